@@ -1,0 +1,1 @@
+"""Structured prediction for parsing in PyTorch."""
