@@ -1,0 +1,124 @@
+"""Spinal TAG derivations (Carreras, Collins and Koo 2008, section 2), to and from trees."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from nltk import Tree
+
+from tagstruct.grammar.heads import HeadRules
+from tagstruct.treebank import TOP, bottom_up, is_tag
+
+
+class Kind(IntEnum):
+    """How a modifier adjoins to a level of its head's spine."""
+
+    SISTER = 0  # as a child of the level
+    OPEN = 1  # as a child of a new copy of the level, put above it: regular adjunction
+    JOIN = 2  # as a child of the copy last opened on its side
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """Each word's spine, and where it adjoins. Every field has one entry a word.
+
+    On each side of a head, modifiers go outward and upward. At one level the sisters are lowest,
+    then come the copies to the right, then those to the left.
+    """
+
+    words: tuple[str, ...]
+    tags: tuple[str, ...]
+    spines: tuple[tuple[str, ...], ...]
+    """The phrases that the word heads, bottom-up, without its tag. A root with several children is `TOP`."""
+    heads: tuple[int, ...]
+    """Words count from 1, and the root word has head 0."""
+    levels: tuple[int, ...]
+    """An index into the head's spine; 0 for the root word."""
+    kinds: tuple[Kind, ...]
+    """`SISTER` for the root word."""
+
+    def to_tree(self) -> Tree:
+        """The derived tree under `TOP`. A level named `TOP` adds no bracket of its own, wherever it is."""
+        modifiers: list[list[int]] = [[] for _ in range(len(self.words) + 1)]
+        for m, head in enumerate(self.heads):
+            modifiers[head].append(m)
+        top_down = list(modifiers[0])
+        for h in top_down:
+            top_down += modifiers[h + 1]
+
+        built = [[Tree(tag, [word])] for word, tag in zip(self.words, self.tags, strict=True)]
+        for h in reversed(top_down):
+            for level, label in enumerate(self.spines[h]):
+                attached = [m for m in modifiers[h + 1] if self.levels[m] == level]
+                built[h] = self._build_level(label, h, attached, built)
+        return Tree(TOP, [node for m in modifiers[0] for node in built[m]])
+
+    def _build_level(self, label: str, h: int, attached: list[int], built: list[list[Tree]]) -> list[Tree]:
+        def bracket(children: list[Tree]) -> list[Tree]:
+            return children if label == TOP else [Tree(label, children)]
+
+        outward = [m for m in attached if m > h] + [m for m in reversed(attached) if m < h]
+        children = built[h]
+        for m in sorted(outward, key=lambda m: self.kinds[m] != Kind.SISTER):
+            if self.kinds[m] == Kind.OPEN:
+                children = bracket(children)
+            children = children + built[m] if m > h else built[m] + children
+        return bracket(children)
+
+    def relations(self) -> tuple[str, ...]:
+        """Each adjunction as `parent/head child/top of the modifier`, such as `S/VP/NP`, or `root`."""
+        chains = [(tag, *spine) for tag, spine in zip(self.tags, self.spines, strict=True)]
+        labels = []
+        for chain, head, level, kind in zip(chains, self.heads, self.levels, self.kinds, strict=True):
+            if head == 0:
+                labels.append("root")
+            else:
+                child, parent = chains[head - 1][level : level + 2]
+                labels.append(f"{parent}/{child if kind == Kind.SISTER else parent}/{chain[-1]}")
+        return tuple(labels)
+
+
+def extract(tree: Tree, rules: HeadRules) -> Derivation:
+    """The derivation of a tree under `TOP`, from which `to_tree` rebuilds it exactly.
+
+    A phrase over a head child with the same label is a regular adjunction if its other children are all
+    on one side, unless that would put a right copy above a left one. Any other phrase is a level.
+    """
+    words: list[str] = []
+    tags: list[str] = []
+    spines: list[list[str]] = []
+    attachments: list[tuple[int, int, Kind]] = []
+    left_copy: set[tuple[int, int]] = set()  # each (word, level) that has one
+    pending: list[int] = []  # the head words of the nodes whose parent is yet to come
+    for node in bottom_up(tree):
+        label = node.label()
+        if is_tag(node):
+            pending.append(len(words))
+            words.extend(node)
+            tags.append(label)
+            spines.append([])
+            attachments.append((0, 0, Kind.SISTER))
+            continue
+        if label == TOP and len(node) == 1:
+            continue
+        children = pending[-len(node) :]
+        i = rules.find(label, [child.label() for child in node])
+        left, h, right = children[:i], children[i], children[i + 1 :]
+        pending[-len(node) :] = [h]
+
+        spine = spines[h]
+        regular = (
+            spine[-1:] == [label]
+            and bool(left) != bool(right)
+            and not (right and (h, len(spine) - 1) in left_copy)
+        )
+        if not regular:
+            spine.append(label)
+        level = len(spine) - 1
+        for m in left + right:
+            attachments[m] = (h + 1, level, Kind.JOIN if regular else Kind.SISTER)
+        if regular:
+            attachments[left[-1] if left else right[0]] = (h + 1, level, Kind.OPEN)
+            if left:
+                left_copy.add((h, level))
+    heads, levels, kinds = zip(*attachments, strict=True)
+    return Derivation(tuple(words), tuple(tags), tuple(map(tuple, spines)), heads, levels, kinds)

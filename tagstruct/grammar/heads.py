@@ -1,0 +1,120 @@
+"""Head rules: which child of a phrase supplies its head word.
+
+A rule is a list of searches, tried in order, each a direction followed by labels:
+
+    left A B        the leftmost A, or else the leftmost B
+    left-any A B    the leftmost child that is an A or a B
+
+and likewise `right` and `right-any`. When all fail, the head is the first child that is not punctuation,
+in the direction of the last search.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from nltk import Tree
+
+from tagstruct.errors import UserError
+from tagstruct.treebank import TOP, bottom_up, is_tag
+
+_DIRECTIONS = {"left": 1, "left-any": 1, "right": -1, "right-any": -1}
+_KEYS = ("rules", "default", "punctuation", "aliases")
+
+# A child's rank among the candidates, and +1 or -1 as ties go to the leftmost or the rightmost.
+_Preference = tuple[int, int]
+
+
+class HeadRules:
+    """
+    Args:
+        rules: the searches for each phrase label.
+        default: the searches for a phrase with no rule.
+        punctuation: tags that head a phrase only if a search names them or nothing else can.
+        aliases: labels to treat as other labels, both as phrases and as children.
+    """
+
+    def __init__(
+        self,
+        rules: Mapping[str, Sequence[str]],
+        default: Sequence[str] = ("left",),
+        punctuation: Sequence[str] = (),
+        aliases: Mapping[str, str] | None = None,
+    ) -> None:
+        if not isinstance(rules, Mapping) or not isinstance(aliases, Mapping | None):
+            raise UserError("head rules: `rules` and `aliases` must each be a mapping from labels")
+        self.rules = {
+            str(label): _strings(searches, f"the rule for {label}") for label, searches in rules.items()
+        }
+        self.default = _strings(default, "`default`")
+        self.punctuation = _strings(punctuation, "`punctuation`")
+        self.aliases = {str(alias): str(label) for alias, label in (aliases or {}).items()}
+        self._default = self._compile("default", self.default)
+        self._compiled = {label: self._compile(label, searches) for label, searches in self.rules.items()}
+        for alias, label in self.aliases.items():
+            if label in self._compiled:
+                self._compiled.setdefault(alias, self._compiled[label])
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "HeadRules":
+        if not isinstance(data, Mapping) or "rules" not in data or not set(data) <= set(_KEYS):
+            raise UserError(
+                "head rules need `rules`, and may have only `default`, `punctuation` and `aliases` besides"
+            )
+        return cls(**data)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in _KEYS}
+
+    def find(self, label: str, children: Sequence[str]) -> int:
+        """The index of the head among the labels of a phrase's children."""
+        if len(children) == 1:
+            return 0
+        preferences, unnamed = self._compiled.get(label, self._default)
+        keys = []
+        for i, child in enumerate(children):
+            rank, direction = preferences.get(child, unnamed)
+            keys.append((rank, direction * i))
+        return keys.index(min(keys))
+
+    def coverage(self, trees: Iterable[Tree]) -> float:
+        """The share of phrases, from 0 to 1, whose label has a rule."""
+        covered = [
+            node.label() in self._compiled
+            for tree in trees
+            for node in bottom_up(tree)
+            if not is_tag(node) and node.label() != TOP
+        ]
+        return sum(covered) / len(covered) if covered else 1.0
+
+    def _compile(self, label: str, searches: Sequence[str]) -> tuple[dict[str, _Preference], _Preference]:
+        """The preference for each label that the searches name, and the one for any other."""
+        preferences: dict[str, _Preference] = {}
+        rank, direction = 0, 1
+        for search in searches:
+            # Labels may hold a no-break space, at which a bare split() would cut them.
+            keyword, *children = filter(None, search.strip(" \n").split(" ")) if search.strip() else [""]
+            if keyword not in _DIRECTIONS:
+                raise UserError(
+                    f"head rule for {label}: {search!r} must start with one of {', '.join(_DIRECTIONS)}"
+                )
+            direction = _DIRECTIONS[keyword]
+            for child in children:
+                preferences.setdefault(child, (rank, direction))
+                rank += not keyword.endswith("-any")
+            rank += 1
+        for alias, child in self.aliases.items():
+            if child in preferences:
+                preferences.setdefault(alias, preferences[child])
+        for tag in self.punctuation:
+            preferences.setdefault(tag, (rank + 1, direction))
+        return preferences, (rank, direction)
+
+
+def _strings(items: object, what: str) -> list[str]:
+    if (
+        isinstance(items, str)
+        or not isinstance(items, Sequence)
+        or not all(isinstance(i, str) for i in items)
+    ):
+        raise UserError(f"head rules: {what} must be a list of strings, not {items!r}")
+    return list(items)

@@ -1,0 +1,78 @@
+"""Attachment scores: the share of words with the right head (UAS), and the right relation too (LAS)."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from tagstruct.errors import UserError
+from tagstruct.metrics.alignment import align, percent, total
+from tagstruct.metrics.brackets import PENN_PUNCTUATION
+from tagstruct.treebank import Sentence, is_punctuation
+
+_SUBTYPED = re.compile(r"([a-z]+):.+")
+
+
+def score_attachments(
+    gold: Iterable[Sentence], predicted: Iterable[Sentence], punctuation: str = "keep"
+) -> dict[str, float]:
+    """`uas`, with `las`, `tag_accuracy` and `fine_tag_accuracy` where both sides have the column, in percent.
+
+    As in the CoNLL 2018 shared task, relations match on their universal part: `nmod:poss` is `nmod`.
+
+    Args:
+        punctuation: `keep` scores every word. `by-tag` leaves out those whose gold tag is `PUNCT` or one
+            of the five that EVALB deletes, and `by-form` those made only of Unicode punctuation (CoNLL-X).
+    """
+    return summarise_attachments(count_attachments(gold, predicted, punctuation))
+
+
+def count_attachments(
+    gold: Iterable[Sentence], predicted: Iterable[Sentence], punctuation: str = "keep"
+) -> list[Counter[str]]:
+    """For each sentence, the words scored and how many are right by each measure that applies to it."""
+    return [_count(truth, guess, punctuation) for truth, guess in align(gold, predicted)]
+
+
+def summarise_attachments(counts: Sequence[Counter[str]]) -> dict[str, float]:
+    n = total(counts)
+    measures = ["uas", *(key for key in ("las", "tag_accuracy", "fine_tag_accuracy") if key in n)]
+    return {"sentences": len(counts), "tokens": n["tokens"]} | {
+        measure: percent(n[measure], n["tokens"]) for measure in measures
+    }
+
+
+def _count(truth: Sentence, guess: Sentence, punctuation: str) -> Counter[str]:
+    for sentence in (truth, guess):
+        if sentence.words and sentence.heads is None:
+            raise UserError(f"{sentence.where}: no heads to score; both files must be CoNLL with heads")
+    scored = _scored_words(truth, punctuation)
+    counts = Counter(tokens=len(scored))
+    for measure, gold, predicted in (
+        ("uas", truth.heads, guess.heads),
+        ("las", _labelled_arcs(truth), _labelled_arcs(guess)),
+        ("tag_accuracy", truth.tags, guess.tags),
+        ("fine_tag_accuracy", truth.fine_tags, guess.fine_tags),
+    ):
+        if gold and predicted:
+            counts[measure] = sum(gold[i] == predicted[i] for i in scored)
+    return counts
+
+
+def _labelled_arcs(sentence: Sentence) -> list[tuple[int, str]] | None:
+    if not sentence.heads or not sentence.relations:
+        return None
+    universal = (match[1] if (match := _SUBTYPED.fullmatch(name)) else name for name in sentence.relations)
+    return list(zip(sentence.heads, universal, strict=True))
+
+
+def _scored_words(truth: Sentence, punctuation: str) -> Sequence[int]:
+    match punctuation:
+        case "keep":
+            return range(len(truth.words))
+        case "by-form":
+            return [i for i, word in enumerate(truth.words) if not is_punctuation(word)]
+        case "by-tag" if truth.tags:
+            return [i for i, tag in enumerate(truth.tags) if tag != "PUNCT" and tag not in PENN_PUNCTUATION]
+        case "by-tag":
+            raise UserError(f"{truth.where}: no gold tags to tell punctuation by; leave it out by-form")
+    raise UserError(f"punctuation must be keep, by-tag or by-form, not {punctuation!r}")

@@ -1,0 +1,179 @@
+"""The corpora that configs name, each read into its standard splits.
+
+`root` is the corpus's own folder. Without it a public corpus lives under `$TAGSTRUCT_DATA`, and is
+downloaded there when missing.
+"""
+
+import logging
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+from tagstruct.errors import UserError
+from tagstruct.treebank import downloads
+from tagstruct.treebank.files import Paths, expand
+from tagstruct.treebank.reading import read_treebank
+from tagstruct.treebank.sentence import Sentence
+
+log = logging.getLogger(__name__)
+
+Root = str | Path | None
+Sections = int | str | Iterable[int | str]
+
+_WSJ_FILE = re.compile(r"wsj_(\d\d)\d\d\.mrg(\.gz)?")
+_BASQUE_DEV_SENTENCES = 200
+
+
+@dataclass(frozen=True, repr=False)
+class Splits:
+    train: list[Sentence]
+    dev: list[Sentence]
+    test: list[Sentence] | None
+
+
+class Options(TypedDict, total=False):
+    """The keywords of `read_treebank`."""
+
+    encoding: str
+    skip_bad: bool
+    lemma_leaves: bool
+
+
+def files(train: Paths, dev: Paths, test: Paths | None = None, **options: Unpack[Options]) -> Splits:
+    """The user's own files, folders or glob patterns."""
+    # Every path is looked up before the first is read, so that a misspelt one is reported at once.
+    paths = [expand(split) for split in (train, dev, test) if split is not None]
+    first, *others = splits = [read_treebank(split, **options) for split in paths]
+    for split in others:
+        if (split[0].tree is None) != (first[0].tree is None):
+            raise UserError(f"{split[0].where}: trees and CoNLL cannot be mixed (compare {first[0].where})")
+    return Splits(splits[0], splits[1], None if test is None else splits[2])
+
+
+def demo(**options: Unpack[Options]) -> Splits:
+    """The small, model-labelled English treebank that ships in the package."""
+    folder = Path(__file__).parent / "demo"
+    return files(folder / "train.mrg", folder / "dev.mrg", folder / "test.mrg", **options)
+
+
+def wsj_sample(root: Root = None, **options: Unpack[Options]) -> Splits:
+    """NLTK's sample of the Penn Treebank: files 1-139, 140-159 and 160-199."""
+    folder = Path(root or downloads.from_nltk("treebank")) / "combined"
+    paths = [folder / f"wsj_{number:04}.mrg" for number in range(1, 200)]
+    return files(paths[:139], paths[139:159], paths[159:], **options)
+
+
+def wsj_full(
+    root: Root = None,
+    train: Sections = "02-21",
+    dev: Sections = "22",
+    test: Sections | None = "23",
+    **options: Unpack[Options],
+) -> Splits:
+    """The licensed Penn Treebank, from any folder above its `wsj_SSNN.mrg` files, in either letter case.
+
+    Sections are numbers, ranges such as `02-21`, or lists of them.
+    """
+    root = root or os.environ.get("PTB_ROOT")
+    remedy = (
+        "Set PTB_ROOT or data.root to the folder that holds parsed/mrg/wsj (LDC99T42), "
+        "or try the free sample with +experiment=wsj_sample."
+    )
+    if not root:
+        raise UserError(f"The full Penn Treebank is licensed and cannot be downloaded.\n{remedy}")
+    by_section: dict[int, dict[str, Path]] = {}
+    for folder, _, names in sorted(os.walk(os.path.expanduser(root), followlinks=True)):
+        for name in names:
+            if match := _WSJ_FILE.fullmatch(name.lower()):
+                by_section.setdefault(int(match[1]), {}).setdefault(name.lower()[:8], Path(folder, name))
+
+    def paths(sections: Sections) -> list[Path]:
+        numbers = _section_numbers(sections)
+        if missing := [f"{number:02}" for number in numbers if number not in by_section]:
+            raise UserError(f"{root} has no wsj_*.mrg files for section(s) {', '.join(missing)}.\n{remedy}")
+        return [path for number in numbers for _, path in sorted(by_section[number].items())]
+
+    return files(paths(train), paths(dev), None if test is None else paths(test), **options)
+
+
+def _section_numbers(sections: Sections) -> list[int]:
+    # YAML reads [02, 08] as [2, "08"], so everything goes through text.
+    text = str(sections) if isinstance(sections, int | str) else ",".join(map(str, sections))
+    numbers: list[int] = []
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*(\d\d?)(?:-(\d\d?))?\s*", part)
+        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else ()
+        if not span:
+            raise UserError(f"{text!r} does not name WSJ sections; write them like 22 or 02-21")
+        numbers += span
+    return numbers
+
+
+def craft(root: Root = None, **options: Unpack[Options]) -> Splits:
+    """The Colorado Richly Annotated Full Text corpus, split by its own lists of articles."""
+    source = ("UCDenver-ccp/CRAFT", "2abe82b8bb8089448b84937d5f61d8c218011322")
+    folder = Path(root or downloads.data_folder() / "CRAFT").expanduser()
+    lists = [f"articles/ids/craft-ids-{split}.txt" for split in ("train", "dev", "test")]
+    if not root:
+        downloads.from_github(*source, folder, lists)
+    train, dev, test = (
+        [f"structural-annotation/treebank/penn/{article}.tree" for article in Path(path).read_text().split()]
+        for path in expand(folder / name for name in lists)
+    )
+    return _published(None if root else source, folder, train, dev, test, options)
+
+
+def ewt(root: Root = None, **options: Unpack[Options]) -> Splits:
+    """Universal Dependencies' English Web Treebank."""
+    return _universal("UD_English-EWT", "15d613d8447b3478787d4c278730a1e48a945efb", "en_ewt", root, options)
+
+
+def hungarian(root: Root = None, **options: Unpack[Options]) -> Splits:
+    """Universal Dependencies' Szeged treebank."""
+    commit = "8f08ba648e6f6345212a721b7cb1ad78c5924f0e"
+    return _universal("UD_Hungarian-Szeged", commit, "hu_szeged", root, options)
+
+
+def basque(root: Root = None, **options: Unpack[Options]) -> Splits:
+    """NLTK's part of the CoNLL 2007 Basque treebank, with the end of its training file as dev.
+
+    The publisher's files are Latin-1, whatever `encoding` says.
+    """
+    folder = Path(root or downloads.from_nltk("conll2007"))
+    options["encoding"] = "latin-1"
+    train, test = (read_treebank(folder / name, **options) for name in ("eus.train", "eus.test"))
+    return Splits(train[:-_BASQUE_DEV_SENTENCES], train[-_BASQUE_DEV_SENTENCES:], test)
+
+
+def _universal(name: str, commit: str, prefix: str, root: Root, options: Options) -> Splits:
+    source = (f"UniversalDependencies/{name}", commit)
+    folder = Path(root or downloads.data_folder() / name).expanduser()
+    train, dev, test = ([f"{prefix}-ud-{split}.conllu"] for split in ("train", "dev", "test"))
+    return _published(None if root else source, folder, train, dev, test, options)
+
+
+def _published(
+    source: tuple[str, str] | None,
+    folder: Path,
+    train: list[str],
+    dev: list[str],
+    test: list[str],
+    options: Options,
+) -> Splits:
+    """A corpus from a repository and commit. A copy that lacks only its test files is used as it is."""
+
+    def present(names: list[str]) -> bool:
+        return all((folder / name).exists() for name in names)
+
+    def paths(names: list[str]) -> list[Path]:
+        return [folder / name for name in names]
+
+    if source and not present(train + dev):
+        downloads.from_github(*source, folder, test + dev + train)
+    splits = files(paths(train), paths(dev), paths(test) if present(test) else None, **options)
+    if splits.test is None:
+        log.warning("%s lacks the test files, so there will be no test scores", folder)
+    return splits

@@ -1,0 +1,130 @@
+"""Sentences from files of any format."""
+
+import logging
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+from tagstruct.errors import UserError
+from tagstruct.treebank.brackets import NOT_A_TREE, read_trees
+from tagstruct.treebank.conll import read_conll
+from tagstruct.treebank.files import Paths, display_name, expand, read_lines
+from tagstruct.treebank.sentence import MAX_WORDS, Sentence
+from tagstruct.treebank.text import read_tokens
+
+log = logging.getLogger(__name__)
+
+_SUFFIXES = (
+    dict.fromkeys([".mrg", ".ptb", ".tree", ".trees", ".penn", ".fid", ".tbf"], "trees")
+    | dict.fromkeys([".conllu", ".conll", ".conllx", ".dp"], "conll")
+    | {".tok": "tokens"}
+)
+_FIRST_LINES = {
+    "trees": re.compile(r"\([^\s()]*\s*(\(|$)|\([^\s()]+ [^\s()]+\)$"),
+    "conll": re.compile(
+        r"[0-9][-.0-9]*\t([^\t]*\t){5}."  # CoNLL's columns
+        r"|1(-[0-9]+)?( +\S+){5} +([0-9]+|_)( +\S+){3}$"  # the same between spaces
+        r"|[^\t]+\t[^\t]+\t([0-9]+|_)(\t[^\t]+)?$"  # word, tag, head and perhaps relation
+    ),
+}
+_LINES_TO_GUESS_FROM = 1000
+_SKIPS_SHOWN = 10
+
+
+def read(
+    paths: Paths,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    *,
+    skip_bad: bool = False,
+    lemma_leaves: bool = False,
+    keep_heads: bool = True,
+) -> Iterator[Sentence]:
+    """The sentences of files, folders, glob patterns or `-` (standard input), lazily and in order.
+
+    Args:
+        format: `trees`, `conll`, `tokens`, `text` (raw) or `lines` (raw, one sentence a line).
+            By default each file's suffix and first line decide.
+        skip_bad: warn of a malformed sentence and leave it out, instead of raising `UserError`.
+        lemma_leaves: the leaves of trees are `(tag word lemma)`.
+        keep_heads: when false, CoNLL's heads and relations are neither checked nor kept.
+    """
+    skipped = 0
+    for path in expand(paths):
+        for item in _read_file(path, format, encoding, lemma_leaves, keep_heads):
+            if isinstance(item, Sentence) and len(item.words) > MAX_WORDS:
+                item = UserError(
+                    f"{item.where}: {len(item.words):,} words, over the limit of {MAX_WORDS:,}; split it"
+                )
+            if isinstance(item, Sentence):
+                yield item
+            elif not skip_bad:
+                raise item
+            elif (skipped := skipped + 1) <= _SKIPS_SHOWN:
+                log.warning("skipping %s", item)
+    if skipped:
+        log.warning("skipped %d bad sentence(s)", skipped)
+
+
+def read_treebank(
+    paths: Paths, encoding: str = "utf-8", skip_bad: bool = False, lemma_leaves: bool = False
+) -> list[Sentence]:
+    """Training data, checked in full: every sentence has words, and all have trees or all have heads."""
+    files = expand(paths)
+    sentences: list[Sentence] = []
+    unannotated = []
+    for sentence in read(files, encoding=encoding, skip_bad=skip_bad, lemma_leaves=lemma_leaves):
+        if not sentence.words:
+            log.warning("%s: no words, so it is left out", sentence.where)
+        elif sentence.tree is None and sentence.heads is None:
+            if not skip_bad:
+                raise UserError(
+                    f"{sentence.where}: no heads and no tree; training needs bracketed trees or CoNLL heads"
+                )
+            unannotated.append(sentence.where)
+        elif sentences and (sentence.tree is None) != (sentences[0].tree is None):
+            raise UserError(
+                f"{sentence.where}: trees and CoNLL cannot be mixed (compare {sentences[0].where})"
+            )
+        else:
+            sentences.append(sentence)
+    if unannotated:
+        log.warning(
+            "skipped %d sentence(s) with no heads and no tree, first at %s", len(unannotated), unannotated[0]
+        )
+    if not sentences:
+        raise UserError(f"{', '.join(files[:3]) or 'no files'}: no annotated sentences to read")
+    return sentences
+
+
+def _read_file(
+    path: str, format: str | None, encoding: str, lemma_leaves: bool, keep_heads: bool
+) -> Iterator[Sentence | UserError]:
+    name, lines = display_name(path), read_lines(path, encoding)
+    if format is None:
+        format, lines = _guess_format(path, lines)
+    match format:
+        case "trees":
+            return read_trees(lines, name, lemma_leaves)
+        case "conll":
+            return read_conll(lines, name, keep_heads)
+        case "tokens":
+            return read_tokens(lines, name)
+    raise UserError(f"unknown format {format!r}; choose trees, conll, tokens, text or lines")
+
+
+def _guess_format(path: str, lines: Iterator[str]) -> tuple[str, Iterator[str]]:
+    """The format by suffix, or else by the first line that is not a comment; and all the lines again."""
+    suffix = Path(path.lower().removesuffix(".gz")).suffix
+    if suffix in _SUFFIXES:
+        return _SUFFIXES[suffix], lines
+    format = "lines" if suffix == ".txt" else "tokens"
+    seen = []
+    for line in islice(lines, _LINES_TO_GUESS_FROM):
+        seen.append(line)
+        line = line.strip()
+        if line and not line.startswith(NOT_A_TREE):
+            format = next((name for name, start in _FIRST_LINES.items() if start.match(line)), format)
+            break
+    return format, chain(seen, lines)
