@@ -1,0 +1,70 @@
+"""torch-struct's semirings, with a true zero.
+
+Theirs use -1e5 for zero, which real scores can reach, and give NaN gradients at `-inf`. Here zero is
+`-inf`, and a sum of zeros passes no gradient back. A value has a leading axis of `semiring.size()`.
+"""
+
+import math
+from typing import Any
+
+import torch
+import torch_struct
+from torch import Tensor
+
+Semiring = Any  # A semiring is a class, and torch-struct gives them no types.
+
+
+def finite(scores: Tensor) -> Tensor:
+    """`scores` with 0 in place of `-inf`, for subtracting or for weighting by a probability."""
+    return scores.masked_fill(scores == -math.inf, 0.0)
+
+
+class _TrueZero:
+    zero = -math.inf
+
+    @staticmethod
+    def zero_(xs: Tensor) -> Tensor:
+        return xs.fill_(-math.inf)
+
+
+class Log(_TrueZero, torch_struct.LogSemiring):
+    """Sums over trees. The gradient is the marginals, and can be differentiated again."""
+
+    @staticmethod
+    def sum(xs: Tensor, dim: int = -1) -> Tensor:
+        peak = xs.detach().amax(dim, keepdim=True)
+        total = (xs - finite(peak)).exp().sum(dim)
+        # The peak adds 1 to the total, unless it is -inf and so decides the result alone.
+        return total.masked_fill(total == 0, 1.0).log() + peak.squeeze(dim)
+
+
+class Max(_TrueZero, torch_struct.MaxSemiring):
+    """The best tree. The gradient marks the parts of exactly one, whatever the ties."""
+
+
+class Sampled(_TrueZero, torch_struct.SampledSemiring):
+    """Sums over trees. Each backward pass marks the parts of a new random tree."""
+
+    @staticmethod
+    def sum(xs: Tensor, dim: int = -1) -> Tensor:
+        return _SampledSum.apply(xs, dim)
+
+
+class _SampledSum(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, xs: Tensor, dim: int) -> Tensor:
+        ctx.save_for_backward(xs)
+        ctx.dim = dim
+        return xs.logsumexp(dim)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        (xs,) = ctx.saved_tensors
+        gumbel = -torch.empty_like(xs).exponential_().clamp(min=1e-30).log()
+        choice = (xs + gumbel).argmax(ctx.dim, keepdim=True)
+        return torch.zeros_like(xs).scatter(ctx.dim, choice, gradient.unsqueeze(ctx.dim)), None
+
+
+def k_max(k: int) -> Semiring:
+    """The `k` best trees, in order, with `-inf` for those that do not exist."""
+    return type("KMax", (_TrueZero, torch_struct.KMaxSemiring(k)), {})

@@ -1,0 +1,201 @@
+"""Semiring arithmetic on eight chart items at once, for the Numba kernels.
+
+Spans of one width do not depend on each other. So a chart is laid out as `[item, width, start]`, and in
+a kernel `chart[item, w, s]` is the vector of items that start at `s, ..., s + 7`. On these vectors `+` and
+`*` are those of the chart's semiring, which lets one recurrence compile to Viterbi or to inside.
+`chart.cells[item, w, s]` is one plain number. Nothing checks bounds: rows end in a margin of `LANES` cells.
+
+LLVM lowers the vectors to whatever the processor has. Its own vectoriser leaves `max` and `exp` scalar.
+Numba's cache does not watch this file: after an edit, delete the kernels' `__pycache__` folders.
+"""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 8
+
+
+class Chart(NamedTuple):
+    """Working memory for one sentence at a time. The subclass names the semiring."""
+
+    cells: np.ndarray
+    zero: float = -math.inf
+    one: float = 0.0
+
+
+class MaxChart(Chart):
+    """Best scores: `+` is max and `*` adds."""
+
+
+class LogChart(Chart):
+    """Log-probabilities: `+` is log-add-exp and `*` adds."""
+
+
+class RealChart(Chart):
+    """Probabilities, with ordinary arithmetic."""
+
+
+def allocate(semiring: type[Chart], items: int, size: int) -> Chart:
+    """An uninitialised chart with `items` tables, for sentences of up to `size` positions."""
+    # Rows start on a cache line and take an odd number of them, so that columns spread over the cache.
+    row = ((size + 2 * LANES - 1) // LANES | 1) * LANES
+    memory = np.empty(items * size * row + LANES)
+    start = -memory.ctypes.data // memory.itemsize % LANES
+    cells = memory[start : start - LANES].reshape(items, size, row)
+    return RealChart(cells, 0.0, 1.0) if semiring is RealChart else semiring(cells)
+
+
+@intrinsic
+def zeros(_: Any, chart: Any) -> Any:
+    """A vector of the semiring's zero."""
+    zero = _constant(0.0 if chart.instance_class is RealChart else -math.inf)
+    return _Lanes(chart.instance_class)(chart), lambda *_: zero
+
+
+@intrinsic
+def from_score(_: Any, lanes: Any) -> Any:
+    """The semiring's weights for a vector of scores, none above 700."""
+    convert = _exp if lanes.semiring is RealChart else _same
+    return lanes(lanes), lambda context, builder, signature, values: convert(builder, *values)
+
+
+@intrinsic
+def to_probability(_: Any, lanes: Any) -> Any:
+    """The probabilities that a vector of weights stands for."""
+    convert = _exp if lanes.semiring is LogChart else _same
+    return lanes(lanes), lambda context, builder, signature, values: convert(builder, *values)
+
+
+# Arithmetic, in LLVM's terms. An instruction with a flag of its own escapes Numba's reassociation.
+
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_BITS = ir.VectorType(ir.IntType(64), LANES)
+_FUSE = ("contract",)
+
+
+def _constant(value: float) -> ir.Value:
+    return ir.Constant(_VECTOR, [value] * LANES)
+
+
+def _same(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    return x
+
+
+def _add(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
+    return builder.fadd(x, y, flags=_FUSE)
+
+
+def _subtract(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
+    return builder.fsub(x, y, flags=_FUSE)
+
+
+def _multiply(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
+    return builder.fmul(x, y, flags=_FUSE)
+
+
+def _max(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
+    return builder.select(builder.fcmp_ordered(">", x, y), x, y)
+
+
+def _polynomial(builder: ir.IRBuilder, x: ir.Value, coefficients: Sequence[float]) -> ir.Value:
+    total = _constant(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        total = _add(builder, _multiply(builder, total, x), _constant(coefficient))
+    return total
+
+
+def _exp(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    """exp(x) = 2^k exp(x - k log 2), with k the nearest integer to x / log 2. Denormals become 0."""
+    rounder = _constant(1.5 * 2**52 + 1023)  # Adding this leaves k's biased exponent in the lowest bits.
+    rounded = _add(builder, _multiply(builder, x, _constant(1 / math.log(2))), rounder)
+    power = builder.shl(builder.bitcast(rounded, _BITS), ir.Constant(_BITS, [52] * LANES))
+    rest = _subtract(
+        builder, x, _multiply(builder, _subtract(builder, rounded, rounder), _constant(math.log(2)))
+    )
+    series = _polynomial(builder, rest, [1 / math.factorial(i) for i in range(13)])
+    result = _multiply(builder, series, builder.bitcast(power, _VECTOR))
+    return builder.select(builder.fcmp_ordered("<", x, _constant(-708.0)), _constant(0.0), result)
+
+
+def _log_add_exp(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
+    """high + log(1 + t), where t = exp(low - high) and log(1 + t) = 2 artanh(t / (2 + t))."""
+    greater = builder.fcmp_ordered(">", x, y)
+    high, low = builder.select(greater, x, y), builder.select(greater, y, x)
+    t = _exp(builder, _subtract(builder, low, _max(builder, high, _constant(-1e308))))
+    z = builder.fdiv(t, _add(builder, t, _constant(2.0)), flags=_FUSE)
+    series = _polynomial(builder, _multiply(builder, z, z), [2 / (2 * i + 1) for i in range(15)])
+    return _add(builder, high, _multiply(builder, z, series))
+
+
+_PLUS = {MaxChart: _max, LogChart: _log_add_exp, RealChart: _add}
+_TIMES = {MaxChart: _add, LogChart: _add, RealChart: _multiply}
+
+
+# Teaching Numba the vector type and its operators.
+
+
+class _Lanes(types.Type):
+    def __init__(self, semiring: type[Chart]) -> None:
+        self.semiring = semiring
+        super().__init__(f"Lanes({semiring.__name__})")
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: _Lanes) -> None:
+        super().__init__(manager, lanes, _VECTOR)
+
+
+def _define(operation: Callable[..., Any], by_semiring: dict[Any, Any]) -> None:
+    @type_callable(operation)
+    def infer(_: Any) -> Any:
+        return lambda x, y: x if isinstance(x, _Lanes) and x == y else None
+
+    @lower_builtin(operation, _Lanes, _Lanes)
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        return by_semiring[signature.return_type.semiring](builder, *values)
+
+
+_define(operator.add, _PLUS)
+_define(operator.iadd, _PLUS)
+_define(operator.mul, _TIMES)
+
+
+def _lanes_of(chart: Any, index: Any) -> _Lanes | None:
+    semiring = getattr(chart, "instance_class", None)
+    return _Lanes(semiring) if semiring in _PLUS and isinstance(index, types.BaseTuple) else None
+
+
+@type_callable(operator.getitem)
+def _infer_load(_: Any) -> Any:
+    return _lanes_of
+
+
+@type_callable(operator.setitem)
+def _infer_store(_: Any) -> Any:
+    return lambda chart, index, lanes: types.none if _lanes_of(chart, index) == lanes else None
+
+
+def _address(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+    array = signature.args[0][0]
+    cells = context.make_array(array)(context, builder, builder.extract_value(values[0], 0))
+    cell = cgutils.get_item_pointer(context, builder, array, cells, cgutils.unpack_tuple(builder, values[1]))
+    return builder.bitcast(cell, _VECTOR.as_pointer())
+
+
+@lower_builtin(operator.getitem, types.NamedTuple, types.BaseTuple)
+def _load(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+    return builder.load(_address(context, builder, signature, values), align=8)
+
+
+@lower_builtin(operator.setitem, types.NamedTuple, types.BaseTuple, _Lanes)
+def _store(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+    builder.store(values[2], _address(context, builder, signature, values), align=8)
+    return context.get_dummy_value()
