@@ -1,22 +1,25 @@
-"""Head rules: which child of a phrase supplies its head word.
+"""Head rules: which child of a phrase supplies its head word."""
 
-A rule is a list of searches, tried in order, each a direction followed by labels:
-
-    left A B        the leftmost A, or else the leftmost B
-    left-any A B    the leftmost child that is an A or a B
-
-and likewise `right` and `right-any`. When all fail, the head is the first child that is not punctuation,
-in the direction of the last search.
-"""
-
+import math
+import re
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+import yaml
 from nltk import Tree
 
 from tagstruct.errors import UserError
 from tagstruct.treebank import TOP, bottom_up, is_tag
 
+_SYNTAX = """\
+A rule is a list of searches, tried in order:
+  left A B        the leftmost A, or else the leftmost B
+  left-any A B    the leftmost child that is an A or a B
+and likewise from the right. When all fail, the head is the first child that is not punctuation,
+in the direction of the last search.
+"""
 _DIRECTIONS = {"left": 1, "left-any": 1, "right": -1, "right-any": -1}
 _KEYS = ("rules", "default", "punctuation", "aliases")
 
@@ -25,7 +28,8 @@ _Preference = tuple[int, int]
 
 
 class HeadRules:
-    """
+    """A table of searches through a phrase's children, written as `_SYNTAX` describes.
+
     Args:
         rules: the searches for each phrase label.
         default: the searches for a phrase with no rule.
@@ -65,6 +69,30 @@ class HeadRules:
     def to_dict(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in _KEYS}
 
+    @classmethod
+    def load(cls, path: str | Path) -> "HeadRules":
+        """The rules under the key `heads` of a YAML file."""
+        try:
+            data = yaml.load(Path(path).expanduser().read_bytes(), yaml.BaseLoader)  # NO and 1 stay labels
+            return cls.from_dict(data.get("heads", data) if isinstance(data, dict) else data)
+        except (yaml.YAMLError, UserError) as error:
+            raise UserError(f"{path}: {' '.join(str(error).split())}") from None
+
+    @classmethod
+    def collins(cls) -> "HeadRules":
+        """The rules of Collins (1999) for the Penn Treebank."""
+        package = Path(__file__).parents[1]
+        installed = package / "conf"
+        return cls.load(
+            (installed if installed.is_dir() else package.parent / "conf") / "grammar/collins.yaml"
+        )
+
+    def save(self, path: str | Path) -> None:
+        """Write a file for `load`, with the syntax explained at its top for whoever edits it."""
+        header = textwrap.indent(_SYNTAX, "# ", lambda line: True)
+        body = yaml.safe_dump({"heads": self.to_dict()}, allow_unicode=True, sort_keys=False, width=math.inf)
+        Path(path).write_text(header + body, encoding="utf-8")
+
     def find(self, label: str, children: Sequence[str]) -> int:
         """The index of the head among the labels of a phrase's children."""
         if len(children) == 1:
@@ -91,8 +119,7 @@ class HeadRules:
         preferences: dict[str, _Preference] = {}
         rank, direction = 0, 1
         for search in searches:
-            # Labels may hold a no-break space, at which a bare split() would cut them.
-            keyword, *children = filter(None, search.strip(" \n").split(" ")) if search.strip() else [""]
+            keyword, *children = re.split(" +", search.strip(" "))
             if keyword not in _DIRECTIONS:
                 raise UserError(
                     f"head rule for {label}: {search!r} must start with one of {', '.join(_DIRECTIONS)}"

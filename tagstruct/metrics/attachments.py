@@ -35,7 +35,8 @@ def count_attachments(
 
 def summarise_attachments(counts: Sequence[Counter[str]]) -> dict[str, float]:
     n = total(counts)
-    measures = ["uas", *(key for key in ("las", "tag_accuracy", "fine_tag_accuracy") if key in n)]
+    optional = ("las", "tag_accuracy", "fine_tag_accuracy")
+    measures = ["uas", *(key for key in optional if n[f"gold has {key}"] and n[f"predicted has {key}"])]
     return {"sentences": len(counts), "tokens": n["tokens"]} | {
         measure: percent(n[measure], n["tokens"]) for measure in measures
     }
@@ -53,8 +54,12 @@ def _count(truth: Sentence, guess: Sentence, punctuation: str) -> Counter[str]:
         ("tag_accuracy", truth.tags, guess.tags),
         ("fine_tag_accuracy", truth.fine_tags, guess.fine_tags),
     ):
+        counts.update({f"gold has {measure}": bool(gold), f"predicted has {measure}": bool(predicted)})
         if gold and predicted:
             counts[measure] = sum(gold[i] == predicted[i] for i in scored)
+        elif guess.words and measure.endswith("tag_accuracy"):  # a missing column is all "_"
+            column = gold or predicted
+            counts[measure] = sum(not column or column[i] == "_" for i in scored)
     return counts
 
 

@@ -1,13 +1,23 @@
 """Dependency tables: CoNLL-U, CoNLL-X and 2007, and three or four columns of word, tag, head and relation."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 
 from tagstruct.errors import UserError
 from tagstruct.treebank.sentence import MAX_CHARACTERS, Sentence
 
-ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
+ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL = range(8)
 EMPTY = "_"
+_COLUMN_OF = {
+    "words": FORM,
+    "lemmas": LEMMA,
+    "tags": UPOS,
+    "fine_tags": XPOS,
+    "morphology": FEATS,
+    "heads": HEAD,
+    "relations": DEPREL,
+}
 
 _SPACES = re.compile(" +")
 _TAB = re.compile(" *\t *")
@@ -137,53 +147,44 @@ def _tree(column: Sequence[str], numbers: list[int], name: str) -> tuple[int, ..
     return heads
 
 
-def format_conllu(sentence: Sentence, comments: Sequence[str] = ()) -> str:
+def format_conllu(
+    sentence: Sentence,
+    predicted: Mapping[str, Sequence[object] | None] | None = None,
+    comments: Sequence[str] = (),
+) -> str:
     """The sentence's rows and the blank line after them.
 
-    Comments, multiword ranges, empty nodes and the last two columns are those it was read with.
+    A sentence read from CoNLL is written as it was read, with its comments, multiword ranges and empty
+    nodes, but for the columns in `predicted`, whose keys are the names of `Sentence`'s fields.
     """
     n = len(sentence.words)
-    heads = sentence.heads and tuple(map(str, sentence.heads))
-    coarse = None if sentence.tags == sentence.fine_tags and not _has_coarse_tags(sentence) else sentence.tags
-    columns = (
-        sentence.words,
-        sentence.lemmas,
-        coarse,
-        sentence.fine_tags,
-        sentence.morphology,
-        heads,
-        sentence.relations,
-    )
-    middles = map("\t".join, zip(*(_fields(column, n) for column in columns), strict=True))
-    lines = []
-    for line in sentence.conll_lines or _blank_rows(sentence):
-        position, _, rest = line.partition("\t")
-        if position.isdigit():
-            _, deps, misc = rest.rsplit("\t", 2)
-            line = f"{position}\t{next(middles)}\t{deps}\t{misc}"
-        lines.append(line)
+    lines = list(sentence.conll_lines or _new_rows(sentence))
+    if n and predicted:
+        places = [i for i, line in enumerate(lines) if line.partition("\t")[0].isdigit()]
+        columns: list[Sequence[str]] = list(zip(*(lines[i].split("\t") for i in places), strict=True))
+        for name, values in predicted.items():
+            columns[_COLUMN_OF[name]] = _fields(values, n)
+        for i, row in zip(places, zip(*columns, strict=True), strict=True):
+            lines[i] = "\t".join(row)
     first_row = next((i for i, line in enumerate(lines) if line[0] != "#"), len(lines))
     lines[first_row:first_row] = [f"# {comment}" for comment in comments]
     return "\n".join(lines) + "\n\n" if lines else ""
 
 
-def _has_coarse_tags(sentence: Sentence) -> bool:
-    """Whether `tags` is a column of its own, and not the reader's copy of the fine one."""
-    return any(
-        line[0] != "#" and line.split("\t", XPOS)[UPOS] != EMPTY for line in sentence.conll_lines or ()
-    )
+def _new_rows(sentence: Sentence) -> Iterator[str]:
+    n = len(sentence.words)
+    columns = [_fields(getattr(sentence, name), n) for name in _COLUMN_OF]
+    misc = [EMPTY] * n
+    for i, ((_, end), (start, _)) in enumerate(pairwise(sentence.offsets or ())):
+        if end == start:
+            misc[i] = "SpaceAfter=No"
+    return map("\t".join, zip(map(str, range(1, n + 1)), *columns, [EMPTY] * n, misc, strict=True))
 
 
-def _fields(column: Sequence[str] | None, n: int) -> Sequence[str]:
-    if not column:
+def _fields(values: Sequence[object] | None, n: int) -> list[str]:
+    if values is None:
         return [EMPTY] * n
-    if "" in column or _BREAKS.search("".join(column)):
-        return [_BREAKS.sub(" ", field) or EMPTY for field in column]
-    return column
-
-
-def _blank_rows(sentence: Sentence) -> Iterator[str]:
-    offsets = sentence.offsets or ()
-    for i in range(1, len(sentence.words) + 1):
-        joined = i < len(offsets) and offsets[i - 1][1] == offsets[i][0]
-        yield f"{i}\t_\t_\t{'SpaceAfter=No' if joined else EMPTY}"
+    fields = list(map(str, values))
+    if "" in fields or _BREAKS.search("".join(fields)):
+        return [_BREAKS.sub(" ", field) or EMPTY for field in fields]
+    return fields

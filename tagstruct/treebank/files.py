@@ -50,7 +50,10 @@ def display_name(path: str) -> str:
 def read_lines(path: str, encoding: str) -> Iterator[str]:
     """A file's lines, with their line ends and without byte-order marks."""
     name = display_name(path)
-    remedy = "give its encoding with --encoding (data.encoding in training), such as latin-1 or utf-16"
+    remedy = (
+        "name its encoding, such as latin-1, with --encoding "
+        "(data.encoding in training, --predicted-encoding for predictions)"
+    )
     try:
         with _open(path, encoding) as file:
             for number, line in enumerate(iter(lambda: file.readline(MAX_CHARACTERS + 1), ""), 1):

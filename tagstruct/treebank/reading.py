@@ -11,7 +11,7 @@ from tagstruct.treebank.brackets import NOT_A_TREE, read_trees
 from tagstruct.treebank.conll import read_conll
 from tagstruct.treebank.files import Paths, display_name, expand, read_lines
 from tagstruct.treebank.sentence import MAX_WORDS, Sentence
-from tagstruct.treebank.text import read_tokens
+from tagstruct.treebank.text import read_raw_lines, read_raw_text, read_tokens
 
 log = logging.getLogger(__name__)
 
@@ -111,6 +111,10 @@ def _read_file(
             return read_conll(lines, name, keep_heads)
         case "tokens":
             return read_tokens(lines, name)
+        case "lines":
+            return read_raw_lines(lines, name)
+        case "text":
+            return read_raw_text(lines, name)
     raise UserError(f"unknown format {format!r}; choose trees, conll, tokens, text or lines")
 
 
@@ -127,4 +131,6 @@ def _guess_format(path: str, lines: Iterator[str]) -> tuple[str, Iterator[str]]:
         if line and not line.startswith(NOT_A_TREE):
             format = next((name for name, start in _FIRST_LINES.items() if start.match(line)), format)
             break
+    if format == "lines":
+        log.info("%s: read as raw text with one sentence a line; --from text or tokens says otherwise", path)
     return format, chain(seen, lines)

@@ -1,0 +1,5 @@
+import sys
+
+from tagstruct.cli import main
+
+sys.exit(main())

@@ -1,0 +1,52 @@
+"""The `tagstruct` command.
+
+Each subcommand is a module with `add_command` and `run`. They import the rest of the package only
+inside `run`, so that `--help` does not wait for NLTK or torch.
+"""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from tagstruct.cli import check, evaluate, parse, train
+from tagstruct.errors import UserError
+
+# The statuses that a shell reports for a process ended by SIGINT and by SIGPIPE.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="tagstruct", description="Train, run and score constituency and dependency parsers."
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in (train, parse, evaluate, check):
+        command.add_command(commands)
+    if argv and argv[0] in commands.choices:
+        # Only a command's own parser lets options stand between its paths.
+        return commands.choices[argv[0]].parse_intermixed_args(argv[1:])
+    return parser.parse_args(argv)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. A user's mistake is a message, never a traceback."""
+    args = parse_arguments(sys.argv[1:] if argv is None else argv)
+    if args.run is not train.run:  # Hydra sets up logging for training
+        logging.basicConfig(format="%(message)s")
+        logging.getLogger("tagstruct").setLevel(logging.INFO)
+    try:
+        args.run(args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes standard output again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except (UserError, OSError) as error:
+        named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
+        print(f"tagstruct: {named or error}", file=sys.stderr)
+        return 1
+    return 0

@@ -1,0 +1,58 @@
+"""`tagstruct check`: validate files and print their statistics."""
+
+import argparse
+import json
+import logging
+from collections.abc import Iterator
+
+from tagstruct.cli.options import Commands, add_json_option, add_reading_options, print_table, reading_options
+from tagstruct.errors import UserError
+
+log = logging.getLogger(__name__)
+
+
+def add_command(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "check",
+        help="validate a treebank and print its statistics",
+        description="Read the files as one treebank. Name the first fault, or else print its statistics.",
+    )
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="files, folders, patterns, or - for standard input"
+    )
+    add_reading_options(parser)
+    parser.add_argument("--skip-bad", action="store_true", help="leave out and count malformed sentences")
+    parser.add_argument(
+        "--heads",
+        metavar="FILE",
+        help="head rules for counting spines (default: Collins's if they fit, or else induced ones)",
+    )
+    add_json_option(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    from tagstruct.grammar import HeadRules, extract, suitable_heads
+    from tagstruct.metrics.statistics import describe_derivations, describe_sentences
+    from tagstruct.treebank import Sentence, read
+
+    rules = HeadRules.load(args.heads) if args.heads else None
+    trees = []
+
+    def sentences() -> Iterator[Sentence]:
+        for sentence in read(args.files, skip_bad=args.skip_bad, **reading_options(args)):
+            if sentence.tree is not None:
+                trees.append(sentence.tree)
+            yield sentence
+
+    figures = describe_sentences(sentences())
+    if not figures["sentences"]:
+        raise UserError(f"{', '.join(args.files)}: no sentences")
+    if trees:
+        rules = rules or suitable_heads(HeadRules.collins(), trees)
+        figures["percent_with_head_rule"] = 100 * rules.coverage(trees)
+        figures |= describe_derivations(extract(tree, rules) for tree in trees)
+    if args.json:
+        print(json.dumps(figures))
+    else:
+        print_table(figures)

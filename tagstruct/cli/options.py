@@ -1,0 +1,41 @@
+"""Options and output that several commands share."""
+
+import argparse
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--from",
+        dest="format",
+        choices=["text", "lines", "tokens", "trees", "conll"],
+        help="the input's format: raw text, raw text with one sentence a line, lines of tokens, "
+        "bracketed trees or CoNLL (default: by each file's suffix and first line)",
+    )
+    parser.add_argument(
+        "--encoding", default="utf-8", metavar="E", help="the input's encoding (default: utf-8)"
+    )
+    parser.add_argument(
+        "--lemma-leaves", action="store_true", help="the leaves of trees are (tag word lemma)"
+    )
+
+
+def reading_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords for `treebank.read`."""
+    return {"format": args.format, "encoding": args.encoding, "lemma_leaves": args.lemma_leaves}
+
+
+def add_json_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object in place of the table")
+
+
+def print_table(*columns: Mapping[str, float | str]) -> None:
+    """A row for each key of the first column."""
+    width = max(map(len, columns[0]))
+    for key in columns[0]:
+        values = (column.get(key, "") for column in columns)
+        cells = (f"{value:10.2f}" if isinstance(value, float) else f"{value:>10}" for value in values)
+        print(key.replace("_", " ").ljust(width), *cells)

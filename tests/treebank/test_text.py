@@ -1,0 +1,86 @@
+import random
+
+import pytest
+
+from tagstruct.errors import UserError
+from tagstruct.treebank import canonical, canonical_words, format_conllu, is_punctuation, read
+
+
+def tokens(path, format=None):
+    return [" ".join(sentence.words) for sentence in read(path, format)]
+
+
+def test_token_lines_stay_aligned_and_unchanged(write):
+    path = write("a.tok", "Pots (and pans) :-)\n\n \t\n👩‍🚀  5\xa0kg 👋🏿\r\n)")
+    assert [s.words for s in read(path)] == [
+        ("Pots", "(and", "pans)", ":-)"),
+        (),
+        (),
+        ("👩‍🚀", "5\xa0kg", "👋🏿"),
+        (")",),
+    ]
+
+
+def test_sentence_length_limit(write):
+    assert len(next(read(write("a.tok", "x " * 5000))).words) == 5000
+    with pytest.raises(UserError, match="line 2: 5,001 words"):
+        tokens(write("b.tok", "x\n" + "x " * 5001))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("“We don’t know,” Jo said.", ["“ We do n’t know , ” Jo said ."]),
+        ("They said ‘maybe’ twice…", ["They said ‘ maybe ’ twice …"]),
+        ('"Stop!" she said. "Why?" He left.', ['" Stop ! " she said .', '" Why ? "', "He left ."]),
+        ("Dr. J. Ito paid $3.50 (cash).\nIt's gone.", ["Dr. J. Ito paid $ 3.50 ( cash ) .", "It 's gone ."]),
+        ("A title\n\nOne line\nwraps. “Good.” Yes.", ["A title", "One line wraps .", "“ Good . ”", "Yes ."]),
+        (" \n\n", []),
+    ],
+)
+def test_raw_text(write, text, expected):
+    assert tokens(write("a", text), "text") == expected
+
+
+def test_a_txt_file_has_one_raw_sentence_a_line(write):
+    assert tokens(write("a.txt", "No end, here\n\n“Fine.”\n")) == ["No end , here", "", "“ Fine . ”"]
+
+
+def test_raw_text_knows_its_lines_and_spaces(write):
+    path = write("a", "One\nends. Two.\n\n\nThree.")
+    sentences = list(read(path, "text"))
+    assert [s.where for s in sentences] == [f"{path}, line {n}" for n in (1, 2, 5)]
+    assert [row.split("\t")[-1] for row in format_conllu(sentences[0]).split("\n")[:3]] == [
+        "_",
+        "SpaceAfter=No",
+        "_",
+    ]
+
+
+def test_a_long_paragraph_is_split_as_it_streams(write, monkeypatch):
+    monkeypatch.setattr("tagstruct.treebank.text._LONGEST_SENTENCE", 50)
+    path = write("a", "It goes\non. " * 100)
+    assert tokens(path, "text") == ["It goes on ."] * 100
+    assert list(read(path, "text"))[-1].where == f"{path}, line 100"
+    with pytest.raises(UserError, match="line 1: a sentence of over 50"):
+        tokens(write("b", "and on\n" * 100), "text")
+
+
+@pytest.mark.parametrize("format", ["text", "lines", "tokens"])
+def test_no_character_is_lost_and_offsets_point_at_the_words(write, format):
+    rng = random.Random(0)
+    pieces = [*"\"'`“”‘’.,!?()…—  \n", "\r\n", "''", "``", "cannot", "n't", "Mr.", "It", "é😭", "3.5"]
+    for _ in range(200):
+        text = "".join(rng.choices(pieces, k=25))
+        sentences = list(read(write("a", text), format))
+        assert "".join(word for s in sentences for word in s.words) == "".join(text.split())
+        if format != "tokens":
+            assert all(s.words == tuple(text[i:j] for i, j in s.offsets) for s in sentences)
+
+
+def test_one_spelling():
+    assert [canonical(w) for w in ("-LRB-", "(", "f-LRB-x-RRB-", r"1\/2", "“", "n’t", "a\xa0b", "Tea")] == [
+        *("(", "(", "f(x)", "1/2", "``", "n't", "a b", "Tea")
+    ]
+    assert canonical_words(['"', "a", '"', '"', "b", "”"]) == ["``", "a", "''", "``", "b", "''"]
+    assert [is_punctuation(w) for w in ("``", "-LRB-", "。", "$", "'s")] == [True, True, True, False, False]
