@@ -18,8 +18,14 @@ import torch
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Kernel = Callable[..., Any]
 
 _local = threading.local()
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def count() -> int:
@@ -28,10 +34,10 @@ def count() -> int:
 
 
 @contextmanager
-def limit(threads: int | None) -> Iterator[None]:
+def limit(threads: int) -> Iterator[None]:
     """Use `threads` workers, and keep torch itself on one thread, so that its sums have a fixed order."""
     before = getattr(_local, "count", None), torch.get_num_threads()
-    _local.count = threads or count()
+    _local.count = threads
     torch.set_num_threads(1)
     try:
         yield

@@ -1,0 +1,95 @@
+"""Inference over a packed forest: what is left of a chart once its items have been listed.
+
+A forest is a list of rule applications, `target <- x + y + z`, over numbered nodes. A node that is never
+a target is a leaf, and holds the score of a part. Node 0 is the leaf with score 0, which pads shorter
+rules. A derivation picks one rule for the goal, one for each node that this rule uses, and so on down.
+
+The inside pass gives each node the logsumexp, or the maximum, of its rules, and each rule its *share* of
+its target. The outside pass lets weight flow down from the goals by those shares. What reaches a leaf is
+its marginal, or under the maximum, whether the best derivation uses it. Both are linear in the rules.
+"""
+
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from tagstruct.charts import ragged
+from tagstruct.charts.forest import cpu, tensor
+
+
+@dataclass(frozen=True)
+class Forest:
+    """A batch of forests. A node's rules are adjacent, and come before the rules that use it.
+
+    `bounds` cuts the rules into runs. For the kernels no run uses the targets of another, so runs go to
+    different threads. For tensor code no run uses its own targets, so each is one batched step.
+    """
+
+    rules: Int[Tensor, "rule 4"]
+    bounds: Int[Tensor, " run"]
+    leaves: Int[Tensor, " part"]
+    goals: Int[Tensor, " batch"]
+    nodes: int
+    backend: str
+
+    def log_partition(self, scores: Float[Tensor, " part"]) -> Float[Tensor, " batch"]:
+        """The logsumexp over each goal's derivations. Its gradient is the parts' marginals."""
+        return _Total.apply(scores, self, False)
+
+    def max(self, scores: Float[Tensor, " part"]) -> Float[Tensor, " batch"]:
+        """The score of each goal's best derivation. Its gradient marks the parts of one such derivation."""
+        return _Total.apply(scores, self, True)
+
+    def marginals(self, scores: Float[Tensor, " part"], maximum: bool) -> Float[Tensor, " part"]:
+        """The gradient of `max` or of `log_partition`, without autograd."""
+        shares = self.inside(scores, maximum)[1]
+        return self.outside(shares, torch.ones_like(self.goals)).to(_wide(scores))
+
+    def inside(self, scores: Tensor, maximum: bool) -> tuple[Tensor, Tensor]:
+        """The value of every node and the share of every rule."""
+        values = scores.new_full((self.nodes,), -torch.inf, dtype=torch.float64)
+        values.index_copy_(0, self.leaves, scores.detach().double())
+        values[0] = 0.0
+        return values, self._passes.inside(self.rules, self.bounds, values, maximum)
+
+    def outside(self, shares: Tensor, weights: Tensor) -> Float[Tensor, " part"]:
+        """How much of the goals' `weights` reaches each leaf."""
+        flow = shares.new_zeros(self.nodes).index_copy_(0, self.goals, weights.to(shares.dtype))
+        self._passes.outside(self.rules, self.bounds, shares, flow)
+        return flow.index_select(0, self.leaves)
+
+    @property
+    def _passes(self) -> ModuleType:
+        return cpu if self.backend == "numba" else tensor
+
+
+def choices(owner: Int[Tensor, " part"], groups: int, backend: str) -> Forest:
+    """The simplest forest, a classifier's: each group takes exactly one of its parts."""
+    parts = len(owner)
+    leaves = torch.arange(1, 1 + parts, device=owner.device)
+    rules = owner.new_zeros((parts, 4), dtype=torch.int32)
+    rules[:, 0], rules[:, 1] = owner + (1 + parts), leaves
+    bounds = ragged.group_starts(owner, groups) if backend == "numba" else torch.tensor([0, parts])
+    goals = torch.arange(1 + parts, 1 + parts + groups, device=owner.device)
+    return Forest(rules, bounds, leaves, goals, 1 + parts + groups, backend)
+
+
+def _wide(scores: Tensor) -> torch.dtype:
+    return torch.promote_types(scores.dtype, torch.float32)
+
+
+class _Total(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, scores: Tensor, forest: Forest, maximum: bool) -> Tensor:
+        values, context.shares = forest.inside(scores, maximum)
+        context.forest = forest
+        return values.index_select(0, forest.goals).to(_wide(scores))
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(context: Any, weights: Tensor) -> tuple[Tensor, None, None]:
+        return context.forest.outside(context.shares, weights), None, None

@@ -1,0 +1,101 @@
+"""What pruning leaves of a batch, and the higher-order parts that can be built from it."""
+
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+import torch
+from jaxtyping import Int
+from torch import Tensor
+
+from tagstruct.charts import ragged
+from tagstruct.errors import UserError
+
+SISTER, OPEN, JOIN = range(3)
+LEFT, RIGHT = range(2)
+NONE = -1
+
+
+@dataclass(frozen=True)
+class Beam:
+    """The surviving spines, arcs and attachments of a batch, in flat tensors.
+
+    Tokens are numbered through the batch, and each sentence starts with its root, which is a head like any
+    other and needs a spine too. Two arcs may join the same tokens: they stand for different labels.
+
+    Attributes:
+        lengths: The number of words in each sentence.
+        spine_token: The token of each spine, sorted.
+        arc_head, arc_mod: The tokens of each arc, sorted by head.
+        attachment_arc: The arc of each attachment, sorted. An attachment is a way in which the arc may
+            meet its head: at `attachment_level` of `attachment_spine`, and with `attachment_kind` 0 as a
+            sister, 1 opening a copy of the level, or 2 joining the open copy.
+        fit_arc: The arc of each fit, sorted. A fit is a spine, `fit_spine`, that the modifier may have
+            under this arc.
+    """
+
+    lengths: Int[Tensor, " batch"]
+    spine_token: Int[Tensor, " spine"]
+    arc_head: Int[Tensor, " arc"]
+    arc_mod: Int[Tensor, " arc"]
+    attachment_arc: Int[Tensor, " attachment"]
+    attachment_spine: Int[Tensor, " attachment"]
+    attachment_level: Int[Tensor, " attachment"]
+    attachment_kind: Int[Tensor, " attachment"]
+    fit_arc: Int[Tensor, " fit"]
+    fit_spine: Int[Tensor, " fit"]
+
+    @property
+    def roots(self) -> Tensor:
+        """Each sentence's root token, followed by the number of tokens."""
+        return ragged.starts_of(self.lengths + 1)
+
+    def check(self) -> None:
+        """Refuse a beam that breaks the rules above, so that no wrong index reaches a kernel."""
+
+        def require(condition: Tensor | bool, rule: str) -> None:
+            if not (condition if isinstance(condition, bool) else condition.all()):
+                raise UserError(f"In a beam, {rule}.")
+
+        sizes: dict[str, int] = {}
+        for field in fields(self):
+            column, rows = getattr(self, field.name), field.name.split("_")[0]
+            require(column.dim() == 1 and column.dtype == torch.int64, f"{field.name} must be an int64 vector")
+            require(len(column) == sizes.setdefault(rows, len(column)), f"{field.name} needs {sizes[rows]} rows")
+        require(self.lengths >= 1, "lengths must be at least 1")
+        sentence, position = ragged.expand(self.lengths + 1)
+        sizes.update(token=len(sentence), head=len(sentence), mod=len(sentence), kind=3)
+        for field in fields(self):
+            column, size = getattr(self, field.name), sizes.get(field.name.partition("_")[2])
+            if size is not None and len(column):
+                low, high = column.aminmax()
+                require((low >= 0) & (high < size), f"{field.name} must be from 0 to {size - 1}")
+        for name in ("spine_token", "arc_head", "attachment_arc", "fit_arc"):
+            require(getattr(self, name).diff() >= 0, f"{name} must be sorted")
+        head, mod, token = self.arc_head, self.arc_mod, self.spine_token
+        require((sentence[head] == sentence[mod]) & (head != mod), "an arc joins two tokens of one sentence")
+        require(position[mod] > 0, "the root is never a modifier")
+        require(token[self.attachment_spine] == head[self.attachment_arc], "an attachment is to its head's spine")
+        require(token[self.fit_spine] == mod[self.fit_arc], "a fit is a spine of its arc's modifier")
+
+
+class Siblings(NamedTuple):
+    """An arc, and the head's previous arc on that side, or -1 if this is the first."""
+
+    arc: Tensor
+    previous: Tensor
+
+
+class Grandchildren(NamedTuple):
+    """An arc, and the modifier's outermost arc on a side (0 left, 1 right), or -1 if it has none there."""
+
+    arc: Tensor
+    child: Tensor
+    side: Tensor
+
+
+class Edges(NamedTuple):
+    """An arc, and the last token of the modifier's phrase on a side (0 left, 1 right)."""
+
+    arc: Tensor
+    token: Tensor
+    side: Tensor

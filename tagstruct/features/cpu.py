@@ -1,0 +1,140 @@
+"""Kernels for the linear scorer. They read the weights through the keys, and never store feature IDs."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tagstruct import threads
+from tagstruct.jit import kernel
+
+MULTIPLIER = 0x2545F4914F6CDD1D
+_FEATURES_A_THREAD = 200_000
+_DIGIT = 12
+
+
+def token_keys(values: Tensor, salts: Tensor, slots: Tensor, factors: Tensor, mask: int, keys: Tensor) -> None:
+    """Fill in `keys[role, token, template]`."""
+    arrays = (tensor.numpy().view(np.uint64) for tensor in (values, salts, slots, factors))
+    _token_keys(*arrays, np.uint64(mask), keys.numpy())
+
+
+def score(weight: Tensor, table: Tensor, starts: tuple[int, ...], parts: Tensor) -> Tensor:
+    """Sum the weights of each part's features."""
+    scores = np.empty(parts.shape[1], np.float32)
+    arguments = weight.numpy().ravel(), table.numpy().view(np.uint32), starts, parts.numpy(), scores
+    threads.split(_score, len(scores), *arguments, grain=_FEATURES_A_THREAD // table.shape[1])
+    return torch.from_numpy(scores)
+
+
+def score_between(
+    weight: Tensor, table: Tensor, starts: tuple[int, ...], parts: Tensor, ends: tuple[Tensor, Tensor], previous: Tensor
+) -> Tensor:
+    """Like `score`, with one more role that runs over the `tokens_between` the part's two `ends`."""
+    scores = np.empty(parts.shape[1], np.float32)
+    arguments = weight.numpy().ravel(), table.numpy().view(np.uint32), np.array(starts), parts.numpy(), scores
+    bounds = torch.minimum(*ends).numpy(), torch.maximum(*ends).numpy(), previous.numpy()
+    threads.split(_score_between, len(scores), *arguments, *bounds, grain=_FEATURES_A_THREAD // 20)
+    return torch.from_numpy(scores)
+
+
+def coalesce(ids: Tensor, values: Tensor, bits: int) -> tuple[Tensor, Tensor]:
+    """The distinct IDs in order, each with the sum of its values. Those that sum to zero are left out."""
+    unique, sums = _coalesce(ids.numpy().view(np.uint32), values.numpy(), bits)
+    return torch.from_numpy(unique), torch.from_numpy(sums)
+
+
+@kernel
+def _token_keys(
+    values: np.ndarray, salts: np.ndarray, slots: np.ndarray, factors: np.ndarray, mask: int, keys: np.ndarray
+) -> None:
+    half, sums = np.uint64(32), np.empty(values.shape[1], np.uint64)
+    for role in range(len(keys)):
+        for template in range(keys.shape[2]):
+            for token in range(len(sums)):
+                sums[token] = salts[role, template]
+            for term in range(slots.shape[1]):
+                factor, column = factors[role, term, template], values[slots[role, term, template]]
+                if factor:
+                    for token in range(len(sums)):
+                        sums[token] += factor * column[token]
+            for token in range(len(sums)):
+                sums[token] = ((sums[token] ^ (sums[token] >> half)) * np.uint64(MULTIPLIER)) >> half
+            for token in range(len(sums)):
+                keys[role, token, template] = sums[token] & mask
+
+
+@kernel
+def _score(
+    start: int,
+    stop: int,
+    weight: np.ndarray,
+    keys: np.ndarray,
+    starts: tuple[int, ...],
+    parts: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    # `starts` is a tuple so that the loop over roles is unrolled.
+    for part in range(np.uint64(start), np.uint64(stop)):
+        total = np.float32(0.0)
+        for template in range(keys.shape[1]):
+            feature = np.uint32(0)
+            for role in range(len(starts)):
+                feature = np.uint32(feature ^ keys[np.uint64(starts[role] + parts[role, part]), template])
+            total += weight[feature]
+        scores[part] = total
+
+
+@kernel
+def _score_between(
+    start: int,
+    stop: int,
+    weight: np.ndarray,
+    keys: np.ndarray,
+    starts: np.ndarray,
+    parts: np.ndarray,
+    scores: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    previous: np.ndarray,
+) -> None:
+    rows = np.empty(len(previous), np.uint64)
+    for part in range(start, stop):
+        found, total = np.uint64(0), np.float32(0.0)
+        for token in range(np.uint64(low[part] + 1), np.uint64(high[part])):
+            rows[found] = starts[-1] + np.int64(token)
+            found += np.uint64(previous[token] <= low[part])
+        for template in range(keys.shape[1]):
+            rest = np.uint32(0)
+            for role in range(len(starts) - 1):
+                rest = np.uint32(rest ^ keys[np.uint64(starts[role] + parts[role, part]), template])
+            for k in range(found):
+                total += weight[np.uint32(rest ^ keys[rows[k], template])]
+        scores[part] = total
+
+
+@kernel
+def _coalesce(ids: np.ndarray, values: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
+    """A radix sort, which overwrites its arguments, and then a merge."""
+    other_ids, other_values = np.empty_like(ids), np.empty_like(values)
+    places, digits = np.empty(1 << _DIGIT, np.uint32), np.uint32((1 << _DIGIT) - 1)
+    for shift in range(0, bits, _DIGIT):
+        for digit in range(len(places)):
+            places[digit] = 0
+        for i in range(len(ids)):
+            places[np.uint32(ids[i] >> shift) & digits] += 1
+        total = 0
+        for digit in range(len(places)):
+            places[digit], total = total, total + places[digit]
+        for i in range(len(ids)):
+            slot = np.uint32(ids[i] >> shift) & digits
+            other_ids[places[slot]], other_values[places[slot]] = ids[i], values[i]
+            places[slot] += 1
+        ids, other_ids, values, other_values = other_ids, ids, other_values, values
+    unique, count, running = np.empty(len(ids), np.int64), 0, 0.0
+    for i in range(len(ids)):
+        running += values[i]
+        unique[count], other_values[count] = ids[i], running
+        last = i + 1 == len(ids) or ids[i + 1] != ids[i]
+        count += last and running != 0.0
+        running = 0.0 if last else running
+    return unique[:count], other_values[:count]

@@ -1,0 +1,131 @@
+"""The linear scorer: a part's score is the sum of its features' weights."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tagstruct.charts import ragged
+from tagstruct.errors import UserError
+from tagstruct.features import cpu
+from tagstruct.features.hashing import Hasher, Keys, previous_with_tag, shifted, tokens_between
+from tagstruct.features.parts import TOKEN, Schema, Table, Tokens
+from tagstruct.features.templates import BETWEEN, Template, parse_templates
+
+_BITS = range(10, 29)
+
+
+class _Group(NamedTuple):
+    """A hasher's view of one batch. `rows` is the place of its parts among the scores."""
+
+    rows: slice
+    keys: Keys
+    parts: Tensor
+    ends: tuple[Tensor, Tensor] | None
+    previous: Tensor
+
+    def ids(self, chosen: Tensor) -> tuple[Tensor, Tensor]:
+        """Rows of feature IDs for the `chosen` parts, and the part to which each row belongs."""
+        parts = self.parts.index_select(1, chosen)
+        if self.ends:
+            part, token = tokens_between(self.ends[0][chosen], self.ends[1][chosen], self.previous)
+            chosen, parts = chosen[part], torch.cat([parts.index_select(1, part), token[None]])
+        return self.keys.ids(parts), chosen
+
+
+class LinearScorer(nn.Module):
+    """Scores parts with an `EmbeddingBag` over 2 ** `bits` hashed features.
+
+    With the back end `numba`, a fused kernel reads the same weights. Either way the gradient is sparse.
+    """
+
+    def __init__(self, schema: Schema, templates: Mapping[str, Sequence[str]], bits: int) -> None:
+        super().__init__()
+        if bits not in _BITS:
+            raise UserError(f"A scorer's bits must be from {_BITS[0]} to {_BITS[-1]}, not {bits}.")
+        if unknown := set(templates) - set(schema.roles):
+            raise UserError(f"There are templates for '{min(unknown)}', but the parts are {', '.join(schema.roles)}.")
+        self.bits = bits
+        self.bag = nn.EmbeddingBag.from_pretrained(_zeros(1 << bits), freeze=False, mode="sum", sparse=True)
+        self.hashers = nn.ModuleList()
+        self.types: list[tuple[str, Hasher]] = []
+        for part, roles in schema.roles.items():
+            symbols = {role: schema.symbols[table] for role, table in roles.items() if table != TOKEN}
+            tokens = [role for role in roles if role not in symbols]
+            tokens += [BETWEEN] if {"head", "mod"} <= set(tokens) else []
+            attributes = {**dict.fromkeys(tokens, schema.attributes), **symbols}
+            groups: dict[bool, list[Template]] = {}
+            for template in parse_templates(templates.get(part, ()), attributes, tokens):
+                groups.setdefault(any(atom.role == BETWEEN for atom in template), []).append(template)
+            self.types += [(part, Hasher(part, group, symbols, bits)) for group in groups.values()]
+        self.hashers.extend(hasher for _, hasher in self.types)
+        self.columns = sorted({column for _, hasher in self.types for column in hasher.columns})
+
+    def forward(self, tokens: Tokens, parts: Mapping[str, Table], backend: str = "tensor") -> Tensor:
+        """The scores of all parts, one type after another."""
+        groups, size = self._groups(tokens, parts, backend)
+        if backend == "numba":
+            return _Fused.apply(self.bag.weight, groups, size, self.bits)
+        scores = self.bag.weight.new_zeros(size)
+        for group in groups:
+            ids, part = group.ids(torch.arange(group.parts.shape[1], device=scores.device))
+            scores = scores.index_add(0, part + group.rows.start, self.bag(ids).squeeze(1))
+        return scores
+
+    def features(
+        self, tokens: Tokens, parts: Mapping[str, Table]
+    ) -> Iterator[tuple[str, Sequence[Template], Tensor, Tensor]]:
+        """For each group of templates: the type of part, the templates, rows of IDs, and each row's part."""
+        for (name, hasher), group in zip(self.types, self._groups(tokens, parts, "tensor")[0], strict=True):
+            every = torch.arange(group.parts.shape[1], device=group.parts.device)
+            yield name, hasher.templates, *group.ids(every)
+
+    def _groups(self, tokens: Tokens, parts: Mapping[str, Table], backend: str) -> tuple[list[_Group], int]:
+        rows, size = {}, 0
+        for name, table in parts.items():
+            rows[name] = slice(size, size := size + len(next(iter(table.values()))))
+        columns, groups = shifted(tokens, self.columns), []
+        for name, hasher in self.types:
+            table, between = parts[name], BETWEEN in hasher.roles
+            roles = [table[role] for role in hasher.roles if role != BETWEEN]
+            stacked = torch.stack(roles) if roles else table["head"].new_empty((0, len(table["head"])))
+            ends = (table["head"], table["mod"]) if between else None
+            previous = previous_with_tag(tokens) if between else tokens.position
+            groups.append(_Group(rows[name], hasher.keys(columns, len(tokens), backend), stacked, ends, previous))
+        return groups, size
+
+
+class _Fused(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, weight: Tensor, groups: list[_Group], size: int, bits: int) -> Tensor:
+        context.groups, context.bits = groups, bits
+        scores, weight = weight.new_zeros(size), weight.detach()
+        for group in groups:
+            if group.ends:
+                scores[group.rows] += cpu.score_between(weight, *group.keys, group.parts, group.ends, group.previous)
+            else:
+                scores[group.rows] += cpu.score(weight, *group.keys, group.parts)
+        return scores
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+        """Only the parts with a gradient have their IDs computed."""
+        ids, values = [gradient.new_empty(0, dtype=torch.int32)], [gradient.new_empty(0)]
+        for group in context.groups:
+            own = gradient[group.rows]
+            features, part = group.ids(ragged.where(own))
+            ids.append(features.flatten())
+            values.append(own.index_select(0, part)[:, None].expand(features.shape).flatten())
+        unique, sums = cpu.coalesce(torch.cat(ids), torch.cat(values), context.bits)
+        shape = 1 << context.bits, 1
+        sparse = torch.sparse_coo_tensor(unique[None], sums[:, None], shape, is_coalesced=True, check_invariants=False)
+        return sparse, None, None, None
+
+
+def _zeros(rows: int) -> Tensor:
+    """A column of zeros that starts on a cache line. NumPy asks for huge pages, which speeds up lookups."""
+    memory = np.zeros(rows + 16, np.float32)
+    skip = -memory.ctypes.data % 64 // 4
+    return torch.from_numpy(memory[skip : skip + rows, None])

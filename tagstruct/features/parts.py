@@ -1,0 +1,56 @@
+"""What a scorer is given: a batch's tokens, and parts that point at tokens and symbols."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from jaxtyping import Int
+from torch import Tensor
+
+from tagstruct.charts import ragged
+
+Table = Mapping[str, Tensor]
+"""Integer columns of one length, by name."""
+
+TOKEN = "token"
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """The tokens of a batch, one sentence after another, each sentence starting with its root.
+
+    `columns` holds a 32-bit hash for each attribute, such as `word` or `tag`.
+    """
+
+    lengths: Int[Tensor, " batch"]
+    columns: Table
+    sentence: Int[Tensor, " token"]
+    position: Int[Tensor, " token"]
+    length: Int[Tensor, " token"]
+    """The number of words in each token's sentence."""
+
+    @staticmethod
+    def of(lengths: Tensor, columns: Table) -> "Tokens":
+        sentence, position = ragged.expand(lengths + 1)
+        return Tokens(lengths, columns, sentence, position, lengths.index_select(0, sentence))
+
+    def __len__(self) -> int:
+        return len(self.position)
+
+    def with_columns(self, columns: Table) -> "Tokens":
+        return replace(self, columns={**self.columns, **columns})
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The parts of a model, as its scorer needs to know them.
+
+    Attributes:
+        roles: For each type of part and each of its roles, the table that the role points into: `token`,
+            or one of `symbols`.
+        attributes: The columns that tokens will have.
+        symbols: The model's fixed tables, such as its labels. Each has a column `id`, the row's number.
+    """
+
+    roles: Mapping[str, Mapping[str, str]]
+    attributes: Sequence[str]
+    symbols: Mapping[str, Table]

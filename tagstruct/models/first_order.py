@@ -1,0 +1,115 @@
+"""Edge-factored models (McDonald, Crammer and Pereira 2005): the arc pruner and the first-order parser."""
+
+import torch
+from torch import Tensor
+
+from tagstruct import charts
+from tagstruct.charts import ragged
+from tagstruct.charts.forest import choices
+from tagstruct.features import Tokens
+from tagstruct.features.parts import TOKEN, Table
+from tagstruct.features.spans import spans
+from tagstruct.models.batch import Batch, Candidates
+from tagstruct.models.classifiers import gold_labels
+from tagstruct.models.stage import Problem, Pruning, Stage, head_tokens, words_of
+
+ARC = {"head": TOKEN, "mod": TOKEN, "span": "span"}
+
+
+def _tree_total(stage: Stage, tokens: Tokens, arcs: Candidates, scores: Tensor, maximum: bool) -> Tensor:
+    """Run a dense chart in which only `arcs` are possible."""
+    size = int(tokens.lengths.max()) + 1
+    column = tokens.sentence * size * size + tokens.position
+    dense = scores.new_full((len(tokens.lengths) * size * size,), -torch.inf)
+    dense = dense.scatter(0, column.index_select(0, arcs.token).add_(arcs.head, alpha=size), scores)
+    chart = charts.Eisner if stage.setting.projective else charts.SpanningTree
+    trees = chart(dense.view(-1, size, size), tokens.lengths, stage.setting.single_root, stage.backend)
+    return trees.max if maximum else trees.log_partition
+
+
+class ArcPruner(Stage):
+    """Scores every unlabelled arc. Inside-outside then gives each a marginal."""
+
+    roles = {"arc": ARC}  # noqa: RUF012
+    decides = "arcs"
+
+    def gold(self, batch: Batch) -> Candidates:
+        words = words_of(batch.tokens)
+        return Candidates.of(words, batch.gold["head"][words])
+
+    def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> Problem:
+        tokens = batch.tokens
+        mod, head = ragged.expand(tokens.length * (tokens.position > 0))
+        head += head >= tokens.position.index_select(0, mod)
+        arcs = Candidates.of(mod, head)
+        head = head_tokens(tokens, arcs)
+        parts = {"arc": {"head": head, "mod": mod, "span": spans(tokens, head, mod)}}
+
+        def chart(scores: Table, maximum: bool) -> Tensor:
+            return _tree_total(self, tokens, arcs, scores["arc"], maximum)
+
+        if not training:
+            return Problem(self, tokens, parts, chart, arcs)
+        gold = (batch.gold["head"].index_select(0, mod) == arcs.head).float()
+        return Problem(self, tokens, parts, chart, arcs, gold, 1 - gold)
+
+
+class LabelledArcs:
+    """The labelled arcs that the pruner leaves, sorted by head, as parts `label` and unlabelled parts `arc`."""
+
+    roles = {"arc": ARC, "label": {**ARC, "label": "label"}}  # noqa: RUF012
+
+    def __init__(self, batch: Batch, pruning: Pruning, training: bool) -> None:
+        tokens = batch.tokens
+        labels = batch.candidates["labels"].within(pruning.labels, len(tokens))
+        if training:
+            labels = labels.including(gold_labels(batch), len(tokens))
+        key, order = (head_tokens(tokens, labels) * len(tokens) + labels.token).sort(stable=True)
+        self.labels = labels.take(order)
+        key, self.arc = key.unique_consecutive(return_inverse=True)
+        head, mod = key // len(tokens), key % len(tokens)
+        self.arcs = Candidates.of(mod, tokens.position[head])
+        arc = {"head": head, "mod": mod, "span": spans(tokens, head, mod)}
+        label = {role: column.index_select(0, self.arc) for role, column in arc.items()}
+        self.parts: dict[str, Table] = {"arc": arc, "label": {**label, "label": self.labels.value}}
+        if training:
+            self.gold = {
+                "arc": batch.gold["head"][mod] == self.arcs.head,
+                "label": self.labels.matches(gold_labels(batch), len(tokens)),
+            }
+
+
+class FinalStage(Stage):
+    """The last stage, which picks one analysis from what the pruner leaves."""
+
+    @torch.no_grad()
+    def decode(self, batch: Batch, pruning: Pruning) -> Table:
+        """Each token's `spine`, `head`, `label` and `level`. The label is 0 where no analysis survived."""
+        problem = self.problem(batch, pruning)
+        return self.read(problem, problem.best(problem.scores()))
+
+    def read(self, problem: Problem, used: Tensor) -> dict[str, Tensor]:
+        arcs = problem.candidates.take(ragged.where(problem.by_type(used)["label"]))
+        zero = torch.zeros_like(problem.tokens.position)
+        head, label = (zero.index_copy(0, arcs.token, column) for column in (arcs.head, arcs.value))
+        return {"spine": zero + 1, "head": head, "label": label, "level": zero}
+
+
+class FirstOrderParser(FinalStage):
+    """The best tree of labelled arcs, projective or not."""
+
+    roles = LabelledArcs.roles
+
+    def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> Problem:
+        tokens, kept = batch.tokens, LabelledArcs(batch, pruning, training)
+        labelling = choices(kept.arc, len(kept.arcs.token), self.backend)
+
+        def chart(scores: Table, maximum: bool) -> Tensor:
+            label = scores["label"] + pruning.mix * kept.labels.score
+            arc = scores["arc"] + (labelling.max if maximum else labelling.log_partition)(label)
+            return _tree_total(self, tokens, kept.arcs, arc, maximum)
+
+        if not training:
+            return Problem(self, tokens, kept.parts, chart, kept.labels)
+        gold = torch.cat(list(kept.gold.values())).float()
+        return Problem(self, tokens, kept.parts, chart, kept.labels, gold, (1 - gold) / 2)

@@ -1,0 +1,144 @@
+"""The parser as its users meet it: sentences in, results out, lazily and in order."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from nltk import Tree
+
+from tagstruct import threads as pool
+from tagstruct.errors import UserError
+from tagstruct.grammar import Derivation
+from tagstruct.grammar.projective import deprojectivize
+from tagstruct.models import pieces
+from tagstruct.models.batch import group_by_length
+from tagstruct.models.cascade import Cascade
+from tagstruct.models.inventory import Analysis
+from tagstruct.models.stage import Pruning
+from tagstruct.treebank import MAX_WORDS, Sentence
+
+_WINDOW_TOKENS = 4_000  # A thread takes this much of the input at a time, and sorts it by length.
+_BATCH_TOKENS = 1_500
+
+
+@dataclass(frozen=True)
+class Result:
+    """One parsed sentence.
+
+    Attributes:
+        heads: As in CoNLL: words count from 1, and 0 is the root.
+        derivation: The spines and adjunctions. None from a dependency model, or if there are no words.
+        fallback: Whether the sentence was parsed in pieces, or no analysis survived pruning.
+    """
+
+    sentence: Sentence
+    tags: tuple[str, ...]
+    heads: tuple[int, ...]
+    derivation: Derivation | None = None
+    fallback: bool = False
+    _relations: tuple[str, ...] | None = field(default=None, repr=False)
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return self.sentence.words
+
+    @property
+    def tree(self) -> Tree | None:
+        """The constituents under `TOP`, built from the derivation on first use."""
+        if "_tree" not in vars(self):
+            vars(self)["_tree"] = self.derivation.to_tree() if self.derivation else None
+        return vars(self)["_tree"]
+
+    @property
+    def relations(self) -> tuple[str, ...] | None:
+        """Each arc's label: a relation, or an adjunction's triple. None from an unlabelled model."""
+        return self.derivation.relations() if self.derivation else self._relations
+
+
+class Parser:
+    """A trained parser, as `tagstruct.load` returns it. It may be called from several threads at once."""
+
+    def __init__(self, cascade: Cascade) -> None:
+        self._cascade = cascade
+
+    @property
+    def output(self) -> str:
+        """The format that holds its results: `trees` or `conllu`."""
+        return "trees" if self._cascade.blueprint.model == "tag" else "conllu"
+
+    @property
+    def tag_column(self) -> str:
+        """The field of a `Sentence` to which its tags belong: `tags` or `fine_tags`."""
+        return self._cascade.blueprint.tag_column
+
+    def parse(
+        self,
+        sentences: Iterable[Sentence | Sequence[str]],
+        *,
+        keep_tags: bool = False,
+        threads: int | None = None,
+        setting: str = "accurate",
+    ) -> Iterator[Result]:
+        """One result for each sentence. The input is read a few thousand words ahead of the output.
+
+        Args:
+            sentences: Each a list of words, or a `tagstruct.treebank.Sentence`.
+            keep_tags: Use the tags, lemmas and morphology of the sentences in place of the tagger.
+            threads: How many cores to use. By default, all.
+            setting: `accurate`, or `fast` for a narrower beam.
+        """
+        prunings = self._cascade.blueprint.prunings
+        if setting not in prunings:
+            raise UserError(f"The setting must be {' or '.join(prunings)}, not {setting!r}.")
+        if threads is not None and threads < 1:
+            raise UserError(f"threads must be at least 1, not {threads}.")
+        work = partial(self._parse_window, keep_tags=keep_tags, pruning=prunings[setting])
+        checked = (_checked(sentence, number, keep_tags) for number, sentence in enumerate(sentences, 1))
+        windows = pool.imap(work, _windows(checked), threads or pool.cores())
+        return (result for window in windows for result in window)
+
+    def _parse_window(self, sentences: list[Sentence], keep_tags: bool, pruning: Pruning) -> list[Result]:
+        cuts = [pieces.cut(sentence) for sentence in sentences]
+        flat = [piece for own in cuts for piece in own]
+        found: dict[int, tuple[Analysis, bool]] = {}
+        for group in group_by_length([len(piece.words) for piece in flat], range(len(flat)), _BATCH_TOKENS):
+            found.update(zip(group, self._cascade.analyse([flat[i] for i in group], keep_tags, pruning), strict=True))
+        analyses = map(found.__getitem__, range(len(flat)))
+        return [self._result(sentence, [next(analyses) for _ in own]) for sentence, own in zip(sentences, cuts, strict=True)]
+
+    def _result(self, sentence: Sentence, analyses: list[tuple[Analysis, bool]]) -> Result:
+        if not analyses:
+            return Result(sentence, (), ())
+        (derivation, relations), fallback = analyses[0]
+        if len(analyses) > 1:
+            (derivation, relations), fallback = pieces.join([analysis for analysis, _ in analyses]), True
+        if self.output == "trees":
+            return Result(sentence, derivation.tags, derivation.heads, derivation, fallback)
+        heads, relations = deprojectivize(derivation.heads, relations)
+        return Result(sentence, derivation.tags, heads, None, fallback, relations)
+
+
+def _checked(sentence: Sentence | Sequence[str], number: int, keep_tags: bool) -> Sentence:
+    if not isinstance(sentence, Sentence):
+        words = tuple(sentence) if isinstance(sentence, Iterable) and not isinstance(sentence, str) else None
+        if words is None or not all(isinstance(word, str) and word for word in words):
+            raise UserError(f"Sentence {number} must be a list of words, none empty, such as ['Mary', 'eats', '.'].")
+        sentence = Sentence(words)
+    where, count = sentence.where or f"Sentence {number}", len(sentence.words)
+    if count > MAX_WORDS:
+        raise UserError(f"{where}: {count:,} words, and the limit is {MAX_WORDS:,}; split it into sentences.")
+    if keep_tags and count and len(sentence.tags or ()) != count:
+        raise UserError(f"{where}: tags are to be kept, but it does not have one for each word.")
+    return sentence
+
+
+def _windows(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
+    window, size = [], 0
+    for sentence in sentences:
+        window.append(sentence)
+        size += len(sentence.words) + 1
+        if size >= _WINDOW_TOKENS:
+            yield window
+            window, size = [], 0
+    if window:
+        yield window

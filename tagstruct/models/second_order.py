@@ -1,0 +1,146 @@
+"""The full model of Carreras, Collins and Koo (2008), on the pruned spinal chart.
+
+With one spine a word and relations for labels, it is also the second-order dependency parser.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from tagstruct.charts import ragged
+from tagstruct.charts.spinal import Spinal, SpinalChart
+from tagstruct.charts.spinal.beam import Beam
+from tagstruct.features import Tokens
+from tagstruct.features.parts import TOKEN, Table
+from tagstruct.features.spans import spans
+from tagstruct.models.batch import Batch, Candidates
+from tagstruct.models.classifiers import surviving_spines
+from tagstruct.models.first_order import FinalStage, LabelledArcs
+from tagstruct.models.stage import Problem, Pruning
+
+_ARC = {"head": TOKEN, "mod": TOKEN, "label": "label"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpinalProblem(Problem):
+    spinal: SpinalChart
+
+
+class SecondOrderParser(FinalStage):
+    """Scores spines, adjunctions, adjacent siblings, outermost grandchildren and the edges of phrases.
+
+    A missing sibling or child is the root token with the label that stands for no arc on that side. Beyond
+    either end of the sentence is a root token too.
+    """
+
+    roles = {  # noqa: RUF012
+        **LabelledArcs.roles,
+        "spine": {"token": TOKEN, "spine": "spine"},
+        "attachment": {**_ARC, "spine": "spine"},
+        "fit": {**_ARC, "spine": "spine"},
+        "sibling": {**_ARC, "sibling": TOKEN, "previous": "label", "span": "span"},
+        "grandchild": {**_ARC, "child": TOKEN, "below": "label"},
+        "edge": {**_ARC, "edge": TOKEN, "beyond": TOKEN, "span": "span"},
+    }
+
+    def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> SpinalProblem:
+        tokens, kept = batch.tokens, LabelledArcs(batch, pruning, training)
+        spines = surviving_spines(batch, pruning, training)
+        beam = self._beam(batch, kept, spines, pruning, training)
+        spinal = SpinalChart(beam, self.setting.single_root, self.backend)
+        parts = {**kept.parts, **_parts(tokens, spinal, kept.labels.value, spines)}
+
+        def chart(scores: Table, maximum: bool) -> Tensor:
+            label = scores["label"] + scores["arc"].index_select(0, kept.arc) + pruning.mix * kept.labels.score
+            fit = scores["fit"] + label.index_select(0, beam.fit_arc)
+            spine = scores["spine"] + pruning.mix * spines.score
+            higher = (scores[name] for name in ("sibling", "grandchild", "edge"))
+            derivations = Spinal(spinal, spine, scores["attachment"], fit, *higher)
+            return derivations.max if maximum else derivations.log_partition
+
+        problem = SpinalProblem(self, tokens, parts, chart, kept.labels, spinal=spinal)
+        if not training:
+            return problem
+        # The gold attachments and fits leave one derivation, and its parts are the gold ones.
+        spine, attachments, fits = self._gold(batch, kept, spines, beam)
+        used = spinal.forest.marginals(spinal.only(attachments, fits), maximum=True)
+        first_order = torch.cat([*kept.gold.values(), spine]).float()
+        gold = torch.cat([first_order, used[len(spine) :]])
+        cost = torch.nn.functional.pad((1 - first_order) / 2, (0, len(gold) - len(first_order)))
+        return replace(problem, gold=gold, cost=cost)
+
+    def read(self, problem: Problem, used: Tensor) -> dict[str, Tensor]:
+        assert isinstance(problem, SpinalProblem)
+        columns, beam = super().read(problem, used), problem.spinal.beam
+        spines, attachments = (ragged.where(problem.by_type(used)[name]) for name in ("spine", "attachment"))
+        columns["spine"][beam.spine_token[spines]] = problem.parts["spine"]["spine"][spines]
+        columns["level"][beam.arc_mod[beam.attachment_arc[attachments]]] = beam.attachment_level[attachments]
+        return columns
+
+    def _beam(self, batch: Batch, kept: LabelledArcs, spines: Candidates, pruning: Pruning, training: bool) -> Beam:
+        """Pair each labelled arc with the surviving spines that its label allows at either end."""
+        inventory, arcs, tokens = self.inventory, kept.parts["label"], len(batch.tokens)
+        starts = ragged.group_starts(spines.token, tokens)
+        shortfall = kept.labels.shortfall(tokens)
+
+        def pairs(end: str, table: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+            arc, spine = ragged.members(arcs[end], starts)
+            cell = arcs["label"].index_select(0, arc) * len(inventory.spines) + spines.value.index_select(0, spine)
+            pair, level = table.flatten(0, 1).index_select(0, cell).nonzero().T
+            arc, spine = arc.index_select(0, pair), spine.index_select(0, pair)
+            if pruning.joint:
+                score = spines.score[spine]
+                score = score - ragged.maxima(score, arc, len(shortfall))[arc] + shortfall[arc]
+                keep = score >= math.log(pruning.joint)
+                if training:
+                    keep |= kept.gold["label"][arc] & (batch.gold["spine"][spines.token[spine]] == spines.value[spine])
+                return arc[keep], spine[keep], level[keep]
+            return arc, spine, level
+
+        attachments = pairs("head", inventory.levels)
+        kinds = inventory.kinds[arcs["label"][attachments[0]]]
+        fits = pairs("mod", inventory.fits[..., None])[:2]
+        return Beam(batch.tokens.lengths, spines.token, arcs["head"], arcs["mod"], *attachments, kinds, *fits)
+
+    @staticmethod
+    def _gold(batch: Batch, kept: LabelledArcs, spines: Candidates, beam: Beam) -> tuple[Tensor, Tensor, Tensor]:
+        """Which spines, attachments and fits are gold."""
+        spine, label = batch.gold["spine"][spines.token] == spines.value, kept.gold["label"]
+        level = batch.gold["level"][beam.arc_mod[beam.attachment_arc]] == beam.attachment_level
+        attachments = label[beam.attachment_arc] & spine[beam.attachment_spine] & level
+        return spine, attachments, label[beam.fit_arc] & spine[beam.fit_spine]
+
+
+def _parts(tokens: Tokens, chart: SpinalChart, label: Tensor, spines: Candidates) -> dict[str, Table]:
+    beam = chart.beam
+
+    def arcs(rows: Tensor) -> dict[str, Tensor]:
+        columns = beam.arc_head, beam.arc_mod, label
+        return {role: column.index_select(0, rows) for role, column in zip(_ARC, columns, strict=True)}
+
+    # After the arcs come two more rows, for none to the left and none to the right. Token 0 is a root.
+    mods = torch.nn.functional.pad(beam.arc_mod, (0, 2))
+    labels = torch.cat([label, torch.arange(2, device=label.device)])
+
+    def other(rows: Tensor, side: Tensor) -> tuple[Tensor, Tensor]:
+        rows = torch.where(rows < 0, len(label) + side, rows)
+        return mods.index_select(0, rows), labels.index_select(0, rows)
+
+    sibling, grandchild, edge = arcs(chart.siblings.arc), arcs(chart.grandchildren.arc), arcs(chart.edges.arc)
+    sibling["sibling"], sibling["previous"] = other(chart.siblings.previous, sibling["mod"] > sibling["head"])
+    inner = torch.where(chart.siblings.previous < 0, sibling["head"], sibling["sibling"])
+    sibling["span"] = spans(tokens, inner, sibling["mod"])
+    grandchild["child"], grandchild["below"] = other(*chart.grandchildren[1:])
+    _, token, side = chart.edges
+    edge["edge"], edge["beyond"] = token, (token + 2 * side - 1) % len(tokens)
+    edge["span"] = spans(tokens, edge["mod"], token, side)
+    return {
+        "spine": {"token": spines.token, "spine": spines.value},
+        "attachment": {**arcs(beam.attachment_arc), "spine": spines.value.index_select(0, beam.attachment_spine)},
+        "fit": {**arcs(beam.fit_arc), "spine": spines.value.index_select(0, beam.fit_spine)},
+        "sibling": sibling,
+        "grandchild": grandchild,
+        "edge": edge,
+    }
