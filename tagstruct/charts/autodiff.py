@@ -83,10 +83,10 @@ def marginalize(
     scores: Sequence[Tensor],
     lengths: Tensor,
     single_root: bool,
-    outside: bool,
+    with_marginals: bool,
 ) -> tuple[Tensor, ...]:
-    """The log-partition, followed by the marginals if `outside`."""
-    if not outside:
+    """The log-partition, followed by the marginals if asked."""
+    if not with_marginals:
         return (log_partition(scores, lengths, single_root),)
     with tracked(scores, lengths) as (scores, lengths):
         total = log_partition(scores, lengths, single_root)

@@ -18,13 +18,13 @@ _MODULES = {"tensor": "tensor", "numba": "cpu", "triton": "cuda"}
 
 
 class Backend(Protocol):
-    def decode(self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool) -> tuple[Tensor, Tensor]:
+    def decode(self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool) -> tuple[Tensor, ...]:
         """Whether each sentence has a tree, and the heads of its best one, or else zeros."""
 
     def marginalize(
-        self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool, outside: bool
+        self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool, with_marginals: bool
     ) -> tuple[Tensor, ...]:
-        """The float64 log-partition, followed by the marginals of each score tensor if `outside`."""
+        """The float64 log-partition, followed by the marginals of each score tensor if asked."""
 
 
 def choose(name: str | None, available: Sequence[str], device: torch.device) -> str:
@@ -62,7 +62,7 @@ class Marginalize(torch.autograd.Function):
         single_root: bool,
         *scores: Tensor,
     ) -> tuple[Tensor, ...]:
-        log_partition, *marginals = backend.marginalize(scores, lengths, single_root, outside=True)
+        log_partition, *marginals = backend.marginalize(scores, lengths, single_root, with_marginals=True)
         ctx.set_materialize_grads(False)
         ctx.save_for_backward(*scores, *marginals)
         ctx.log_partition = lambda scores: reference(scores, lengths, single_root)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from tagstruct.charts import backends, checks, parts
 from tagstruct.charts.lazy import lazy
-from tagstruct.charts.semirings import Log, finite
+from tagstruct.charts.semirings import Log, finite, softmax
 from tagstruct.errors import UserError
 
 Marginals = TypeVar("Marginals")
@@ -71,16 +71,14 @@ class TreeDistribution(Generic[Marginals]):
     @lazy
     def mbr(self) -> Int[Tensor, "batch position"]:
         """The heads of the tree of minimum Bayes risk: the possible tree with most expected correct heads."""
-        gains = [self._sums[1].detach(), *[0.0] * (len(self._scores) - 1)]
-        pairs = zip(self._unlabelled, gains, strict=True)
-        return self._with(
-            [torch.where(score == -math.inf, score.detach(), gain) for score, gain in pairs]
-        ).argmax
+        arc, *others = (score.detach() for score in self._unlabelled)
+        gain = arc.where(arc == -math.inf, self._sums[1].detach())
+        return self._with([gain, *(other.where(other == -math.inf, 0.0) for other in others)]).argmax
 
     @lazy
     def entropy(self) -> Float[Tensor, "batch"]:
         """The entropy in nats, or 0 for a sentence with no tree."""
-        return self._rounded(self._cross_entropy(self))
+        return self.cross_entropy(self)
 
     def log_prob(
         self, heads: Int[Tensor, "batch position"], labels: Int[Tensor, "batch position"] | None = None
@@ -98,6 +96,19 @@ class TreeDistribution(Generic[Marginals]):
         possible = parts.is_tree(heads, self.lengths, self.single_root, self._projective)
         return self._rounded((score - self._log_partition).where(possible & (score != -math.inf), -math.inf))
 
+    def cross_entropy(self, other: Self) -> Float[Tensor, "batch"]:
+        """-E[log other(tree)], for the same chart over other scores. Less `entropy`, it is the KL divergence."""
+        if type(other) is not type(self) or other._support != self._support:
+            raise UserError(
+                f"other must be a {type(self).__name__} with the same shape, lengths and single_root"
+            )
+        # This is log Z_other - E[score_other], in float64 because the two nearly cancel.
+        p = self._with([score.double() for score in self._scores])
+        q = p if other is self else other._with([score.double() for score in other._scores])
+        pairs = zip(p._marginals, q._scores, strict=True)
+        expected = sum((mu * score.where(mu != 0, 0.0)).flatten(1).sum(1) for mu, score in pairs)
+        return self._rounded((finite(q._log_partition) - expected).where(p._log_partition != -math.inf, 0.0))
+
     def restrict(self, allowed: Bool[Tensor, "batch head mod *label"]) -> Self:
         """The distribution over the trees that use only `allowed` arcs.
 
@@ -105,6 +116,10 @@ class TreeDistribution(Generic[Marginals]):
         """
         arc, *others = self._scores
         return self._with([arc.where(checks.mask(allowed, arc), -math.inf), *others])
+
+    @lazy
+    def _support(self) -> tuple[object, ...]:
+        return self._scores[0].shape, self.lengths.tolist(), self.single_root
 
     @lazy
     def _unlabelled(self) -> tuple[Tensor, ...]:
@@ -121,7 +136,7 @@ class TreeDistribution(Generic[Marginals]):
         """The float64 log-partition, then the marginals of the unlabelled parts."""
         backend = backends.load(self._package, self.backend)
         if not self._differentiable:
-            return backend.marginalize(self._unlabelled, self.lengths, self.single_root, outside=True)
+            return backend.marginalize(self._unlabelled, self.lengths, self.single_root, with_marginals=True)
         reference = backends.load(self._package, "tensor").log_partition
         return backends.Marginalize.apply(
             backend, reference, self.lengths, self.single_root, *self._unlabelled
@@ -132,17 +147,17 @@ class TreeDistribution(Generic[Marginals]):
         if self._differentiable or "_sums" in vars(self):
             return self._sums[0]
         backend = backends.load(self._package, self.backend)
-        return backend.marginalize(self._unlabelled, self.lengths, self.single_root, outside=False)[0]
+        return backend.marginalize(self._unlabelled, self.lengths, self.single_root, with_marginals=False)[0]
 
     @lazy
     def _marginals(self) -> tuple[Tensor, ...]:
         _, arc, *others = self._sums
         if self._labelled:
-            arc = arc[..., None] * (self._masked_arc - finite(self._unlabelled[0])[..., None]).exp()
+            arc = arc[..., None] * softmax(self._masked_arc)
         return arc, *others
 
     @lazy
-    def _decoded(self) -> tuple[Tensor, Tensor]:
+    def _decoded(self) -> tuple[Tensor, ...]:
         """Whether each sentence has a tree, and the heads of its best one."""
         arc, *others = self._scores
         scores = [arc.detach().amax(-1) if self._labelled else arc, *others]
@@ -154,14 +169,6 @@ class TreeDistribution(Generic[Marginals]):
         arc, *others = self._scores
         arc = arc.take_along_dim(labels[:, None, :, None], 3)[..., 0]
         return parts.tree_score([arc, *others], self.lengths, heads)
-
-    def _cross_entropy(self, other: "TreeDistribution[Any]") -> Tensor:
-        """-E[log other] = log Z_other - E[score_other], in float64, since the two terms nearly cancel."""
-        p = self._with([score.double() for score in self._scores])
-        q = p if other is self else other._with([score.double() for score in other._scores])
-        pairs = zip(p._marginals, q._scores, strict=True)
-        expected = sum((mu * score.where(mu > 0, 0.0)).flatten(1).sum(1) for mu, score in pairs)
-        return finite(q._log_partition) - expected
 
     def _with(self, scores: Sequence[Tensor]) -> Self:
         """The same chart over other scores."""

@@ -18,7 +18,7 @@ from tagstruct import threads
 from tagstruct.charts.simd import LogChart, MaxChart, RealChart, allocate
 
 _LOG_TREES_PER_WORD = math.log(27 / 4)  # n words have fewer than (27/4)^n projective trees.
-_LOG_RANGE = 660.0  # float64 reaches exp(-708); the rest covers the number of items and their precision.
+LOG_RANGE = 660.0  # float64 reaches exp(-708); the rest covers the number of items and their precision.
 _STEPS_PER_THREAD = 1_000_000  # Less work than this, in words cubed, is not worth waking a thread for.
 
 
@@ -27,19 +27,28 @@ def arrays(tensors: Sequence[Tensor]) -> tuple[np.ndarray, ...]:
     return tuple(np.ascontiguousarray(tensor.numpy(force=True)) for tensor in tensors)
 
 
+def tensors(arrays: Sequence[np.ndarray], device: torch.device) -> tuple[Tensor, ...]:
+    """The arrays as tensors on `device`."""
+    return tuple(torch.from_numpy(array).to(device) for array in arrays)
+
+
 def grain(size: int) -> int:
     """The fewest sentences of `size` positions that deserve a thread."""
     return 1 + _STEPS_PER_THREAD // (size + 10) ** 3
 
 
 class Kernels(NamedTuple):
-    """A chart's two kernels, and the number of tables that they need for a given number of positions."""
+    """A chart's two kernels, and the number of tables that they need for a given number of positions.
+
+    Both take a chart, the sentences to work on, the scores, the lengths and `single_root`; then their outputs.
+    `inside_outside` passes over a sentence whose shifted log-partition does not exceed its `floor`.
+    """
 
     viterbi: Callable[..., None]
     inside_outside: Callable[..., None]
     tables: Callable[[int], int]
 
-    def decode(self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool) -> tuple[Tensor, Tensor]:
+    def decode(self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool) -> tuple[Tensor, ...]:
         """Whether each sentence has a tree, and the heads of its best one."""
         batch, size = scores[0].shape[:2]
         inputs = *arrays([*scores, lengths]), single_root
@@ -50,33 +59,32 @@ class Kernels(NamedTuple):
             self.viterbi(chart, np.arange(start, stop), *inputs, possible, heads)
 
         threads.split(run, batch, grain=grain(size))
-        return torch.from_numpy(possible).to(lengths.device), torch.from_numpy(heads).to(lengths.device)
+        return tensors([possible, heads], lengths.device)
 
     def marginalize(
-        self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool, outside: bool
+        self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool, with_marginals: bool
     ) -> tuple[Tensor, ...]:
-        """The log-partition, followed by the marginals if `outside`."""
+        """The log-partition, followed by the marginals if asked."""
         batch, size = scores[0].shape[:2]
         *parts, words = arrays([*scores, lengths])
-        marginals = [np.zeros(part.shape if outside else (0,) * part.ndim, part.dtype) for part in parts]
-        log_partition = np.empty(batch)
+        marginals = [
+            np.zeros(part.shape if with_marginals else (0,) * part.ndim, part.dtype) for part in parts
+        ]
+        log_partition = np.full(batch, -np.inf)
+        outputs = log_partition, *marginals
         # No weight exceeds 1, so the number of trees bounds every item, and with it what underflow can lose.
-        log_trees = words * _LOG_TREES_PER_WORD
-        floor = np.where(log_trees < _LOG_RANGE, np.exp(np.minimum(log_trees - _LOG_RANGE, 0)), np.inf)
+        floor = words * _LOG_TREES_PER_WORD - LOG_RANGE
 
         def run(start: int, stop: int) -> None:
-            sentences = np.arange(start, stop)
             chart = allocate(RealChart, self.tables(size), size)
-            self.inside_outside(
-                chart, sentences, *parts, words, single_root, floor, log_partition, *marginals
-            )
-            sentences = sentences[~(log_partition[start:stop] > -np.inf)]
-            if len(sentences):
-                chart, no_floor = LogChart(chart.cells), np.full(batch, -np.inf)
+            short = start + np.flatnonzero(floor[start:stop] < 0)
+            self.inside_outside(chart, short, *parts, words, single_root, floor, *outputs)
+            again = start + np.flatnonzero(log_partition[start:stop] == -np.inf)
+            if len(again):
+                no_floor = np.full(batch, -np.inf)
                 self.inside_outside(
-                    chart, sentences, *parts, words, single_root, no_floor, log_partition, *marginals
+                    LogChart(chart.cells), again, *parts, words, single_root, no_floor, *outputs
                 )
 
         threads.split(run, batch, grain=grain(size))
-        results = [log_partition, *marginals] if outside else [log_partition]
-        return tuple(torch.from_numpy(result).to(lengths.device) for result in results)
+        return tensors(outputs if with_marginals else outputs[:1], lengths.device)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from jaxtyping import Float, Int
@@ -33,13 +33,14 @@ class ProjectiveDistribution(TreeDistribution[Marginals]):
     def sample(self, count: int) -> Trees:
         """`count` exact and independent samples, drawn with torch's random number generator."""
         checks.count("count", count)
-        return self._trees(semirings.Sampled, [0] * count)
+        return self._trees(semirings.sampled(), [0] * count)
 
     def _trees(self, semiring: semirings.Semiring, ranks: Sequence[int]) -> Trees:
         """One tree for each rank: the one that the gradient of that entry of the semiring's total marks."""
         recurrence = backends.load(self._package, "tensor").recurrence
         others = [score.detach() for score in self._scores[1:]]
-        heads, labels = [], []
+        heads: list[Tensor] = []
+        labels: list[Any] = []
         with autodiff.tracked(self._scores[:1], self.lengths) as (arc, lengths):
             totals = recurrence.total(semiring, [*arc, *others], lengths, self.single_root)
             for rank in ranks:

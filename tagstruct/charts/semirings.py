@@ -42,27 +42,41 @@ class Max(_TrueZero, torch_struct.MaxSemiring):
     """The best tree. The gradient marks the parts of exactly one, whatever the ties."""
 
 
-class Sampled(_TrueZero, torch_struct.SampledSemiring):
-    """Sums over trees. Each backward pass marks the parts of a new random tree."""
+def sampled(temperature: float = 1.0) -> Semiring:
+    """Sums over trees. Each backward pass marks the parts of a new random tree.
 
-    @staticmethod
-    def sum(xs: Tensor, dim: int = -1) -> Tensor:
-        return _SampledSum.apply(xs, dim)
+    Differentiating those marks treats each choice as a Gumbel softmax at `temperature`, straight through.
+    """
+
+    class Sampled(_TrueZero, torch_struct.SampledSemiring):
+        @staticmethod
+        def sum(xs: Tensor, dim: int = -1) -> Tensor:
+            return _SampledSum.apply(xs.movedim(dim, -1), temperature)
+
+    return Sampled
 
 
 class _SampledSum(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, xs: Tensor, dim: int) -> Tensor:
+    def forward(ctx: Any, xs: Tensor, temperature: float) -> Tensor:
         ctx.save_for_backward(xs)
-        ctx.dim = dim
-        return xs.logsumexp(dim)
+        ctx.temperature = temperature
+        return xs.logsumexp(-1)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         (xs,) = ctx.saved_tensors
-        gumbel = -torch.empty_like(xs).exponential_().clamp(min=1e-30).log()
-        choice = (xs + gumbel).argmax(ctx.dim, keepdim=True)
-        return torch.zeros_like(xs).scatter(ctx.dim, choice, gradient.unsqueeze(ctx.dim)), None
+        noisy = (xs - torch.empty_like(xs).exponential_().clamp(min=1e-30).log()) / ctx.temperature
+        choice = torch.zeros_like(xs).scatter(-1, noisy.argmax(-1, keepdim=True), 1.0)
+        if torch.is_grad_enabled():
+            soft = softmax(noisy)
+            choice = choice + (soft - soft.detach())
+        return choice * gradient[..., None], None
+
+
+def softmax(xs: Tensor) -> Tensor:
+    """The softmax over the last axis, or zeros where all are `-inf`."""
+    return (xs - finite(Log.sum(xs))[..., None]).exp()
 
 
 def k_max(k: int) -> Semiring:

@@ -12,22 +12,32 @@ Numba's cache does not watch this file: after an edit, delete the kernels' `__py
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_jitable, register_model, type_callable
 
 LANES = 8
 
+_intrinsic: Any = extending.intrinsic  # Callers leave out the first argument, which its own types deny.
 
-class Chart(NamedTuple):
-    """Working memory for one sentence at a time. The subclass names the semiring."""
 
+class _Fields(NamedTuple):
     cells: np.ndarray
     zero: float = -math.inf
     one: float = 0.0
+
+
+class Chart(_Fields):
+    """Working memory for one sentence at a time. The subclass names the semiring."""
+
+    if TYPE_CHECKING:
+
+        def __getitem__(self, index: Any) -> Any: ...
+        def __setitem__(self, index: Any, lanes: Any) -> None: ...
 
 
 class MaxChart(Chart):
@@ -52,22 +62,40 @@ def allocate(semiring: type[Chart], items: int, size: int) -> Chart:
     return RealChart(cells, 0.0, 1.0) if semiring is RealChart else semiring(cells)
 
 
-@intrinsic
+@register_jitable
+def as_scores(chart: Chart) -> MaxChart:
+    """The same memory in the max semiring, for work on scores before they become weights."""
+    return MaxChart(chart.cells, -math.inf, 0.0)
+
+
+@register_jitable
+def score_of(chart: Chart, weight: float) -> float:
+    """One of the semiring's weights, as a score."""
+    return weight if chart.one == 0 else math.log(weight)
+
+
+@register_jitable
+def weight_of(chart: Chart, score: float) -> float:
+    """One score, as a weight of the semiring."""
+    return score if chart.one == 0 else math.exp(score)
+
+
+@_intrinsic
 def zeros(_: Any, chart: Any) -> Any:
     """A vector of the semiring's zero."""
     zero = _constant(0.0 if chart.instance_class is RealChart else -math.inf)
     return _Lanes(chart.instance_class)(chart), lambda *_: zero
 
 
-@intrinsic
-def from_score(_: Any, lanes: Any) -> Any:
+@_intrinsic
+def to_weights(_: Any, lanes: Any) -> Any:
     """The semiring's weights for a vector of scores, none above 700."""
     convert = _exp if lanes.semiring is RealChart else _same
     return lanes(lanes), lambda context, builder, signature, values: convert(builder, *values)
 
 
-@intrinsic
-def to_probability(_: Any, lanes: Any) -> Any:
+@_intrinsic
+def to_probabilities(_: Any, lanes: Any) -> Any:
     """The probabilities that a vector of weights stands for."""
     convert = _exp if lanes.semiring is LogChart else _same
     return lanes(lanes), lambda context, builder, signature, values: convert(builder, *values)

@@ -55,9 +55,9 @@ def dot(semiring: Semiring, *factors: Tensor) -> Tensor:
     return semiring.sum(semiring.times(*factors))
 
 
-def without_root(items: Tensor) -> Tensor:
-    """`items[semiring, batch, start, ...]`, with zero for those that start at the root."""
-    return torch.cat([torch.full_like(items[:, :, :1], -math.inf), items[:, :, 1:]], 2)
+def without_root(items: Float[Tensor, "semiring batch *other start"]) -> Tensor:
+    """`items`, with zero for those that start at the root."""
+    return torch.cat([torch.full_like(items[..., :1], -math.inf), items[..., 1:]], -1)
 
 
 def at_length(goals: list[Tensor], lengths: Int[Tensor, "batch"]) -> Float[Tensor, "semiring batch"]:

@@ -18,7 +18,7 @@ class Eisner(ProjectiveDistribution[Tensor]):
     """
 
     _package = __name__
-    _backends = ("numba", "tensor")
+    _backends = ("numba", "tensor", "triton")
 
     def __init__(
         self,

@@ -8,36 +8,53 @@ import math
 import numpy as np
 
 from tagstruct.charts.host import Kernels
-from tagstruct.charts.simd import LANES, Chart, from_score, to_probability, zeros
+from tagstruct.charts.simd import (
+    LANES,
+    Chart,
+    as_scores,
+    score_of,
+    to_probabilities,
+    to_weights,
+    weight_of,
+    zeros,
+)
 from tagstruct.jit import kernel
 
 # The ARC tables hold scores, then weights, and at last marginals. Item i's outside weight is in OUT + i.
-RIGHT, LEFT, TO_RIGHT, TO_LEFT, ARC_RIGHT, ARC_LEFT, OUT = range(7)
+RIGHT, LEFT, TO_RIGHT, TO_LEFT, ARC_RIGHT, ARC_LEFT, SHIFT, OUT = range(8)
 
 
 @kernel
-def _load(chart: Chart, arc: np.ndarray, n: int, shift: np.ndarray) -> float:
-    """Lay the arcs out by width, each less its modifier's best score. Return the sum of those."""
-    cells, total = chart.cells, 0.0
-    for m in range(n + 1):
-        shift[m] = -math.inf
-    for h in range(n + 1):
-        own = shift[h]
-        for m in range(n + 1):
-            shift[m] = arc[h, m] if arc[h, m] > shift[m] else shift[m]
-        shift[h] = own
-    for m in range(1, n + 1):
-        shift[m] = shift[m] if shift[m] > -math.inf else 0.0
-        total += shift[m]
+def _load(chart: Chart, arc: np.ndarray, n: int) -> None:
+    """Lay the scores out by width, with -inf in the margins."""
+    scores = as_scores(chart)
     for w in range(1, n + 1):
         for s in range(n + 1 - w):
             t = np.uintp(s + w)
-            cells[ARC_RIGHT, w, s] = arc[s, t] - shift[t]
-            cells[ARC_LEFT, w, s] = arc[t, s] - shift[s]
-        cells[ARC_LEFT, w, 0] = -math.inf
-        for lane in range(LANES):
-            s = np.uintp(n + 1 - w + lane)
-            cells[ARC_RIGHT, w, s] = cells[ARC_LEFT, w, s] = -math.inf
+            chart.cells[ARC_RIGHT, w, s], chart.cells[ARC_LEFT, w, s] = arc[s, t], arc[t, s]
+        scores[ARC_RIGHT, w, n + 1 - w] = scores[ARC_LEFT, w, n + 1 - w] = zeros(scores)
+        chart.cells[ARC_LEFT, w, 0] = -math.inf
+
+
+@kernel
+def _center(chart: Chart, n: int) -> float:
+    """Subtract each modifier's best score from its arcs, and return the sum of those."""
+    scores, shift, total = as_scores(chart), chart.cells[SHIFT, 0], 0.0
+    shift[:] = -math.inf
+    for w in range(1, n + 1):
+        for s in range(0, n + 1 - w, LANES):
+            scores[SHIFT, 0, s + w] += scores[ARC_RIGHT, w, s]
+        for s in range(0, n + 1 - w, LANES):
+            scores[SHIFT, 0, s] += scores[ARC_LEFT, w, s]
+    for m in range(len(shift)):
+        shift[m] = -shift[m] if shift[m] > -math.inf else 0.0
+        total -= shift[m]
+    for w in range(1, n + 1):
+        for s in range(0, n + 1 - w, LANES):
+            scores[ARC_RIGHT, w, s] = scores[ARC_RIGHT, w, s] * scores[SHIFT, 0, s + w]
+            scores[ARC_LEFT, w, s] = scores[ARC_LEFT, w, s] * scores[SHIFT, 0, s]
+            chart[ARC_RIGHT, w, s] = to_weights(chart[ARC_RIGHT, w, s])
+            chart[ARC_LEFT, w, s] = to_weights(chart[ARC_LEFT, w, s])
     return total
 
 
@@ -53,8 +70,6 @@ def _inside(chart: Chart, n: int, single_root: bool) -> float:
                 facing += chart[RIGHT, k, s] * chart[LEFT, w - k - 1, s + k + 1]
                 right += chart[TO_RIGHT, k, s] * chart[RIGHT, w - k, s + k]
                 left += chart[LEFT, k, s] * chart[TO_LEFT, w - k, s + k]
-            chart[ARC_RIGHT, w, s] = from_score(chart[ARC_RIGHT, w, s])
-            chart[ARC_LEFT, w, s] = from_score(chart[ARC_LEFT, w, s])
             to_right, to_left = facing * chart[ARC_RIGHT, w, s], facing * chart[ARC_LEFT, w, s]
             chart[TO_RIGHT, w, s], chart[RIGHT, w, s] = to_right, right + to_right
             chart[TO_LEFT, w, s], chart[LEFT, w, s] = to_left, left + to_left
@@ -62,17 +77,17 @@ def _inside(chart: Chart, n: int, single_root: bool) -> float:
             chart[item, w, n + 1 - w] = zeros(chart)
         if single_root and w < n:
             cells[RIGHT, w, 0] = chart.zero
-    return cells[RIGHT, n, 0]
+    return score_of(chart, cells[RIGHT, n, 0])
 
 
 @kernel
-def _outside(chart: Chart, n: int, single_root: bool, inverse: float) -> None:
+def _outside(chart: Chart, n: int, single_root: bool, total: float) -> None:
     """`_inside` in reverse, from the inverse of its result: each product passes weight to its factors."""
     for item in range(OUT, OUT + ARC_RIGHT):
         for w in range(n + 1):
             for s in range(0, n + 1 - w + LANES, LANES):
                 chart[item, w, s] = zeros(chart)
-    chart.cells[OUT + RIGHT, n, 0] = inverse
+    chart.cells[OUT + RIGHT, n, 0] = weight_of(chart, -total)
     for w in range(n, 0, -1):
         if single_root and w < n:
             chart.cells[OUT + RIGHT, w, 0] = chart.zero
@@ -80,8 +95,8 @@ def _outside(chart: Chart, n: int, single_root: bool, inverse: float) -> None:
             right, left = chart[OUT + RIGHT, w, s], chart[OUT + LEFT, w, s]
             to_right, to_left = chart[OUT + TO_RIGHT, w, s] + right, chart[OUT + TO_LEFT, w, s] + left
             facing = to_right * chart[ARC_RIGHT, w, s] + to_left * chart[ARC_LEFT, w, s]
-            chart[ARC_RIGHT, w, s] = to_probability(to_right * chart[TO_RIGHT, w, s])
-            chart[ARC_LEFT, w, s] = to_probability(to_left * chart[TO_LEFT, w, s])
+            chart[ARC_RIGHT, w, s] = to_probabilities(to_right * chart[TO_RIGHT, w, s])
+            chart[ARC_LEFT, w, s] = to_probabilities(to_left * chart[TO_LEFT, w, s])
             chart[OUT + LEFT, w - 1, s + 1] += facing
             for k in range(1, w):
                 chart[OUT + RIGHT, k, s] += facing * chart[LEFT, w - k - 1, s + k + 1]
@@ -133,9 +148,8 @@ def _viterbi(
     possible: np.ndarray,
     heads: np.ndarray,
 ) -> None:
-    shift = np.empty(arc.shape[1])
     for b in sentences:
-        _load(chart, arc[b], lengths[b], shift)
+        _load(chart, arc[b], lengths[b])
         possible[b] = _inside(chart, lengths[b], single_root) != -math.inf
         if possible[b]:
             _backtrack(chart.cells, lengths[b], heads[b])
@@ -152,17 +166,16 @@ def _inside_outside(
     log_partition: np.ndarray,
     marginals: np.ndarray,
 ) -> None:
-    shift, logarithmic = np.empty(arc.shape[1]), chart.one == 0
     for b in sentences:
         n = lengths[b]
-        offset = _load(chart, arc[b], n, shift)
+        _load(chart, arc[b], n)
+        offset = _center(chart, n)
         total = _inside(chart, n, single_root)
-        if total <= floor[b] or (math.isnan(total) and not logarithmic):
-            log_partition[b] = -math.inf
+        if total <= floor[b]:
             continue
-        log_partition[b] = offset + (total if logarithmic else math.log(total))
+        log_partition[b] = offset + total
         if len(marginals):
-            _outside(chart, n, single_root, -total if logarithmic else 1 / total)
+            _outside(chart, n, single_root, total)
             for w in range(1, n + 1):
                 for s in range(n + 1 - w):
                     marginals[b, s, np.uintp(s + w)] = chart.cells[ARC_RIGHT, w, s]

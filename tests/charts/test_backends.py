@@ -1,0 +1,97 @@
+"""Which back end runs, what it loads, and what it may depend on."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+
+from tagstruct import threads
+from tagstruct.charts import Eisner, host, simd
+
+from .cases import cases, marginals
+
+kernels = cases(lambda case: case[1:] == ("numba", "cpu"))
+
+
+@cases(lambda case: case.backend == "tensor")
+def test_the_default_follows_the_device(case):
+    expected = "numba" if case.device == "cpu" and "numba" in case.chart._backends else "tensor"
+    assert case.chart(*case.scores([2])).backend == expected
+
+
+@kernels
+def test_a_sentence_depends_on_neither_threads_nor_its_batch(case, monkeypatch):
+    monkeypatch.setattr(host, "grain", lambda size: 1)
+    lengths = [30, 7, 19, 30, 1, 24, 12]
+    scores = case.scores(lengths, dtype=torch.float32, forbid=0.3)
+    scores[0][2] *= 1000  # This one needs log space.
+
+    def results(count, rows=slice(None)):
+        with threads.limit(count):
+            dist = case([score[rows] for score in scores], lengths[rows])
+            return dist.log_partition, dist.max, dist.argmax, *marginals(dist)
+
+    expected = results(1)
+    torch.testing.assert_close(results(3), expected, rtol=0, atol=0)
+    for b in range(len(lengths)):
+        rows = slice(b, b + 1)
+        torch.testing.assert_close(results(1, rows), [value[rows] for value in expected], rtol=0, atol=0)
+
+
+@kernels
+def test_calls_from_several_threads_at_once(case):
+    batches = [case.scores([20] * 8, dtype=torch.float32, seed=seed) for seed in range(16)]
+
+    def results(scores):
+        dist = case(scores, [20] * 8)
+        return dist.argmax, *marginals(dist)
+
+    expected = list(map(results, batches))
+    with ThreadPoolExecutor(4) as pool:
+        torch.testing.assert_close(list(pool.map(results, batches)), expected, rtol=0, atol=0)
+
+
+@cases(lambda case: case[1:] == ("numba", "cpu") and "topk" in dir(case.chart))
+def test_kernels_stay_within_a_chart_that_starts_full_of_nan(case, monkeypatch):
+    def allocate(semiring, items, size):
+        chart = simd.allocate(semiring, items + 2, size)
+        chart.cells[:] = float("nan")
+        charts.append(chart.cells)
+        return chart._replace(cells=chart.cells[1:-1])
+
+    monkeypatch.setattr(host, "allocate", allocate)
+    for n in (1, 6, 7, 8, 14, 15, 16):
+        charts, scores = [], case.scores([n - 1])
+        dist, expected = case(scores, [n]), case.chart(*scores, backend="tensor")
+        torch.testing.assert_close((dist.argmax, dist.marginals), (expected.argmax, expected.marginals))
+        assert all(torch.from_numpy(cells[[0, -1]]).isnan().all() for cells in charts)
+
+
+def test_first_order_memory_is_quadratic(monkeypatch):
+    def allocate(*arguments):
+        chart = simd.allocate(*arguments)
+        sizes.append(chart.cells.nbytes)
+        return chart
+
+    sizes = []
+    monkeypatch.setattr(host, "allocate", allocate)
+    for n in (100, 200):
+        assert Eisner(torch.zeros(1, n, n)).marginals.sum().item() == pytest.approx(n - 1)
+    assert sizes[1] <= 4 * sizes[0]
+
+
+def test_importing_loads_no_heavy_library_and_compiles_nothing():
+    script = """
+import sys
+from numba.core import event
+
+with event.install_recorder("numba:compile") as compiled:
+    import tagstruct.charts
+    from tagstruct.charts.eisner import cpu
+    from tagstruct.charts.sibling import cpu
+    from tagstruct.charts.spanning import cpu
+print(len(compiled.buffer), [name for name in ("hydra", "wandb", "nltk", "triton") if name in sys.modules])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "0 []\n"

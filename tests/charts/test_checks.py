@@ -1,0 +1,61 @@
+"""A caller's mistake gets a message that names it."""
+
+import re
+
+import pytest
+import torch
+
+from tagstruct.charts import DependencyCRF, Eisner, Grandchild, Sibling, SpanningTree
+from tagstruct.errors import UserError
+
+from .cases import cases
+
+ARC, CUBE, LABELLED = torch.zeros(2, 4, 4), torch.zeros(2, 4, 4, 4), torch.zeros(2, 4, 4, 3)
+HEADS = torch.tensor([[0, 0, 1, 2], [0, 0, 1, 3]])
+
+MISTAKES = {
+    "arc must be a floating-point tensor, not torch.int64": lambda: Eisner(ARC.long()),
+    "arc must be a floating-point tensor, not ndarray": lambda: Eisner(ARC.numpy()),
+    "arc has shape [4, 4]": lambda: Eisner(ARC[0]),
+    "arc has shape [2, 1, 1]": lambda: SpanningTree(ARC[:, :1, :1]),
+    "arc has shape [2, 4, 4, 0]": lambda: Eisner(LABELLED[..., :0]),
+    "sibling has shape [2, 4, 4, 3]": lambda: Sibling(ARC, LABELLED),
+    "sibling must be a floating-point tensor, not list": lambda: Sibling(ARC, [3, 3]),
+    "sibling is on meta": lambda: Sibling(ARC, CUBE.to("meta")),
+    "grandchild has shape [2, 4, 4]": lambda: Grandchild(ARC, CUBE, ARC),
+    "lengths must hold integers": lambda: Eisner(ARC, [3.0, 2.0]),
+    "backend is 'numba', but this chart has only 'tensor'": lambda: Grandchild(
+        ARC, CUBE, CUBE, backend="numba"
+    ),
+    "heads has shape [2, 3]": lambda: Eisner(ARC).log_prob(HEADS[:, 1:]),
+    "heads[1, 3] is 4, but must be from 0 to 3": lambda: Eisner(ARC).log_prob(HEADS + 1),
+    "heads[0, 1] is -1": lambda: Eisner(ARC).log_prob(HEADS - 1),
+    "labels[1, 3] is 3, but must be from 0 to 2": lambda: Eisner(LABELLED).log_prob(HEADS, HEADS),
+    "labels needs arc scores of shape": lambda: Eisner(ARC).log_prob(HEADS, HEADS),
+    "argmax_labels needs arc scores of shape": lambda: Eisner(ARC).argmax_labels,
+    "allowed must be a boolean tensor": lambda: Eisner(ARC).restrict(ARC),
+    "allowed has shape [4, 4]": lambda: Eisner(ARC).restrict(ARC[0] == 0),
+    "k must be a positive integer, not 0": lambda: Eisner(ARC).topk(0),
+    "other must be": lambda: Eisner(ARC).cross_entropy(Eisner(ARC, [3, 2])),
+    "log_potentials has shape [2, 3, 4]": lambda: DependencyCRF(ARC[:, 1:]),
+    "value has shape [2, 4]": lambda: DependencyCRF(ARC).log_prob(HEADS),
+}
+
+
+@pytest.mark.parametrize("message", MISTAKES)
+def test_mistake(message):
+    with pytest.raises(UserError, match=re.escape(message)):
+        MISTAKES[message]()
+
+
+@cases()
+def test_wrong_shapes_and_lengths(case):
+    arc, *others = scores = case.scores([2, 2])
+    for arguments, message in [
+        (([arc[:, 1:], *others], [2, 2]), "arc has shape [2, 3, 4]"),
+        ((scores, [2]), "lengths has shape [1], but must be [batch] = [2]"),
+        ((scores, [2, 4]), "lengths[1] is 4, but must be from 1 to 3"),
+        ((scores, [0, 2]), "lengths[0] is 0"),
+    ]:
+        with pytest.raises(UserError, match=re.escape(message)):
+            case(*arguments)

@@ -1,0 +1,303 @@
+"""The suite that every chart and back end shares."""
+
+import math
+from itertools import product
+
+import pytest
+import torch
+
+from tagstruct.charts import Eisner, Grandchild, Sibling, SpanningTree
+
+from .cases import cases, close, marginals, roots, tree
+from .enumeration import is_tree
+
+LENGTHS = [5, 1, 3, 2]
+
+
+def agrees_with_enumeration(case, scores, lengths, single_root):
+    """Check values and gradients, and that the inputs are left alone."""
+    scores = [score.clone().requires_grad_() for score in scores]
+    before, counts = [score.detach().clone() for score in scores], torch.tensor(lengths)
+    dist, expected = case(scores, counts, single_root), case.enumerate(scores, lengths, single_root)
+    labels = dist.argmax_labels if scores[0].dim() == 4 else None
+
+    close(dist.log_partition, [e.log_partition for e in expected])
+    close(dist.max, [e.max for e in expected])
+    close(
+        dist.log_prob(dist.argmax, labels),
+        [e.max - e.log_partition if e.scores else -math.inf for e in expected],
+    )
+    of_sum = torch.autograd.grad(dist.log_partition.sum(), scores)
+    of_max = torch.autograd.grad(dist.max.sum(), scores)
+    for b, (n, e) in enumerate(zip(lengths, expected, strict=True)):
+        best = tree(dist.argmax, labels, b, n)
+        if e.scores:
+            close(dist.max[b], e.scores[best])
+        else:
+            assert not any(best[0] + best[1])
+        for i, marks in enumerate(e.count({best: 1} if e.scores else {})):
+            close(marginals(dist)[i][b], e.marginals[i])
+            assert torch.equal(of_max[i][b].cpu().double(), marks)
+            torch.testing.assert_close(of_sum[i][b], marginals(dist)[i][b].to(of_sum[i]))
+    torch.testing.assert_close(scores, before, rtol=0, atol=0, equal_nan=True)
+    assert counts.tolist() == lengths
+    return dist, expected
+
+
+@cases()
+@roots
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32], ids=str)
+def test_mixed_lengths(case, single_root, dtype):
+    dist, _ = agrees_with_enumeration(case, case.scores(LENGTHS, dtype=dtype), LENGTHS, single_root)
+    assert {value.dtype for value in (dist.log_partition, dist.max, *marginals(dist))} == {dtype}
+    assert dist.argmax.device.type == dist.log_partition.device.type == case.device
+
+
+@cases()
+@roots
+def test_one_word_and_no_padding(case, single_root):
+    scores = [score[(slice(None), *[slice(2)] * (score.dim() - 1))] for score in case.scores([1, 1])]
+    agrees_with_enumeration(case, scores, [1, 1], single_root)
+    close(case(scores, None, single_root).marginals[0].sum(), 1 if len(scores) == 1 else 2)
+
+
+@cases()
+@roots
+def test_labels(case, single_root):
+    agrees_with_enumeration(case, case.scores([3, 1, 2], labels=3, forbid=0.3), [3, 1, 2], single_root)
+
+
+@cases()
+@roots
+@pytest.mark.parametrize("labels", [0, 2])
+def test_nan_in_padding_and_in_every_other_unused_entry(case, single_root, labels):
+    lengths = [4, 1, 2]
+    scores = case.scores(lengths, labels)
+    for b, expected in enumerate(case.enumerate(scores, lengths, single_root=False)):
+        for score, used in zip(scores, expected.marginals, strict=True):
+            score[b][used == 0] = math.nan
+    dist, expected = agrees_with_enumeration(case, scores, lengths, single_root)
+    close(dist.entropy, [e.entropy for e in expected])
+
+
+@cases()
+@roots
+def test_forbidden_parts_and_sentences_with_no_tree(case, single_root):
+    lengths = [4, 3, 4, 2] * (2 if case.backend == "triton" else 12)
+    _, expected = agrees_with_enumeration(case, case.scores(lengths, forbid=0.5), lengths, single_root)
+    assert {bool(e.scores) for e in expected} == {True, False}
+
+
+@cases()
+def test_a_sentence_with_no_tree_leaves_the_gradients_of_its_batch_finite(case):
+    scores = case.scores([3, 3, 3])
+    scores[0][0, :, 2] = -math.inf  # Word 2 has no head.
+    scores[0][1, 1:, 1:3] = -math.inf  # Words 1 and 2 both need the root.
+    dist = case([score.requires_grad_() for score in scores], [3, 3, 3])
+    alone = case([score[2:] for score in scores], [3])
+    assert dist.log_partition[:2].tolist() == [-math.inf] * 2
+
+    def gradients(dist):
+        heads = dist.argmax[-1].expand_as(dist.argmax)
+        loss = dist.log_prob(heads).sum() + dist.entropy.sum() + marginals(dist)[0].square().sum()
+        return torch.autograd.grad(loss, scores)
+
+    for actual, expected in zip(gradients(dist), gradients(alone), strict=True):
+        close(actual, expected)
+
+
+@cases()
+@roots
+def test_ties(case, single_root):
+    scores = [score.round().clamp(0, 1) for score in case.scores([4, 4, 3, 4])]
+    for score in scores:
+        score[0] = 0
+    agrees_with_enumeration(case, scores, [4, 4, 3, 4], single_root)
+
+
+@cases()
+@roots
+@pytest.mark.parametrize(("scale", "shift"), [(1, 1000), (1, -1000), (100, 0)])
+def test_shifted_and_scaled_scores(case, single_root, scale, shift):
+    scores = [score * scale for score in case.scores([5, 4, 1], dtype=torch.float32)]
+    scores[:2] = [score + shift for score in scores[:2]]  # Shifting grandchildren would favour deep trees.
+    dist, expected = agrees_with_enumeration(case, scores, [5, 4, 1], single_root)
+    close(dist.entropy, [e.entropy for e in expected])
+
+
+@cases()
+@roots
+@pytest.mark.parametrize("gap", [40, 650, 730, 5000])
+def test_a_cycle_that_outscores_every_tree(case, single_root, gap):
+    scores = case.scores([4, 3])
+    scores[0][0, 2, 3] += gap
+    scores[0][0, 3, 2] += gap
+    agrees_with_enumeration(case, scores, [4, 3], single_root)
+
+
+@cases()
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+def test_half_precision_is_summed_in_float32(case, dtype):
+    dist, _ = agrees_with_enumeration(case, case.scores([4, 2], dtype=dtype), [4, 2], True)
+    assert dist.log_partition.dtype == torch.float32
+
+
+@cases()
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_without_autograd(case, mode):
+    expected = case.enumerate(case.scores([3, 2]), [3, 2])
+    with mode():
+        dist = case([score.requires_grad_() for score in case.scores([3, 2])], torch.tensor([3, 2]))
+        close(dist.log_partition, [e.log_partition for e in expected])
+        close(dist.max, [e.max for e in expected])
+        close(dist.entropy, [e.entropy for e in expected])
+        close(marginals(dist)[0], torch.stack([e.marginals[0] for e in expected]))
+    assert not any(value.requires_grad for value in (dist.log_partition, dist.max, *marginals(dist)))
+
+
+@cases()
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_a_value_first_read_without_autograd_keeps_its_gradient(case, mode):
+    scores = [score.requires_grad_() for score in case.scores([2])]
+    dist = case(scores, [2])
+    with mode():
+        values = dist.argmax, dist.log_partition, dist.max
+    close(torch.autograd.grad(sum(values[1:]), scores[0])[0].sum(), 4)
+
+
+@cases()
+@roots
+def test_gradcheck(case, single_root):
+    def outputs(*scores):
+        dist = case(scores, [3, 2], single_root)
+        heads = torch.tensor([[0, 2, 0, 2, 0], [0, 0, 1, 0, 0]])
+        return dist.log_partition, dist.max, dist.log_prob(heads), dist.entropy, *marginals(dist)
+
+    torch.manual_seed(0)
+    scores = [score.requires_grad_() for score in case.scores([3, 2], labels=0 if single_root else 2)]
+    assert torch.autograd.gradcheck(outputs, scores, fast_mode=True, nondet_tol=1e-12)
+
+
+@cases()
+def test_marginals_can_be_differentiated_twice(case):
+    torch.manual_seed(0)
+    scores = [score.requires_grad_() for score in case.scores([3])]
+    for function in (lambda *s: case(s, [3]).log_partition, lambda *s: marginals(case(s, [3]))):
+        assert torch.autograd.gradgradcheck(function, scores, fast_mode=True, nondet_tol=1e-12)
+
+
+@cases()
+@roots
+def test_log_prob_of_every_assignment_of_heads(case, single_root):
+    scores = case.scores([3], labels=2)
+    dist, (expected,) = case(scores, [3], single_root), case.enumerate(scores, [3], single_root)
+    for heads in product([0], range(4), range(4), range(4)):
+        probability = sum(p for (other, _), p in expected.probabilities.items() if other == heads)
+        close(dist.log_prob(torch.tensor([[*heads, -100]])).exp(), [probability])
+
+
+@cases()
+@roots
+def test_minimum_bayes_risk(case, single_root):
+    lengths = [4] * (2 if case.backend == "triton" else 12)
+    scores = case.scores(lengths, forbid=0.2)
+    heads = case(scores, lengths, single_root).mbr
+    for b, e in enumerate(case.enumerate(scores, lengths, single_root)):
+        gain = {t: sum(e.marginals[0][h, m].item() for m, h in enumerate(t[0])) for t in e.scores}
+        assert gain.get(tree(heads, None, b, 4), 0) == pytest.approx(max(gain.values(), default=0))
+
+
+@cases()
+def test_partial_annotation(case):
+    scores = case.scores([4], labels=2)
+    dist, (expected,) = case(scores, [4]), case.enumerate(scores, [4])
+    allowed = torch.ones(1, 6, 6, 2, dtype=torch.bool)
+    allowed[0, :, 3] = False
+    allowed[0, 1, 3, 0] = True
+    for mask, labels in [(allowed, {0}), (allowed.any(-1), {0, 1})]:
+        probability = sum(p for t, p in expected.probabilities.items() if t[0][3] == 1 and t[1][3] in labels)
+        close(dist.restrict(mask).log_partition - dist.log_partition, [math.log(probability)])
+
+
+@cases()
+def test_cross_entropy(case):
+    first, second = case.scores([4], forbid=0.2), case.scores([4], seed=1)
+    (p,), (q,) = case.enumerate(first, [4]), case.enumerate(second, [4])
+    expected = -sum(probability * math.log(q.probabilities[t]) for t, probability in p.probabilities.items())
+    close(case(first, [4]).cross_entropy(case(second, [4])), [expected])
+    assert case(second, [4]).cross_entropy(case(first, [4])).item() == math.inf
+
+
+def log_count(chart, n, single_root):
+    if chart is SpanningTree:
+        return (n - 1) * math.log(n if single_root else n + 1)
+    if single_root:
+        return math.log(math.comb(3 * n - 2, n - 1) // n)
+    return math.log(math.comb(3 * n, n) // (2 * n + 1))
+
+
+@cases()
+@roots
+def test_zero_scores_count_the_trees(case, single_root):
+    scores = [torch.zeros_like(score) for score in case.scores([12, 7])]
+    close(
+        case(scores, [12, 7], single_root).log_partition,
+        [log_count(case.chart, n, single_root) for n in (12, 7)],
+    )
+
+
+@cases(lambda case: case.backend != "tensor")
+@roots
+@pytest.mark.parametrize("scale", [1, 1000])
+def test_kernels_agree_with_the_tensor_code_at_awkward_lengths(case, single_root, scale):
+    lengths = [9, 4] if case[1:] == ("triton", "cpu") else [7, 33, 8, 16, 1, 66, 15, 9, 17, 32]
+    scores = [score * scale for score in case.scores(lengths, forbid=0.2)]
+    dist, expected = case(scores, lengths, single_root), case.chart(*scores, lengths, single_root, "tensor")
+    close(dist.log_partition, expected.log_partition)
+    assert torch.equal(dist.argmax, expected.argmax)
+    for pair in zip(marginals(dist), marginals(expected), strict=True):
+        close(*pair)
+
+
+@cases(lambda case: case.chart in (Eisner, SpanningTree) and case[1:] != ("triton", "cpu"))
+def test_400_words(case):
+    # Scores that depend on the modifier alone make all trees equally likely.
+    arc = (torch.arange(401.0, device=case.device) % 7 - 1000).expand(1, 401, 401)
+    dist = case([arc], [400])
+    close(dist.marginals.sum(1), [[0] + [1] * 400])
+    close(dist.log_partition, [log_count(case.chart, 400, True) + arc[0, 0, 1:].sum().item()])
+
+    heads = [0, *(m + 1 if m % 2 else m - 2 for m in range(1, 401))]
+    assert is_tree(heads, single_root=True, projective=True)
+    (arc,) = case.scores([400], dtype=torch.float32)
+    arc[0, heads[1:], range(1, 401)] += 20
+    assert case([arc], [400]).argmax[0, :401].tolist() == heads
+
+
+@cases()
+def test_an_empty_batch(case):
+    dist = case([score[:0] for score in case.scores([2])], [])
+    assert (dist.log_partition.shape, dist.argmax.shape, marginals(dist)[0].shape) == (
+        (0,),
+        (0, 4),
+        (0, 4, 4),
+    )
+
+
+@cases()
+def test_nan_in_a_part_spoils_only_its_sentence(case):
+    scores = case.scores([3, 3])
+    expected = case.enumerate(scores, [3, 3])[1]
+    scores[0][0, 1, 2] = math.nan
+    dist = case(scores, [3, 3])
+    assert dist.log_partition[0].isnan()
+    close(dist.max[1], expected.max)
+    close(marginals(dist)[0][1], expected.marginals[0])
+
+
+@cases(lambda case: case.chart in (Sibling, Grandchild))
+def test_zero_second_order_scores_give_the_first_order_chart(case):
+    arc, *others = case.scores([11, 6])
+    dist, expected = case([arc, *map(torch.zeros_like, others)], [11, 6]), Eisner(arc, [11, 6])
+    close(dist.marginals[0], expected.marginals)
+    assert torch.equal(dist.argmax, expected.argmax)
