@@ -5,7 +5,8 @@ of the children of each phrase label, in which the head's position `i` is hidden
 
     p(children) = Σ_i head(child_i) Π_side stop(side) Π_{j on that side of i} modifier(side, child_j)
 
-The searches of the rule are then chosen greedily to agree with the model's heads.
+That model has little to go on when several children could be the head, as in a compound noun, so there we
+take the one farthest from their modifiers. A rule's searches are chosen greedily to agree with these heads.
 """
 
 import logging
@@ -25,6 +26,7 @@ Children = tuple[str, ...]
 _ENOUGH_COVERAGE = 0.9
 _ROUNDS = 20
 _SMOOTHING = 0.1
+_OWN_LABEL_PRIOR = 0.5
 _COST_OF_ERROR = 4
 
 
@@ -61,9 +63,11 @@ def induce_heads(trees: Iterable[Tree]) -> HeadRules:
         for children, n in counts.items():
             if content := tuple(child for child in children if child not in punctuation):
                 phrases[content] += n
-        # EM starts from the children that are seldom found under any other label.
+        # EM starts from the children that are seldom found under any other label, and from the label itself.
         prior = {child: n / frequency[child] for child, n in _child_counts(phrases).items()}
-        rules[label] = _searches(phrases, _likeliest_heads(phrases, prior))
+        if label in prior:
+            prior[label] = max(prior[label], _OWN_LABEL_PRIOR)
+        rules[label] = _searches(phrases, _outermost_heads(phrases, _likeliest_heads(phrases, prior)))
     return HeadRules(rules, punctuation=sorted(punctuation))
 
 
@@ -97,6 +101,32 @@ def _likeliest_heads(phrases: Counter[Children], prior: Mapping[str, float]) -> 
                 for i, child in enumerate(children)
             ]
     return {children: row.index(max(row)) for children, row in weights.items()}
+
+
+def _outermost_heads(phrases: Counter[Children], heads: Mapping[Children, int]) -> dict[Children, int]:
+    """Move each head to the last of its peers if they take modifiers on the left, or else to the first.
+
+    Peers are labels that head most of the phrases they occur in, and take modifiers on the same side.
+    """
+    votes: Counter[str] = Counter()
+    for children, n in phrases.items():
+        for child in set(children):
+            votes[child] += n if child == children[heads[children]] else -n
+    usual = {child for child, vote in votes.items() if vote > 0}
+
+    leaning: Counter[str] = Counter()  # a head's modifiers on the left, less those on the right
+    for children, n in phrases.items():
+        h = heads[children]
+        for i, child in enumerate(children):
+            if i != h and child not in usual:
+                leaning[children[h]] += n if i < h else -n
+
+    moved = dict(heads)
+    for children, h in heads.items():
+        side = leaning[children[h]]
+        if peers := [i for i, child in enumerate(children) if child in usual and leaning[child] * side > 0]:
+            moved[children] = max(h, *peers) if side > 0 else min(h, *peers)
+    return moved
 
 
 def _searches(phrases: Counter[Children], heads: Mapping[Children, int]) -> list[str]:
