@@ -1,5 +1,6 @@
 """Spinal TAG derivations (Carreras, Collins and Koo 2008, section 2), to and from trees."""
 
+from bisect import bisect
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -15,6 +16,9 @@ class Kind(IntEnum):
     SISTER = 0  # as a child of the level
     OPEN = 1  # as a child of a new copy of the level, put above it: regular adjunction
     JOIN = 2  # as a child of the copy last opened on its side
+
+
+_SISTER, _OPEN, _JOIN = Kind  # A global is much quicker to look up than an enum's member.
 
 
 @dataclass(frozen=True)
@@ -47,22 +51,28 @@ class Derivation:
 
         built = [[Tree(tag, [word])] for word, tag in zip(self.words, self.tags, strict=True)]
         for h in reversed(top_down):
-            for level, label in enumerate(self.spines[h]):
-                attached = [m for m in modifiers[h + 1] if self.levels[m] == level]
-                built[h] = self._build_level(label, h, attached, built)
+            if self.spines[h]:
+                built[h] = self._build_spine(h, modifiers[h + 1], built)
         return Tree(TOP, [node for m in modifiers[0] for node in built[m]])
 
-    def _build_level(self, label: str, h: int, attached: list[int], built: list[list[Tree]]) -> list[Tree]:
-        def bracket(children: list[Tree]) -> list[Tree]:
-            return children if label == TOP else [Tree(label, children)]
-
-        outward = [m for m in attached if m > h] + [m for m in reversed(attached) if m < h]
-        children = built[h]
-        for m in sorted(outward, key=lambda m: self.kinds[m] != Kind.SISTER):
-            if self.kinds[m] == Kind.OPEN:
-                children = bracket(children)
-            children = children + built[m] if m > h else built[m] + children
-        return bracket(children)
+    def _build_spine(self, h: int, modifiers: list[int], built: list[list[Tree]]) -> list[Tree]:
+        split = bisect(modifiers, h)
+        outward = modifiers[split:] + modifiers[:split][::-1]
+        nodes, levels, kinds = built[h], self.levels, self.kinds
+        for level, label in enumerate(self.spines[h]):
+            regular = []
+            for m in outward:
+                if levels[m] == level and kinds[m] == _SISTER:
+                    nodes = nodes + built[m] if m > h else built[m] + nodes
+                elif levels[m] == level:
+                    regular.append(m)
+            for m in regular:
+                if kinds[m] == _OPEN and label != TOP:
+                    nodes = [Tree(label, nodes)]
+                nodes = nodes + built[m] if m > h else built[m] + nodes
+            if label != TOP:
+                nodes = [Tree(label, nodes)]
+        return nodes
 
     def relations(self) -> tuple[str, ...]:
         """Each adjunction as `parent/head child/top of the modifier`, such as `S/VP/NP`, or `root`."""
@@ -73,7 +83,7 @@ class Derivation:
                 labels.append("root")
             else:
                 child, parent = chains[head - 1][level : level + 2]
-                labels.append(f"{parent}/{child if kind == Kind.SISTER else parent}/{chain[-1]}")
+                labels.append(f"{parent}/{child if kind == _SISTER else parent}/{chain[-1]}")
         return tuple(labels)
 
 
@@ -96,9 +106,11 @@ def extract(tree: Tree, rules: HeadRules) -> Derivation:
             words.extend(node)
             tags.append(label)
             spines.append([])
-            attachments.append((0, 0, Kind.SISTER))
+            attachments.append((0, 0, _SISTER))
             continue
-        if label == TOP and len(node) == 1:
+        if len(node) == 1:
+            if label != TOP:
+                spines[pending[-1]].append(label)
             continue
         children = pending[-len(node) :]
         i = rules.find(label, [child.label() for child in node])
@@ -115,9 +127,9 @@ def extract(tree: Tree, rules: HeadRules) -> Derivation:
             spine.append(label)
         level = len(spine) - 1
         for m in left + right:
-            attachments[m] = (h + 1, level, Kind.JOIN if regular else Kind.SISTER)
+            attachments[m] = (h + 1, level, _JOIN if regular else _SISTER)
         if regular:
-            attachments[left[-1] if left else right[0]] = (h + 1, level, Kind.OPEN)
+            attachments[left[-1] if left else right[0]] = (h + 1, level, _OPEN)
             if left:
                 left_copy.add((h, level))
     heads, levels, kinds = zip(*attachments, strict=True)

@@ -75,6 +75,8 @@ class HeadRules:
         try:
             data = yaml.load(Path(path).expanduser().read_bytes(), yaml.BaseLoader)  # NO and 1 stay labels
             return cls.from_dict(data.get("heads", data) if isinstance(data, dict) else data)
+        except OSError as error:
+            raise UserError(f"{path}: cannot read head rules ({error.strerror})") from None
         except (yaml.YAMLError, UserError) as error:
             raise UserError(f"{path}: {' '.join(str(error).split())}") from None
 

@@ -61,7 +61,14 @@ def deprojectivize(heads: Sequence[int], relations: Sequence[str] | None) -> Arc
     lowered = list(heads)
 
     def crosses(m: int, h: int) -> bool:
-        return m in nonprojective([*lowered[: m - 1], h, *lowered[m:]])
+        inside = {h, m}  # the words known to descend from h, were m to hang from it
+        for word in range(min(h, m) + 1, max(h, m)):
+            while word not in inside:
+                if word == 0:
+                    return True
+                inside.add(word)
+                word = lowered[word - 1]
+        return False
 
     for m in [m for m in _below(heads, 0, around=0) if wanted[m - 1]]:
         candidates = [h for h in _below(lowered, lowered[m - 1], around=m) if plain[h - 1] == wanted[m - 1]]

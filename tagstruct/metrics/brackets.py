@@ -14,6 +14,8 @@ from tagstruct.errors import UserError
 from tagstruct.metrics.alignment import align, percent, total
 from tagstruct.treebank import TOP, Sentence, bottom_up, is_tag
 
+Bracket = tuple[str, int, int]
+
 PENN_PUNCTUATION = frozenset({",", ":", ".", "``", "''"})
 _SHORT = 40
 _SAME_LABEL = {"PRT": "ADVP"}
@@ -53,16 +55,17 @@ def _count(truth: Sentence, guess: Sentence) -> Counter[str]:
     for sentence in (truth, guess):
         if sentence.words and sentence.tree is None:
             raise UserError(f"{sentence.where}: no tree to score; both files must hold bracketed trees")
-    gold_tags = _tags(truth.tree)
+    gold_tags, gold_phrases = _flatten(truth.tree)
     kept = [tag not in PENN_PUNCTUATION for tag in gold_tags]
     positions = list(accumulate(kept, initial=0))
-    gold = _brackets(truth.tree, positions)
+    gold = _brackets(gold_phrases, positions)
     counts = Counter(sentences=1, length=len(kept), words=sum(kept), gold=gold.total())
     if not guess.words:
         counts["failed"] = 1
         return counts
 
-    predicted = _brackets(guess.tree, positions)
+    tags, phrases = _flatten(guess.tree)
+    predicted = _brackets(phrases, positions)
     spans = {(i, j) for _, i, j in gold}
     crossing = sum(
         n
@@ -76,27 +79,30 @@ def _count(truth: Sentence, guess: Sentence) -> Counter[str]:
         crossing=crossing,
         no_crossing=int(crossing == 0),
         two_or_less_crossing=int(crossing <= 2),
-        tagged=sum(k and a == b for k, a, b in zip(kept, gold_tags, _tags(guess.tree), strict=True)),
+        tagged=sum(k and a == b for k, a, b in zip(kept, gold_tags, tags, strict=True)),
     )
     return counts
 
 
-def _tags(tree: Tree) -> list[str]:
-    return [node.label() for node in bottom_up(tree) if is_tag(node)]
-
-
-def _brackets(tree: Tree, positions: Sequence[int]) -> Counter[tuple[str, int, int]]:
-    """The multiset of (label, start, end), where `positions[i]` counts the undeleted words before word i."""
-    brackets = []
+def _flatten(tree: Tree) -> tuple[list[str], list[Bracket]]:
+    """The tags, and each phrase as (label, start, end)."""
+    tags: list[str] = []
+    phrases = []
     starts = []  # of the nodes whose parent is yet to come
-    seen = 0
     for node in bottom_up(tree):
         if is_tag(node):
-            starts.append(positions[seen])
-            seen += 1
+            starts.append(len(tags))
+            tags.append(node.label())
         else:
             del starts[len(starts) - len(node) + 1 :]
-            label = node.label()
-            if label != TOP and starts[-1] < positions[seen]:
-                brackets.append((_SAME_LABEL.get(label, label), starts[-1], positions[seen]))
-    return Counter(brackets)
+            phrases.append((node.label(), starts[-1], len(tags)))
+    return tags, phrases
+
+
+def _brackets(phrases: Iterable[Bracket], positions: Sequence[int]) -> Counter[Bracket]:
+    """The multiset that is scored, where `positions[i]` counts the undeleted words before word i."""
+    return Counter(
+        (_SAME_LABEL.get(label, label), positions[i], positions[j])
+        for label, i, j in phrases
+        if label != TOP and positions[i] < positions[j]
+    )
