@@ -6,12 +6,14 @@ from tagstruct.treebank.corpora import Splits
 from tagstruct.treebank.reading import read, read_treebank
 from tagstruct.treebank.sentence import MAX_WORDS, TOP, Sentence
 from tagstruct.treebank.spelling import canonical, canonical_words, is_punctuation
+from tagstruct.treebank.text import Tokenisation
 
 __all__ = [
     "MAX_WORDS",
     "TOP",
     "Sentence",
     "Splits",
+    "Tokenisation",
     "bottom_up",
     "canonical",
     "canonical_words",

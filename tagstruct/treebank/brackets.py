@@ -17,11 +17,14 @@ NOT_A_TREE = ("*x*", "<", "#", "%%", ";;")  # copyright banners, markup and comm
 
 _WRAPPERS = ("", TOP, "ROOT")
 _WRAPPER_START = re.compile(r"\(\s*(?:(?:TOP|ROOT)\s*)?(?:\(|$)", re.ASCII)
-# An opening bracket with its label, its words and perhaps its close; or a close; or a stray word.
-_TOKEN = re.compile(r"\(\s*([^\s()]*)\s*([^()]*)(\)?)|(\))|[^\s()]+", re.ASCII)
-_SPACE = re.compile(r"\s+", re.ASCII)
+# An opening bracket with its label, its word, any more words and perhaps its close; a close; a stray word.
+_TOKEN = re.compile(r"\(\s*([^\s()]*)\s*([^\s()]*)\s*([^()]*)(\)?)|(\))|[^\s()]+", re.ASCII)
+_WORD = re.compile(r"\S+", re.ASCII)
+# Markup on the same line as a tree's first or last bracket, as in `<s id=1> (S (...)) </s>`.
+_MARKUP = re.compile(r"^(?:\s*+<[^<>]*+>)++(?=\s*+\([^\s()]*+\s*+(?:\(|$))|(?<=\))(?:\s*+</\w++>)++\s*+$")
 _ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"} | dict.fromkeys(string.whitespace, "\xa0"))
 _UNSAFE = re.compile(r"[\s()]|\\$", re.ASCII)
+_child = list.__getitem__  # several times faster than NLTK's own indexing
 
 
 def read_trees(lines: Iterable[str], name: str, lemma_leaves: bool) -> Iterator[Sentence | UserError]:
@@ -33,6 +36,10 @@ def read_trees(lines: Iterable[str], name: str, lemma_leaves: bool) -> Iterator[
             yield error
 
 
+def without_markup(line: str) -> str:
+    return _MARKUP.sub("", line) if ">" in line else line
+
+
 def _blocks(lines: Iterable[str], name: str) -> Iterator[tuple[int, str]]:
     """Runs of lines whose brackets balance, with the number of the first.
 
@@ -41,6 +48,7 @@ def _blocks(lines: Iterable[str], name: str) -> Iterator[tuple[int, str]]:
     block: list[str] = []
     start = depth = size = 0
     for number, line in enumerate(lines, 1):
+        line = without_markup(line)
         if block and line.startswith("("):
             wrapped = _WRAPPER_START.match(block[0].lstrip())
             if not wrapped or _WRAPPER_START.match(line):
@@ -78,7 +86,7 @@ def _parse(text: str, name: str, number: int, lemma_leaves: bool) -> list[Senten
     leaves: list[tuple[str, str, str]] = []
     start = 0
     for token in _TOKEN.finditer(text):
-        label, content, closed, closing = token.groups()
+        label, word, more, closed, closing = token.groups()
         if not stack:
             start = token.start()
         if closing:
@@ -90,11 +98,11 @@ def _parse(text: str, name: str, number: int, lemma_leaves: bool) -> list[Senten
             elif children:
                 siblings.append(Tree(label, children))
             children = siblings
-        elif label is None or (content and not closed):
-            stray = (content or token[0]).strip()[:40]
+        elif label is None or (word and not closed):
+            stray = (word or token[0])[:40]
             raise refuse(f"{stray!r} is not in a (tag word) pair; write a literal bracket as -LRB- or -RRB-")
-        elif content:
-            word, *rest = _SPACE.split(content.rstrip(string.whitespace))
+        elif word:
+            rest = more and _WORD.findall(more)
             if len(rest) > lemma_leaves:
                 raise refuse(
                     f"several words under the tag {label[:40]}; if leaves are (tag word lemma), "
@@ -108,7 +116,7 @@ def _parse(text: str, name: str, number: int, lemma_leaves: bool) -> list[Senten
             if label not in _WRAPPERS:
                 raise refuse(f"({label[:40]}) needs both a tag and a word")
         else:
-            if label in _WRAPPERS and all(outer == TOP for outer, _ in stack) and not leaves:
+            if label in _WRAPPERS and not leaves and all(outer == TOP for outer, _ in stack):
                 label = TOP
             elif not label:
                 raise refuse("a phrase has no label, or the tree before it is not closed")
@@ -149,6 +157,7 @@ def _tag(label: str) -> str:
     return _category(label[0] + plain) if marker else label
 
 
+@lru_cache(maxsize=16_384)
 def escape(text: str) -> str:
     """A word or label as it must be spelt between brackets."""
     if not _UNSAFE.search(text):
@@ -160,20 +169,19 @@ def escape(text: str) -> str:
 def format_tree(tree: Tree) -> str:
     """The tree on one line."""
     pieces = []
-    stack: list[Tree | None] = [tree]
+    stack = [iter([tree])]  # for each open bracket, the children still to write
     while stack:
-        node = stack.pop()
-        if node is None:
-            pieces.append(")")
-            continue
-        children = list(node)
-        if children and isinstance(children[0], str):
-            pieces.append(f" ({escape(node.label())} {escape(children[0])})")
+        for node in stack[-1]:
+            if node and isinstance(first := _child(node, 0), str):
+                pieces.append(f" ({escape(node.label())} {escape(first)})")
+            else:
+                pieces.append(f" ({escape(node.label())}")
+                stack.append(iter(node))
+                break
         else:
-            pieces.append(f" ({escape(node.label())}")
-            stack.append(None)
-            stack += reversed(children)
-    return "".join(pieces)[1:]
+            pieces.append(")")
+            stack.pop()
+    return "".join(pieces)[1:-1]
 
 
 def bottom_up(tree: Tree) -> Iterator[Tree]:
@@ -182,10 +190,10 @@ def bottom_up(tree: Tree) -> Iterator[Tree]:
     while stack:
         node = stack.pop()
         nodes.append(node)
-        if not is_tag(node):
+        if not isinstance(_child(node, 0), str):
             stack.extend(node)
     return reversed(nodes)
 
 
 def is_tag(node: Tree) -> bool:
-    return isinstance(next(iter(node)), str)
+    return isinstance(_child(node, 0), str)

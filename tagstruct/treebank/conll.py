@@ -7,6 +7,8 @@ from itertools import pairwise
 from tagstruct.errors import UserError
 from tagstruct.treebank.sentence import MAX_CHARACTERS, Sentence
 
+Columns = Mapping[str, Sequence[object] | None]
+
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL = range(8)
 EMPTY = "_"
 _COLUMN_OF = {
@@ -93,6 +95,11 @@ def _parse(block: list[tuple[int, str]], name: str, keep_heads: bool) -> Sentenc
         return Sentence((), where=f"{name}, line {block[0][0]}", conll_lines=tuple(kept))
 
     columns = list(zip(*rows, strict=True))
+    if columns[FORM] == columns[ID] and len(set(columns[XPOS])) > 2:
+        raise UserError(
+            f"{name}, line {numbers[0]}: the words are their own numbers; "
+            "a file of three or four columns starts with the word, with no ID before it"
+        )
     given = [None if column.count(EMPTY) == len(rows) else column for column in columns]
     heads = _tree(columns[HEAD], numbers, name) if keep_heads and given[HEAD] else None
     return Sentence(
@@ -134,7 +141,8 @@ def _tree(column: Sequence[str], numbers: list[int], name: str) -> tuple[int, ..
     heads = tuple(map(int, column))
     if (head := max(heads)) > len(heads):
         raise UserError(
-            f"{name}, line {numbers[heads.index(head)]}: head {head} in a sentence of {len(heads)} words"
+            f"{name}, line {numbers[heads.index(head)]}: head {head} in a sentence of {len(heads)} word(s), "
+            f"which ends at line {numbers[-1]}"
         )
     visitor = [-1] + [0] * len(heads)  # the first word whose path to the root came this way
     for start in range(1, len(heads) + 1):
@@ -149,7 +157,7 @@ def _tree(column: Sequence[str], numbers: list[int], name: str) -> tuple[int, ..
 
 def format_conllu(
     sentence: Sentence,
-    predicted: Mapping[str, Sequence[object] | None] | None = None,
+    predicted: Columns | None = None,
     comments: Sequence[str] = (),
 ) -> str:
     """The sentence's rows and the blank line after them.
@@ -158,22 +166,22 @@ def format_conllu(
     nodes, but for the columns in `predicted`, whose keys are the names of `Sentence`'s fields.
     """
     n = len(sentence.words)
-    lines = list(sentence.conll_lines or _new_rows(sentence))
-    if n and predicted:
+    lines = list(sentence.conll_lines or _new_rows(sentence, predicted or {}))
+    if n and predicted and sentence.conll_lines:
         places = [i for i, line in enumerate(lines) if line.partition("\t")[0].isdigit()]
-        columns: list[Sequence[str]] = list(zip(*(lines[i].split("\t") for i in places), strict=True))
+        cells = "\t".join([lines[i] for i in places]).split("\t")
         for name, values in predicted.items():
-            columns[_COLUMN_OF[name]] = _fields(values, n)
-        for i, row in zip(places, zip(*columns, strict=True), strict=True):
-            lines[i] = "\t".join(row)
+            cells[_COLUMN_OF[name] :: 10] = _fields(values, n)
+        for i, start in zip(places, range(0, len(cells), 10), strict=True):
+            lines[i] = "\t".join(cells[start : start + 10])
     first_row = next((i for i, line in enumerate(lines) if line[0] != "#"), len(lines))
     lines[first_row:first_row] = [f"# {comment}" for comment in comments]
     return "\n".join(lines) + "\n\n" if lines else ""
 
 
-def _new_rows(sentence: Sentence) -> Iterator[str]:
+def _new_rows(sentence: Sentence, predicted: Columns) -> Iterator[str]:
     n = len(sentence.words)
-    columns = [_fields(getattr(sentence, name), n) for name in _COLUMN_OF]
+    columns = [_fields(predicted.get(name, getattr(sentence, name)), n) for name in _COLUMN_OF]
     misc = [EMPTY] * n
     for i, ((_, end), (start, _)) in enumerate(pairwise(sentence.offsets or ())):
         if end == start:

@@ -1,34 +1,38 @@
 """Sentences from files of any format."""
 
+import gc
 import logging
 import re
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 
 from tagstruct.errors import UserError
-from tagstruct.treebank.brackets import NOT_A_TREE, read_trees
+from tagstruct.treebank.brackets import NOT_A_TREE, read_trees, without_markup
 from tagstruct.treebank.conll import read_conll
 from tagstruct.treebank.files import Paths, display_name, expand, read_lines
-from tagstruct.treebank.sentence import MAX_WORDS, Sentence
-from tagstruct.treebank.text import read_raw_lines, read_raw_text, read_tokens
+from tagstruct.treebank.sentence import MAX_CHARACTERS, MAX_WORDS, Sentence
+from tagstruct.treebank.text import PENN, Tokenisation, read_raw_lines, read_raw_text, read_tokens
 
 log = logging.getLogger(__name__)
 
 _SUFFIXES = (
     dict.fromkeys([".mrg", ".ptb", ".tree", ".trees", ".penn", ".fid", ".tbf"], "trees")
-    | dict.fromkeys([".conllu", ".conll", ".conllx", ".dp"], "conll")
+    | dict.fromkeys([".conllu", ".conll", ".conllx", ".dp", ".tab"], "conll")
     | {".tok": "tokens"}
 )
-_FIRST_LINES = {
+_TYPICAL_LINES = {
     "trees": re.compile(r"\([^\s()]*\s*(\(|$)|\([^\s()]+ [^\s()]+\)$"),
     "conll": re.compile(
         r"[0-9][-.0-9]*\t([^\t]*\t){5}."  # CoNLL's columns
-        r"|1(-[0-9]+)?( +\S+){5} +([0-9]+|_)( +\S+){3}$"  # the same between spaces
+        r"|[0-9]+(-[0-9]+)?( +\S+){5} +([0-9]+|_)( +\S+){3}$"  # the same between spaces
         r"|[^\t]+\t[^\t]+\t([0-9]+|_)(\t[^\t]+)?$"  # word, tag, head and perhaps relation
     ),
 }
 _LINES_TO_GUESS_FROM = 1000
+_LINES_THAT_VOTE = 20
 _SKIPS_SHOWN = 10
 
 
@@ -40,19 +44,21 @@ def read(
     skip_bad: bool = False,
     lemma_leaves: bool = False,
     keep_heads: bool = True,
+    tokenisation: Tokenisation = PENN,
 ) -> Iterator[Sentence]:
     """The sentences of files, folders, glob patterns or `-` (standard input), lazily and in order.
 
     Args:
         format: `trees`, `conll`, `tokens`, `text` (raw) or `lines` (raw, one sentence a line).
-            By default each file's suffix and first line decide.
+            By default each file's suffix and first lines decide.
         skip_bad: warn of a malformed sentence and leave it out, instead of raising `UserError`.
         lemma_leaves: the leaves of trees are `(tag word lemma)`.
         keep_heads: when false, CoNLL's heads and relations are neither checked nor kept.
+        tokenisation: how raw text is split into words.
     """
     skipped = 0
     for path in expand(paths):
-        for item in _read_file(path, format, encoding, lemma_leaves, keep_heads):
+        for item in _read_file(path, format, encoding, lemma_leaves, keep_heads, tokenisation):
             if isinstance(item, Sentence) and len(item.words) > MAX_WORDS:
                 item = UserError(
                     f"{item.where}: {len(item.words):,} words, over the limit of {MAX_WORDS:,}; split it"
@@ -67,6 +73,19 @@ def read(
         log.warning("skipped %d bad sentence(s)", skipped)
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Trees hold no cycles, and Python's search for them would double the time to load a treebank."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_without_garbage_collection()
 def read_treebank(
     paths: Paths, encoding: str = "utf-8", skip_bad: bool = False, lemma_leaves: bool = False
 ) -> list[Sentence]:
@@ -99,7 +118,12 @@ def read_treebank(
 
 
 def _read_file(
-    path: str, format: str | None, encoding: str, lemma_leaves: bool, keep_heads: bool
+    path: str,
+    format: str | None,
+    encoding: str,
+    lemma_leaves: bool,
+    keep_heads: bool,
+    tokenisation: Tokenisation,
 ) -> Iterator[Sentence | UserError]:
     name, lines = display_name(path), read_lines(path, encoding)
     if format is None:
@@ -112,25 +136,32 @@ def _read_file(
         case "tokens":
             return read_tokens(lines, name)
         case "lines":
-            return read_raw_lines(lines, name)
+            return read_raw_lines(lines, name, tokenisation)
         case "text":
-            return read_raw_text(lines, name)
+            return read_raw_text(lines, name, tokenisation)
     raise UserError(f"unknown format {format!r}; choose trees, conll, tokens, text or lines")
 
 
 def _guess_format(path: str, lines: Iterator[str]) -> tuple[str, Iterator[str]]:
-    """The format by suffix, or else by the first line that is not a comment; and all the lines again."""
+    """The format by suffix, or else by content; and all the lines again.
+
+    The first line that is not a comment decides, or failing that most of the next few, so that a treebank
+    with a title or a faulty first row is refused at that line and not taken for plain text.
+    """
     suffix = Path(path.lower().removesuffix(".gz")).suffix
     if suffix in _SUFFIXES:
         return _SUFFIXES[suffix], lines
-    format = "lines" if suffix == ".txt" else "tokens"
-    seen = []
+    plain = "lines" if suffix == ".txt" else "tokens"
+    seen, size = [], 0
+    votes: Counter[str] = Counter()
     for line in islice(lines, _LINES_TO_GUESS_FROM):
         seen.append(line)
-        line = line.strip()
+        size, line = size + len(line), without_markup(line).strip()
         if line and not line.startswith(NOT_A_TREE):
-            format = next((name for name, start in _FIRST_LINES.items() if start.match(line)), format)
+            votes[next((name for name, start in _TYPICAL_LINES.items() if start.match(line)), plain)] += 1
+        if (votes and plain not in votes) or votes.total() == _LINES_THAT_VOTE or size > MAX_CHARACTERS:
             break
+    format = max(votes, key=votes.__getitem__, default=plain)
     if format == "lines":
         log.info("%s: read as raw text with one sentence a line; --from text or tokens says otherwise", path)
     return format, chain(seen, lines)

@@ -41,4 +41,6 @@ def canonical_words(words: Iterable[str]) -> list[str]:
 
 def is_punctuation(word: str) -> bool:
     """Whether the word is made only of Unicode punctuation, counting Penn's spellings of it."""
-    return all(char == "`" or unicodedata.category(char)[0] == "P" for char in canonical(word))
+    return not word.isalnum() and all(
+        char == "`" or unicodedata.category(char)[0] == "P" for char in canonical(word)
+    )

@@ -1,7 +1,9 @@
-"""Unannotated input: lines of tokens, and raw text, which NLTK splits in the Penn Treebank's way."""
+"""Unannotated input: lines of tokens, and raw text, which NLTK splits."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from nltk.tokenize import NLTKWordTokenizer
 from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
@@ -28,6 +30,44 @@ _PARAMETERS.sent_starters.update(_SENTENCE_STARTERS.split())
 _PUNKT = PunktSentenceTokenizer(_PARAMETERS)
 _TREEBANK = NLTKWordTokenizer()
 
+_CLITIC = re.compile(r"(?i)(?:n't|'(?:s|m|d|re|ve|ll))$")
+_ADDRESS = re.compile(r"//|\w\.[a-z]{2}")
+# Treebanks that split at hyphens still keep a bound prefix with its stem.
+_PREFIXES = "anti co de e ex inter mid mis multi non post pre re semi sub un"
+_HYPHEN = re.compile(
+    "(?i)(?=-)" + "".join(rf"(?<!\b{prefix})" for prefix in _PREFIXES.split()) + r"(?<=\w)-(?=\w)"
+)
+
+Spans = list[tuple[int, int]]
+
+
+@dataclass(frozen=True)
+class Tokenisation:
+    """Where treebanks differ in splitting words. Quotes and brackets differ only in spelling."""
+
+    split_clitics: bool = True
+    """`do n't` and `Jo 's`."""
+    split_hyphens: bool = False
+    """`well - known`."""
+
+    @classmethod
+    def of(cls, sentences: Iterable[Sentence]) -> "Tokenisation":
+        """What most of the treebank does."""
+        words: Counter[str] = Counter()
+        for sentence in sentences:
+            words.update(sentence.words)
+        clitics = hyphenated = 0  # `clitics` is those split off, less those that are not
+        for word, n in words.items():
+            if clitic := _CLITIC.search(word.translate(_STRAIGHT)):
+                clitics += -n if clitic.start() else n
+            if "-" in word and _HYPHEN.search(word):
+                hyphenated += n
+        # A lone hyphen may be a dash, so a bare majority is not enough.
+        return cls(split_clitics=clitics >= 0, split_hyphens=words["-"] > 3 * hyphenated)
+
+
+PENN = Tokenisation()
+
 
 def read_tokens(lines: Iterable[str], name: str) -> Iterator[Sentence]:
     """One sentence a line, split at ASCII white space: a no-break space is part of its word."""
@@ -36,15 +76,15 @@ def read_tokens(lines: Iterable[str], name: str) -> Iterator[Sentence]:
         yield Sentence(words, where=f"{name}, line {number}")
 
 
-def read_raw_lines(lines: Iterable[str], name: str) -> Iterator[Sentence | UserError]:
+def read_raw_lines(lines: Iterable[str], name: str, style: Tokenisation) -> Iterator[Sentence | UserError]:
     """Raw text with one sentence a line."""
     offset = 0
     for number, line in enumerate(lines, 1):
-        yield _tokenise(line, offset, f"{name}, line {number}")
+        yield _tokenise(line, offset, f"{name}, line {number}", style)
         offset += len(line)
 
 
-def read_raw_text(lines: Iterable[str], name: str) -> Iterator[Sentence | UserError]:
+def read_raw_text(lines: Iterable[str], name: str, style: Tokenisation) -> Iterator[Sentence | UserError]:
     """Running text, in which a sentence may cross a line end but not a blank line."""
     text, offset, number = "", 0, 1  # what is not yet split, and where it starts
 
@@ -57,7 +97,7 @@ def read_raw_text(lines: Iterable[str], name: str) -> Iterator[Sentence | UserEr
         counted = 0
         for start, end in spans:
             number, counted = number + text.count("\n", counted, start), start
-            yield _tokenise(text[start:end], offset + start, f"{name}, line {number}")
+            yield _tokenise(text[start:end], offset + start, f"{name}, line {number}", style)
         text, offset, number = text[rest:], offset + rest, number + text.count("\n", counted, rest)
 
     for line in lines:
@@ -67,9 +107,9 @@ def read_raw_text(lines: Iterable[str], name: str) -> Iterator[Sentence | UserEr
     yield from drain(final=True)
 
 
-def _sentence_spans(text: str) -> list[tuple[int, int]]:
+def _sentence_spans(text: str) -> Spans:
     text = text.translate(_STRAIGHT)
-    spans: list[tuple[int, int]] = []
+    spans: Spans = []
     for start, end in _PUNKT.span_tokenize(text):
         if spans and text[spans[-1][1] - 1] in "\"')]" and text[start].islower():  # "Stop!" she said.
             start = spans.pop()[0]
@@ -78,22 +118,52 @@ def _sentence_spans(text: str) -> list[tuple[int, int]]:
     return spans
 
 
-def _tokenise(text: str, offset: int, where: str) -> Sentence | UserError:
+def _tokenise(text: str, offset: int, where: str, style: Tokenisation) -> Sentence | UserError:
     """NLTK decides where the words are; their characters are the user's own."""
     if len(text) > _LONGEST_SENTENCE:
         return UserError(f"{where}: a sentence of over {_LONGEST_SENTENCE:,} characters; split it")
     straight = text.translate(_STRAIGHT)
+    spans = _word_spans(straight)
+    if not style.split_clitics:
+        spans = _join_clitics(straight, spans)
+    if style.split_hyphens and "-" in text:
+        spans = _split_hyphens(text, spans)
+    return Sentence(
+        tuple([text[start:end] for start, end in spans]),
+        where=where,
+        offsets=tuple([(offset + start, offset + end) for start, end in spans]),
+    )
+
+
+def _word_spans(text: str) -> Spans:
     spans = []
     end = 0
-    for token in _TREEBANK.tokenize(straight.replace("…", " … ")):
-        if token in ("``", "''") and (quote := _DOUBLE_QUOTE.search(straight, end)):
+    for token in _TREEBANK.tokenize(text.replace("…", " … ")):
+        if token in ("``", "''") and (quote := _DOUBLE_QUOTE.search(text, end)):
             start, end = quote.span()
         else:
-            start = straight.index(token, end)
+            start = text.index(token, end)
             end = start + len(token)
         spans.append((start, end))
-    return Sentence(
-        tuple(text[start:end] for start, end in spans),
-        where=where,
-        offsets=tuple((offset + start, offset + end) for start, end in spans),
-    )
+    return spans
+
+
+def _join_clitics(text: str, spans: Spans) -> Spans:
+    joined: Spans = []
+    for start, end in spans:
+        touches_word = joined and joined[-1][1] == start and text[start - 1].isalnum()
+        if touches_word and (text[start].isalpha() or _CLITIC.match(text, start, end)):
+            start = joined.pop()[0]
+        joined.append((start, end))
+    return joined
+
+
+def _split_hyphens(text: str, spans: Spans) -> Spans:
+    split = []
+    for start, end in spans:
+        if "-" in text[start:end] and not _ADDRESS.search(text, start, end):
+            for hyphen in _HYPHEN.finditer(text, start + 1, end):
+                split += [(start, hyphen.start()), hyphen.span()]
+                start = hyphen.end()
+        split.append((start, end))
+    return split

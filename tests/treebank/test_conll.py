@@ -102,6 +102,7 @@ def test_rows_without_heads_can_be_parsed_but_not_trained_on(write):
         ("a X 0\nb X _", "line 5: this word has no head"),
         ("a X 0\nb X -1", "line 5: the head '-1'"),
         ("a X 0\nb X", "line 5: 2 column"),
+        ("1 The 2 det\n2 ice 3 nsubj\n3 melts 0 root", "line 4: the words are their own numbers"),
         (PLAIN + PLAIN, "line 6: the ID is '1' where 3"),
     ],
 )
@@ -137,3 +138,21 @@ def test_any_sentences_read_back(write, seed):
         fine, lemmas, morphology, relations = (rng.choice([None, column(n)]) for _ in range(4))
         sentences.append(Sentence(column(n), column(n), fine, lemmas, morphology, heads, relations))
     assert read_treebank(write("a.conllu", "".join(map(format_conllu, sentences)))) == sentences
+
+
+@pytest.mark.parametrize("separator", ["\t", " "])
+@pytest.mark.parametrize("width", [3, 4])
+def test_any_short_table_reads_back_as_conllu(write, separator, width):
+    rng = random.Random(0)
+    for _ in range(50):
+        n = rng.randint(1, 6)
+        words = tuple(rng.choices(["a", "#", "_", "1", "(", "é😭", "7\xa0000"], k=n))
+        tags = tuple("#" if word == "#" else rng.choice("XY") for word in words)
+        heads = tuple(rng.randrange(m) for m in range(1, n + 1))
+        relations = tuple(rng.choices("pq", k=n))
+        rows = zip(words, tags, map(str, heads), relations, strict=True)
+        [sentence] = read(write("a.dp", "\n".join(separator.join(row[:width]) for row in rows)))
+        assert sentence == Sentence(
+            words, tags, tags, heads=heads, relations=relations if width == 4 else None
+        )
+        assert list(read(write("b", format_conllu(sentence)))) == [sentence]

@@ -1,6 +1,7 @@
+import gc
 import gzip
 import random
-import time
+import tracemalloc
 
 import pytest
 
@@ -57,13 +58,39 @@ def test_what_cannot_be_trained_on(write, tmp_path):
         read_treebank(tmp_path / "a.mrg", encoding="utf-99")
 
 
-def test_a_50_mb_line_is_refused_at_once(write):
+def test_a_50_mb_line_is_refused_in_every_format(write):
     path = write("huge", b"word " * 10_000_000)
-    start = time.process_time()
     for format in (None, "trees", "conll", "tokens", "text", "lines"):
         with pytest.raises(UserError, match="line 1: over 5,000,000 characters"):
             list(read(path, format))
-    assert time.process_time() - start < 5
+
+
+def test_a_long_line_is_never_held_whole(write):
+    path = write("huge.tok.gz", gzip.compress(b"word " * 10_000_000, compresslevel=1))
+    tracemalloc.start()
+    try:
+        with pytest.raises(UserError, match="line 1: over"):
+            list(read(path))
+        assert tracemalloc.get_traced_memory()[1] < 20_000_000
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(("first", "rest"), [("My trees", TREE), ("a\tX\t2.0", "b\tY\t0\n"), ("Title", ROWS)])
+def test_an_odd_first_line_does_not_make_a_treebank_plain_text(write, first, rest):
+    with pytest.raises(UserError, match="line 1: "):
+        list(read(write("no_suffix", f"{first}\n{rest * 3}")))
+
+
+def test_text_with_a_line_like_a_tree_is_still_text(write):
+    sentences = read(write("no_suffix", "Thank you .\n(Audience laughs)\nGood night .\n"))
+    assert [len(s.words) for s in sentences] == [3, 2, 3]
+
+
+def test_garbage_collection_is_restored_after_a_refusal(write):
+    with pytest.raises(UserError):
+        read_treebank(write("a.mrg", "(S"))
+    assert gc.isenabled()
 
 
 @pytest.mark.parametrize("format", [None, "trees", "conll", "tokens", "text", "lines"])
@@ -79,6 +106,8 @@ def test_mutated_files_give_sentences_or_a_refusal(write, format):
         b"\xff",
         b"",
         b"TOP",
+        b"<s>",
+        b"</s>",
         b"9" * 5000,
     ]
     outcomes = set()

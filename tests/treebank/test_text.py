@@ -3,7 +3,15 @@ import random
 import pytest
 
 from tagstruct.errors import UserError
-from tagstruct.treebank import canonical, canonical_words, format_conllu, is_punctuation, read
+from tagstruct.treebank import (
+    Sentence,
+    Tokenisation,
+    canonical,
+    canonical_words,
+    format_conllu,
+    is_punctuation,
+    read,
+)
 
 
 def tokens(path, format=None):
@@ -66,13 +74,31 @@ def test_a_long_paragraph_is_split_as_it_streams(write, monkeypatch):
         tokens(write("b", "and on\n" * 100), "text")
 
 
+@pytest.mark.parametrize(
+    ("treebank", "expected"),
+    [
+        ("I do n't like - oh - half-baked plans", "Jo ’s ex-boss can not re-use well-known a-b.org , ' eh '"),
+        ("I don’t like half-baked plans", "Jo’s ex-boss cannot re-use well-known a-b.org , ' eh '"),
+        ("Al 's non-stick half - baked pan", "Jo ’s ex-boss can not re-use well - known a-b.org , ' eh '"),
+    ],
+)
+def test_raw_text_is_split_like_the_treebank(write, treebank, expected):
+    style = Tokenisation.of([Sentence(tuple(treebank.split()))])
+    [sentence] = read(
+        write("a.txt", "Jo’s ex-boss cannot re-use well-known a-b.org, 'eh'"), tokenisation=style
+    )
+    assert " ".join(sentence.words) == expected
+
+
 @pytest.mark.parametrize("format", ["text", "lines", "tokens"])
-def test_no_character_is_lost_and_offsets_point_at_the_words(write, format):
+@pytest.mark.parametrize("style", [Tokenisation(), Tokenisation(split_clitics=False, split_hyphens=True)])
+def test_no_character_is_lost_and_offsets_point_at_the_words(write, format, style):
     rng = random.Random(0)
-    pieces = [*"\"'`“”‘’.,!?()…—  \n", "\r\n", "''", "``", "cannot", "n't", "Mr.", "It", "é😭", "3.5"]
+    pieces = [*"\"'`“”‘’.,!?()…—-  \n", "\r\n", "''", "``", "cannot", "n't", "Mr.", "It", "é😭", "3.5"]
     for _ in range(200):
         text = "".join(rng.choices(pieces, k=25))
-        sentences = list(read(write("a", text), format))
+        sentences = list(read(write("a", text), format, tokenisation=style))
+        assert all(word for s in sentences for word in s.words)
         assert "".join(word for s in sentences for word in s.words) == "".join(text.split())
         if format != "tokens":
             assert all(s.words == tuple(text[i:j] for i, j in s.offsets) for s in sentences)

@@ -1,0 +1,58 @@
+"""What `parse` writes reads back, in each of its formats."""
+
+import json
+import random
+from types import SimpleNamespace
+
+import pytest
+from nltk import Tree
+
+from tagstruct.cli.writers import format_result
+from tagstruct.treebank import Sentence, canonical, read
+
+PIECES = [*"ab1#_()[\\\"'<>é😭\xa0\x85\u2028", "-LRB-", "*x*", "-NONE-"]
+
+
+def flat_parse(words):
+    n = len(words)
+    return SimpleNamespace(
+        sentence=Sentence(words),
+        words=words,
+        tags=("T",) * n,
+        heads=tuple(min(i, 1) for i in range(n)),
+        relations=("r",) * n,
+        tree=Tree("TOP", [Tree("S", [Tree("T", [word]) for word in words])]) if n else None,
+        fallback=n > 4,
+    )
+
+
+@pytest.fixture(params=range(3))
+def results(request):
+    rng = random.Random(request.param)
+    return [
+        flat_parse(tuple("".join(rng.choices(PIECES, k=rng.randint(1, 3))) for _ in range(rng.randrange(7))))
+        for _ in range(100)
+    ]
+
+
+def output(results, to):
+    return "".join(format_result(result, to, "tags") for result in results)
+
+
+def test_trees(write, results):
+    text = output(results, "trees")
+    assert [bool(line) for line in text.split("\n")[:-1]] == [bool(result.words) for result in results]
+    assert [list(map(canonical, s.words)) for s in read(write("out", text))] == [
+        list(map(canonical, result.words)) for result in results if result.words
+    ]
+
+
+def test_conllu(write, results):
+    assert list(read(write("out", output(results, "conllu")))) == [
+        Sentence(r.words, r.tags, heads=r.heads, relations=r.relations) for r in results if r.words
+    ]
+
+
+def test_json(results):
+    records = map(json.loads, output(results, "json").splitlines())
+    assert [tuple(record["words"]) for record in records] == [result.words for result in results]
