@@ -3,6 +3,7 @@
 import argparse
 import json
 import logging
+from collections import Counter
 from collections.abc import Iterator
 
 from tagstruct.cli.options import Commands, add_json_option, add_reading_options, print_table, reading_options
@@ -38,16 +39,24 @@ def run(args: argparse.Namespace) -> None:
 
     rules = HeadRules.load(args.heads) if args.heads else None
     trees = []
+    untrainable: Counter[str] = Counter()
+    first: dict[str, str] = {}
 
     def sentences() -> Iterator[Sentence]:
         for sentence in read(args.files, skip_bad=args.skip_bad, **reading_options(args)):
             if sentence.tree is not None:
                 trees.append(sentence.tree)
+            elif sentence.heads is None:
+                cause = "no tree and no heads" if sentence.words else "no words"
+                untrainable[cause] += 1
+                first.setdefault(cause, sentence.where)
             yield sentence
 
     figures = describe_sentences(sentences())
     if not figures["sentences"]:
         raise UserError(f"{', '.join(args.files)}: no sentences")
+    for cause, n in untrainable.items():
+        log.warning("%d sentence(s) with %s cannot be trained on; first at %s", n, cause, first[cause])
     if trees:
         rules = rules or suitable_heads(HeadRules.collins(), trees)
         figures["percent_with_head_rule"] = 100 * rules.coverage(trees)

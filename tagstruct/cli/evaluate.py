@@ -3,10 +3,14 @@
 import argparse
 import json
 from collections import Counter
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from tagstruct.cli.options import Commands, add_json_option, add_reading_options, print_table, reading_options
 from tagstruct.errors import UserError
+
+if TYPE_CHECKING:
+    from tagstruct.treebank import Sentence
 
 _BRACKETS = (
     "labelled brackets as in EVALB with COLLINS.prm, "
@@ -36,6 +40,11 @@ def add_command(commands: Commands) -> None:
         choices=list(_WORDS_SCORED),
         help="for attachments: score it (the default), or leave it out by gold tag or by its characters",
     )
+    parser.add_argument(
+        "--heads",
+        metavar="RULES",
+        help="score trees by their attachments, under the head rules in this file, or `collins`",
+    )
     add_reading_options(parser)
     parser.add_argument(
         "--predicted-encoding",
@@ -58,17 +67,22 @@ def run(args: argparse.Namespace) -> None:
     if not any(sentence.words for sentence in gold):
         raise UserError(f"{args.gold}: no sentences to score against")
     options["encoding"] = args.predicted_encoding
-    systems = [read(path, **options) for path in (args.predicted, args.second) if path]
+    systems = [list(read(path, **options)) for path in (args.predicted, args.second) if path]
+    if args.heads:
+        gold, *systems = _dependencies([gold, *systems], args.heads)
 
     if any(sentence.tree is not None for sentence in gold):
         if args.punctuation not in (None, "by-tag"):
             raise UserError("bracket scores always delete punctuation by tag; leave out --punctuation")
+        if any(sentence.heads for system in systems for sentence in system):
+            raise UserError(f"{args.gold} holds trees; to score CoNLL against it, add --heads collins")
         convention = _BRACKETS
         counts = [count_brackets(gold, system) for system in systems]
         scores = [summarise_brackets(system) for system in counts]
     else:
         punctuation = args.punctuation or "keep"
         convention = f"attachments of {_WORDS_SCORED[punctuation]}; relations match on their universal part"
+        convention += f"; head rules: {args.heads}" if args.heads else ""
         counts = [count_attachments(gold, system, punctuation) for system in systems]
         scores = [summarise_attachments(system) for system in counts]
 
@@ -88,6 +102,21 @@ def run(args: argparse.Namespace) -> None:
             "{measure}, second less first: {difference:+.2f} (95% interval {low:+.2f} to {high:+.2f}), "
             "p = {p_value:.4f} by paired bootstrap".format(measure=measure, **test)
         )
+
+
+def _dependencies(files: list[list["Sentence"]], name: str) -> list[list["Sentence"]]:
+    """The same sentences, with arcs in place of any trees."""
+    from tagstruct.grammar import HeadRules, extract
+
+    rules = HeadRules.collins() if name == "collins" else HeadRules.load(name)
+
+    def convert(sentence: "Sentence") -> "Sentence":
+        if sentence.tree is None:
+            return sentence
+        derivation = extract(sentence.tree, rules)
+        return replace(sentence, tree=None, heads=derivation.heads, relations=derivation.relations())
+
+    return [list(map(convert, sentences)) for sentences in files]
 
 
 def _ratios(measure: str, counts: list[Counter[str]]) -> list[tuple[int, int]]:

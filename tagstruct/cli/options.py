@@ -13,7 +13,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         dest="format",
         choices=["text", "lines", "tokens", "trees", "conll"],
         help="the input's format: raw text, raw text with one sentence a line, lines of tokens, "
-        "bracketed trees or CoNLL (default: by each file's suffix and first line)",
+        "bracketed trees or CoNLL (default: by each file's suffix and first lines)",
     )
     parser.add_argument(
         "--encoding", default="utf-8", metavar="E", help="the input's encoding (default: utf-8)"

@@ -1,17 +1,22 @@
 """A parser's result as text, in each output format."""
 
 import json
-from typing import Any
+import re
+from typing import TYPE_CHECKING
 
 from nltk import Tree
 from nltk.tree import TreePrettyPrinter
 
 from tagstruct.treebank import TOP, Sentence, format_conllu, format_tree
 
+if TYPE_CHECKING:
+    from tagstruct.models.parser import Result
+
 _LONGEST_DRAWING = 100  # words; NLTK's drawing recurses, and its cost grows faster than the square
+_LINE_BREAKS = re.compile("[\x85\u2028\u2029]")  # Some readers end a line at these, which JSON leaves bare.
 
 
-def format_result(result: Any, to: str, tag_column: str) -> str:
+def format_result(result: "Result", to: str, tag_column: str) -> str:
     """All but CoNLL-U give a sentence with no words a line too, so that output stays aligned with input."""
     match to:
         case "trees":
@@ -23,7 +28,7 @@ def format_result(result: Any, to: str, tag_column: str) -> str:
     return _drawing(result) + "\n"
 
 
-def _conllu(result: Any, tag_column: str) -> str:
+def _conllu(result: "Result", tag_column: str) -> str:
     sentence = result.sentence
     if sentence.tree is not None:  # its tags are not a column to keep
         sentence = Sentence(sentence.words)
@@ -31,24 +36,21 @@ def _conllu(result: Any, tag_column: str) -> str:
     return format_conllu(sentence, predicted, comments=["fallback = yes"] if result.fallback else [])
 
 
-def _json(result: Any) -> str:
-    record = {
-        "words": list(result.words),
-        "tags": list(result.tags or ()),
-        "heads": list(result.heads or ()),
-        "relations": result.relations and list(result.relations),
+def _json(result: "Result") -> str:
+    record: dict[str, object] = {
+        "words": result.words,
+        "tags": result.tags,
+        "heads": result.heads,
+        "relations": result.relations,
         "tree": None if result.tree is None else format_tree(result.tree),
         "fallback": bool(result.fallback),
     }
     if result.sentence.offsets is not None:
         record["offsets"] = result.sentence.offsets
-    # Some readers end a line at these, and JSON does not require their escapes.
-    return json.dumps(record, ensure_ascii=False).translate(
-        {c: f"\\u{c:04x}" for c in (0x85, 0x2028, 0x2029)}
-    )
+    return _LINE_BREAKS.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(record, ensure_ascii=False))
 
 
-def _drawing(result: Any) -> str:
+def _drawing(result: "Result") -> str:
     if not result.words:
         return ""
     note = "(fallback parse)\n" if result.fallback else ""
@@ -61,7 +63,7 @@ def _drawing(result: Any) -> str:
     return note + printer.text(unicodelines=True, maxwidth=None)
 
 
-def _dependency_tree(result: Any) -> Tree:
+def _dependency_tree(result: "Result") -> Tree:
     """Each word's relation over its tag and modifiers. Leaves are positions, so that arcs may cross."""
     labels = result.relations or ["dep"] * len(result.words)
     nodes = [Tree(TOP, [])]

@@ -45,7 +45,9 @@ def summarise_attachments(counts: Sequence[Counter[str]]) -> dict[str, float]:
 def _count(truth: Sentence, guess: Sentence, punctuation: str) -> Counter[str]:
     for sentence in (truth, guess):
         if sentence.words and sentence.heads is None:
-            raise UserError(f"{sentence.where}: no heads to score; both files must be CoNLL with heads")
+            raise UserError(
+                f"{sentence.where}: no heads to score; give CoNLL with heads, or trees with --heads"
+            )
     scored = _scored_words(truth, punctuation)
     counts = Counter(tokens=len(scored))
     for measure, gold, predicted in (

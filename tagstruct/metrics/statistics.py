@@ -22,6 +22,7 @@ def describe_sentences(sentences: Iterable[Sentence]) -> dict[str, float]:
             distinct[name].update(values or ())
         if heads := sentence.heads:
             crossing = len(nonprojective(heads))
+            marks = [head for word, head in zip(sentence.words, heads, strict=True) if is_punctuation(word)]
             n.update(
                 parsed=1,
                 arcs=len(heads),
@@ -29,6 +30,8 @@ def describe_sentences(sentences: Iterable[Sentence]) -> dict[str, float]:
                 right=sum(h > m for m, h in enumerate(heads, 1)),
                 crossing=crossing,
                 crossed=int(crossing > 0),
+                punctuation=len(marks),
+                punctuation_on_root=marks.count(0),
             )
     figures = {
         "sentences": n["sentences"],
@@ -44,6 +47,7 @@ def describe_sentences(sentences: Iterable[Sentence]) -> dict[str, float]:
             "roots_per_sentence": n["roots"] / n["parsed"],
             "percent_nonprojective_arcs": percent(n["crossing"], n["arcs"]),
             "percent_nonprojective_sentences": percent(n["crossed"], n["parsed"]),
+            "percent_punctuation_on_root": percent(n["punctuation_on_root"], n["punctuation"]),
         }
     return figures
 

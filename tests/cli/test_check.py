@@ -23,6 +23,7 @@ def test_dependency_statistics(tagstruct, write):
         "roots_per_sentence": 1.5,
         "percent_nonprojective_arcs": 20,
         "percent_nonprojective_sentences": 50,
+        "percent_punctuation_on_root": 0,
     }
     assert "tokens per sentence 2.50" in " ".join(tagstruct("check", path).split())
 
@@ -41,6 +42,13 @@ def test_spine_statistics(tagstruct, write):
     heads = write("heads.yaml", "heads: {rules: {S: [left NP]}}")
     figures = json.loads(tagstruct("check", path, "--skip-bad", "--json", "--heads", heads))
     assert figures["percent_with_head_rule"] == pytest.approx(100 / 3)
+
+
+def test_sentences_that_training_would_not_take_are_named(tagstruct, write, caplog):
+    tagstruct("check", write("a.mrg", "(S (NN a))\n(())\n"), write("b.dp", "a X 0\n\nb X _\n\nc X _\n"))
+    first, second = caplog.messages[:2]
+    assert first.startswith("1 sentence(s) with no words") and first.endswith("a.mrg, line 2")
+    assert second.startswith("2 sentence(s) with no tree and no heads") and second.endswith("b.dp, line 3")
 
 
 def test_nothing_to_check(tagstruct, write):

@@ -25,6 +25,15 @@ def test_two_systems(tagstruct, write):
     assert "f1, second less first: -50.00" in tagstruct("evaluate", gold, gold, predicted)
 
 
+def test_trees_are_scored_as_dependencies_under_head_rules(tagstruct, write):
+    gold = write("g.mrg", "(S (NP (NN a)) (VP (VB b)) (. .))")
+    predicted = write("p.dp", "a NN 2 S/VP/NP\nb VB 0 root\n. . 2 wrong\n")
+    scores = json.loads(tagstruct("evaluate", gold, predicted, "--heads", "collins", "--json"))
+    assert (scores["uas"], round(scores["las"])) == (100, 67) and "collins" in scores["convention"]
+    leftmost = write("heads.yaml", "heads: {rules: {}}")
+    assert json.loads(tagstruct("evaluate", gold, predicted, "--heads", leftmost, "--json"))["uas"] == 0
+
+
 def test_gold_in_another_encoding_than_our_output(tagstruct, write):
     gold, predicted = write("g.dp", "ñ X 0".encode("latin-1")), write("p.dp", "ñ X 0")
     assert json.loads(tagstruct("evaluate", gold, predicted, "--encoding", "latin-1", "--json"))["uas"] == 100
@@ -32,7 +41,9 @@ def test_gold_in_another_encoding_than_our_output(tagstruct, write):
 
 def test_files_that_cannot_be_compared(tagstruct, write):
     trees, arcs = write("a.mrg", "(S (X a) (X b) (. .))"), write("a.dp", GOLD)
-    assert "a.dp, line 1: no tree" in tagstruct("evaluate", trees, arcs, status=1)
+    assert "add --heads" in tagstruct("evaluate", trees, arcs, status=1)
+    assert "a.tok, line 1: no tree" in tagstruct("evaluate", trees, write("a.tok", "a b ."), status=1)
+    assert "cannot read head rules" in tagstruct("evaluate", trees, arcs, "--heads", "absent.yaml", status=1)
     assert "a.mrg, line 1: no heads" in tagstruct("evaluate", arcs, trees, status=1)
     assert "cycle" in tagstruct("evaluate", write("cycle.dp", "a X 1"), arcs, status=1)
     assert "no sentences" in tagstruct("evaluate", write("empty", ""), arcs, status=1)
