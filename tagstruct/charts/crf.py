@@ -23,7 +23,7 @@ class DependencyCRF(torch.distributions.Distribution):
     """A replacement for `torch_struct.DependencyCRF`, with its layout, defaults and attributes.
 
     Args:
-        log_potentials: Arc scores, over words only. The score of a word's arc from the root is on the diagonal.
+        log_potentials: Arc scores, over words only, with the arcs from the root on the diagonal.
         lengths: The number of words in each sentence. By default none is padded.
         args: Unused, as in torch-struct.
         multiroot: Whether the root may take several modifiers.

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from tagstruct.charts import backends, checks, parts
 from tagstruct.charts.lazy import lazy
-from tagstruct.charts.semirings import Log, finite, softmax
+from tagstruct.charts.semirings import Log, finite
 from tagstruct.errors import UserError
 
 Marginals = TypeVar("Marginals")
@@ -97,14 +97,14 @@ class TreeDistribution(Generic[Marginals]):
         return self._rounded((score - self._log_partition).where(possible & (score != -math.inf), -math.inf))
 
     def cross_entropy(self, other: Self) -> Float[Tensor, "batch"]:
-        """-E[log other(tree)], for the same chart over other scores. Less `entropy`, it is the KL divergence."""
+        """-E[log other(tree)], for this chart over other scores. Less `entropy`, it is the KL divergence."""
         if type(other) is not type(self) or other._support != self._support:
             raise UserError(
                 f"other must be a {type(self).__name__} with the same shape, lengths and single_root"
             )
         # This is log Z_other - E[score_other], in float64 because the two nearly cancel.
-        p = self._with([score.double() for score in self._scores])
-        q = p if other is self else other._with([score.double() for score in other._scores])
+        p = self._in_float64()
+        q = p if other is self else other._in_float64()
         pairs = zip(p._marginals, q._scores, strict=True)
         expected = sum((mu * score.where(mu != 0, 0.0)).flatten(1).sum(1) for mu, score in pairs)
         return self._rounded((finite(q._log_partition) - expected).where(p._log_partition != -math.inf, 0.0))
@@ -153,7 +153,7 @@ class TreeDistribution(Generic[Marginals]):
     def _marginals(self) -> tuple[Tensor, ...]:
         _, arc, *others = self._sums
         if self._labelled:
-            arc = arc[..., None] * softmax(self._masked_arc)
+            arc = arc[..., None] * (self._masked_arc - finite(self._unlabelled[0])[..., None]).exp_()
         return arc, *others
 
     @lazy
@@ -175,6 +175,11 @@ class TreeDistribution(Generic[Marginals]):
         other = object.__new__(type(self))
         TreeDistribution.__init__(other, scores, self.lengths, self.single_root, self.backend)
         return other
+
+    def _in_float64(self) -> Self:
+        if self._scores[0].dtype == torch.float64:
+            return self
+        return self._with([score.double() for score in self._scores])
 
     def _rounded(self, values: Tensor) -> Tensor:
         return values.to(self._scores[0].dtype)

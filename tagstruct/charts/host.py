@@ -1,4 +1,4 @@
-"""Running a projective chart's Numba kernels on a batch of tensors.
+"""Running a chart's Numba kernels on a batch of tensors.
 
 Sums are taken over float64 probabilities, which keeps `exp` out of the inner loops. Each word's scores are
 first shifted so that its best is 0; every tree has one such score a word, so the distribution is the same.
@@ -37,11 +37,23 @@ def grain(size: int) -> int:
     return 1 + _STEPS_PER_THREAD // (size + 10) ** 3
 
 
-class Kernels(NamedTuple):
-    """A chart's two kernels, and the number of tables that they need for a given number of positions.
+def deal(run: Callable[[np.ndarray], None], batch: int, size: int) -> None:
+    """Give each thread every so many sentences, which evens out a batch that is sorted by length."""
+    hands = max(1, min(threads.count(), batch // grain(size)))
 
-    Both take a chart, the sentences to work on, the scores, the lengths and `single_root`; then their outputs.
-    `inside_outside` passes over a sentence whose shifted log-partition does not exceed its `floor`.
+    def play(start: int, stop: int) -> None:
+        for first in range(start, stop):
+            run(np.arange(first, batch, hands))
+
+    threads.split(play, hands)
+
+
+class Kernels(NamedTuple):
+    """A projective chart's two kernels, and how many tables they need for a given number of positions.
+
+    Both take a chart, the sentences to work on, the scores, the lengths and `single_root`; then their
+    outputs. `inside_outside` passes over a sentence whose shifted log-partition does not exceed its `floor`,
+    and writes every entry of the others' marginals.
     """
 
     viterbi: Callable[..., None]
@@ -54,11 +66,10 @@ class Kernels(NamedTuple):
         inputs = *arrays([*scores, lengths]), single_root
         possible, heads = np.empty(batch, np.bool_), np.zeros((batch, size), np.int64)
 
-        def run(start: int, stop: int) -> None:
-            chart = allocate(MaxChart, self.tables(size), size)
-            self.viterbi(chart, np.arange(start, stop), *inputs, possible, heads)
+        def run(sentences: np.ndarray) -> None:
+            self.viterbi(allocate(MaxChart, self.tables(size), size), sentences, *inputs, possible, heads)
 
-        threads.split(run, batch, grain=grain(size))
+        deal(run, batch, size)
         return tensors([possible, heads], lengths.device)
 
     def marginalize(
@@ -68,23 +79,25 @@ class Kernels(NamedTuple):
         batch, size = scores[0].shape[:2]
         *parts, words = arrays([*scores, lengths])
         marginals = [
-            np.zeros(part.shape if with_marginals else (0,) * part.ndim, part.dtype) for part in parts
+            np.empty(part.shape if with_marginals else (0,) * part.ndim, part.dtype) for part in parts
         ]
         log_partition = np.full(batch, -np.inf)
         outputs = log_partition, *marginals
         # No weight exceeds 1, so the number of trees bounds every item, and with it what underflow can lose.
         floor = words * _LOG_TREES_PER_WORD - LOG_RANGE
 
-        def run(start: int, stop: int) -> None:
+        def run(sentences: np.ndarray) -> None:
             chart = allocate(RealChart, self.tables(size), size)
-            short = start + np.flatnonzero(floor[start:stop] < 0)
+            short = sentences[floor[sentences] < 0]
             self.inside_outside(chart, short, *parts, words, single_root, floor, *outputs)
-            again = start + np.flatnonzero(log_partition[start:stop] == -np.inf)
+            again = sentences[log_partition[sentences] == -np.inf]
             if len(again):
                 no_floor = np.full(batch, -np.inf)
                 self.inside_outside(
                     LogChart(chart.cells), again, *parts, words, single_root, no_floor, *outputs
                 )
+                for part in marginals if with_marginals else ():
+                    part[again[log_partition[again] == -np.inf]] = 0
 
-        threads.split(run, batch, grain=grain(size))
+        deal(run, batch, size)
         return tensors(outputs if with_marginals else outputs[:1], lengths.device)

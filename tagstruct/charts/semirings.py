@@ -33,7 +33,7 @@ class Log(_TrueZero, torch_struct.LogSemiring):
     @staticmethod
     def sum(xs: Tensor, dim: int = -1) -> Tensor:
         peak = xs.detach().amax(dim, keepdim=True)
-        total = (xs - finite(peak)).exp().sum(dim)
+        total = (xs - finite(peak)).exp_().sum(dim)
         # The peak adds 1 to the total, unless it is -inf and so decides the result alone.
         return total.masked_fill(total == 0, 1.0).log() + peak.squeeze(dim)
 
@@ -69,12 +69,12 @@ class _SampledSum(torch.autograd.Function):
         noisy = (xs - torch.empty_like(xs).exponential_().clamp(min=1e-30).log()) / ctx.temperature
         choice = torch.zeros_like(xs).scatter(-1, noisy.argmax(-1, keepdim=True), 1.0)
         if torch.is_grad_enabled():
-            soft = softmax(noisy)
+            soft = _softmax(noisy)
             choice = choice + (soft - soft.detach())
         return choice * gradient[..., None], None
 
 
-def softmax(xs: Tensor) -> Tensor:
+def _softmax(xs: Tensor) -> Tensor:
     """The softmax over the last axis, or zeros where all are `-inf`."""
     return (xs - finite(Log.sum(xs))[..., None]).exp()
 

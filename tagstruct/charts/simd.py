@@ -88,6 +88,31 @@ def zeros(_: Any, chart: Any) -> Any:
 
 
 @_intrinsic
+def repeated(_: Any, chart: Any, weight: Any) -> Any:
+    """A vector with one weight in every lane."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        first = builder.insert_element(_constant(0.0), values[1], ir.IntType(32)(0))
+        return _shuffle(builder, first, [0] * LANES)
+
+    return _Lanes(chart.instance_class)(chart, types.float64), generate
+
+
+@_intrinsic
+def summed(_: Any, lanes: Any) -> Any:
+    """The semiring's sum of a vector's lanes."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        total, step = values[0], LANES
+        while step := step // 2:
+            others = _shuffle(builder, total, [lane ^ step for lane in range(LANES)])
+            total = _PLUS[lanes.semiring](builder, total, others)
+        return builder.extract_element(total, ir.IntType(32)(0))
+
+    return types.float64(lanes), generate
+
+
+@_intrinsic
 def to_weights(_: Any, lanes: Any) -> Any:
     """The semiring's weights for a vector of scores, none above 700."""
     convert = _exp if lanes.semiring is RealChart else _same
@@ -114,6 +139,10 @@ def _constant(value: float) -> ir.Value:
 
 def _same(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
     return x
+
+
+def _shuffle(builder: ir.IRBuilder, x: ir.Value, order: list[int]) -> ir.Value:
+    return builder.shuffle_vector(x, x, ir.Constant(ir.VectorType(ir.IntType(32), LANES), order))
 
 
 def _add(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:

@@ -1,25 +1,29 @@
 """The attributes that a word has before it is tagged."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import repeat
 
 import numpy as np
 import torch
 
 from tagstruct.features.hashing import hash_text
 from tagstruct.features.parts import Tokens
-from tagstruct.treebank import canonical_words
+from tagstruct.treebank import Sentence, canonical_words
 
 _DIGITS = str.maketrans("123456789", "0" * 9)
 _REPEATS = re.compile(r"(.)\1+")
-_CACHED_WORDS = 200_000
+_CACHED_WORDS = 100_000
+_GIVEN = "lemmas", "fine_tags", "morphology"
 
 ATTRIBUTES = (
     *("form", "word", "shape", "case", "common", "frequent", "usual"),
     *(f"prefix{n}" for n in range(1, 5)),
     *(f"suffix{n}" for n in range(1, 6)),
+    *("lemma", "fine", "morphology", "feature1", "feature2", "feature3"),
 )
 
 
@@ -28,49 +32,93 @@ def _normal(form: str) -> str:
 
 
 class Lexicon:
-    """What the training text says about words.
+    """What the training text says about words. docs/features.md defines the attributes.
 
-    `form` is the word as written, and `word` is in lower case with every digit 0. `common` and `frequent`
-    are `word` if it is at least that common, and otherwise its shape and ending, and nothing, respectively.
+    Args:
+        counts, usual: How often each word occurs, and its usual tags.
+        given: The fields of `Sentence`, besides the tags, that training was given.
+        inflections: The values in the morphology column, those that say most about a word's arc first.
     """
 
-    def __init__(self, counts: Mapping[str, int], usual: Mapping[str, str], common: int, frequent: int) -> None:
+    def __init__(
+        self,
+        counts: Mapping[str, int],
+        usual: Mapping[str, str],
+        common: int,
+        frequent: int,
+        given: Sequence[str] = (),
+        inflections: Sequence[str] = (),
+    ) -> None:
         self.counts, self.usual, self.common, self.frequent = counts, usual, common, frequent
+        self.given, self.inflections = given, inflections
+        self._ranks = {value: rank for rank, value in enumerate(inflections)}
         self._row = lru_cache(_CACHED_WORDS)(self._hashes)
         self._root = np.full(len(ATTRIBUTES), hash_text("(root)"), np.int32).tobytes()
 
     @classmethod
-    def collect(cls, sentences: Iterable[tuple[Sequence[str], Sequence[str]]], common: int, frequent: int) -> "Lexicon":
-        tags: dict[str, Counter[str]] = {}
-        for words, own in sentences:
-            for form, tag in zip(canonical_words(words), own, strict=True):
-                tags.setdefault(_normal(form), Counter())[tag] += 1
-        counts = {word: n.total() for word, n in tags.items() if n.total() >= min(common, frequent)}
-        usual = {w: " ".join(sorted(t for t, k in tags[w].items() if k >= 0.1 * n)) for w, n in counts.items()}
-        return cls(counts, usual, common, frequent)
+    def collect(
+        cls, sentences: Sequence[Sentence], tags: Iterable[Sequence[str]], given: bool, common: int, frequent: int
+    ) -> "Lexicon":
+        pairs: Counter[tuple[str, str]] = Counter()
+        for sentence, own in zip(sentences, tags, strict=True):
+            pairs.update(zip(canonical_words(sentence.words), own, strict=True))
+        seen: dict[str, Counter[str]] = {}
+        for (form, tag), count in pairs.items():
+            seen.setdefault(_normal(form), Counter())[tag] += count
+        counts = {word: n.total() for word, n in seen.items() if n.total() >= min(common, frequent)}
+        usual = {w: " ".join(sorted(t for t, k in seen[w].items() if k >= 0.1 * n)) for w, n in counts.items()}
+        fields = [name for name in _GIVEN if given and any(getattr(sentence, name) for sentence in sentences)]
+        return cls(counts, usual, common, frequent, fields, _inflections(sentences) if given else ())
 
     def to_dict(self) -> dict:
-        return {"counts": self.counts, "usual": self.usual, "common": self.common, "frequent": self.frequent}
+        names = "counts", "usual", "common", "frequent", "given", "inflections"
+        return {name: getattr(self, name) for name in names}
 
-    def tokens(self, sentences: Sequence[Sequence[str]], device: torch.device) -> Tokens:
+    def tokens(self, sentences: Sequence[Sentence], given: bool, device: torch.device) -> Tokens:
         rows = []
-        for words in sentences:
+        for sentence in sentences:
             rows.append(self._root)
-            rows += map(self._row, canonical_words(words))
+            columns = []
+            if given and self.given:
+                columns = [(name in self.given and (getattr(sentence, name) or repeat("_"))) or repeat(None) for name in _GIVEN]
+            rows += map(self._row, canonical_words(sentence.words), *columns)
         table = np.frombuffer(b"".join(rows), np.int32).reshape(-1, len(ATTRIBUTES)).T.copy()
-        lengths = torch.tensor(list(map(len, sentences)), device=device)
+        lengths = torch.tensor([len(sentence.words) for sentence in sentences], device=device)
         return Tokens.of(lengths, dict(zip(ATTRIBUTES, torch.from_numpy(table).to(device), strict=True)))
 
-    def _hashes(self, form: str) -> bytes:
-        return np.array(list(map(hash_text, self.attributes(form))), np.int32).tobytes()
+    def _hashes(self, *entry: str) -> bytes:
+        return np.array(list(map(hash_text, self.attributes(*entry))), np.int32).tobytes()
 
-    def attributes(self, form: str) -> list[str]:
-        """The text of each of `ATTRIBUTES`."""
+    def attributes(
+        self, form: str, lemma: str | None = None, fine: str | None = None, morphology: str | None = None
+    ) -> list[str]:
+        """The text of each of `ATTRIBUTES`. The word's own letters stand in for the columns not given."""
         word = _normal(form)
         letters = ("A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in form)
         shape, count = _REPEATS.sub(r"\1", "".join(letters)), self.counts.get(word, 0)
-        common = word if count >= self.common else f"{shape[:4]} {word[-2:]}"
-        frequent = word if count >= self.frequent else ""
-        usual = self.usual.get(word, f"{shape[:4]} {word[-2:]}")
+        rare = f"{shape[:4]} {word[-2:]}"
+        common, frequent = word if count >= self.common else rare, word if count >= self.frequent else ""
         affixes = [word[:n] for n in range(1, 5)] + [word[-n:] for n in range(1, 6)]
-        return [form, word, shape, shape[:1], common, frequent, usual, *affixes]
+        values = [word[-2:], word[-1:], word[-3:]]
+        if morphology is not None:
+            values = sorted((v for v in morphology.split("|") if v in self._ranks), key=self._ranks.__getitem__)
+        usual = self.usual.get(word, rare)
+        given = [_normal(lemma) if lemma else word[:5], fine or usual, morphology or word[-3:], *values, "", "", ""]
+        return [form, word, shape, shape[:1], common, frequent, usual, *affixes, *given[:6]]
+
+
+def _inflections(sentences: Sequence[Sentence]) -> list[str]:
+    """Rank morphological values by their mean information about a word's relation, beyond that of its tag."""
+    joint: Counter[tuple[str, str, str]] = Counter()
+    for s in sentences:
+        for morphology, tag, relation in zip(s.morphology or (), s.tags or repeat(""), s.relations or repeat(""), strict=False):
+            joint.update((value, tag, relation) for value in ["", *morphology.split("|")])
+    totals: Counter[tuple[str, str]] = Counter()
+    for (value, tag, _), n in joint.items():
+        totals[value, tag] += n
+    gain: dict[str, float] = {}
+    count: Counter[str] = Counter()
+    for (value, tag, relation), n in joint.items():
+        ratio = n / totals[value, tag] / (joint["", tag, relation] / totals["", tag])
+        gain[value], count[value] = gain.get(value, 0.0) + n * math.log(ratio), count[value] + n
+    return sorted(set(gain) - {"", "_"}, key=lambda value: (-gain[value] / (count[value] + 50), value))

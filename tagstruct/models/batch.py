@@ -1,7 +1,9 @@
 """Sentences as tensors, with what the stages so far have left of their analyses."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -36,6 +38,11 @@ class Candidates(NamedTuple):
         score = torch.zeros((), device=token.device).expand(len(token))
         return Candidates(token, zero if head is None else head, zero if value is None else value, score)
 
+    @staticmethod
+    def merge(pieces: Sequence["Candidates"]) -> "Candidates":
+        order = torch.cat([piece.token for piece in pieces]).argsort(stable=True)
+        return Candidates(*(torch.cat(columns).index_select(0, order) for columns in zip(*pieces, strict=True)))
+
     def take(self, rows: Tensor) -> "Candidates":
         return Candidates(*(column.index_select(0, rows) for column in self))
 
@@ -57,8 +64,7 @@ class Candidates(NamedTuple):
         return values.scatter_reduce_(0, top.token, top.value, "amin", include_self=False)
 
     def within(self, width: Width, tokens: int) -> "Candidates":
-        threshold = torch.tensor(width.alpha).log().item()
-        kept = self.take(ragged.where(self.shortfall(tokens) >= threshold))
+        kept = self.take(ragged.where(self.shortfall(tokens) >= math.log(width.alpha)))
         crowded = ragged.where(torch.bincount(kept.token, minlength=tokens)[kept.token] > width.cap)
         if not len(crowded):
             return kept
@@ -79,9 +85,7 @@ class Candidates(NamedTuple):
         if not len(lost.token):
             return self
         worst = -ragged.maxima(-self.score, self.token, tokens).nan_to_num(neginf=0.0)
-        lost = lost._replace(score=worst[lost.token])
-        merged = Candidates(*map(torch.cat, zip(self, lost, strict=True)))
-        return merged.take(merged.token.argsort(stable=True))
+        return Candidates.merge([self, lost._replace(score=worst[lost.token])])
 
 
 @dataclass(frozen=True)
@@ -101,40 +105,26 @@ class Batch:
         tokens = self.tokens.with_columns(columns)
         return replace(self, tokens=tokens, candidates={**self.candidates, name: candidates})
 
-    def split(self, groups: Sequence[Sequence[int]]) -> list["Batch"]:
-        """A batch for each group of sentence numbers."""
+    def select(self, sentences: Sequence[int]) -> "Batch":
+        rows, candidates = self._rows(sentences), {}
+        for name, every in self.candidates.items():
+            token, own = ragged.members(rows, self._starts[name])
+            candidates[name] = every.take(own)._replace(token=token)
+        tables = self.tokens.columns, self.gold
+        columns, gold = ({name: column.index_select(0, rows) for name, column in t.items()} for t in tables)
+        return Batch(Tokens.of(self.tokens.lengths[list(sentences)], columns), gold, candidates)
+
+    def renumbered(self, candidates: Candidates, sentences: Sequence[int]) -> Candidates:
+        """The candidates of `select(sentences)`, with this batch's token numbers."""
+        return candidates._replace(token=self._rows(sentences).index_select(0, candidates.token))
+
+    def _rows(self, sentences: Sequence[int]) -> Tensor:
         lengths = self.tokens.lengths
-        roots = ragged.starts_of(lengths + 1)
-        starts = {name: ragged.group_starts(c.token, len(self.tokens)) for name, c in self.candidates.items()}
-        batches = []
-        for group in groups:
-            sentences = torch.tensor(group, dtype=torch.int64, device=lengths.device)
-            rows, candidates = ragged.members(sentences, roots)[1], {}
-            for name, every in self.candidates.items():
-                token, own = ragged.members(rows, starts[name])
-                candidates[name] = every.take(own)._replace(token=token)
-            columns, gold = ({k: v.index_select(0, rows) for k, v in t.items()} for t in (self.tokens.columns, self.gold))
-            batches.append(Batch(Tokens.of(lengths[sentences], columns), gold, candidates))
-        return batches
+        return ragged.members(lengths.new_tensor(sentences), ragged.starts_of(lengths + 1))[1]
 
-    @staticmethod
-    def join(batches: Sequence["Batch"], groups: Sequence[Sequence[int]]) -> "Batch":
-        """The inverse of `split`."""
-
-        def table(tables: Sequence[Table]) -> Table:
-            return {name: torch.cat([table[name] for table in tables]) for name in tables[0]}
-
-        shifts = ragged.starts_of(torch.tensor([len(batch.tokens) for batch in batches])).tolist()
-        candidates = {}
-        for name in batches[0].candidates:
-            pieces = [batch.candidates[name] for batch in batches]
-            pieces = [piece._replace(token=piece.token + shift) for piece, shift in zip(pieces, shifts, strict=False)]
-            candidates[name] = Candidates(*map(torch.cat, zip(*pieces, strict=True)))
-        lengths = torch.cat([batch.tokens.lengths for batch in batches])
-        tokens = Tokens.of(lengths, table([batch.tokens.columns for batch in batches]))
-        numbers = [number for group in groups for number in group]
-        order = sorted(range(len(numbers)), key=numbers.__getitem__)
-        return Batch(tokens, table([batch.gold for batch in batches]), candidates).split([order])[0]
+    @cached_property
+    def _starts(self) -> dict[str, Tensor]:
+        return {name: ragged.group_starts(c.token, len(self.tokens)) for name, c in self.candidates.items()}
 
 
 def group_by_length(lengths: Sequence[int], numbers: Sequence[int], tokens: int) -> list[list[int]]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from tagstruct.charts import ragged
 from tagstruct.charts.forest import choices
@@ -73,8 +74,7 @@ class Tagger(WordClassifier):
 
     def given(self, batch: Batch, tags: Tensor) -> Batch:
         """Take each token's tag as certain."""
-        certain = Candidates.of(torch.arange(len(tags), device=tags.device), value=tags)
-        return batch.with_candidates(self.decides, certain, self.columns(certain, batch.tokens))
+        return self.after(batch, Candidates.of(torch.arange(len(tags), device=tags.device), value=tags))
 
 
 class Retagger(Tagger):
@@ -97,10 +97,11 @@ class SpineRanker(WordClassifier):
         shape = len(self.inventory.tags), len(self.inventory.spines)
         self.register_buffer("seen", torch.zeros(shape, dtype=torch.bool))
 
-    def prepare(self, training: Batch) -> None:
-        for tags in (training.gold["tag"], training.candidates["tags"].best(len(training.tokens))):
+    def prepare(self, corpus: Batch, sentences: Sequence[int]) -> None:
+        training = corpus.select(sentences)
+        for tags in _right_and_guessed_tags(training):
             self.seen[tags, training.gold["spine"]] = True
-        self.seen[UNKNOWN_TAG, 1:] = True
+        self.seen[~self.seen.any(1), 1:] = True
 
     def options(self, batch: Batch, pruning: Pruning) -> Candidates:
         tag, spine = self.seen.nonzero().T
@@ -116,11 +117,27 @@ class SpineRanker(WordClassifier):
 class Labeller(Classifier):
     """Labels the surviving arcs. A labelled arc's marginal is its arc's times its label's probability.
 
-    It learns from the gold arcs alone. An arc's options are the labels that the surviving spines allow.
+    It learns from the gold arcs alone. An arc's options are the labels that the surviving spines allow, or in
+    a dependency model, those that were seen with the modifier's tag.
     """
 
     roles = {"label": {"head": TOKEN, "mod": TOKEN, "span": "span", "label": "label"}}  # noqa: RUF012
     decides = "labels"
+    seen: Tensor
+    sites: Tensor
+
+    def __init__(self, setting: Setting, attributes: Sequence[str], scorer: Scorer) -> None:
+        super().__init__(setting, attributes, scorer)
+        shape = len(self.inventory.tags), len(self.inventory.labels)
+        self.register_buffer("seen", torch.zeros(shape, dtype=torch.bool))
+        self.register_buffer("sites", torch.cat([self.inventory.levels.any(2), self.inventory.fits]).T.float(), False)
+
+    def prepare(self, corpus: Batch, sentences: Sequence[int]) -> None:
+        training = corpus.select(sentences)
+        for tags in _right_and_guessed_tags(training):
+            self.seen[tags, training.gold["label"]] = True
+        self.seen[~self.seen.any(1)] = True
+        self.seen[:, self.inventory.levels[:, 0, 0]] = True  # Any word may be the root.
 
     def gold(self, batch: Batch) -> Candidates:
         return gold_labels(batch)
@@ -129,9 +146,12 @@ class Labeller(Classifier):
         tokens, inventory = batch.tokens, self.inventory
         arcs = self.gold(batch) if training else batch.candidates["arcs"]
         spines = surviving_spines(batch, pruning, training)
-        held = torch.zeros((len(tokens), len(inventory.spines)), device=arcs.token.device)
-        held[spines.token, spines.value] = 1.0
-        as_head, as_mod = (held @ table.float().T > 0 for table in (inventory.levels.any(2), inventory.fits))
+        offsets = ragged.group_starts(spines.token, len(tokens))[:-1]
+        as_head, as_mod = (embedding_bag(spines.value, self.sites, offsets, mode="sum") > 0).chunk(2, 1)
+        if "spines" not in batch.candidates:
+            as_mod &= self.seen[batch.candidates["tags"].best(len(tokens))]
+            if training:
+                as_mod[arcs.token, arcs.value] = True
         head, mod = head_tokens(tokens, arcs), arcs.token
         directions = torch.stack([~inventory.rightward, inventory.rightward])
         allowed = as_head.index_select(0, head) & as_mod.index_select(0, mod)
@@ -140,6 +160,10 @@ class Labeller(Classifier):
         span = spans(tokens, head, mod)
         part = {"head": head.index_select(0, arc), "mod": options.token, "span": span.index_select(0, arc), "label": label}
         return self.choose(batch, options, arc.unique_consecutive(return_inverse=True)[1], part, training)
+
+
+def _right_and_guessed_tags(batch: Batch) -> tuple[Tensor, Tensor]:
+    return batch.gold["tag"], batch.candidates["tags"].best(len(batch.tokens))
 
 
 def gold_labels(batch: Batch) -> Candidates:

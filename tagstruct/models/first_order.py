@@ -1,5 +1,8 @@
 """Edge-factored models (McDonald, Crammer and Pereira 2005): the arc pruner and the first-order parser."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 
@@ -11,7 +14,7 @@ from tagstruct.features.parts import TOKEN, Table
 from tagstruct.features.spans import spans
 from tagstruct.models.batch import Batch, Candidates
 from tagstruct.models.classifiers import gold_labels
-from tagstruct.models.stage import Problem, Pruning, Stage, head_tokens, words_of
+from tagstruct.models.stage import Problem, Pruning, Scorer, Setting, Stage, head_tokens, words_of
 
 ARC = {"head": TOKEN, "mod": TOKEN, "span": "span"}
 
@@ -80,19 +83,40 @@ class LabelledArcs:
 
 
 class FinalStage(Stage):
-    """The last stage, which picks one analysis from what the pruner leaves."""
+    """The last stage, which picks one analysis from what the pruner leaves.
 
-    @torch.no_grad()
-    def decode(self, batch: Batch, pruning: Pruning) -> Table:
-        """Each token's `spine`, `head`, `label` and `level`. The label is 0 where no analysis survived."""
-        problem = self.problem(batch, pruning)
-        return self.read(problem, problem.best(problem.scores()))
+    Most learners do not train for probabilities, so scores are divided by a `temperature` to give them.
+    """
+
+    temperature: Tensor
+
+    def __init__(self, setting: Setting, attributes: Sequence[str], scorer: Scorer) -> None:
+        super().__init__(setting, attributes, scorer)
+        self.register_buffer("temperature", torch.ones(1))
 
     def read(self, problem: Problem, used: Tensor) -> dict[str, Tensor]:
+        """Each token's `spine`, `head`, `label` and `level`. The label is 0 where no analysis survived."""
         arcs = problem.candidates.take(ragged.where(problem.by_type(used)["label"]))
         zero = torch.zeros_like(problem.tokens.position)
         head, label = (zero.index_copy(0, arcs.token, column) for column in (arcs.head, arcs.value))
         return {"spine": zero + 1, "head": head, "label": label, "level": zero}
+
+    def confidence(self, problem: Problem, marginals: Tensor, heads: Tensor) -> Tensor:
+        """For each token, the marginal of its arc from `heads`."""
+        arcs = problem.candidates
+        chosen = problem.by_type(marginals)["label"] * (arcs.head == heads[arcs.token])
+        return chosen.new_zeros(len(heads)).index_add_(0, arcs.token, chosen).clamp_(max=1)
+
+    def agreement(self, problem: Problem, gold: Table) -> dict[str, Tensor]:
+        """How much each part agrees with the gold analysis, by type."""
+        arcs = problem.candidates
+        head = arcs.head == gold["head"][arcs.token]
+        return {"label": head * (1.0 + (arcs.value == gold["label"][arcs.token]))}
+
+    def oracle(self, batch: Batch, pruning: Pruning) -> dict[str, Tensor]:
+        """The surviving analysis that agrees most with the gold one."""
+        problem = self.problem(batch, pruning)
+        return self.read(problem, problem.best(problem.vector(**self.agreement(problem, batch.gold))))
 
 
 class FirstOrderParser(FinalStage):
@@ -105,11 +129,12 @@ class FirstOrderParser(FinalStage):
         labelling = choices(kept.arc, len(kept.arcs.token), self.backend)
 
         def chart(scores: Table, maximum: bool) -> Tensor:
-            label = scores["label"] + pruning.mix * kept.labels.score
-            arc = scores["arc"] + (labelling.max if maximum else labelling.log_partition)(label)
+            arc = scores["arc"] + (labelling.max if maximum else labelling.log_partition)(scores["label"])
             return _tree_total(self, tokens, kept.arcs, arc, maximum)
 
+        problem = Problem(self, tokens, kept.parts, chart, kept.labels)
+        problem = replace(problem, prior=problem.vector(label=pruning.mix * kept.labels.score))
         if not training:
-            return Problem(self, tokens, kept.parts, chart, kept.labels)
-        gold = torch.cat(list(kept.gold.values())).float()
-        return Problem(self, tokens, kept.parts, chart, kept.labels, gold, (1 - gold) / 2)
+            return problem
+        gold = problem.vector(**kept.gold)
+        return replace(problem, gold=gold, cost=(1 - gold) / 2)

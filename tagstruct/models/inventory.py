@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from tagstruct.errors import UserError
 from tagstruct.features.hashing import hash_texts
 from tagstruct.features.parts import Table
-from tagstruct.grammar import Derivation, Kind
+from tagstruct.grammar import Derivation, Kind, deprojectivize
 
 # No treebank can use these names, since they hold brackets.
 ROOT, BARE, WORD, NOTHING = "(root)", "(bare)", "(word)", "(nothing)"
@@ -40,10 +40,20 @@ class Label(NamedTuple):
 
 
 class Analysis(NamedTuple):
-    """What a parser finds for one sentence. `relations` is None unless it is a labelled dependency tree."""
+    """What a parser finds for one sentence. Only dependency trees have `relations`."""
 
     derivation: Derivation
     relations: tuple[str, ...] | None = None
+    probabilities: tuple[float, ...] | None = None
+    log_probability: float | None = None
+    fallback: bool = False
+
+    def dependencies(self, labelled: bool) -> tuple[tuple[int, ...], tuple[str, ...] | None]:
+        """The heads and relations, with lifted arcs put back."""
+        if labelled:
+            return deprojectivize(self.derivation.heads, self.relations)
+        marked = [tag + mark for tag, mark in zip(self.derivation.tags, self.relations or (), strict=True)]
+        return deprojectivize(self.derivation.heads, marked)[0], None
 
     def labels(self) -> list[Label]:
         d, labels = self.derivation, []
@@ -52,6 +62,11 @@ class Analysis(NamedTuple):
             relation = self.relations[m] if self.relations else ""
             labels.append(Label(parent, child, _top(d.spines[m]), int(kind), m >= head, relation))
         return labels
+
+
+def marks_only(marked: Sequence[str], tags: Sequence[str]) -> tuple[str, ...]:
+    """An unlabelled model lifts arcs as if tags were relations, and learns only the marks that this adds."""
+    return tuple(relation.removeprefix(tag) for relation, tag in zip(marked, tags, strict=True))
 
 
 def _top(spine: Spine) -> str:
@@ -127,6 +142,11 @@ class Inventory(nn.Module):
     def to_dict(self) -> dict:
         return {"tags": self.tags, "spines": self.spines, "labels": self.labels, "tag_classes": self.tag_classes}
 
+    @property
+    def labels_an_arc(self) -> int:
+        """How many labels there are, with direction set aside."""
+        return len({label._replace(rightward=False) for label in self.labels[2:]})
+
     def number_tags(self, sentences: Iterable[Sequence[str]]) -> Tensor:
         numbers = self._numbers["tag"]
         rows = [numbers.get(tag, UNKNOWN_TAG) for tags in sentences for tag in (ROOT, *tags)]
@@ -150,7 +170,7 @@ class Inventory(nn.Module):
         tables = {
             "tag": {
                 "name": hash_texts(self.tags),
-                "coarse": hash_texts(tag if tag.startswith("(") or len(tag) > 4 else tag[:2] for tag in self.tags),
+                "coarse": hash_texts(tag[:2] if len(tag) < 5 and len(self.tags) > 24 else tag for tag in self.tags),
                 "class": torch.tensor([self._tag_class(tag) for tag in self.tags], dtype=torch.int32),
             },
             "spine": {

@@ -1,7 +1,8 @@
 """The parser as its users meet it: sentences in, results out, lazily and in order."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from nltk import Tree
@@ -9,16 +10,18 @@ from nltk import Tree
 from tagstruct import threads as pool
 from tagstruct.errors import UserError
 from tagstruct.grammar import Derivation
-from tagstruct.grammar.projective import deprojectivize
 from tagstruct.models import pieces
 from tagstruct.models.batch import group_by_length
-from tagstruct.models.cascade import Cascade
+from tagstruct.models.cascade import Blueprint, Cascade
+from tagstruct.models.decoding import Request, analyse
 from tagstruct.models.inventory import Analysis
-from tagstruct.models.stage import Pruning
 from tagstruct.treebank import MAX_WORDS, Sentence
 
+log = logging.getLogger(__name__)
+
 _WINDOW_TOKENS = 4_000  # A thread takes this much of the input at a time, and sorts it by length.
-_BATCH_TOKENS = 1_500
+BATCH_TOKENS = 1_500
+_MOST_TREES = 1_000
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,9 @@ class Result:
         heads: As in CoNLL: words count from 1, and 0 is the root.
         derivation: The spines and adjunctions. None from a dependency model, or if there are no words.
         fallback: Whether the sentence was parsed in pieces, or no analysis survived pruning.
+        probabilities: If asked for, the probability that each word has that head.
+        alternatives: With `k` above 1, the next best distinct trees, best first.
+        log_probability: With `k` above 1, that of this derivation.
     """
 
     sentence: Sentence
@@ -36,6 +42,9 @@ class Result:
     heads: tuple[int, ...]
     derivation: Derivation | None = None
     fallback: bool = False
+    probabilities: tuple[float, ...] | None = None
+    alternatives: tuple["Result", ...] = ()
+    log_probability: float | None = None
     _relations: tuple[str, ...] | None = field(default=None, repr=False)
 
     @property
@@ -64,7 +73,7 @@ class Parser:
     @property
     def output(self) -> str:
         """The format that holds its results: `trees` or `conllu`."""
-        return "trees" if self._cascade.blueprint.model == "tag" else "conllu"
+        return "trees" if self._cascade.blueprint.structure.model == "tag" else "conllu"
 
     @property
     def tag_column(self) -> str:
@@ -78,6 +87,8 @@ class Parser:
         keep_tags: bool = False,
         threads: int | None = None,
         setting: str = "accurate",
+        k: int = 1,
+        probabilities: bool = False,
     ) -> Iterator[Result]:
         """One result for each sentence. The input is read a few thousand words ahead of the output.
 
@@ -86,36 +97,48 @@ class Parser:
             keep_tags: Use the tags, lemmas and morphology of the sentences in place of the tagger.
             threads: How many cores to use. By default, all.
             setting: `accurate`, or `fast` for a narrower beam.
+            k: Find up to this many distinct trees. `mst1` finds only one.
+            probabilities: Give each arc's probability.
         """
         prunings = self._cascade.blueprint.prunings
         if setting not in prunings:
             raise UserError(f"The setting must be {' or '.join(prunings)}, not {setting!r}.")
         if threads is not None and threads < 1:
             raise UserError(f"threads must be at least 1, not {threads}.")
-        work = partial(self._parse_window, keep_tags=keep_tags, pruning=prunings[setting])
+        if not 1 <= k <= _MOST_TREES:
+            raise UserError(f"k must be from 1 to {_MOST_TREES}, not {k}.")
+        if k > 1 and self._cascade.blueprint.structure.model == "mst1":
+            raise UserError("An mst1 model finds only the best tree; train model=mst2 for the k best.")
+        if self._cascade.blueprint.lexicon.given and not keep_tags:
+            log.warning("this model was trained with tags=given, and is less accurate unless tags are kept")
+        work = partial(self._parse_window, request=Request(prunings[setting], keep_tags, k, probabilities))
         checked = (_checked(sentence, number, keep_tags) for number, sentence in enumerate(sentences, 1))
         windows = pool.imap(work, _windows(checked), threads or pool.cores())
         return (result for window in windows for result in window)
 
-    def _parse_window(self, sentences: list[Sentence], keep_tags: bool, pruning: Pruning) -> list[Result]:
+    def _parse_window(self, sentences: list[Sentence], request: Request) -> list[Result]:
         cuts = [pieces.cut(sentence) for sentence in sentences]
         flat = [piece for own in cuts for piece in own]
-        found: dict[int, tuple[Analysis, bool]] = {}
-        for group in group_by_length([len(piece.words) for piece in flat], range(len(flat)), _BATCH_TOKENS):
-            found.update(zip(group, self._cascade.analyse([flat[i] for i in group], keep_tags, pruning), strict=True))
-        analyses = map(found.__getitem__, range(len(flat)))
-        return [self._result(sentence, [next(analyses) for _ in own]) for sentence, own in zip(sentences, cuts, strict=True)]
+        found: dict[int, list[Analysis]] = {}
+        for group in group_by_length([len(piece.words) for piece in flat], range(len(flat)), BATCH_TOKENS):
+            found.update(zip(group, analyse(self._cascade, [flat[i] for i in group], request), strict=True))
+        in_order = map(found.__getitem__, range(len(flat)))
+        return [self._result(s, [next(in_order) for _ in own]) for s, own in zip(sentences, cuts, strict=True)]
 
-    def _result(self, sentence: Sentence, analyses: list[tuple[Analysis, bool]]) -> Result:
-        if not analyses:
+    def _result(self, sentence: Sentence, by_piece: list[list[Analysis]]) -> Result:
+        if not by_piece:
             return Result(sentence, (), ())
-        (derivation, relations), fallback = analyses[0]
-        if len(analyses) > 1:
-            (derivation, relations), fallback = pieces.join([analysis for analysis, _ in analyses]), True
-        if self.output == "trees":
-            return Result(sentence, derivation.tags, derivation.heads, derivation, fallback)
-        heads, relations = deprojectivize(derivation.heads, relations)
-        return Result(sentence, derivation.tags, heads, None, fallback, relations)
+        analyses = by_piece[0] if len(by_piece) == 1 else [pieces.join([own[0] for own in by_piece])]
+        best, *others = (result_of(sentence, analysis, self._cascade.blueprint) for analysis in analyses)
+        return replace(best, alternatives=tuple(others)) if others else best
+
+
+def result_of(sentence: Sentence, analysis: Analysis, blueprint: Blueprint) -> Result:
+    derivation, extras = analysis.derivation, (analysis.fallback, analysis.probabilities, (), analysis.log_probability)
+    if blueprint.structure.model == "tag":
+        return Result(sentence, derivation.tags, derivation.heads, derivation, *extras)
+    heads, relations = analysis.dependencies(blueprint.structure.labelled)
+    return Result(sentence, derivation.tags, heads, None, *extras, relations)
 
 
 def _checked(sentence: Sentence | Sequence[str], number: int, keep_tags: bool) -> Sentence:

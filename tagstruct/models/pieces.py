@@ -44,4 +44,9 @@ def join(pieces: Sequence[Analysis]) -> Analysis:
         if relations:
             relations[m] = "dep"
     derivation = Derivation(*map(tuple, (words, tags, spines, heads, levels, kinds)))  # type: ignore[arg-type]
-    return Analysis(derivation, tuple(relations) or None)
+    probabilities = [
+        0.0 if head == 0 and piece is not pieces[0] else p
+        for piece in pieces
+        for p, head in zip(piece.probabilities or (), piece.derivation.heads, strict=False)
+    ]
+    return Analysis(derivation, tuple(relations) or None, tuple(probabilities) or None, fallback=True)

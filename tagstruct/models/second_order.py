@@ -4,6 +4,7 @@ With one spine a word and relations for labels, it is also the second-order depe
 """
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import torch
@@ -26,6 +27,19 @@ _ARC = {"head": TOKEN, "mod": TOKEN, "label": "label"}
 @dataclass(frozen=True, kw_only=True)
 class SpinalProblem(Problem):
     spinal: SpinalChart
+    derivations: Callable[[Table], Spinal]
+
+    def ranked(self, scores: Tensor) -> list[Iterator[tuple[float, list[int]]]]:
+        """For each sentence, its derivations from the best down: the score, and the parts that `read` needs."""
+        arcs, labels, spines, attachments = self.sizes[:4]
+        fit_arc, first_fit = self.spinal.beam.fit_arc.tolist(), spines + attachments
+
+        def named(derivation: tuple[float, list[int]]) -> tuple[float, list[int]]:
+            score, parts = derivation
+            fits = [part - first_fit for part in parts if 0 <= part - first_fit < len(fit_arc)]
+            return score, [arcs + labels + part for part in parts] + [arcs + fit_arc[fit] for fit in fits]
+
+        return [map(named, own) for own in self.derivations(self.by_type(scores)).ranked()]
 
 
 class SecondOrderParser(FinalStage):
@@ -52,23 +66,25 @@ class SecondOrderParser(FinalStage):
         spinal = SpinalChart(beam, self.setting.single_root, self.backend)
         parts = {**kept.parts, **_parts(tokens, spinal, kept.labels.value, spines)}
 
-        def chart(scores: Table, maximum: bool) -> Tensor:
-            label = scores["label"] + scores["arc"].index_select(0, kept.arc) + pruning.mix * kept.labels.score
+        def derivations(scores: Table) -> Spinal:
+            label = scores["label"] + scores["arc"].index_select(0, kept.arc)
             fit = scores["fit"] + label.index_select(0, beam.fit_arc)
-            spine = scores["spine"] + pruning.mix * spines.score
             higher = (scores[name] for name in ("sibling", "grandchild", "edge"))
-            derivations = Spinal(spinal, spine, scores["attachment"], fit, *higher)
-            return derivations.max if maximum else derivations.log_partition
+            return Spinal(spinal, scores["spine"], scores["attachment"], fit, *higher)
 
-        problem = SpinalProblem(self, tokens, parts, chart, kept.labels, spinal=spinal)
+        def chart(scores: Table, maximum: bool) -> Tensor:
+            return derivations(scores).max if maximum else derivations(scores).log_partition
+
+        problem = SpinalProblem(self, tokens, parts, chart, kept.labels, spinal=spinal, derivations=derivations)
+        prior = problem.vector(label=pruning.mix * kept.labels.score, spine=pruning.mix * spines.score)
+        problem = replace(problem, prior=prior)
         if not training:
             return problem
         # The gold attachments and fits leave one derivation, and its parts are the gold ones.
-        spine, attachments, fits = self._gold(batch, kept, spines, beam)
-        used = spinal.forest.marginals(spinal.only(attachments, fits), maximum=True)
-        first_order = torch.cat([*kept.gold.values(), spine]).float()
-        gold = torch.cat([first_order, used[len(spine) :]])
-        cost = torch.nn.functional.pad((1 - first_order) / 2, (0, len(gold) - len(first_order)))
+        used = spinal.forest.marginals(spinal.only(*self._gold(batch, kept, spines, beam)), maximum=True)
+        gold = torch.cat([*kept.gold.values(), used])
+        cost = (1 - gold) / 2
+        cost[len(gold) - sum(spinal.sizes[1:]) :] = 0  # Only arcs, labels and spines cost anything.
         return replace(problem, gold=gold, cost=cost)
 
     def read(self, problem: Problem, used: Tensor) -> dict[str, Tensor]:
@@ -78,6 +94,18 @@ class SecondOrderParser(FinalStage):
         columns["spine"][beam.spine_token[spines]] = problem.parts["spine"]["spine"][spines]
         columns["level"][beam.arc_mod[beam.attachment_arc[attachments]]] = beam.attachment_level[attachments]
         return columns
+
+    def agreement(self, problem: Problem, gold: Table) -> dict[str, Tensor]:
+        agreement = super().agreement(problem, gold)
+        if len(self.inventory.spines) == 2:  # A dependency model has no phrases.
+            return agreement
+        spine, edge, tokens = problem.parts["spine"], problem.parts["edge"], problem.tokens
+        left = right = every = torch.arange(len(tokens), device=tokens.lengths.device)
+        head = every - tokens.position + gold["head"]
+        for _ in range(int(tokens.lengths.max())):
+            left, right = left.scatter_reduce(0, head, left, "amin"), right.scatter_reduce(0, head, right, "amax")
+        true_edge = torch.where(edge["beyond"] == edge["edge"] - 1, left[edge["mod"]], right[edge["mod"]])
+        return {**agreement, "spine": 2.0 * (spine["spine"] == gold["spine"][spine["token"]]), "edge": edge["edge"] == true_edge}
 
     def _beam(self, batch: Batch, kept: LabelledArcs, spines: Candidates, pruning: Pruning, training: bool) -> Beam:
         """Pair each labelled arc with the surviving spines that its label allows at either end."""
@@ -105,12 +133,12 @@ class SecondOrderParser(FinalStage):
         return Beam(batch.tokens.lengths, spines.token, arcs["head"], arcs["mod"], *attachments, kinds, *fits)
 
     @staticmethod
-    def _gold(batch: Batch, kept: LabelledArcs, spines: Candidates, beam: Beam) -> tuple[Tensor, Tensor, Tensor]:
-        """Which spines, attachments and fits are gold."""
+    def _gold(batch: Batch, kept: LabelledArcs, spines: Candidates, beam: Beam) -> tuple[Tensor, Tensor]:
+        """Which attachments and fits are gold."""
         spine, label = batch.gold["spine"][spines.token] == spines.value, kept.gold["label"]
         level = batch.gold["level"][beam.arc_mod[beam.attachment_arc]] == beam.attachment_level
         attachments = label[beam.attachment_arc] & spine[beam.attachment_spine] & level
-        return spine, attachments, label[beam.fit_arc] & spine[beam.fit_spine]
+        return attachments, label[beam.fit_arc] & spine[beam.fit_spine]
 
 
 def _parts(tokens: Tokens, chart: SpinalChart, label: Tensor, spines: Candidates) -> dict[str, Table]:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from tagstruct.charts import ragged
+from tagstruct.errors import UserError
 from tagstruct.features import LinearScorer, Schema, Tokens
 from tagstruct.features.parts import Table
 from tagstruct.features.spans import span_table
@@ -40,6 +41,7 @@ class Problem:
     Attributes:
         chart: Takes the scores by type of part and whether to maximise, and gives each structure's total.
         candidates: The choices that the parts of the last type stand for.
+        prior: A fixed term in the parts' scores.
         gold, cost: Empty unless the problem is for training.
     """
 
@@ -50,16 +52,30 @@ class Problem:
     candidates: Candidates
     gold: Tensor = torch.empty(0)  # noqa: RUF009
     cost: Tensor = torch.empty(0)  # noqa: RUF009
+    prior: Tensor | None = None
 
     def scores(self) -> Tensor:
         scorer = self.stage.scorer
-        if isinstance(scorer, LinearScorer):
-            return scorer(self.tokens, self.parts, self.stage.backend)
-        return scorer(self.tokens, self.parts)
+        backend = [self.stage.backend] if isinstance(scorer, LinearScorer) else []
+        scores = scorer(self.tokens, self.parts, *backend)
+        if scores.shape != (sum(self.sizes),):
+            raise UserError(f"The scorer gave shape {list(scores.shape)} for {sum(self.sizes)} parts.")
+        return scores if self.prior is None else scores + self.prior
+
+    @property
+    def sizes(self) -> list[int]:
+        return [len(next(iter(table.values()))) for table in self.parts.values()]
+
+    def vector(self, **values: Tensor) -> Tensor:
+        """The inverse of `by_type`, with 0 for the types left out."""
+        vector = torch.zeros(sum(self.sizes), device=self.tokens.lengths.device)
+        for name, own in self.by_type(vector).items():
+            if name in values:
+                own.copy_(values[name])
+        return vector
 
     def by_type(self, values: Tensor) -> dict[str, Tensor]:
-        sizes = [len(next(iter(table.values()))) for table in self.parts.values()]
-        return dict(zip(self.parts, values.split(sizes), strict=True))
+        return dict(zip(self.parts, values.split(self.sizes), strict=True))
 
     def log_partition(self, scores: Tensor) -> Tensor:
         return self.chart(self.by_type(scores), False).sum(dtype=torch.float64)
@@ -104,8 +120,8 @@ class Stage(nn.Module):
     def inventory(self) -> Inventory:
         return self.setting.inventory
 
-    def prepare(self, training: Batch) -> None:
-        """Count whatever the stage needs to know of its training data before it learns."""
+    def prepare(self, corpus: Batch, sentences: Sequence[int]) -> None:
+        """Count whatever the stage needs to know of its training sentences before it learns."""
 
     def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> Problem:
         """Enumerate the parts. In training, the gold ones are among them even if they were pruned."""
@@ -119,13 +135,16 @@ class Stage(nn.Module):
         return {}
 
     @torch.no_grad()
-    def advance(self, batch: Batch, pruning: Pruning) -> Batch:
-        """Prune this stage's candidates by their marginals."""
+    def candidates(self, batch: Batch, pruning: Pruning) -> Candidates:
+        """Those that survive pruning by their marginals."""
         problem = self.problem(batch, pruning)
-        candidates = problem.candidates
-        score = problem.marginals(problem.scores())[1].log_() + candidates.score
-        kept = candidates._replace(score=score).within(getattr(pruning, self.decides), len(batch.tokens))
-        return batch.with_candidates(self.decides, kept, self.columns(kept, batch.tokens))
+        options = problem.candidates
+        score = problem.marginals(problem.scores())[1].log_() + options.score
+        return options._replace(score=score).within(getattr(pruning, self.decides), len(batch.tokens))
+
+    def after(self, batch: Batch, candidates: Candidates) -> Batch:
+        """The batch as the next stage sees it."""
+        return batch.with_candidates(self.decides, candidates, self.columns(candidates, batch.tokens))
 
 
 def words_of(tokens: Tokens) -> Tensor:

@@ -7,9 +7,13 @@ structures, kept as part scores θ_i, and the weights follow from those distribu
 
 A step proposes  θ_i ← θ_i + η_i (w · f - θ_i),  and is taken only if the dual falls. The gap between the two
 objectives is Σ_i KL(u_i ‖ p_w), which is 0 at the optimum.
+
+At the start each u_i is all on the gold structure, so w = 0. No finite θ_i says that, and so an example's first
+step, departing from the paper, proposes w · f plus a margin on the gold parts.
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -27,8 +31,9 @@ class EG(Learner):
         C: The weight of the regulariser.
         eta: Each example's first step size. It halves on failure and grows by 5% on success, up to 1.
         tries: How many step sizes to try at one visit.
-        start: The first θ of gold parts. All of u starts on the gold structure, and so w starts at 0.
+        start: The margin on gold parts that an example's first step tries. It doubles on failure.
         floor: Marginals below this count as 0 in w, which keeps a step sparse.
+        average: Keep the average of the weights over all steps, which is steadier after few passes.
     """
 
     figure = "duality gap"
@@ -39,25 +44,28 @@ class EG(Learner):
         C: float = 10.0,
         eta: float = 0.5,
         tries: int = 8,
-        start: float = 10.0,
+        start: float = 1.0,
         floor: float = 1e-3,
+        average: bool = True,
     ) -> None:
-        super().__init__(params, average=False, C=C)
+        super().__init__(params, average, C=C)
         self.eta, self.tries, self.start, self.floor = eta, tries, start, floor
+        self.duals: dict[int, dict[str, Any]] = {}
 
     def learn(self, example: Example, number: int) -> float:
         """Returns this example's share of the duality gap, before the step."""
-        duals = self.state[self.parameters[0]].setdefault("duals", {})
-        if number not in duals:
-            gold = ragged.where(example.gold)
-            duals[number] = self._dual(self.start * example.gold, gold, example.gold[gold], 0.0, self.eta)
-        dual, scores = duals[number], example.scores()
+        gold = ragged.where(example.gold)
+        dual = self.duals.get(number) or self._dual(None, gold, example.gold[gold], 0.0, self.eta)
+        scores = example.scores()
         fixed = scores.detach()
         old = torch.zeros_like(fixed).index_copy_(0, dual["parts"], dual["marginals"])
         gap = float(example.log_partition(fixed) - old.double() @ fixed.double()) - dual["entropy"]
 
-        for _ in range(self.tries):
-            theta = dual["theta"].lerp(fixed, dual["eta"])
+        for attempt in range(self.tries):
+            if dual["theta"] is None:
+                theta = fixed + self.start * 2**attempt * example.gold
+            else:
+                theta = dual["theta"].lerp(fixed, dual["eta"])
             log_partition, marginals = example.marginals(theta)
             marginals = torch.threshold(marginals, self.floor, 0.0)
             entropy = float(log_partition - marginals.double() @ theta.double())
@@ -70,9 +78,10 @@ class EG(Learner):
                 self.step()
                 parts = ragged.where(marginals)
                 eta = min(1.0, _GROWTH * dual["eta"])
-                duals[number] = self._dual(theta, parts, marginals[parts], entropy, eta)
+                self.duals[number] = self._dual(theta, parts, marginals[parts], entropy, eta)
                 break
-            dual["eta"] /= 2
+            if dual["theta"] is not None:
+                dual["eta"] /= 2
         return gap
 
     @torch.no_grad()
@@ -80,6 +89,17 @@ class EG(Learner):
         for parameter, places, gradient in self.gradients():
             self.move(parameter, places, gradient / -self.param_groups[0]["C"])
 
+    def state_dict(self) -> dict[str, Any]:
+        return {**super().state_dict(), "duals": self.duals}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        super().load_state_dict(state_dict)
+        device = self.parameters[0].device
+        self.duals = {
+            number: {key: value.to(device) if torch.is_tensor(value) else value for key, value in dual.items()}
+            for number, dual in state_dict["duals"].items()
+        }
+
     @staticmethod
-    def _dual(theta: Tensor, parts: Tensor, marginals: Tensor, entropy: float, eta: float) -> dict:
+    def _dual(theta: Tensor | None, parts: Tensor, marginals: Tensor, entropy: float, eta: float) -> dict:
         return {"theta": theta, "parts": parts, "marginals": marginals, "entropy": entropy, "eta": eta}

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.optim import Optimizer
+from torch.optim import SGD, Adagrad, Optimizer, SparseAdam
 
 from tagstruct.optim.learner import Example, Learner
 
@@ -19,8 +19,8 @@ class Likelihood(Learner):
     """The one learner that can train any scorer.
 
     Args:
-        optimizer: Makes the torch optimizer from the parameters. The linear scorer's gradients are sparse,
-            which `SGD`, `Adagrad` and `SparseAdam` accept.
+        optimizer: Makes the torch optimizer from the parameters. The linear scorer's gradients stay sparse for
+            `Adagrad`, `SparseAdam` and plain `SGD`. For any other, each step touches every weight.
         cost: Add this multiple of each part's cost to its score in Z.
         floor: Parts with a smaller gradient are left out, which keeps a step sparse.
         average: Keep the average of the weights over all steps.
@@ -38,6 +38,9 @@ class Likelihood(Learner):
     ) -> None:
         super().__init__(params, average)
         self.optimizer, self.cost, self.floor = optimizer(self.parameters), cost, floor
+        self.sparse = isinstance(self.optimizer, Adagrad | SparseAdam | SGD) and not any(
+            map(self.optimizer.defaults.get, ("weight_decay", "momentum"))
+        )
 
     def learn(self, example: Example, number: int) -> float:
         scores = example.scores()
@@ -49,9 +52,13 @@ class Likelihood(Learner):
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
+        for parameter in self.parameters:
+            if parameter.grad is not None and not self.sparse:
+                parameter.grad = parameter.grad.to_dense()
         touched = self.gradients() if self.average else ()
         before = [(p, places, p.view(-1).index_select(0, places)) for p, places, _ in touched]
-        self.optimizer.step()
+        with torch.sparse.check_sparse_tensor_invariants(False):  # Or else Adagrad warns that they are off.
+            self.optimizer.step()
         for parameter, places, weights in before:
             self.record(parameter, places, parameter.view(-1).index_select(0, places) - weights)
 

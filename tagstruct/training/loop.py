@@ -1,95 +1,127 @@
 """The one training loop, and the one jackknife."""
 
-import logging
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
+import torch
 from torch import Tensor
 from tqdm import tqdm
 
 from tagstruct import threads
-from tagstruct.models.batch import Batch, group_by_length
+from tagstruct.models.batch import Batch, Candidates, group_by_length
 from tagstruct.models.stage import Pruning, Stage
 from tagstruct.optim import Learner
+from tagstruct.training.cache import Entry
 
-log = logging.getLogger(__name__)
+Record = dict[str, float]
+"""What one pass measured."""
 
 _ADVANCE_TOKENS = 2_000
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """How one stage learns: with what, for how many passes, and from how many words a step."""
+    """How a stage learns: with what, for how many passes, from how many words a step, and in how many folds."""
 
     learner: Callable[[Iterable[Tensor]], Learner]
     passes: int
     batch_tokens: int
+    folds: int = 0
 
 
-def passes(
-    stage: Stage,
-    learner: Learner,
-    schedule: Schedule,
-    corpus: Batch,
-    sentences: Sequence[int],
-    pruning: Pruning,
-    seed: str,
-    title: str | None = None,
-) -> Iterator[float]:
-    """Train on those `sentences` of the corpus. After each pass, yield the learner's figure for each word.
+@dataclass(frozen=True)
+class Course:
+    """The training of one stage on a corpus. `seed` decides all that is random in it."""
 
-    Batches are fixed, since EG keeps state for each, and their order is shuffled. Enumerating parts needs
-    no weights, so the workers do it ahead of the updates. With a `title`, progress shows on a terminal.
-    """
-    lengths = corpus.tokens.lengths.tolist()
-    numbers = random.Random(seed).sample(sentences, len(sentences))
-    batches = corpus.split(group_by_length(lengths, numbers, schedule.batch_tokens))
-    words = sum(lengths[number] for number in sentences)
-    for epoch in range(schedule.passes):
-        order = random.Random(f"{seed} {epoch}").sample(range(len(batches)), len(batches))
-        problems = threads.imap(partial(stage.problem, pruning=pruning, training=True), (batches[i] for i in order))
-        steps = tqdm(order, f"{title} pass {epoch + 1}", leave=False, disable=None if title else True)
-        stage.train()
-        total = sum(learner.learn(problem, number) for number, problem in zip(steps, problems, strict=True))
-        stage.eval()
-        yield total / words
+    schedule: Schedule
+    corpus: Batch
+    pruning: Pruning
+    seed: str
+    checkpoint: Entry = field(default_factory=Entry)
+    abandoned: threading.Event = field(default_factory=threading.Event)
 
+    def fit(
+        self,
+        stage: Stage,
+        held_out: range = range(0),
+        report: Callable[[Record], None] | None = None,
+        evaluate: Callable[[], Mapping[str, float]] | None = None,
+    ) -> list[Record]:
+        """Train on all but the `held_out` sentences, going on from the checkpoint if there is one.
 
-def jackknife(
-    stage: Stage,
-    new_stage: Callable[[], Stage],
-    schedule: Schedule,
-    corpus: Batch,
-    pruning: Pruning,
-    folds: int,
-    seed: str,
-    report: Callable[[int, dict[str, float]], None],
-) -> Batch:
-    """Train `stage` on the corpus, and return the corpus as stages that had not seen each sentence leave it.
-
-    A pruner has nearly memorised its own training sentences, so it would leave the next stage no hard
-    rivals there. Folds are stretches of the corpus, so that a document's rare words are new to its fold's
-    stage. With fewer than two folds, `stage` itself does the work.
-    """
-    lengths = corpus.tokens.lengths.tolist()
-    count, folds = len(lengths), min(folds, len(lengths))
-    held_out = [range(count * k // folds, count * (k + 1) // folds) for k in range(folds)] if folds > 1 else []
-    stage.prepare(corpus)
-
-    def job(held: range) -> tuple[list[list[int]], list[Batch]]:
-        own = new_stage() if held else stage
-        if held:
-            own.prepare(corpus)
-        learner = schedule.learner(own.parameters())
-        rest = [number for number in range(count) if number not in held]
-        for epoch, figure in enumerate(passes(own, learner, schedule, corpus, rest, pruning, f"{seed} {held}"), 1):
-            if not held:
-                report(epoch, {learner.figure: figure})
+        With `evaluate`, the stage ends with the weights of the pass whose first score was highest.
+        """
+        lengths, seed = self.corpus.tokens.lengths.tolist(), f"{self.seed} {held_out}"
+        numbers = [number for number in range(len(lengths)) if number not in held_out]
+        random.Random(seed).shuffle(numbers)
+        # Batches are fixed, since EG keeps state for each, and their order is shuffled.
+        batches = group_by_length(lengths, numbers, self.schedule.batch_tokens)
+        stage.prepare(self.corpus, numbers)
+        learner, checkpoint = self.schedule.learner(stage.parameters()), self.checkpoint.part(f"{held_out.stop}")
+        state = checkpoint.read() or {"records": []}
+        if state["records"]:
+            stage.load_state_dict(state["weights"])
+            learner.load_state_dict(state["learner"])
+        for epoch in range(self.schedule.passes):
+            if epoch == len(state["records"]):
+                total = self._pass(stage, learner, batches, f"{seed} {epoch}", shown=bool(report))
+                record = {"pass": epoch + 1, learner.figure: total / sum(lengths[i] for i in numbers)}
+                if evaluate:
+                    with learner.averaged():
+                        record |= (scores := evaluate())
+                        if (score := next(iter(scores.values()))) >= state.get("best score", 0):
+                            best = {name: tensor.clone() for name, tensor in stage.state_dict().items()}
+                            state |= {"best score": score, "best": best}
+                state["records"].append(record)
+                checkpoint.write({**state, "weights": stage.state_dict(), "learner": learner.state_dict()})
+            if report:
+                report(state["records"][epoch])
         learner.finish()
-        groups = group_by_length(lengths, held if held_out else rest, _ADVANCE_TOKENS)
-        return groups, [own.advance(batch, pruning) for batch in corpus.split(groups)]
+        if evaluate:
+            stage.load_state_dict(state["best"])
+        stage.zero_grad()
+        return state["records"]
 
-    groups, batches = zip(*threads.imap(job, [range(0), *held_out]), strict=True)
-    return Batch.join([batch for own in batches for batch in own], [group for own in groups for group in own])
+    def _pass(self, stage: Stage, learner: Learner, batches: Sequence[list[int]], seed: str, shown: bool) -> float:
+        rng, total = random.Random(seed), 0.0
+        order = rng.sample(range(len(batches)), len(batches))
+        torch.manual_seed(rng.getrandbits(32))  # For a neural scorer's dropout.
+        # Enumerating parts needs no weights, so the workers do it ahead of the updates.
+        problems = threads.imap(
+            lambda number: stage.problem(self.corpus.select(batches[number]), self.pruning, training=True), order
+        )
+        stage.train()
+        for number in tqdm(order, unit="batch", leave=False, disable=None if shown else True):
+            if self.abandoned.is_set():
+                raise KeyboardInterrupt
+            total += learner.learn(next(problems), number)
+        stage.eval()
+        return total
+
+    def jackknife(
+        self, stage: Stage, new_stage: Callable[[], Stage], report: Callable[[Record], None]
+    ) -> tuple[list[Record], Candidates]:
+        """Train `stage`, and return the candidates left by stages that had not seen each sentence.
+
+        A pruner has nearly memorised its own training sentences, so it would leave the next stage no hard
+        rivals there. Folds are stretches of the corpus, so that a document's rare words are new to its fold's
+        stage. With fewer than two folds, `stage` itself does the work.
+        """
+        lengths = self.corpus.tokens.lengths.tolist()
+        count, folds = len(lengths), min(self.schedule.folds, len(lengths))
+        folded = [range(count * k // folds, count * (k + 1) // folds) for k in range(folds if folds > 1 else 0)]
+
+        def job(held_out: range) -> tuple[list[Record], list[Candidates]]:
+            own = new_stage() if held_out else stage
+            records = self.fit(own, held_out, None if held_out else report)
+            groups = group_by_length(lengths, held_out if folded else range(count), _ADVANCE_TOKENS)
+            pieces = (own.candidates(self.corpus.select(group), self.pruning) for group in groups)
+            return records, list(map(self.corpus.renumbered, pieces, groups))
+
+        try:
+            records, pieces = zip(*threads.imap(job, [range(0), *folded]), strict=True)
+        finally:
+            self.abandoned.set()  # After Ctrl-C or an error, the other folds stop too.
+        return records[0], Candidates.merge([piece for own in pieces for piece in own])

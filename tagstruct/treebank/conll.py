@@ -9,7 +9,7 @@ from tagstruct.treebank.sentence import MAX_CHARACTERS, Sentence
 
 Columns = Mapping[str, Sequence[object] | None]
 
-ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL = range(8)
+ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 EMPTY = "_"
 _COLUMN_OF = {
     "words": FORM,
@@ -159,24 +159,33 @@ def format_conllu(
     sentence: Sentence,
     predicted: Columns | None = None,
     comments: Sequence[str] = (),
+    misc: Sequence[str] | None = None,
 ) -> str:
     """The sentence's rows and the blank line after them.
 
     A sentence read from CoNLL is written as it was read, with its comments, multiword ranges and empty
     nodes, but for the columns in `predicted`, whose keys are the names of `Sentence`'s fields.
+    `misc` has a `Name=value` for each word, to join its last column in place of any of that name.
     """
     n = len(sentence.words)
     lines = list(sentence.conll_lines or _new_rows(sentence, predicted or {}))
-    if n and predicted and sentence.conll_lines:
+    if n and (misc or (predicted and sentence.conll_lines)):
         places = [i for i, line in enumerate(lines) if line.partition("\t")[0].isdigit()]
         cells = "\t".join([lines[i] for i in places]).split("\t")
-        for name, values in predicted.items():
+        for name, values in (predicted or {}).items():
             cells[_COLUMN_OF[name] :: 10] = _fields(values, n)
+        if misc:
+            cells[MISC::10] = map(_with_entry, cells[MISC::10], misc)
         for i, start in zip(places, range(0, len(cells), 10), strict=True):
             lines[i] = "\t".join(cells[start : start + 10])
     first_row = next((i for i, line in enumerate(lines) if line[0] != "#"), len(lines))
     lines[first_row:first_row] = [f"# {comment}" for comment in comments]
     return "\n".join(lines) + "\n\n" if lines else ""
+
+
+def _with_entry(misc: str, entry: str) -> str:
+    name = entry[: entry.index("=") + 1]
+    return "|".join([*(old for old in misc.split("|") if old != EMPTY and not old.startswith(name)), entry])
 
 
 def _new_rows(sentence: Sentence, predicted: Columns) -> Iterator[str]:

@@ -3,12 +3,15 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 
 from tagstruct import threads
 from tagstruct.charts import Eisner, host, simd
+from tagstruct.charts.spanning import cpu as spanning
 
 from .cases import cases, marginals
 
@@ -53,7 +56,7 @@ def test_calls_from_several_threads_at_once(case):
         torch.testing.assert_close(list(pool.map(results, batches)), expected, rtol=0, atol=0)
 
 
-@cases(lambda case: case[1:] == ("numba", "cpu") and "topk" in dir(case.chart))
+@kernels
 def test_kernels_stay_within_a_chart_that_starts_full_of_nan(case, monkeypatch):
     def allocate(semiring, items, size):
         chart = simd.allocate(semiring, items + 2, size)
@@ -62,11 +65,23 @@ def test_kernels_stay_within_a_chart_that_starts_full_of_nan(case, monkeypatch):
         return chart._replace(cells=chart.cells[1:-1])
 
     monkeypatch.setattr(host, "allocate", allocate)
+    monkeypatch.setattr(spanning, "allocate", allocate)
     for n in (1, 6, 7, 8, 14, 15, 16):
         charts, scores = [], case.scores([n - 1])
         dist, expected = case(scores, [n]), case.chart(*scores, backend="tensor")
         torch.testing.assert_close((dist.argmax, dist.marginals), (expected.argmax, expected.marginals))
+        assert charts
         assert all(torch.from_numpy(cells[[0, -1]]).isnan().all() for cells in charts)
+
+
+@kernels
+def test_kernels_write_every_marginal(case, monkeypatch):
+    poisoned = SimpleNamespace(**vars(np) | {"empty": lambda shape, dtype: np.full(shape, np.nan, dtype)})
+    monkeypatch.setattr(host, "np", poisoned)
+    scores = case.scores([5, 2, 4])
+    scores[0][2, :, 3] = -np.inf
+    expected = case.chart(*scores, [5, 2, 4], backend="tensor")
+    torch.testing.assert_close(case(scores, [5, 2, 4]).marginals, expected.marginals)
 
 
 def test_first_order_memory_is_quadratic(monkeypatch):

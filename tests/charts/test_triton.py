@@ -28,7 +28,8 @@ for dtype in ("*fp32", "*fp64"):
         (cuda.inside, {"VITERBI": False, "splits": None, "heads": None}),
         (cuda.outside, {}),
     ]:
-        types = {name: "constexpr" if name in constants else TYPES.get(name, dtype) for name in kernel.arg_names}
+        types = {name: TYPES.get(name, dtype) for name in kernel.arg_names}
+        types |= dict.fromkeys(constants, "constexpr")
         target, options = GPUTarget("cuda", 90, 32), {"num_warps": cuda.WARPS}
         built = triton.compile(ASTSource(kernel, types, constants), target=target, options=options)
         print(".target sm_90" in built.asm["ptx"] and len(built.asm["cubin"]) > 0)

@@ -56,3 +56,18 @@ def test_conllu(write, results):
 def test_json(results):
     records = map(json.loads, output(results, "json").splitlines())
     assert [tuple(record["words"]) for record in records] == [result.words for result in results]
+
+
+def test_alternatives_and_probabilities(write):
+    best, second = flat_parse(("a", "b")), flat_parse(("a", "b"))
+    [best.sentence] = read(write("in.conllu", "1 a _ _ _ _ _ _ _ HeadProbability=0|X=y\n2 b _ _ _ _ _ _ _ _"))
+    vars(second).update(heads=(2, 0), probabilities=None, log_probability=-2.0)
+    vars(best).update(probabilities=(0.75, 0.5), log_probability=-0.5, alternatives=(second,))
+
+    trees, conllu, line = (format_result(best, to, "tags", scores=True) for to in ("trees", "conllu", "json"))
+    assert trees == "(TOP (S (T a) (T b)))\t(TOP (S (T a) (T b)))\n"
+    assert [s.heads for s in read(write("out", conllu))] == [(0, 1), (2, 0)]
+    assert "\tX=y|HeadProbability=0.7500\n" in conllu and "\tHeadProbability=0.5000\n" in conllu
+    assert "# rank = 2\n# log_probability = -2.0000\n" in conllu
+    record = json.loads(line)
+    assert (record["probabilities"], record["alternatives"][0]["heads"]) == ([0.75, 0.5], [2, 0])

@@ -176,6 +176,7 @@ def _inside_outside(
         log_partition[b] = offset + total
         if len(marginals):
             _outside(chart, n, single_root, total)
+            marginals[b] = 0
             for w in range(1, n + 1):
                 for s in range(n + 1 - w):
                     marginals[b, s, np.uintp(s + w)] = chart.cells[ARC_RIGHT, w, s]

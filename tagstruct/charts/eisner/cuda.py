@@ -32,7 +32,7 @@ def _plus(x: tl.tensor, y: tl.tensor) -> tl.tensor:
 def _dot(
     x: tl.tensor, x_step: tl.tensor, y: tl.tensor, y_step: tl.tensor, count: tl.tensor, VITERBI: tl.constexpr
 ) -> tuple[tl.tensor, tl.tensor]:
-    """For each span, the sum of `x[k * x_step] y[k * y_step]` over `k < count`, and for Viterbi the best `k`."""
+    """For each span, the sum of `x[k * x_step] y[k * y_step]` over `k < count`, and Viterbi's best `k`."""
     total, split = tl.full([SPANS], ZERO, x.dtype.element_ty), tl.zeros([SPANS], tl.int32)
     first, most = 0, tl.max(count)
     while first < most:

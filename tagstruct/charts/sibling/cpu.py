@@ -31,16 +31,20 @@ PART = OUT + SHIFT
 
 @kernel
 def _load(chart: Chart, arc: np.ndarray, sibling: np.ndarray, n: int, single_root: bool) -> None:
-    """Lay the scores out by width, with -inf in the margins."""
-    cells, scores = chart.cells, as_scores(chart)
+    """Lay the scores out by width, with -inf in the margins.
+
+    A batch's `sibling` outgrows the cache, so it is read in the order of memory, which can be prefetched.
+    """
+    cells, scores, u = chart.cells, as_scores(chart), np.uintp  # Unsigned indices need no wrapping.
+    for h in range(n + 1):
+        for r in range(1, h + 1):
+            for m in range(r):
+                table = PART + r - m if r < h else PART
+                cells[u(table), u(h - m), m] = np.float64(arc[h, m]) + sibling[h, u(r), m]
+        for k in range(n - h):
+            for w in range(k + 1, n + 1 - h):
+                cells[u(PART + w), k, h] = np.float64(arc[h, u(h + w)]) + sibling[h, u(h + k), u(h + w)]
     for w in range(1, n + 1):
-        for s in range(n + 1 - w):
-            t = np.uintp(s + w)
-            rightward, leftward = np.float64(arc[s, t]), np.float64(arc[t, s])
-            for k in range(w):
-                r = np.uintp(s + k)
-                cells[np.uintp(PART + w), k, s] = rightward + sibling[s, r, t]
-                cells[np.uintp(PART + k), w, s] = leftward + sibling[t, r if k else t, s]
         for k in range(w):
             scores[PART + w, k, n + 1 - w] = scores[PART + k, w, n + 1 - w] = zeros(scores)
             cells[PART + k, w, 0] = -math.inf
@@ -109,6 +113,8 @@ def _outside(chart: Chart, n: int, total: float) -> None:
         for s in range(0, n + 1 - w, LANES):
             right, left, facing = chart[OUT + RIGHT, w, s], chart[OUT + LEFT, w, s], chart[OUT + FACING, w, s]
             to_right, to_left = chart[OUT + TO_RIGHT, w, s] + right, chart[OUT + TO_LEFT, w, s] + left
+            chart[OUT + TO_RIGHT, w, s] = to_probabilities(to_right * chart[TO_RIGHT, w, s])
+            chart[OUT + TO_LEFT, w, s] = to_probabilities(to_left * chart[TO_LEFT, w, s])
             rightward, leftward = to_right * chart[PART + w, 0, s], to_left * chart[PART, w, s]
             chart[OUT + LEFT, w - 1, s + 1] += facing + rightward
             chart[OUT + RIGHT, w - 1, s] += leftward
@@ -132,19 +138,20 @@ def _outside(chart: Chart, n: int, total: float) -> None:
 
 @kernel
 def _store(cells: np.ndarray, n: int, arc: np.ndarray, sibling: np.ndarray) -> None:
-    """`_load` in reverse, for the marginals. An arc's is the sum of those of its parts."""
+    """`_load` in reverse, for the marginals. Those of the arcs have replaced their outside weights."""
+    u = np.uintp
+    arc[:], sibling[n + 1 :] = 0, 0
+    for h in range(n + 1):
+        sibling[h] = 0  # One head at a time, so that these lines are still in the cache below.
+        for r in range(1, h + 1):
+            for m in range(r):
+                sibling[h, u(r), m] = cells[u(PART + r - m if r < h else PART), u(h - m), m]
+        for k in range(n - h):
+            for w in range(k + 1, n + 1 - h):
+                sibling[h, u(h + k), u(h + w)] = cells[u(PART + w), k, h]
     for w in range(1, n + 1):
         for s in range(n + 1 - w):
-            t, rightward, leftward = np.uintp(s + w), 0.0, 0.0
-            for k in range(w):
-                r, right, left = (
-                    np.uintp(s + k),
-                    cells[np.uintp(PART + w), k, s],
-                    cells[np.uintp(PART + k), w, s],
-                )
-                sibling[s, r, t], sibling[t, r if k else t, s] = right, left
-                rightward, leftward = rightward + right, leftward + left
-            arc[s, t], arc[t, s] = rightward, leftward
+            arc[s, u(s + w)], arc[u(s + w), s] = cells[OUT + TO_RIGHT, w, s], cells[OUT + TO_LEFT, w, s]
 
 
 @kernel

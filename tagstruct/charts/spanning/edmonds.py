@@ -14,7 +14,6 @@ from collections.abc import Sequence
 import numpy as np
 from torch import Tensor
 
-from tagstruct import threads
 from tagstruct.charts import host
 from tagstruct.jit import kernel
 
@@ -59,8 +58,7 @@ def _contract(gain: np.ndarray, entry: np.ndarray, head: np.ndarray, n: int, sin
 
 @kernel
 def _best_trees(
-    start: int,
-    stop: int,
+    sentences: np.ndarray,
     arc: np.ndarray,
     lengths: np.ndarray,
     single_root: bool,
@@ -70,7 +68,7 @@ def _best_trees(
     size = arc.shape[1]
     gain, entry = np.empty((2 * size, size)), np.empty((2 * size, size), np.int64)
     head = np.empty(2 * size, np.int64)
-    for b in range(start, stop):
+    for b in sentences:
         n = lengths[b]
         for m in range(1, n + 1):
             for h in range(n + 1):
@@ -88,5 +86,5 @@ def decode(scores: Sequence[Tensor], lengths: Tensor, single_root: bool) -> tupl
     arc, words = host.arrays([*scores, lengths])
     batch, size = arc.shape[:2]
     outputs = np.empty(batch, np.bool_), np.zeros((batch, size), np.int64)
-    threads.split(_best_trees, batch, arc, words, single_root, *outputs, grain=host.grain(size))
+    host.deal(lambda sentences: _best_trees(sentences, arc, words, single_root, *outputs), batch, size)
     return host.tensors(outputs, lengths.device)

@@ -24,12 +24,14 @@ practice follows the number of surviving attachments.
 """
 
 import math
+from collections.abc import Iterator
 
 import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from tagstruct.charts import backends, ragged
+from tagstruct.charts.forest.ranking import Ranking
 from tagstruct.charts.lazy import lazy
 from tagstruct.charts.spinal.beam import Beam
 from tagstruct.errors import UserError
@@ -123,6 +125,12 @@ class Spinal:
         heads = position.new_zeros((len(beam.lengths), 1 + max(beam.lengths.tolist(), default=0)))
         mod = beam.arc_mod[arcs]
         return heads.index_put_((sentence[mod], position[mod]), position[beam.arc_head[arcs]])
+
+    def ranked(self) -> list[Iterator[tuple[float, list[int]]]]:
+        """For each sentence, its derivations from the best down: the score, and the places of the parts
+        when all six types stand in a row.
+        """
+        return list(map(Ranking(self.chart.forest, self._scores).derivations, range(len(self.chart.beam.lengths))))
 
     def log_prob(
         self, attachments: Bool[Tensor, " attachment"], fits: Bool[Tensor, " fit"]

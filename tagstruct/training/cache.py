@@ -1,0 +1,132 @@
+"""Finished stages and checkpoints, filed by the content of all that went into them.
+
+Resuming and cheap sweeps are this one mechanism: a job finds what an earlier one left under the same key.
+"""
+
+import hashlib
+import inspect
+import logging
+import os
+import pickle
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, fields, is_dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock, Timeout
+
+import tagstruct
+from tagstruct.errors import UserError
+
+log = logging.getLogger(__name__)
+
+State = dict[str, Any]
+
+
+def fingerprint(*things: object) -> str:
+    """A digest of settings and data. A class or function counts with the text of the file that defines it."""
+    return hashlib.blake2b(repr(_plain(things)).encode(), digest_size=16).hexdigest()
+
+
+def _plain(thing: Any) -> object:
+    if isinstance(thing, torch.Tensor):
+        return hashlib.blake2b(thing.cpu().contiguous().numpy()).hexdigest()
+    if isinstance(thing, partial):
+        return _plain((thing.func, thing.args, thing.keywords))
+    if inspect.isclass(thing) or inspect.isfunction(thing):
+        return thing.__module__, thing.__qualname__, Path(inspect.getfile(thing)).read_bytes()
+    if is_dataclass(thing):
+        return [_plain(getattr(thing, field.name)) for field in fields(thing)]
+    if isinstance(thing, Mapping):
+        return [(key, _plain(value)) for key, value in thing.items()]
+    return [_plain(item) for item in thing] if isinstance(thing, list | tuple) else thing
+
+
+@cache
+def code_version() -> str:
+    sources = sorted(Path(tagstruct.__file__).parent.rglob("*.py"))
+    return fingerprint(torch.__version__, [source.read_bytes() for source in sources])
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One state on disk, or nowhere if `path` is None. A reader finds it whole or not at all."""
+
+    path: Path | None = None
+
+    def part(self, name: str) -> "Entry":
+        """A checkpoint on the way to this entry."""
+        return Entry(self.path and self.path.with_suffix(f".{name}.pt"))
+
+    def read(self) -> State | None:
+        if self.path is None:
+            return None
+        try:
+            os.utime(self.path)
+            return torch.load(self.path, "cpu", weights_only=True)
+        except FileNotFoundError:
+            return None
+        except (RuntimeError, EOFError, OSError, pickle.UnpicklingError):
+            log.warning("%s is damaged, so its work is done again", self.path)
+            return None
+
+    def write(self, state: State) -> None:
+        if self.path is None:
+            return
+        draft = self.path.with_suffix(".partial.pt")
+        try:
+            with draft.open("wb") as file:
+                torch.save(state, file)
+            draft.replace(self.path)
+        except (OSError, RuntimeError) as error:  # Torch reports a failed write as the latter.
+            draft.unlink(missing_ok=True)
+            raise UserError(
+                f"could not write a checkpoint to {self.path.parent}; is the disk full? "
+                "Free some space, and the same command continues from the last one."
+            ) from error
+
+
+@dataclass(frozen=True)
+class Cache:
+    """A folder that jobs may share, or None to keep nothing. Beyond its size, the least recently used goes."""
+
+    folder: Path | None = None
+    gigabytes: float = 10.0
+
+    def fetch(self, key: str, compute: Callable[[Entry], State]) -> tuple[State, bool]:
+        """The state under `key`, and whether it was there. Of jobs that need it at once, one computes it."""
+        if self.folder is None:
+            return compute(Entry()), False
+        entry = Entry(self.folder / f"{key}.pt")
+        with self._lock(key):
+            if (state := entry.read()) is not None:
+                return state, True
+            entry.write(state := compute(entry))
+            for checkpoint in self.folder.glob(f"{key}.*.pt"):
+                checkpoint.unlink()
+            self._evict(self.folder)
+        return state, False
+
+    def _lock(self, key: str, timeout: float = -1) -> FileLock:
+        assert self.folder
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            (self.folder / f"{key}.lock").touch()
+        except OSError as error:
+            raise UserError(f"{self.folder}: {error.strerror}; set cache=FOLDER, or cache=null") from error
+        return FileLock(self.folder / f"{key}.lock", timeout)
+
+    def _evict(self, folder: Path) -> None:
+        files = []
+        for path in folder.glob("[0-9a-f]" * 32 + "*.pt"):
+            with suppress(FileNotFoundError):
+                files.append((path.stat().st_mtime, path.stat().st_size, path))
+        total = 0
+        for _, size, path in sorted(files, reverse=True):
+            total += size
+            if total > self.gigabytes * 1e9:
+                with suppress(Timeout), self._lock(path.name[:32], timeout=0):
+                    path.unlink(missing_ok=True)
