@@ -47,7 +47,7 @@ class LinearScorer(nn.Module):
             raise UserError(f"A scorer's bits must be from {_BITS[0]} to {_BITS[-1]}, not {bits}.")
         if unknown := set(templates) - set(schema.roles):
             raise UserError(f"There are templates for '{min(unknown)}', but the parts are {', '.join(schema.roles)}.")
-        self.bits, self.dropout, self.wd = bits, 0.0, 0.0
+        self.bits = bits
         self.bag = nn.EmbeddingBag.from_pretrained(_zeros(1 << bits), freeze=False, mode="sum", sparse=True)
         self.hashers = nn.ModuleList()
         self.types: list[tuple[str, Hasher]] = []
@@ -65,14 +65,7 @@ class LinearScorer(nn.Module):
 
     def forward(self, tokens: Tokens, parts: Mapping[str, Table], backend: str = "tensor") -> Tensor:
         """The scores of all parts, one type after another."""
-        if self.training and self.wd:
-            keep = torch.rand(len(tokens)) >= self.wd
-            tokens = tokens.with_columns({k: tokens.columns[k] * keep for k in ("word", "form")})
         groups, size = self._groups(tokens, parts, backend)
-        if self.training and self.dropout:
-            groups = [g._replace(keys=g.keys._replace(table=g.keys.table[:, torch.rand(g.keys.table.shape[1]) >= self.dropout].contiguous())) for g in groups]
-            groups = [g for g in groups if g.keys.table.shape[1]]
-            return _Fused.apply(self.bag.weight, groups, size, self.bits) / (1 - self.dropout)
         if backend == "numba":
             return _Fused.apply(self.bag.weight, groups, size, self.bits)
         scores = self.bag.weight.new_zeros(size)

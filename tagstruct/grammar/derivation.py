@@ -87,11 +87,12 @@ class Derivation:
         return tuple(labels)
 
 
-def extract(tree: Tree, rules: HeadRules) -> Derivation:
+def extract(tree: Tree, rules: HeadRules, regular_adjunction: bool = True) -> Derivation:
     """The derivation of a tree under `TOP`, from which `to_tree` rebuilds it exactly.
 
     A phrase over a head child with the same label is a regular adjunction if its other children are all
-    on one side, unless that would put a right copy above a left one. Any other phrase is a level.
+    on one side, unless that would put a right copy above a left one. Any other phrase is a level, as
+    is every phrase without `regular_adjunction`.
     """
     words: list[str] = []
     tags: list[str] = []
@@ -119,7 +120,8 @@ def extract(tree: Tree, rules: HeadRules) -> Derivation:
 
         spine = spines[h]
         regular = (
-            spine[-1:] == [label]
+            regular_adjunction
+            and spine[-1:] == [label]
             and bool(left) != bool(right)
             and not (right and (h, len(spine) - 1) in left_copy)
         )

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 from nltk import Tree
 
+from tagstruct.conf_folder import CONF
 from tagstruct.errors import UserError
 from tagstruct.treebank import TOP, bottom_up, is_tag
 
@@ -83,11 +84,7 @@ class HeadRules:
     @classmethod
     def collins(cls) -> "HeadRules":
         """The rules of Collins (1999) for the Penn Treebank."""
-        package = Path(__file__).parents[1]
-        installed = package / "conf"
-        return cls.load(
-            (installed if installed.is_dir() else package.parent / "conf") / "grammar/collins.yaml"
-        )
+        return cls.load(CONF / "grammar/collins.yaml")
 
     def save(self, path: str | Path) -> None:
         """Write a file for `load`, with the syntax explained at its top for whoever edits it."""

@@ -74,12 +74,14 @@ def train(
     for name, stage in cascade.stages.items():
         final, tagger = stage is cascade.final, not stage is cascade.final and stage.decides == "tags"
         schedule = recipe.full if final else recipe.tagger if tagger else recipe.pruner
-        pruning = recipe.prunings["accurate"] if final else recipe.floor
+        pruning = recipe.prunings["accurate"]._replace(mix=0.0) if final else recipe.floor
+        if name == "retagger" and recipe.given_tags:  # No later stage will see its tags.
+            schedule = replace(schedule, folds=0)
         course = Course(schedule, corpus, pruning, f"{recipe.seed} {name}")
         # A stage's key covers its own settings and, through the last key, all that came before.
         settings = [blueprint.features[name], schedule, course.seed, pruning.tags if tagger else pruning]
         if final:
-            settings += [recipe.scorer, blueprint.lexicon.to_dict(), annotation(splits.dev)]
+            settings += [recipe.scorer, recipe.prunings["accurate"], blueprint.lexicon.to_dict(), annotation(splits.dev)]
         key = fingerprint(key, settings, not tagger and recipe.given_tags)
 
         work = partial(_train_stage, cascade, name, course, partial(report, name), evaluator, splits.dev)

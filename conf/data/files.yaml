@@ -1,0 +1,5 @@
+# Each split is a file, a folder, a glob pattern, or a list of them.
+_target_: tagstruct.treebank.corpora.files
+train: ???
+dev: ???
+test: null

@@ -1,0 +1,7 @@
+# @package _global_
+# The second-order dependency parser on the English Web Treebank.
+defaults:
+  - override /data: ewt
+  - override /model: mst2
+
+tags: given

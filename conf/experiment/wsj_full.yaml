@@ -1,0 +1,4 @@
+# @package _global_
+# The TAG parser on the licensed Penn Treebank: sections 02-21, 22 and 23.
+defaults:
+  - override /data: wsj_full

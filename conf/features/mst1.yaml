@@ -1,0 +1,80 @@
+# The first-order dependency parser's templates. docs/features.md has the notation.
+defaults: [tagger, _self_]
+
+arcs:
+  bits: 22
+  arc:
+    words:
+      - head.{lemma,fine} + distance
+      - mod.{lemma,fine} + distance
+      - head.{lemma,tag,fine} + mod.{lemma,tag,fine} + direction
+      - head.{lemma,tag} + mod.tag + distance
+      - head.tag + mod.lemma + distance
+      - head.fine + mod.fine + distance
+    context:
+      - head.tag + between.tag + mod.tag + direction
+      - head.tag + head.tag[{-1,+1}] + mod.tag[{-1,+1}] + mod.tag + direction
+      - head.tag + {head,mod}.tag[{-1,+1}] + mod.tag + distance
+      - head.tag + mod.tag + span
+      - head.fine + mod.fine + mod.frequent[-1] + direction
+    morphology:
+      - head.{tag,morphology} + mod.morphology + mod.tag + direction
+      - head.tag + head.{morphology,feature1} + mod.tag + distance
+      - head.tag + mod.tag + mod.feature1 + {head.feature1,} + distance
+labels:
+  bits: 21
+  label:
+    words:
+      - span.{distance,commas,conjunctions} + label
+      - "{head,mod}.{lemma,fine,morphology} + label"
+      - mod.word + label
+      - head.{tag,lemma} + mod.{tag,feature1} + label
+      - head.tag + mod.lemma + label
+      - head.fine + mod.fine + {distance,} + label
+    context:
+      - "{head,mod}.tag[{-1,+1}] + mod.tag + label"
+      - mod.frequent[{-2,-1,+1}] + mod.tag + label
+      - mod.tag[-1] + mod.tag[{-2,+1}] + head.tag + label
+full:
+  bits: 23
+  arc:
+    # Table 1 of McDonald, Crammer and Pereira (2005), with and without direction and distance.
+    unigrams:
+      - head.{word,tag} + {distance,}
+      - mod.{word,tag} + {distance,}
+      - head.word + head.tag + {distance,}
+      - mod.word + mod.tag + {distance,}
+    bigrams:
+      - head.word + head.tag + mod.word + mod.tag + {distance,}
+      - head.{word,tag} + mod.word + mod.tag + {distance,}
+      - head.word + head.tag + mod.{word,tag} + {distance,}
+      - head.word + mod.word + {distance,}
+      - head.tag + mod.tag + {distance,}
+    between:
+      - head.tag + between.tag + mod.tag + {distance,}
+    surrounding:
+      - head.tag + head.tag[{-1,+1}] + mod.tag[{-1,+1}] + mod.tag + {distance,}
+    # Beyond the paper.
+    lemmas:
+      - head.{lemma,fine} + mod.{lemma,fine} + direction
+      - head.fine + mod.fine + distance
+    context:
+      - head.tag + {head,mod}.{tag,frequent}[{-1,+1}] + mod.tag + direction
+      - head.fine + {head,mod}.fine[{-1,+1}] + mod.fine + direction
+      - head.tag + {head,mod}.tag[{-2,+2}] + mod.tag + direction
+      - head.tag + mod.tag + span
+    morphology:
+      - head.tag + head.{morphology,feature1,feature2} + mod.tag + mod.{morphology,feature1,feature2} + direction
+      - head.tag + mod.tag + {head,mod}.{morphology,feature1} + distance
+      - head.lemma + mod.tag + mod.feature1
+  label:
+    words:
+      - "{distance, span,} + label"
+      - "{head,mod}.{word,lemma,fine,morphology,feature1,feature2,feature3} + label"
+      - head.{lemma,tag,fine} + mod.{lemma,tag,fine} + label
+      - head.tag + mod.tag + distance + label
+      - head.{lemma,tag,feature1,morphology} + mod.{feature1,morphology} + label
+    context:
+      - head.tag + head.tag[{-1,+1}] + label
+      - mod.tag + mod.{tag,frequent}[{-1,+1}] + label
+      - head.tag + mod.tag + {head,mod}.tag[{-1,+1}] + label

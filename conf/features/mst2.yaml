@@ -1,0 +1,27 @@
+# The second-order dependency parser adds these to the first-order one's templates.
+defaults: [mst1, _self_]
+
+full:
+  sibling:
+    basic:
+      - "{head.tag, head.lemma, mod.tag, sibling.tag, mod.lemma, sibling.lemma, span.length,} + previous + label"
+      - head.tag + sibling.tag + mod.tag + {direction, label}
+      - head.fine + sibling.fine + mod.fine + direction
+      - sibling.{lemma,tag} + mod.{lemma,tag} + direction
+      - sibling.tag + mod.tag + distance
+      - head.lemma + sibling.tag + mod.tag + direction
+      - sibling.feature1 + mod.feature1 + head.tag + direction
+  grandchild:
+    basic:
+      - "{head.tag, mod.tag, child.tag, head.lemma, mod.lemma, child.lemma, mod.fine,} + label + below"
+      - head.tag + mod.tag + child.{tag,lemma} + label.direction + below.direction
+      - head.fine + mod.fine + child.fine + label.direction + below.direction
+      - head.{lemma,tag} + child.{lemma,tag} + label.direction + below.direction
+      - head.lemma + mod.{lemma,tag} + child.frequent + below.direction
+  edge:
+    basic:
+      - "{edge,beyond}.{word,tag} + direction + label"
+      - edge.tag + beyond.tag + direction + {label, mod.tag}
+      - mod.tag + beyond.frequent + direction
+      - head.{lemma,tag} + edge.frequent + direction + label.direction
+      - distance + label

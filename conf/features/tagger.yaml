@@ -1,0 +1,36 @@
+# What every model shares. Templates are listed by stage, type of part and a name of your choice.
+# docs/features.md has the notation.
+tag_classes:
+  verb: "[Vv].*|MD|AUX|AD[ILT]"
+  comma: ",|:|PUNCT|PU|PUNT.*|\\$,|Fc"
+  conjunction: "CC|C?CONJ|KON|LOT|cc"
+lexicon: {common: 3, frequent: 20}
+
+tagger:
+  bits: 21
+  tag:
+    spelling:
+      - tag
+      - token.{form,word,shape,prefix1,prefix2,prefix3,prefix4} + tag
+      - token.{suffix1,suffix2,suffix3,suffix4,suffix5} + tag
+    context:
+      - token.{word,suffix3,shape,usual}[{-1,+1}] + tag
+      - token.{word,usual}[{-2,+2}] + tag
+      - token.word + token.word[{-1,+1}] + tag
+      - token.case + {token.shape[-1], token.case[-1] + token.case[+1], token.suffix2} + tag
+retagger:
+  bits: 20
+  tag:
+    spelling:
+      - token.{form,word,shape,prefix1,prefix2,prefix3,suffix1,suffix2,suffix3,suffix4} + tag
+      - token.tag + {token.doubt,} + tag
+    context:
+      - token.{word,tag}[{-2,-1,+1,+2}] + tag
+      - token.{word,tag,suffix2} + token.tag[{-1,+1}] + tag
+      - token.word + token.word[{-1,+1}] + tag
+      - token.tag[-1] + token.tag[{-2,+1}] + tag
+      - token.tag[+1] + token.tag[+2] + tag
+      - token.tag[-1] + token.doubt[-1] + tag
+      - token.tag[+1] + token.doubt[+1] + tag
+      - token.case + token.shape[-1] + tag
+      - token.{verb_before,verb_after} + token.tag + tag

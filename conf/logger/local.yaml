@@ -1,0 +1,2 @@
+# Results go to the output folder alone.
+name: local

@@ -1,0 +1,3 @@
+_target_: tagstruct.optim.MIRA
+limit: 1.0
+average: true

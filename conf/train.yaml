@@ -1,0 +1,50 @@
+# What `python -m tagstruct.train` reads. docs/config.md explains every key.
+defaults:
+  - data: demo
+  - model: tag
+  - features: ${model}
+  - tagger: default
+  - pruner: default
+  - optimizer: margin
+  - optimizer@tagger.optimizer: adagrad
+  - optimizer@pruner.optimizer: eg
+  - logger: local
+  - _self_
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+output: outputs/${hydra:runtime.choices.data}
+overwrite: false  # replace a finished model that had another config
+cache: default    # where finished stages and checkpoints go: a folder, or null to keep none
+seed: 0
+threads: null     # null: all cores
+device: cpu
+backend: null     # numba or tensor; null follows the device
+tags: predicted   # or given
+data:
+  encoding: utf-8
+  skip_bad: false
+  lemma_leaves: false
+grammar:
+  heads: collins  # or induced, or a file of rules
+
+hydra:
+  run: {dir: .}
+  sweep: {dir: "${output}", subdir: .}
+  output_subdir: null
+  job: {chdir: false}
+  help:
+    app_name: tagstruct train
+    template: |
+      Train a parser:  python -m tagstruct.train [-m] [KEY=VALUE ...]
+
+        +experiment=wsj_sample                  a recipe for a named corpus
+        data=files data.train=A data.dev=B      your own treebank
+        model=mst2 optimizer=perceptron         one option of a group
+        -m pruner.alpha=1e-2,1e-3               a sweep
+        --cfg job                               print every key and its value, and stop
+        --config-dir FOLDER                     also look in FOLDER for options and experiments
+
+      Groups and their options:
+
+      $APP_CONFIG_GROUPS
