@@ -12,7 +12,9 @@ _FEATURES_A_THREAD = 200_000
 _DIGIT = 12
 
 
-def token_keys(values: Tensor, salts: Tensor, slots: Tensor, factors: Tensor, mask: int, keys: Tensor) -> None:
+def token_keys(
+    values: Tensor, salts: Tensor, slots: Tensor, factors: Tensor, mask: int, keys: Tensor
+) -> None:
     """Fill in `keys[role, token, template]`."""
     arrays = (tensor.numpy().view(np.uint64) for tensor in (values, salts, slots, factors))
     _token_keys(*arrays, np.uint64(mask), keys.numpy())
@@ -27,7 +29,12 @@ def score(weight: Tensor, table: Tensor, starts: tuple[int, ...], parts: Tensor)
 
 
 def score_between(
-    weight: Tensor, table: Tensor, starts: tuple[int, ...], parts: Tensor, ends: tuple[Tensor, Tensor], previous: Tensor
+    weight: Tensor,
+    table: Tensor,
+    starts: tuple[int, ...],
+    parts: Tensor,
+    ends: tuple[Tensor, Tensor],
+    previous: Tensor,
 ) -> Tensor:
     """Like `score`, with one more role that runs over the `tokens_between` the part's two `ends`."""
     scores = np.empty(parts.shape[1], np.float32)

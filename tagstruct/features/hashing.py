@@ -133,7 +133,9 @@ def shifted(tokens: Tokens, columns: Iterable[tuple[str, int]]) -> dict[tuple[st
         column = tokens.columns[attribute]
         if offset:
             if offset not in places:
-                places[offset] = tokens.position >= -offset if offset < 0 else tokens.position + offset <= tokens.length
+                places[offset] = (
+                    tokens.position >= -offset if offset < 0 else tokens.position + offset <= tokens.length
+                )
             column = column.roll(-offset) * places[offset]
         result[attribute, offset] = column
     return result

@@ -57,7 +57,12 @@ class Lexicon:
 
     @classmethod
     def collect(
-        cls, sentences: Sequence[Sentence], tags: Iterable[Sequence[str]], given: bool, common: int, frequent: int
+        cls,
+        sentences: Sequence[Sentence],
+        tags: Iterable[Sequence[str]],
+        given: bool,
+        common: int,
+        frequent: int,
     ) -> "Lexicon":
         pairs: Counter[tuple[str, str]] = Counter()
         for sentence, own in zip(sentences, tags, strict=True):
@@ -66,7 +71,9 @@ class Lexicon:
         for (form, tag), count in pairs.items():
             seen.setdefault(_normal(form), Counter())[tag] += count
         counts = {word: n.total() for word, n in seen.items() if n.total() >= min(common, frequent)}
-        usual = {w: " ".join(sorted(t for t, k in seen[w].items() if k >= 0.1 * n)) for w, n in counts.items()}
+        usual = {
+            w: " ".join(sorted(t for t, k in seen[w].items() if k >= 0.1 * n)) for w, n in counts.items()
+        }
         fields = [name for name in _GIVEN if given and any(getattr(sentence, name) for sentence in sentences)]
         return cls(counts, usual, common, frequent, fields, _inflections(sentences) if given else ())
 
@@ -80,7 +87,10 @@ class Lexicon:
             rows.append(self._root)
             columns = []
             if given and self.given:
-                columns = [(name in self.given and (getattr(sentence, name) or repeat("_"))) or repeat(None) for name in _GIVEN]
+                columns = [
+                    (name in self.given and (getattr(sentence, name) or repeat("_"))) or repeat(None)
+                    for name in _GIVEN
+                ]
             rows += map(self._row, canonical_words(sentence.words), *columns)
         table = np.frombuffer(b"".join(rows), np.int32).reshape(-1, len(ATTRIBUTES)).T.copy()
         lengths = torch.tensor([len(sentence.words) for sentence in sentences], device=device)
@@ -101,9 +111,19 @@ class Lexicon:
         affixes = [word[:n] for n in range(1, 5)] + [word[-n:] for n in range(1, 6)]
         values = [word[-2:], word[-1:], word[-3:]]
         if morphology is not None:
-            values = sorted((v for v in morphology.split("|") if v in self._ranks), key=self._ranks.__getitem__)
+            values = sorted(
+                (v for v in morphology.split("|") if v in self._ranks), key=self._ranks.__getitem__
+            )
         usual = self.usual.get(word, rare)
-        given = [_normal(lemma) if lemma else word[:5], fine or usual, morphology or word[-3:], *values, "", "", ""]
+        given = [
+            _normal(lemma) if lemma else word[:5],
+            fine or usual,
+            morphology or word[-3:],
+            *values,
+            "",
+            "",
+            "",
+        ]
         return [form, word, shape, shape[:1], common, frequent, usual, *affixes, *given[:6]]
 
 
@@ -111,7 +131,9 @@ def _inflections(sentences: Sequence[Sentence]) -> list[str]:
     """Rank morphological values by their mean information about a word's relation, beyond that of its tag."""
     joint: Counter[tuple[str, str, str]] = Counter()
     for s in sentences:
-        for morphology, tag, relation in zip(s.morphology or (), s.tags or repeat(""), s.relations or repeat(""), strict=False):
+        for morphology, tag, relation in zip(
+            s.morphology or (), s.tags or repeat(""), s.relations or repeat(""), strict=False
+        ):
             joint.update((value, tag, relation) for value in ["", *morphology.split("|")])
     totals: Counter[tuple[str, str]] = Counter()
     for (value, tag, _), n in joint.items():

@@ -46,7 +46,9 @@ class LinearScorer(nn.Module):
         if bits not in _BITS:
             raise UserError(f"A scorer's bits must be from {_BITS[0]} to {_BITS[-1]}, not {bits}.")
         if unknown := set(templates) - set(schema.roles):
-            raise UserError(f"There are templates for '{min(unknown)}', but the parts are {', '.join(schema.roles)}.")
+            raise UserError(
+                f"There are templates for '{min(unknown)}', but the parts are {', '.join(schema.roles)}."
+            )
         self.bits = bits
         self.bag = nn.EmbeddingBag.from_pretrained(_zeros(1 << bits), freeze=False, mode="sum", sparse=True)
         self.hashers = nn.ModuleList()
@@ -93,7 +95,9 @@ class LinearScorer(nn.Module):
             stacked = torch.stack(roles) if roles else table["head"].new_empty((0, len(table["head"])))
             ends = (table["head"], table["mod"]) if between else None
             previous = previous_with_tag(tokens) if between else tokens.position
-            groups.append(_Group(rows[name], hasher.keys(columns, len(tokens), backend), stacked, ends, previous))
+            groups.append(
+                _Group(rows[name], hasher.keys(columns, len(tokens), backend), stacked, ends, previous)
+            )
         return groups, size
 
 
@@ -104,7 +108,9 @@ class _Fused(torch.autograd.Function):
         scores, weight = weight.new_zeros(size), weight.detach()
         for group in groups:
             if group.ends:
-                scores[group.rows] += cpu.score_between(weight, *group.keys, group.parts, group.ends, group.previous)
+                scores[group.rows] += cpu.score_between(
+                    weight, *group.keys, group.parts, group.ends, group.previous
+                )
             else:
                 scores[group.rows] += cpu.score(weight, *group.keys, group.parts)
         return scores
@@ -120,7 +126,9 @@ class _Fused(torch.autograd.Function):
             values.append(own.index_select(0, part)[:, None].expand(features.shape).flatten())
         unique, sums = cpu.coalesce(torch.cat(ids), torch.cat(values), context.bits)
         shape = 1 << context.bits, 1
-        sparse = torch.sparse_coo_tensor(unique[None], sums[:, None], shape, is_coalesced=True, check_invariants=False)
+        sparse = torch.sparse_coo_tensor(
+            unique[None], sums[:, None], shape, is_coalesced=True, check_invariants=False
+        )
         return sparse, None, None, None
 
 

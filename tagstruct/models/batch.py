@@ -41,7 +41,9 @@ class Candidates(NamedTuple):
     @staticmethod
     def merge(pieces: Sequence["Candidates"]) -> "Candidates":
         order = torch.cat([piece.token for piece in pieces]).argsort(stable=True)
-        return Candidates(*(torch.cat(columns).index_select(0, order) for columns in zip(*pieces, strict=True)))
+        return Candidates(
+            *(torch.cat(columns).index_select(0, order) for columns in zip(*pieces, strict=True))
+        )
 
     def take(self, rows: Tensor) -> "Candidates":
         return Candidates(*(column.index_select(0, rows) for column in self))
@@ -74,7 +76,9 @@ class Candidates(NamedTuple):
 
     def matches(self, gold: "Candidates", tokens: int) -> Tensor:
         """Whether each candidate is its token's gold one."""
-        row = self.token.new_zeros(tokens).index_copy_(0, gold.token, torch.arange(len(gold.token), device=self.token.device))
+        row = self.token.new_zeros(tokens).index_copy_(
+            0, gold.token, torch.arange(len(gold.token), device=self.token.device)
+        )
         row = row.index_select(0, self.token)
         return (gold.head.index_select(0, row) == self.head) & (gold.value.index_select(0, row) == self.value)
 

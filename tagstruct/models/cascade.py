@@ -20,7 +20,7 @@ from tagstruct.models.first_order import ArcPruner, FinalStage, FirstOrderParser
 from tagstruct.models.inventory import Analysis, Inventory
 from tagstruct.models.second_order import SecondOrderParser
 from tagstruct.models.stage import Pruning, Scorer, Setting, Stage
-from tagstruct.treebank import Sentence
+from tagstruct.treebank import Sentence, Tokenisation
 
 _TAGGERS = {"tagger": Tagger, "retagger": Retagger}
 _ARCS = {"arcs": ArcPruner, "labels": Labeller}
@@ -55,6 +55,7 @@ class Blueprint:
         prunings: The named settings at which the parser can run.
         heads: The head rules, if the treebank had brackets.
         tag_column: The field of `Sentence` that the tagger learnt.
+        tokenisation: How the treebank splits words, for raw text to follow.
     """
 
     structure: Structure
@@ -64,6 +65,7 @@ class Blueprint:
     prunings: Mapping[str, Pruning]
     heads: Mapping[str, Any] | None = field(default=None, repr=False)
     tag_column: str = "tags"
+    tokenisation: Tokenisation = field(default_factory=Tokenisation)
 
 
 class Cascade(nn.Module):
@@ -73,7 +75,9 @@ class Cascade(nn.Module):
         super().__init__()
         self.blueprint, self.inventory, self.scorer = blueprint, blueprint.inventory, scorer
         self.device, self.backend = torch.device("cpu"), "numba"
-        self.stages: dict[str, Stage] = {name: self.new_stage(name) for name in STAGES[blueprint.structure.model]}
+        self.stages: dict[str, Stage] = {
+            name: self.new_stage(name) for name in STAGES[blueprint.structure.model]
+        }
         for name, stage in self.stages.items():
             self.add_module(name, stage)
 
@@ -82,7 +86,11 @@ class Cascade(nn.Module):
         blueprint, stages = self.blueprint, STAGES[self.blueprint.structure.model]
         earlier = list(stages.values())[: list(stages).index(name)]
         attributes = [*ATTRIBUTES, *dict.fromkeys(attribute for stage in earlier for attribute in stage.adds)]
-        scorer = self.scorer if name == "full" and self.scorer else partial(LinearScorer, **blueprint.features[name])
+        scorer = (
+            self.scorer
+            if name == "full" and self.scorer
+            else partial(LinearScorer, **blueprint.features[name])
+        )
         structure = blueprint.structure
         setting = Setting(self.inventory, structure.projective or structure.lifts, structure.single_root)
         stage = stages[name](setting, attributes, scorer)
@@ -122,7 +130,11 @@ class Cascade(nn.Module):
         return batch
 
     def read(
-        self, batch: Batch, columns: Mapping[str, torch.Tensor], sentences: Sequence[Sentence], keep_tags: bool
+        self,
+        batch: Batch,
+        columns: Mapping[str, torch.Tensor],
+        sentences: Sequence[Sentence],
+        keep_tags: bool,
     ) -> list[Analysis | None]:
         """The analyses that `FinalStage.read` gave as columns."""
         inventory, tokens = self.inventory, batch.tokens
@@ -133,10 +145,14 @@ class Cascade(nn.Module):
         related = self.blueprint.structure.model != "tag"
         analyses: list[Analysis | None] = []
         for sentence in sentences:
-            tags, spines, heads, labels, levels, kinds = (tuple(islice(row, len(sentence.words))) for row in rows)
+            tags, spines, heads, labels, levels, kinds = (
+                tuple(islice(row, len(sentence.words))) for row in rows
+            )
             derivation = Derivation(
                 sentence.words,
-                sentence.tags if keep_tags and sentence.tags else tuple(map(inventory.tags.__getitem__, tags)),
+                sentence.tags
+                if keep_tags and sentence.tags
+                else tuple(map(inventory.tags.__getitem__, tags)),
                 tuple(map(inventory.spines.__getitem__, spines)),
                 heads,
                 levels,

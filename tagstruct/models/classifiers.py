@@ -19,7 +19,9 @@ _DOUBT = -2.5  # A second tag counts as an attribute if its log-probability is a
 
 
 class Classifier(Stage):
-    def choose(self, batch: Batch, options: Candidates, group: Tensor, part: Table, training: bool) -> Problem:
+    def choose(
+        self, batch: Batch, options: Candidates, group: Tensor, part: Table, training: bool
+    ) -> Problem:
         """The problem of picking one of the `options` in each group."""
         (name,) = self.roles
         forest = choices(group, int(group[-1]) + 1 if len(group) else 0, self.backend)
@@ -44,11 +46,15 @@ class WordClassifier(Classifier):
         if training:
             options = options.including(self.gold(batch), len(batch.tokens))
         (name,) = self.roles
-        return self.choose(batch, options, options.token, {"token": options.token, name: options.value}, training)
+        return self.choose(
+            batch, options, options.token, {"token": options.token, name: options.value}, training
+        )
 
     def gold(self, batch: Batch) -> Candidates:
         (name,) = self.roles
-        return Candidates.of(torch.arange(len(batch.tokens), device=batch.gold[name].device), value=batch.gold[name])
+        return Candidates.of(
+            torch.arange(len(batch.tokens), device=batch.gold[name].device), value=batch.gold[name]
+        )
 
 
 class Tagger(WordClassifier):
@@ -130,7 +136,9 @@ class Labeller(Classifier):
         super().__init__(setting, attributes, scorer)
         shape = len(self.inventory.tags), len(self.inventory.labels)
         self.register_buffer("seen", torch.zeros(shape, dtype=torch.bool))
-        self.register_buffer("sites", torch.cat([self.inventory.levels.any(2), self.inventory.fits]).T.float(), False)
+        self.register_buffer(
+            "sites", torch.cat([self.inventory.levels.any(2), self.inventory.fits]).T.float(), False
+        )
 
     def prepare(self, corpus: Batch, sentences: Sequence[int]) -> None:
         training = corpus.select(sentences)
@@ -158,7 +166,12 @@ class Labeller(Classifier):
         arc, label = (allowed & directions.index_select(0, (mod > head).long())).nonzero().T.contiguous()
         options = arcs.take(arc)._replace(value=label)
         span = spans(tokens, head, mod)
-        part = {"head": head.index_select(0, arc), "mod": options.token, "span": span.index_select(0, arc), "label": label}
+        part = {
+            "head": head.index_select(0, arc),
+            "mod": options.token,
+            "span": span.index_select(0, arc),
+            "label": label,
+        }
         return self.choose(batch, options, arc.unique_consecutive(return_inverse=True)[1], part, training)
 
 
@@ -178,4 +191,6 @@ def surviving_spines(batch: Batch, pruning: Pruning, training: bool) -> Candidat
     if "spines" not in batch.candidates:
         return Candidates.of(every, value=(tokens.position > 0).long())
     spines = batch.candidates["spines"].within(pruning.spines, len(tokens))
-    return spines.including(Candidates.of(every, value=batch.gold["spine"]), len(tokens)) if training else spines
+    return (
+        spines.including(Candidates.of(every, value=batch.gold["spine"]), len(tokens)) if training else spines
+    )

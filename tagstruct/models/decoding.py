@@ -31,14 +31,18 @@ class Request(NamedTuple):
 
 
 @torch.no_grad()
-def analyse(cascade: Cascade, sentences: Sequence[Sentence], request: Request, retries: int = 1) -> list[list[Analysis]]:
+def analyse(
+    cascade: Cascade, sentences: Sequence[Sentence], request: Request, retries: int = 1
+) -> list[list[Analysis]]:
     """One or more analyses of each sentence, best first. If none survives, a wider beam is tried."""
     batch = cascade.prune(sentences, request.keep_tags, request.pruning)
     found = Decoder(cascade, batch, sentences, request).analyses()
     if failed := [i for i, analyses in enumerate(found) if not analyses]:
         rest = [sentences[i] for i in failed]
         if retries:
-            others = analyse(cascade, rest, request._replace(pruning=request.pruning.widened(100, 2)), retries - 1)
+            others = analyse(
+                cascade, rest, request._replace(pruning=request.pruning.widened(100, 2)), retries - 1
+            )
         else:
             others = [[analysis] for analysis in _last_resort(cascade, batch.select(failed), rest, request)]
         for i, analyses in zip(failed, others, strict=True):
@@ -49,7 +53,9 @@ def analyse(cascade: Cascade, sentences: Sequence[Sentence], request: Request, r
 class Decoder:
     """The last stage's chart over a pruned batch."""
 
-    def __init__(self, cascade: Cascade, batch: Batch, sentences: Sequence[Sentence], request: Request) -> None:
+    def __init__(
+        self, cascade: Cascade, batch: Batch, sentences: Sequence[Sentence], request: Request
+    ) -> None:
         self.cascade, self.batch, self.sentences, self.request = cascade, batch, sentences, request
         self.problem: Problem = cascade.final.problem(batch, request.pruning)
         self.scores = self.problem.scores() / cascade.final.temperature
@@ -65,7 +71,9 @@ class Decoder:
         analyses = self.cascade.read(self.batch, columns, self.sentences, self.request.keep_tags)
         if self.marginals is None:
             return analyses
-        confidence = iter(self.cascade.final.confidence(self.problem, self.marginals, columns["head"]).tolist())
+        confidence = iter(
+            self.cascade.final.confidence(self.problem, self.marginals, columns["head"]).tolist()
+        )
         rows = [tuple(islice(confidence, 1, len(sentence.words) + 1)) for sentence in self.sentences]
         return [a and a._replace(probabilities=row) for a, row in zip(analyses, rows, strict=True)]
 
@@ -73,7 +81,10 @@ class Decoder:
         """A tree may have several derivations, and counts by its best. Sentences advance in step."""
         problem, k = self.problem, self.request.k
         assert isinstance(problem, SpinalProblem)
-        totals, ranked = problem.chart(problem.by_type(self.scores), False).tolist(), problem.ranked(self.scores)
+        totals, ranked = (
+            problem.chart(problem.by_type(self.scores), False).tolist(),
+            problem.ranked(self.scores),
+        )
         trees: list[dict[Hashable, Analysis]] = [{} for _ in self.sentences]
         for _ in range(k * _DERIVATIONS_A_TREE):
             step = {i: one for i, own in enumerate(ranked) if len(trees[i]) < k for one in islice(own, 1)}
@@ -84,7 +95,9 @@ class Decoder:
             for i, analysis in enumerate(self.read(used)):
                 if analysis:
                     log_probability = min(0.0, step[i][0] - totals[i])
-                    trees[i].setdefault(self._tree(analysis), analysis._replace(log_probability=log_probability))
+                    trees[i].setdefault(
+                        self._tree(analysis), analysis._replace(log_probability=log_probability)
+                    )
         return [list(own.values()) for own in trees]
 
     def _tree(self, analysis: Analysis) -> Hashable:
@@ -93,7 +106,9 @@ class Decoder:
         return analysis.dependencies(self.cascade.blueprint.structure.labelled)
 
 
-def _last_resort(cascade: Cascade, batch: Batch, sentences: Sequence[Sentence], request: Request) -> list[Analysis]:
+def _last_resort(
+    cascade: Cascade, batch: Batch, sentences: Sequence[Sentence], request: Request
+) -> list[Analysis]:
     """The arc pruner's best tree, with each word's best spine and label, and all modifiers at the top."""
     size, inventory = len(batch.tokens), cascade.inventory
     problem = cascade.stages["arcs"].problem(batch, request.pruning)

@@ -111,11 +111,15 @@ class Inventory(nn.Module):
         by_site: dict[tuple[str, str, bool], list[int]] = {}
         for number, label in enumerate(self.labels):
             by_site.setdefault((label.parent, label.child, label.kind == Kind.SISTER), []).append(number)
-        levels = torch.zeros((len(self.labels), len(self.spines), max(map(len, self.spines))), dtype=torch.bool)
+        levels = torch.zeros(
+            (len(self.labels), len(self.spines), max(map(len, self.spines))), dtype=torch.bool
+        )
         for number, spine in enumerate(self.spines):
             for level in range(len(spine)):
                 for kind in (Kind.SISTER, Kind.OPEN):
-                    levels[by_site.get((*_site(spine, level, kind), kind == Kind.SISTER), []), number, level] = True
+                    levels[
+                        by_site.get((*_site(spine, level, kind), kind == Kind.SISTER), []), number, level
+                    ] = True
         buffers = {
             "levels": levels,
             "fits": self.symbols["label"]["top"][:, None] == self.symbols["spine"]["top"],
@@ -140,7 +144,12 @@ class Inventory(nn.Module):
         return cls([ROOT, NOTHING, *tags], [(ROOT,), *spines], [*nothing, *labels], tag_classes)
 
     def to_dict(self) -> dict:
-        return {"tags": self.tags, "spines": self.spines, "labels": self.labels, "tag_classes": self.tag_classes}
+        return {
+            "tags": self.tags,
+            "spines": self.spines,
+            "labels": self.labels,
+            "tag_classes": self.tag_classes,
+        }
 
     @property
     def labels_an_arc(self) -> int:
@@ -170,7 +179,9 @@ class Inventory(nn.Module):
         tables = {
             "tag": {
                 "name": hash_texts(self.tags),
-                "coarse": hash_texts(tag[:2] if len(tag) < 5 and len(self.tags) > 24 else tag for tag in self.tags),
+                "coarse": hash_texts(
+                    tag[:2] if len(tag) < 5 and len(self.tags) > 24 else tag for tag in self.tags
+                ),
                 "class": torch.tensor([self._tag_class(tag) for tag in self.tags], dtype=torch.int32),
             },
             "spine": {
@@ -187,7 +198,9 @@ class Inventory(nn.Module):
                 "direction": torch.tensor([int(label.rightward) for label in labels]),
             },
         }
-        return {name: {"id": torch.arange(len(self._numbers[name])), **table} for name, table in tables.items()}
+        return {
+            name: {"id": torch.arange(len(self._numbers[name])), **table} for name, table in tables.items()
+        }
 
     def _tag_class(self, tag: str) -> int:
         """1 for a verb, 2 for a comma or the like, 3 for a conjunction, or else 0."""
@@ -196,5 +209,7 @@ class Inventory(nn.Module):
                 if re.fullmatch(self.tag_classes[name], tag):
                     return number
             except re.error as error:
-                raise UserError(f"features.tag_classes.{name} is not a regular expression: {error}") from error
+                raise UserError(
+                    f"features.tag_classes.{name} is not a regular expression: {error}"
+                ) from error
         return 0

@@ -15,7 +15,7 @@ from tagstruct.models.batch import group_by_length
 from tagstruct.models.cascade import Blueprint, Cascade
 from tagstruct.models.decoding import Request, analyse
 from tagstruct.models.inventory import Analysis
-from tagstruct.treebank import MAX_WORDS, Sentence
+from tagstruct.treebank import MAX_WORDS, Sentence, Tokenisation
 
 log = logging.getLogger(__name__)
 
@@ -80,6 +80,11 @@ class Parser:
         """The field of a `Sentence` to which its tags belong: `tags` or `fine_tags`."""
         return self._cascade.blueprint.tag_column
 
+    @property
+    def tokenisation(self) -> Tokenisation:
+        """How its treebank splits words. `tagstruct.treebank.read` takes this, for raw text."""
+        return self._cascade.blueprint.tokenisation
+
     def parse(
         self,
         sentences: Iterable[Sentence | Sequence[str]],
@@ -123,7 +128,9 @@ class Parser:
         for group in group_by_length([len(piece.words) for piece in flat], range(len(flat)), BATCH_TOKENS):
             found.update(zip(group, analyse(self._cascade, [flat[i] for i in group], request), strict=True))
         in_order = map(found.__getitem__, range(len(flat)))
-        return [self._result(s, [next(in_order) for _ in own]) for s, own in zip(sentences, cuts, strict=True)]
+        return [
+            self._result(s, [next(in_order) for _ in own]) for s, own in zip(sentences, cuts, strict=True)
+        ]
 
     def _result(self, sentence: Sentence, by_piece: list[list[Analysis]]) -> Result:
         if not by_piece:
@@ -134,7 +141,10 @@ class Parser:
 
 
 def result_of(sentence: Sentence, analysis: Analysis, blueprint: Blueprint) -> Result:
-    derivation, extras = analysis.derivation, (analysis.fallback, analysis.probabilities, (), analysis.log_probability)
+    derivation, extras = (
+        analysis.derivation,
+        (analysis.fallback, analysis.probabilities, (), analysis.log_probability),
+    )
     if blueprint.structure.model == "tag":
         return Result(sentence, derivation.tags, derivation.heads, derivation, *extras)
     heads, relations = analysis.dependencies(blueprint.structure.labelled)
@@ -145,7 +155,9 @@ def _checked(sentence: Sentence | Sequence[str], number: int, keep_tags: bool) -
     if not isinstance(sentence, Sentence):
         words = tuple(sentence) if isinstance(sentence, Iterable) and not isinstance(sentence, str) else None
         if words is None or not all(isinstance(word, str) and word for word in words):
-            raise UserError(f"Sentence {number} must be a list of words, none empty, such as ['Mary', 'eats', '.'].")
+            raise UserError(
+                f"Sentence {number} must be a list of words, none empty, such as ['Mary', 'eats', '.']."
+            )
         sentence = Sentence(words)
     where, count = sentence.where or f"Sentence {number}", len(sentence.words)
     if count > MAX_WORDS:

@@ -75,7 +75,9 @@ class SecondOrderParser(FinalStage):
         def chart(scores: Table, maximum: bool) -> Tensor:
             return derivations(scores).max if maximum else derivations(scores).log_partition
 
-        problem = SpinalProblem(self, tokens, parts, chart, kept.labels, spinal=spinal, derivations=derivations)
+        problem = SpinalProblem(
+            self, tokens, parts, chart, kept.labels, spinal=spinal, derivations=derivations
+        )
         prior = problem.vector(label=pruning.mix * kept.labels.score, spine=pruning.mix * spines.score)
         problem = replace(problem, prior=prior)
         if not training:
@@ -103,11 +105,20 @@ class SecondOrderParser(FinalStage):
         left = right = every = torch.arange(len(tokens), device=tokens.lengths.device)
         head = every - tokens.position + gold["head"]
         for _ in range(int(tokens.lengths.max())):
-            left, right = left.scatter_reduce(0, head, left, "amin"), right.scatter_reduce(0, head, right, "amax")
+            left, right = (
+                left.scatter_reduce(0, head, left, "amin"),
+                right.scatter_reduce(0, head, right, "amax"),
+            )
         true_edge = torch.where(edge["beyond"] == edge["edge"] - 1, left[edge["mod"]], right[edge["mod"]])
-        return {**agreement, "spine": 2.0 * (spine["spine"] == gold["spine"][spine["token"]]), "edge": edge["edge"] == true_edge}
+        return {
+            **agreement,
+            "spine": 2.0 * (spine["spine"] == gold["spine"][spine["token"]]),
+            "edge": edge["edge"] == true_edge,
+        }
 
-    def _beam(self, batch: Batch, kept: LabelledArcs, spines: Candidates, pruning: Pruning, training: bool) -> Beam:
+    def _beam(
+        self, batch: Batch, kept: LabelledArcs, spines: Candidates, pruning: Pruning, training: bool
+    ) -> Beam:
         """Pair each labelled arc with the surviving spines that its label allows at either end."""
         inventory, arcs, tokens = self.inventory, kept.parts["label"], len(batch.tokens)
         starts = ragged.group_starts(spines.token, tokens)
@@ -115,7 +126,9 @@ class SecondOrderParser(FinalStage):
 
         def pairs(end: str, table: Tensor) -> tuple[Tensor, Tensor, Tensor]:
             arc, spine = ragged.members(arcs[end], starts)
-            cell = arcs["label"].index_select(0, arc) * len(inventory.spines) + spines.value.index_select(0, spine)
+            cell = arcs["label"].index_select(0, arc) * len(inventory.spines) + spines.value.index_select(
+                0, spine
+            )
             pair, level = table.flatten(0, 1).index_select(0, cell).nonzero().T
             arc, spine = arc.index_select(0, pair), spine.index_select(0, pair)
             if pruning.joint:
@@ -123,7 +136,9 @@ class SecondOrderParser(FinalStage):
                 score = score - ragged.maxima(score, arc, len(shortfall))[arc] + shortfall[arc]
                 keep = score >= math.log(pruning.joint)
                 if training:
-                    keep |= kept.gold["label"][arc] & (batch.gold["spine"][spines.token[spine]] == spines.value[spine])
+                    keep |= kept.gold["label"][arc] & (
+                        batch.gold["spine"][spines.token[spine]] == spines.value[spine]
+                    )
                 return arc[keep], spine[keep], level[keep]
             return arc, spine, level
 
@@ -166,7 +181,10 @@ def _parts(tokens: Tokens, chart: SpinalChart, label: Tensor, spines: Candidates
     edge["span"] = spans(tokens, edge["mod"], token, side)
     return {
         "spine": {"token": spines.token, "spine": spines.value},
-        "attachment": {**arcs(beam.attachment_arc), "spine": spines.value.index_select(0, beam.attachment_spine)},
+        "attachment": {
+            **arcs(beam.attachment_arc),
+            "spine": spines.value.index_select(0, beam.attachment_spine),
+        },
         "fit": {**arcs(beam.fit_arc), "spine": spines.value.index_select(0, beam.fit_spine)},
         "sibling": sibling,
         "grandchild": grandchild,

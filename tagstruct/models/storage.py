@@ -5,6 +5,7 @@ import os
 import shutil
 import zlib
 from collections.abc import Callable, Mapping
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from tagstruct.models.batch import Width
 from tagstruct.models.cascade import Blueprint, Cascade, Structure
 from tagstruct.models.inventory import Inventory
 from tagstruct.models.stage import Pruning, Scorer
+from tagstruct.treebank import Tokenisation
 
 FORMAT = 1
 _DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
@@ -26,13 +28,17 @@ _DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
 
 def save(cascade: Cascade, folder: Path) -> None:
     """Write beside `folder`, and take its place only when all is on disk."""
-    blueprint, weights = cascade.blueprint, {name: tensor.cpu() for name, tensor in cascade.state_dict().items()}
+    blueprint, weights = (
+        cascade.blueprint,
+        {name: tensor.cpu() for name, tensor in cascade.state_dict().items()},
+    )
     description = {
         "format": FORMAT,
         "structure": blueprint.structure._asdict(),
         "scorer": _describe(cascade.scorer),
         "prunings": {name: pruning._asdict() for name, pruning in blueprint.prunings.items()},
         "tag_column": blueprint.tag_column,
+        "tokenisation": asdict(blueprint.tokenisation),
         "heads": blueprint.heads,
         "features": blueprint.features,
         "inventory": blueprint.inventory.to_dict(),
@@ -61,14 +67,20 @@ def save(cascade: Cascade, folder: Path) -> None:
 
 def load(folder: Path, scorer: Callable[..., nn.Module] | None = None) -> Cascade:
     if not (folder / _DESCRIPTION).is_file():
-        hint = f"did you mean {folder / 'model'}?" if (folder / "model").is_dir() else "give a run's model folder"
+        hint = (
+            f"did you mean {folder / 'model'}?"
+            if (folder / "model").is_dir()
+            else "give a run's model folder"
+        )
         cause = f"it has no {_DESCRIPTION}" if folder.exists() else "it does not exist"
         raise UserError(f"{folder} is not a model: {cause}; {hint}")
     try:
         description = json.loads((folder / _DESCRIPTION).read_bytes())
         if description["format"] > FORMAT:
             version = description["format"]
-            raise UserError(f"it has format {version}, and this version reads up to {FORMAT}; upgrade tagstruct")
+            raise UserError(
+                f"it has format {version}, and this version reads up to {FORMAT}; upgrade tagstruct"
+            )
         weights = safetensors.torch.load_file(folder / _WEIGHTS)
         if description.pop("checksum") != _checksum(description, weights):
             raise ValueError("its checksum does not match")
@@ -92,7 +104,9 @@ def _checksum(description: Mapping[str, Any], weights: Mapping[str, Tensor]) -> 
 
 def _blueprint(description: Mapping[str, Any]) -> Blueprint:
     prunings = {
-        name: Pruning(**{key: Width(*value) if isinstance(value, list) else value for key, value in own.items()})
+        name: Pruning(
+            **{key: Width(*value) if isinstance(value, list) else value for key, value in own.items()}
+        )
         for name, own in description["prunings"].items()
     }
     return Blueprint(
@@ -103,6 +117,7 @@ def _blueprint(description: Mapping[str, Any]) -> Blueprint:
         prunings,
         description["heads"],
         description["tag_column"],
+        Tokenisation(**description["tokenisation"]),
     )
 
 

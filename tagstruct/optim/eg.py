@@ -96,7 +96,9 @@ class EG(Learner):
         super().load_state_dict(state_dict)
         device = self.parameters[0].device
         self.duals = {
-            number: {key: value.to(device) if torch.is_tensor(value) else value for key, value in dual.items()}
+            number: {
+                key: value.to(device) if torch.is_tensor(value) else value for key, value in dual.items()
+            }
             for number, dual in state_dict["duals"].items()
         }
 

@@ -126,7 +126,11 @@ def checked(composed: DictConfig) -> Config:
         require(f"{caps}.spines {caps}.arcs {caps}.labels tagger.cap", lambda n: n >= 1, "at least 1")
     require("threads", lambda n: n is None or n >= 1, "at least 1")
     require("tagger.folds pruner.folds model.mix", lambda n: 0 <= n < math.inf, "at least 0")
-    require("tagger.alpha pruner.alpha pruner.floor pruner.fast.alpha", lambda a: 0 < a <= 1, "above 0 and at most 1")
+    require(
+        "tagger.alpha pruner.alpha pruner.floor pruner.fast.alpha",
+        lambda a: 0 < a <= 1,
+        "above 0 and at most 1",
+    )
     require("tags", ("predicted", "given").__contains__, "predicted or given")
     require("backend", (None, "numba", "tensor").__contains__, "numba or tensor")
     require("model.name", STAGES.__contains__, " or ".join(STAGES))
@@ -145,7 +149,9 @@ def recipe(config: Config) -> Recipe:
         raise UserError("this optimizer needs the linear scorer; with model.scorer, use optimizer=adam")
 
     def schedule(name: str, stage: Jackknifed) -> Schedule:
-        return Schedule(_learner(f"{name}.optimizer", stage.optimizer), stage.passes, stage.batch_tokens, stage.folds)
+        return Schedule(
+            _learner(f"{name}.optimizer", stage.optimizer), stage.passes, stage.batch_tokens, stage.folds
+        )
 
     def pruning(alpha: float, caps: Caps) -> Pruning:
         widths = (Width(alpha, cap) for cap in (caps.spines, caps.arcs, caps.labels))
@@ -201,7 +207,9 @@ def _features(features: Mapping[str, Any], model: str) -> dict[str, Any]:
     """Join each part's named groups of templates into one list."""
     keys = ["tag_classes", "lexicon", *STAGES[model]]
     if odd := set(keys) ^ set(features):
-        raise UserError(f"features.{min(odd)} is {'unknown' if odd - set(keys) else 'missing'} for model={model}")
+        raise UserError(
+            f"features.{min(odd)} is {'unknown' if odd - set(keys) else 'missing'} for model={model}"
+        )
     joined = dict(features)
     for stage in STAGES[model]:
         parts, templates = dict(features[stage]), {}
@@ -217,4 +225,7 @@ def _features(features: Mapping[str, Any], model: str) -> dict[str, Any]:
 def _unknown(key: str, section: Any) -> UserError:
     known = [own.name for own in fields(section)] if is_dataclass(section) else []
     close = difflib.get_close_matches(key.rpartition(".")[2], known, 1)
-    return UserError(f"the config has no key '{key}'; " + (f"did you mean {close[0]}?" if close else "--cfg job lists the keys"))
+    return UserError(
+        f"the config has no key '{key}'; "
+        + (f"did you mean {close[0]}?" if close else "--cfg job lists the keys")
+    )

@@ -40,7 +40,9 @@ class Evaluator:
     def scores(self, results: Sequence[Result]) -> dict[str, float]:
         """Bracket scores for the TAG parser, and attachment scores over all words for every model."""
         gold = [self.supervision.with_dependencies(result.sentence) for result in results]
-        predicted = [Sentence(r.words, r.tags, heads=r.heads, relations=r.relations, tree=r.tree) for r in results]
+        predicted = [
+            Sentence(r.words, r.tags, heads=r.heads, relations=r.relations, tree=r.tree) for r in results
+        ]
         scores = score_attachments(gold, predicted)
         if self.cascade.blueprint.structure.model == "tag":
             scores = {"uas": scores["uas"], **score_brackets(gold, predicted)}
@@ -70,8 +72,14 @@ class Evaluator:
             n["kept"] += len(labels.token)
             n["gold"] += int(labels.matches(cascade.stages["labels"].gold(batch), len(batch.tokens)).sum())
             columns = cascade.final.oracle(batch, self.pruning)
-            for sentence, analysis in zip(own, cascade.read(batch, columns, own, self.keep_tags), strict=True):
-                found = [result_of(sentence, analysis, cascade.blueprint)] if analysis else self.parse([sentence], 1)
+            for sentence, analysis in zip(
+                own, cascade.read(batch, columns, own, self.keep_tags), strict=True
+            ):
+                found = (
+                    [result_of(sentence, analysis, cascade.blueprint)]
+                    if analysis
+                    else self.parse([sentence], 1)
+                )
                 results += found
         if not results:
             return {}

@@ -52,7 +52,9 @@ def _train(config: configs.Config, output: Path) -> None:
     _refuse_to_overwrite(output, settings, config.overwrite)
     splits = _read(config.data)
     rules = _head_rules(config.grammar.heads, splits)
-    folder = platformdirs.user_cache_path("tagstruct") / "stages" if config.cache == "default" else config.cache
+    folder = (
+        platformdirs.user_cache_path("tagstruct") / "stages" if config.cache == "default" else config.cache
+    )
     cache = Cache(Path(folder).expanduser() if folder else None)
     with _claimed(output), threads.limit(config.threads or threads.cores()):
         _refuse_to_overwrite(output, settings, config.overwrite)
@@ -61,11 +63,17 @@ def _train(config: configs.Config, output: Path) -> None:
         storage.save(cascade, output / "model")
         if rules:
             rules.save(output / "heads.yaml")
-        _write(output / "metrics.json", {**metrics, "backend": cascade.backend, "seconds": time.perf_counter() - start})
+        _write(
+            output / "metrics.json",
+            {**metrics, "backend": cascade.backend, "seconds": time.perf_counter() - start},
+        )
     for split in ("dev", "test"):
         if split in metrics:
             shown = "f1", "precision", "recall", "uas", "las", "tag_accuracy"
-            print(f"{split}:", "  ".join(f"{key} {metrics[split][key]:.2f}" for key in shown if key in metrics[split]))
+            print(
+                f"{split}:",
+                "  ".join(f"{key} {metrics[split][key]:.2f}" for key in shown if key in metrics[split]),
+            )
     log.info("the model is in %s", output / "model")
 
 

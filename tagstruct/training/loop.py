@@ -59,7 +59,10 @@ class Course:
         # Batches are fixed, since EG keeps state for each, and their order is shuffled.
         batches = group_by_length(lengths, numbers, self.schedule.batch_tokens)
         stage.prepare(self.corpus, numbers)
-        learner, checkpoint = self.schedule.learner(stage.parameters()), self.checkpoint.part(f"{held_out.stop}")
+        learner, checkpoint = (
+            self.schedule.learner(stage.parameters()),
+            self.checkpoint.part(f"{held_out.stop}"),
+        )
         state = checkpoint.read() or {"records": []}
         if state["records"]:
             stage.load_state_dict(state["weights"])
@@ -84,13 +87,16 @@ class Course:
         stage.zero_grad()
         return state["records"]
 
-    def _pass(self, stage: Stage, learner: Learner, batches: Sequence[list[int]], seed: str, shown: bool) -> float:
+    def _pass(
+        self, stage: Stage, learner: Learner, batches: Sequence[list[int]], seed: str, shown: bool
+    ) -> float:
         rng, total = random.Random(seed), 0.0
         order = rng.sample(range(len(batches)), len(batches))
         torch.manual_seed(rng.getrandbits(32))  # For a neural scorer's dropout.
         # Enumerating parts needs no weights, so the workers do it ahead of the updates.
         problems = threads.imap(
-            lambda number: stage.problem(self.corpus.select(batches[number]), self.pruning, training=True), order
+            lambda number: stage.problem(self.corpus.select(batches[number]), self.pruning, training=True),
+            order,
         )
         stage.train()
         for number in tqdm(order, unit="batch", leave=False, disable=None if shown else True):
@@ -111,7 +117,9 @@ class Course:
         """
         lengths = self.corpus.tokens.lengths.tolist()
         count, folds = len(lengths), min(self.schedule.folds, len(lengths))
-        folded = [range(count * k // folds, count * (k + 1) // folds) for k in range(folds if folds > 1 else 0)]
+        folded = [
+            range(count * k // folds, count * (k + 1) // folds) for k in range(folds if folds > 1 else 0)
+        ]
 
         def job(held_out: range) -> tuple[list[Record], list[Candidates]]:
             own = new_stage() if held_out else stage

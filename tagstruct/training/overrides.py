@@ -20,7 +20,9 @@ def for_hydra(argv: Sequence[str]) -> list[str]:
     sweep = not {"-m", "--multirun"}.isdisjoint(argv)
     options, settings = [], []
     for before, argument in zip(["", *argv], argv, strict=False):
-        if argument.startswith("-") or (before.startswith("-") and before not in ("-m", "--multirun", "--resolve")):
+        if argument.startswith("-") or (
+            before.startswith("-") and before not in ("-m", "--multirun", "--resolve")
+        ):
             options.append(argument)
         else:
             settings.append(_setting(argument, sweep))

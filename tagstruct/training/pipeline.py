@@ -18,7 +18,7 @@ from tagstruct.training.cache import Cache, Entry, State, code_version, fingerpr
 from tagstruct.training.evaluation import Evaluator
 from tagstruct.training.loop import Course, Record, Schedule
 from tagstruct.training.supervision import Choices, Supervision
-from tagstruct.treebank import Sentence, Splits, format_tree
+from tagstruct.treebank import Sentence, Splits, Tokenisation, format_tree
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +72,7 @@ def train(
     key = fingerprint(code_version(), data, blueprint.structure, recipe.device, cascade.backend)
     history = {}
     for name, stage in cascade.stages.items():
-        final, tagger = stage is cascade.final, not stage is cascade.final and stage.decides == "tags"
+        final, tagger = stage is cascade.final, stage is not cascade.final and stage.decides == "tags"
         schedule = recipe.full if final else recipe.tagger if tagger else recipe.pruner
         pruning = recipe.prunings["accurate"]._replace(mix=0.0) if final else recipe.floor
         if name == "retagger" and recipe.given_tags:  # No later stage will see its tags.
@@ -81,7 +81,12 @@ def train(
         # A stage's key covers its own settings and, through the last key, all that came before.
         settings = [blueprint.features[name], schedule, course.seed, pruning.tags if tagger else pruning]
         if final:
-            settings += [recipe.scorer, recipe.prunings["accurate"], blueprint.lexicon.to_dict(), annotation(splits.dev)]
+            settings += [
+                recipe.scorer,
+                recipe.prunings["accurate"],
+                blueprint.lexicon.to_dict(),
+                annotation(splits.dev),
+            ]
         key = fingerprint(key, settings, not tagger and recipe.given_tags)
 
         work = partial(_train_stage, cascade, name, course, partial(report, name), evaluator, splits.dev)
@@ -104,7 +109,9 @@ def annotation(sentences: Sequence[Sentence]) -> str:
     """A digest of all that sentences say."""
     columns = "words", "tags", "fine_tags", "lemmas", "morphology", "heads", "relations"
     trees = [format_tree(sentence.tree) for sentence in sentences if sentence.tree]
-    return fingerprint(repr([getattr(sentence, name) for sentence in sentences for name in columns]), repr(trees))
+    return fingerprint(
+        repr([getattr(sentence, name) for sentence in sentences for name in columns]), repr(trees)
+    )
 
 
 def _train_stage(
@@ -141,4 +148,5 @@ def _blueprint(
         recipe.prunings,
         supervision.rules and supervision.rules.to_dict(),
         "fine_tags" if all(s.tree or s.tags == s.fine_tags for s in sentences) else "tags",
+        Tokenisation.of(sentences),
     )

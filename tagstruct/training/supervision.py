@@ -85,14 +85,18 @@ class Supervision(NamedTuple):
         elif self.structure.lifts:
             heads, marked = projectivize(heads, relations or tags)
             relations = marked if relations else marks_only(marked or (), tags)
-        return Analysis(Derivation(sentence.words, tags, ((WORD,),) * n, heads, (0,) * n, (Kind.SISTER,) * n), relations)
+        return Analysis(
+            Derivation(sentence.words, tags, ((WORD,),) * n, heads, (0,) * n, (Kind.SISTER,) * n), relations
+        )
 
     def examples(self, train: Sequence[Sentence]) -> tuple[list[Sentence], list[Analysis]]:
         """The sentences to train on and their analyses. The log counts what is left out or changed."""
         kept = [sentence for sentence in train if len(sentence.words) <= WHOLE_WORDS]
         if len(kept) < len(train):
             where = next(sentence.where for sentence in train if len(sentence.words) > WHOLE_WORDS)
-            message = f"{len(train) - len(kept)} training sentence(s) of over {WHOLE_WORDS} words, first at {where}"
+            message = (
+                f"{len(train) - len(kept)} training sentence(s) of over {WHOLE_WORDS} words, first at {where}"
+            )
             if not kept:
                 raise UserError(f"there is nothing to train on but {message}")
             log.warning("left out %s", message)
@@ -100,5 +104,7 @@ class Supervision(NamedTuple):
         pairs = zip(kept, analyses, strict=True)
         if changed := sum(s.heads not in (None, analysis.derivation.heads) for s, analysis in pairs):
             how = ", with marks on lifted arcs" if self.structure.lifts else ""
-            log.info("%d gold tree(s) are beyond the chart; it learns the nearest that are not%s", changed, how)
+            log.info(
+                "%d gold tree(s) are beyond the chart; it learns the nearest that are not%s", changed, how
+            )
         return kept, analyses

@@ -46,7 +46,9 @@ def derivations(beam, sentence, single_root):
     spine, level, kind = (getattr(beam, f"attachment_{c}").tolist() for c in ("spine", "level", "kind"))
     words, fit_spine = range(root + 1, end), beam.fit_spine.tolist()
     ways = list(product(enumerate(beam.attachment_arc.tolist()), enumerate(beam.fit_arc.tolist())))
-    options = [[(arc, a, f) for (a, arc), (f, other) in ways if arc == other and mod[arc] == m] for m in words]
+    options = [
+        [(arc, a, f) for (a, arc), (f, other) in ways if arc == other and mod[arc] == m] for m in words
+    ]
     for choice in product(*options):
         arc, a, f = (dict(zip(words, column, strict=True)) for column in zip(*choice, strict=True))
         if any(head[arc[m]] != root and spine[a[m]] != fit_spine[f[head[arc[m]]]] for m in words):
@@ -84,7 +86,9 @@ def names(chart):
     """The name of each of the chart's parts, by type."""
     first = [[(n, i) for i in range(size)] for n, size in zip(["spine", "attachment", "fit"], chart.sizes)]  # noqa: B905
     higher = {"sibling": chart.siblings, "grandchild": chart.grandchildren, "edge": chart.edges}
-    return first + [[(n, *row) for row in torch.stack(list(table), 1).tolist()] for n, table in higher.items()]
+    return first + [
+        [(n, *row) for row in torch.stack(list(table), 1).tolist()] for n, table in higher.items()
+    ]
 
 
 def score_of(part):
@@ -134,7 +138,10 @@ def full_beam(n):
 @backends
 @pytest.mark.parametrize("n", [1, 2, 7, 24])
 def test_without_pruning_it_counts_projective_trees(backend, n):
-    for single_root, count in {True: math.comb(3 * n - 2, n - 1) / n, False: math.comb(3 * n, n) / (2 * n + 1)}.items():
+    for single_root, count in {
+        True: math.comb(3 * n - 2, n - 1) / n,
+        False: math.comb(3 * n, n) / (2 * n + 1),
+    }.items():
         chart = SpinalChart(full_beam(n), single_root, backend)
         spinal = Spinal(chart, *(torch.zeros(size, dtype=torch.float64) for size in chart.sizes))
         assert spinal.log_partition.item() == pytest.approx(math.log(count))
@@ -148,7 +155,9 @@ def test_log_partition_and_log_prob_have_true_gradients(backend):
     scores = [score.requires_grad_() for score in scores_of(chart, lambda p: random.Random(str(p)).random())]
     chain = beam.arc_mod == beam.arc_head + 1
     assert torch.autograd.gradcheck(lambda *s: Spinal(chart, *s).log_partition, scores, fast_mode=True)
-    assert torch.autograd.gradcheck(lambda *s: Spinal(chart, *s).log_prob(chain, chain), scores, fast_mode=True)
+    assert torch.autograd.gradcheck(
+        lambda *s: Spinal(chart, *s).log_prob(chain, chain), scores, fast_mode=True
+    )
     flat = Spinal(chart, *map(torch.zeros_like, scores))
     assert flat.log_prob(chain, chain).item() == pytest.approx(-math.log(7))
 

@@ -22,7 +22,10 @@ class Ranking:
         targets = self.rules[:, 0]
         starts = np.flatnonzero(np.diff(targets, prepend=-1))
         self.first, self.count = np.zeros((2, forest.nodes), np.int64)
-        self.first[targets[starts]], self.count[targets[starts]] = starts, np.diff(starts, append=len(targets))
+        self.first[targets[starts]], self.count[targets[starts]] = (
+            starts,
+            np.diff(starts, append=len(targets)),
+        )
         self.part = np.full(forest.nodes, -1)
         self.part[forest.leaves.cpu().numpy()] = np.arange(len(forest.leaves))
         self.ranked: dict[int, list[tuple[float, list[int]]]] = {}

@@ -61,7 +61,10 @@ class SpinalChart:
     def sizes(self) -> list[int]:
         """The number of spines, attachments, fits, siblings, grandchildren and edges."""
         beam, higher = self.beam, (self.siblings, self.grandchildren, self.edges)
-        return [*map(len, (beam.spine_token, beam.attachment_arc, beam.fit_arc)), *(len(p.arc) for p in higher)]
+        return [
+            *map(len, (beam.spine_token, beam.attachment_arc, beam.fit_arc)),
+            *(len(p.arc) for p in higher),
+        ]
 
     def only(self, attachments: Bool[Tensor, " attachment"], fits: Bool[Tensor, " fit"]) -> Tensor:
         """Scores for all parts in a row, which forbid every other attachment and fit."""
@@ -130,7 +133,9 @@ class Spinal:
         """For each sentence, its derivations from the best down: the score, and the places of the parts
         when all six types stand in a row.
         """
-        return list(map(Ranking(self.chart.forest, self._scores).derivations, range(len(self.chart.beam.lengths))))
+        return list(
+            map(Ranking(self.chart.forest, self._scores).derivations, range(len(self.chart.beam.lengths)))
+        )
 
     def log_prob(
         self, attachments: Bool[Tensor, " attachment"], fits: Bool[Tensor, " fit"]

@@ -59,8 +59,12 @@ class Beam:
         sizes: dict[str, int] = {}
         for field in fields(self):
             column, rows = getattr(self, field.name), field.name.split("_")[0]
-            require(column.dim() == 1 and column.dtype == torch.int64, f"{field.name} must be an int64 vector")
-            require(len(column) == sizes.setdefault(rows, len(column)), f"{field.name} needs {sizes[rows]} rows")
+            require(
+                column.dim() == 1 and column.dtype == torch.int64, f"{field.name} must be an int64 vector"
+            )
+            require(
+                len(column) == sizes.setdefault(rows, len(column)), f"{field.name} needs {sizes[rows]} rows"
+            )
         require(self.lengths >= 1, "lengths must be at least 1")
         sentence, position = ragged.expand(self.lengths + 1)
         sizes.update(token=len(sentence), head=len(sentence), mod=len(sentence), kind=3)
@@ -74,7 +78,9 @@ class Beam:
         head, mod, token = self.arc_head, self.arc_mod, self.spine_token
         require((sentence[head] == sentence[mod]) & (head != mod), "an arc joins two tokens of one sentence")
         require(position[mod] > 0, "the root is never a modifier")
-        require(token[self.attachment_spine] == head[self.attachment_arc], "an attachment is to its head's spine")
+        require(
+            token[self.attachment_spine] == head[self.attachment_arc], "an attachment is to its head's spine"
+        )
         require(token[self.fit_spine] == mod[self.fit_arc], "a fit is a spine of its arc's modifier")
 
 

@@ -61,7 +61,12 @@ def build(beam: Beam, single_root: bool) -> tuple[Forest, Siblings, Grandchildre
         leaf, *rest = parts[1:].take(np.flatnonzero(parts[0] == kind), 1)
         leaves.append(leaf)
         listed.append([torch.from_numpy(column) for column in rest])
-    arrays = rules, bounds, np.concatenate(leaves), _UNUSED + offsets[1:]  # A goal is its sentence's last node.
+    arrays = (
+        rules,
+        bounds,
+        np.concatenate(leaves),
+        _UNUSED + offsets[1:],
+    )  # A goal is its sentence's last node.
     forest = Forest(*map(torch.from_numpy, arrays), int(offsets[-1]) + 2, "numba")  # type: ignore[call-arg]
     return forest, Siblings(*listed[0][:2]), Grandchildren(*listed[1]), Edges(*listed[2])
 
@@ -153,7 +158,11 @@ def _fill(
         """before[a, r] <- complete[a', r] + sibling(a', a) + attachment(a), or with no a' if r = h."""
         sibling = layout[arc_of[a] - arc0 + 1, 0]
         if r == h:
-            return count if kind[a] == JOIN else add(count, target, 0, sibling + arcs[h] - 1, attachment_leaf + a)
+            return (
+                count
+                if kind[a] == JOIN
+                else add(count, target, 0, sibling + arcs[h] - 1, attachment_leaf + a)
+            )
         item = 0 if single_root and h == root else latest[spine_of[a] - spine0, r - root]
         while item:
             previous = items[item, 0]
@@ -273,9 +282,13 @@ def _trim(
         for arc in range(arcs[h], arcs[h + 1]):
             row, m = arc - arc0 + 1, mod[arc]
             for other in range(arcs[h] - 1, arcs[h + 1]):
-                nodes = name(nodes, _SIBLING, layout[row, 0] + other, arc, other if other >= arcs[h] else NONE, 0)
+                nodes = name(
+                    nodes, _SIBLING, layout[row, 0] + other, arc, other if other >= arcs[h] else NONE, 0
+                )
             for other in range(arcs[m] - 2, arcs[m + 1]):
-                child, side = (other, int(mod[other] > m)) if other >= arcs[m] else (NONE, other - arcs[m] + 2)
+                child, side = (
+                    (other, int(mod[other] > m)) if other >= arcs[m] else (NONE, other - arcs[m] + 2)
+                )
                 nodes = name(nodes, _GRANDCHILD, layout[row, 1] + other, arc, child, side)
             for post in range(root, root + n + 1):
                 nodes = name(nodes, _EDGE, layout[row, 2] + post, arc, post + (post < m), int(post >= m))
@@ -292,7 +305,12 @@ def _trim(
 
 @kernel
 def _append(
-    rules: np.ndarray, parts: np.ndarray, offset: int, all_rules: np.ndarray, all_parts: np.ndarray, start: int
+    rules: np.ndarray,
+    parts: np.ndarray,
+    offset: int,
+    all_rules: np.ndarray,
+    all_parts: np.ndarray,
+    start: int,
 ) -> None:
     """Copy a sentence into its batch, with `offset` added to every node but 0."""
     source, target = rules.ravel(), all_rules.ravel()
