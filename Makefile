@@ -1,0 +1,45 @@
+# Each target first makes the environment that it needs, and brings it up to date with pyproject.toml.
+PYTHON ?= python3
+VENV ?= .venv
+TORCH ?= torch==2.13.0
+BIN = $(VENV)/bin
+
+.PHONY: demo test bench gpu-check on-gpu
+
+demo: $(VENV)/.has-package
+	$(BIN)/python -m tagstruct.train output=outputs/demo overwrite=true
+	echo "The old ferry left the harbour before dawn." | $(BIN)/tagstruct parse outputs/demo/model --from text --draw
+
+test: $(VENV)/.has-tools $(VENV)/.has-peers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+bench: $(VENV)/.has-package $(VENV)/.has-peers
+	$(BIN)/python experiments/bench_charts.py
+
+# The usual environment may hold a CPU build of torch, so the GPU gets its own.
+gpu-check:
+	$(MAKE) on-gpu VENV=.venv-gpu TORCH=torch
+
+on-gpu: $(VENV)/.has-tools $(VENV)/.has-peers
+	@$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('torch finds no CUDA device')"
+	$(BIN)/pytest -k cuda
+	$(BIN)/python experiments/bench_charts.py --device cuda
+
+$(VENV)/.has-package: pyproject.toml
+	@$(PYTHON) -c "import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit('tagstruct needs Python 3.11 to 3.13; name one, as in: make PYTHON=python3.12')"
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip show --quiet torch 2>/dev/null || $(BIN)/pip install --quiet "$(TORCH)"
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.has-tools: $(VENV)/.has-package
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+# SuPar's charts need none of its other dependencies.
+$(VENV)/.has-peers: $(VENV)/.has-package
+	$(BIN)/pip install --quiet --no-deps supar==1.1.4 dill
+	touch $@
