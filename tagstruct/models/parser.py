@@ -118,8 +118,23 @@ class Parser:
             log.warning("this model was trained with tags=given, and is less accurate unless tags are kept")
         work = partial(self._parse_window, request=Request(prunings[setting], keep_tags, k, probabilities))
         checked = (_checked(sentence, number, keep_tags) for number, sentence in enumerate(sentences, 1))
-        windows = pool.imap(work, _windows(checked), threads or pool.cores())
-        return (result for window in windows for result in window)
+
+        def results() -> Iterator[Result]:
+            """A bad sentence is refused only after the results of those before it."""
+            faults: list[UserError] = []
+
+            def until_fault() -> Iterator[Sentence]:
+                try:
+                    yield from checked
+                except UserError as error:
+                    faults.append(error)
+
+            for window in pool.imap(work, _windows(until_fault()), threads or pool.cores()):
+                yield from window
+            if faults:
+                raise faults[0]
+
+        return results()
 
     def _parse_window(self, sentences: list[Sentence], request: Request) -> list[Result]:
         cuts = [pieces.cut(sentence) for sentence in sentences]
