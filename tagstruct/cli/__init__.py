@@ -5,12 +5,13 @@ inside `run`, so that `--help` does not wait for NLTK or torch.
 """
 
 import argparse
+import io
 import logging
 import os
 import sys
 from collections.abc import Sequence
 
-from tagstruct.cli import check, evaluate, parse, train
+from tagstruct.cli import check, evaluate, explain, parse, train
 from tagstruct.errors import UserError
 
 # The statuses that a shell reports for a process ended by SIGINT and by SIGPIPE.
@@ -22,7 +23,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
         prog="tagstruct", description="Train, run and score constituency and dependency parsers."
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (train, parse, evaluate, check):
+    for command in (train, parse, evaluate, check, explain):
         command.add_command(commands)
     if argv and argv[0] in commands.choices:
         # Only a command's own parser lets options stand between its paths.
@@ -36,6 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if args.run is not train.run:  # Hydra sets up logging for training
         logging.basicConfig(format="%(message)s")
         logging.getLogger("tagstruct").setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         args.run(args)
         sys.stdout.flush()

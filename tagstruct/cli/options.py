@@ -7,6 +7,22 @@ from typing import Any, TypeAlias
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model's folder, such as outputs/demo/model")
+    parser.add_argument(
+        "--setting",
+        choices=["accurate", "fast"],
+        default="accurate",
+        help="how much to prune: fast has a narrower beam (default: accurate)",
+    )
+
+
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--from",

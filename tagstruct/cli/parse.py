@@ -1,18 +1,18 @@
 """`tagstruct parse`: stream sentences through a saved model."""
 
 import argparse
-import io
 import logging
 import os
+import pkgutil
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import tagstruct
-from tagstruct.cli.options import Commands, add_reading_options, reading_options
+from tagstruct.cli.options import Commands, add_model_options, add_reading_options, positive, reading_options
 from tagstruct.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ def add_command(commands: Commands) -> None:
         help="parse sentences with a saved model",
         description="Parse each sentence of the input, in order. The output is UTF-8.",
     )
-    parser.add_argument("model", metavar="MODEL", help="a model's folder, such as outputs/demo/model")
+    add_model_options(parser)
     parser.add_argument(
         "files", nargs="*", metavar="FILE", help="files, folders or patterns (default: standard input)"
     )
@@ -33,7 +33,8 @@ def add_command(commands: Commands) -> None:
     output.add_argument(
         "--to",
         choices=["trees", "conllu", "json"],
-        help="the output's format (default: trees from a TAG model, conllu from a dependency model)",
+        help="the output's format (default: conllu from a dependency model; from a TAG model, trees, "
+        "or json with --probabilities)",
     )
     output.add_argument(
         "--draw", dest="to", action="store_const", const="drawing", help="draw each parse as text"
@@ -41,16 +42,32 @@ def add_command(commands: Commands) -> None:
     parser.add_argument(
         "--keep-tags", action="store_true", help="use the input's tags in place of the tagger's"
     )
-    parser.add_argument("--threads", type=_positive, metavar="N", help="how many cores to use (default: all)")
+    parser.add_argument(
+        "-k", type=positive, default=1, metavar="K", help="write up to K distinct parses of each, best first"
+    )
+    parser.add_argument(
+        "--probabilities", action="store_true", help="write each arc's probability, in conllu or json"
+    )
+    parser.add_argument(
+        "--shard",
+        type=_shard,
+        metavar="I/N",
+        help="parse only the Ith of N consecutive parts of the files, counting from 1",
+    )
+    parser.add_argument(
+        "--scorer", metavar="MODULE.CLASS", help="the class of your own scorer, if the model has one"
+    )
+    parser.add_argument("--threads", type=positive, metavar="N", help="how many cores to use (default: all)")
     parser.add_argument("--device", default="cpu", metavar="D", help="a torch device (default: cpu)")
     parser.add_argument("-o", "--output", metavar="FILE", help="write here, once all has been parsed")
     parser.set_defaults(run=run)
 
 
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
-    return int(text)
+def _shard(text: str) -> tuple[int, int]:
+    index, _, count = text.partition("/")
+    if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N, such as 1/8")
+    return int(index), int(count)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -60,16 +77,31 @@ def run(args: argparse.Namespace) -> None:
 
     paths = expand(args.files or STDIN)
     with _output(args.output, [path for path in paths if path != STDIN]) as output:
-        parser = tagstruct.load(args.model, device=args.device)
-        to = args.to or parser.output
+        parser = tagstruct.load(
+            args.model, args.device, scorer=_imported(args.scorer) if args.scorer else None
+        )
+        to = args.to or ("json" if args.probabilities and parser.output == "trees" else parser.output)
         if to == "trees" and parser.output != "trees":
             raise UserError(
                 f"{args.model} is a dependency model and builds no phrases; use --to conllu or json"
             )
-        sentences = read(paths, keep_heads=False, **reading_options(args))
+        if args.probabilities and to not in ("conllu", "json"):
+            raise UserError("only conllu and json have room for probabilities; use --to conllu or json")
+        if STDIN in paths and os.isatty(0):
+            log.info("type the sentences, then Ctrl-D")
+        sentences = read(
+            paths,
+            keep_heads=False,
+            tokenisation=parser.tokenisation,
+            shard=args.shard,
+            **reading_options(args),
+        )
+        options = {
+            name: getattr(args, name) for name in ("keep_tags", "threads", "setting", "k", "probabilities")
+        }
         fallbacks, first = 0, ""
-        for result in parser.parse(sentences, keep_tags=args.keep_tags, threads=args.threads):
-            output.write(format_result(result, to, parser.tag_column))
+        for result in parser.parse(sentences, **options):
+            output.write(format_result(result, to, parser.tag_column, args.k > 1 or args.probabilities))
             if result.fallback:
                 fallbacks, first = fallbacks + 1, first or result.sentence.where
     if fallbacks:
@@ -78,12 +110,21 @@ def run(args: argparse.Namespace) -> None:
         )
 
 
+def _imported(name: str) -> Callable[..., Any]:
+    sys.path.append(os.getcwd())  # `python -m tagstruct.train` looks there too.
+    try:
+        scorer = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise UserError(f"--scorer: cannot import {name} ({error}); check PYTHONPATH") from error
+    if not callable(scorer):
+        raise UserError(f"--scorer: {name} is not a class; write MODULE.CLASS")
+    return scorer
+
+
 @contextmanager
 def _output(name: str | None, inputs: list[str]) -> Iterator[TextIO]:
     """Standard output, or a file that takes the place of `name` only if the run succeeds."""
     if name is None or name == "-":
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")
         yield sys.stdout
         return
     target = Path(name).expanduser()
@@ -103,5 +144,10 @@ def _output(name: str | None, inputs: list[str]) -> Iterator[TextIO]:
         if target.exists():
             shutil.copymode(target, partial)
         partial.replace(target)
+    except UserError as error:
+        if not partial.stat().st_size:
+            raise
+        kept = partial.replace(target.with_name(f"{target.name}.partial"))
+        raise UserError(f"{error}\nThe parses before that are in {kept}") from error
     finally:
         partial.unlink(missing_ok=True)

@@ -4,10 +4,10 @@ import json
 import re
 from typing import TYPE_CHECKING
 
-from nltk import Tree
 from nltk.tree import TreePrettyPrinter
 
-from tagstruct.treebank import TOP, Sentence, format_conllu, format_tree
+from tagstruct.grammar.drawing import draw_arcs
+from tagstruct.treebank import Sentence, format_conllu, format_tree
 
 if TYPE_CHECKING:
     from tagstruct.models.parser import Result
@@ -76,19 +76,5 @@ def _drawing(result: "Result") -> str:
     if len(result.words) > _LONGEST_DRAWING:
         return f"{note}(not drawn: over {_LONGEST_DRAWING} words) {' '.join(result.words)}\n"
     if result.tree is None:
-        printer = TreePrettyPrinter(_dependency_tree(result), sentence=list(result.words))
-    else:
-        printer = TreePrettyPrinter(result.tree)
-    return note + printer.text(unicodelines=True, maxwidth=None)
-
-
-def _dependency_tree(result: "Result") -> Tree:
-    """Each word's relation over its tag and modifiers. Leaves are positions, so that arcs may cross."""
-    labels = result.relations or ["dep"] * len(result.words)
-    nodes = [Tree(TOP, [])]
-    nodes += [
-        Tree(label, [Tree(tag, [i])]) for i, (label, tag) in enumerate(zip(labels, result.tags, strict=True))
-    ]
-    for m, head in enumerate(result.heads, 1):
-        nodes[head].append(nodes[m])
-    return nodes[0]
+        return note + draw_arcs(result.words, result.tags, result.heads, result.relations)
+    return note + TreePrettyPrinter(result.tree).text(unicodelines=True, maxwidth=None)

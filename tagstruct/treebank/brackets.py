@@ -27,11 +27,14 @@ _UNSAFE = re.compile(r"[\s()]|\\$", re.ASCII)
 _child = list.__getitem__  # several times faster than NLTK's own indexing
 
 
-def read_trees(lines: Iterable[str], name: str, lemma_leaves: bool) -> Iterator[Sentence | UserError]:
+def read_trees(
+    lines: Iterable[str], name: str, wanted: range, lemma_leaves: bool
+) -> Iterator[Sentence | UserError]:
     """One sentence for each outer bracket, or the reason why it cannot be read."""
     for number, text in _blocks(lines, name):
         try:
-            yield from _parse(text, name, number, lemma_leaves)
+            if number in wanted:
+                yield from _parse(text, name, number, lemma_leaves)
         except UserError as error:
             yield error
 

@@ -30,11 +30,14 @@ _HASH_ROW = re.compile(r"#[^\t ]*\t[^\t]+\t([0-9]+|_)(\t[^\t]*)?|# +# +[0-9]+( +
 _BREAKS = re.compile("[\t\r\n]")
 
 
-def read_conll(lines: Iterable[str], name: str, keep_heads: bool) -> Iterator[Sentence | UserError]:
+def read_conll(
+    lines: Iterable[str], name: str, wanted: range, keep_heads: bool
+) -> Iterator[Sentence | UserError]:
     """One sentence for each block of rows, or the reason why it cannot be read."""
     for block in _blocks(lines, name):
         try:
-            yield _parse(block, name, keep_heads)
+            if block[0][0] in wanted:
+                yield _parse(block, name, keep_heads)
         except UserError as error:
             yield error
 

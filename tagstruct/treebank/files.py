@@ -4,6 +4,7 @@ import glob
 import gzip
 import io
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
@@ -16,6 +17,7 @@ Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 STDIN = "-"
 _NOT_DATA = (".", "README", "LICENSE", "LICENCE")
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def expand(paths: Paths) -> list[str]:
@@ -61,8 +63,8 @@ def read_lines(path: str, encoding: str) -> Iterator[str]:
                     raise UserError(
                         f"{name}, line {number}: over {MAX_CHARACTERS:,} characters long; break it into lines"
                     )
-                if "\0" in line:
-                    raise UserError(f"{name}, line {number}: not {encoding} text; if it is text, {remedy}")
+                if "\0" in line or (not line.isascii() and _UNDECODED.search(line)):
+                    raise UserError(f"{name}, line {number}: not {encoding} text; {remedy}")
                 yield line.removeprefix("\ufeff")
     except UnicodeError:
         raise UserError(f"{name}: not {encoding} text; {remedy}") from None
@@ -75,7 +77,27 @@ def read_lines(path: str, encoding: str) -> Iterator[str]:
 
 
 def _open(path: str, encoding: str) -> io.TextIOBase:
+    """Bad bytes are let through, so that their line can be named and those before it are not lost."""
     if path == STDIN:
-        return open(sys.stdin.fileno(), encoding=encoding, newline="", closefd=False)
+        return open(
+            sys.stdin.fileno(), encoding=encoding, errors="surrogateescape", newline="", closefd=False
+        )
     opener = gzip.open if path.lower().endswith(".gz") else open
-    return opener(path, "rt", encoding=encoding, newline="")
+    return opener(path, "rt", encoding=encoding, errors="surrogateescape", newline="")
+
+
+def share_of_lines(files: list[str], encoding: str, index: int, count: int) -> list[tuple[str, range]]:
+    """Each file's line numbers in run `index`, when all the lines are cut into `count` equal runs."""
+    if not 1 <= index <= count:
+        raise UserError(f"there is no shard {index}/{count}; they count from 1")
+    for path in files:
+        if path == STDIN or not os.path.isfile(path):
+            raise UserError(f"{display_name(path)} cannot be read twice, as a shard needs; name a file")
+    sizes = [sum(1 for _ in read_lines(path, encoding)) for path in files]
+    start, stop = (1 + sum(sizes) * i // count for i in (index - 1, index))
+    shares = []
+    for path, size in zip(files, sizes, strict=True):
+        if own := range(max(start, 1), min(stop, size + 1)):
+            shares.append((path, own))
+        start, stop = start - size, stop - size
+    return shares

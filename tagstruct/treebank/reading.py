@@ -3,6 +3,7 @@
 import gc
 import logging
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from pathlib import Path
 from tagstruct.errors import UserError
 from tagstruct.treebank.brackets import NOT_A_TREE, read_trees, without_markup
 from tagstruct.treebank.conll import read_conll
-from tagstruct.treebank.files import Paths, display_name, expand, read_lines
+from tagstruct.treebank.files import Paths, display_name, expand, read_lines, share_of_lines
 from tagstruct.treebank.sentence import MAX_CHARACTERS, MAX_WORDS, Sentence
 from tagstruct.treebank.text import PENN, Tokenisation, read_raw_lines, read_raw_text, read_tokens
 
@@ -45,6 +46,7 @@ def read(
     lemma_leaves: bool = False,
     keep_heads: bool = True,
     tokenisation: Tokenisation = PENN,
+    shard: tuple[int, int] | None = None,
 ) -> Iterator[Sentence]:
     """The sentences of files, folders, glob patterns or `-` (standard input), lazily and in order.
 
@@ -55,10 +57,14 @@ def read(
         lemma_leaves: the leaves of trees are `(tag word lemma)`.
         keep_heads: when false, CoNLL's heads and relations are neither checked nor kept.
         tokenisation: how raw text is split into words.
+        shard: `(i, n)` keeps the sentences that start in the ith of n equal runs of lines, counted from 1.
     """
-    skipped = 0
-    for path in expand(paths):
-        for item in _read_file(path, format, encoding, lemma_leaves, keep_heads, tokenisation):
+    skipped, files = 0, expand(paths)
+    shares = (
+        share_of_lines(files, encoding, *shard) if shard else [(path, range(sys.maxsize)) for path in files]
+    )
+    for path, wanted in shares:
+        for item in _read_file(path, wanted, format, encoding, lemma_leaves, keep_heads, tokenisation):
             if isinstance(item, Sentence) and len(item.words) > MAX_WORDS:
                 item = UserError(
                     f"{item.where}: {len(item.words):,} words, over the limit of {MAX_WORDS:,}; split it"
@@ -119,26 +125,28 @@ def read_treebank(
 
 def _read_file(
     path: str,
+    wanted: range,
     format: str | None,
     encoding: str,
     lemma_leaves: bool,
     keep_heads: bool,
     tokenisation: Tokenisation,
 ) -> Iterator[Sentence | UserError]:
+    """The readers pass cheaply over any sentence that does not start on a `wanted` line."""
     name, lines = display_name(path), read_lines(path, encoding)
     if format is None:
         format, lines = _guess_format(path, lines)
     match format:
         case "trees":
-            return read_trees(lines, name, lemma_leaves)
+            return read_trees(lines, name, wanted, lemma_leaves)
         case "conll":
-            return read_conll(lines, name, keep_heads)
+            return read_conll(lines, name, wanted, keep_heads)
         case "tokens":
-            return read_tokens(lines, name)
+            return read_tokens(lines, name, wanted)
         case "lines":
-            return read_raw_lines(lines, name, tokenisation)
+            return read_raw_lines(lines, name, wanted, tokenisation)
         case "text":
-            return read_raw_text(lines, name, tokenisation)
+            return read_raw_text(lines, name, wanted, tokenisation)
     raise UserError(f"unknown format {format!r}; choose trees, conll, tokens, text or lines")
 
 

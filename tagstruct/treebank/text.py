@@ -65,26 +65,48 @@ class Tokenisation:
         # A lone hyphen may be a dash, so a bare majority is not enough.
         return cls(split_clitics=clitics >= 0, split_hyphens=words["-"] > 3 * hyphenated)
 
+    def spans(self, text: str) -> Spans:
+        """The characters `[start, end)` of each word in one sentence of raw text."""
+        straight = text.translate(_STRAIGHT)
+        spans = _word_spans(straight)
+        if not self.split_clitics:
+            spans = _join_clitics(straight, spans)
+        return _split_hyphens(text, spans) if self.split_hyphens and "-" in text else spans
+
+    def words(self, text: str) -> tuple[str, ...]:
+        """The words of one sentence of raw text."""
+        return tuple(text[start:end] for start, end in self.spans(text))
+
 
 PENN = Tokenisation()
 
 
-def read_tokens(lines: Iterable[str], name: str) -> Iterator[Sentence]:
-    """One sentence a line, split at ASCII white space: a no-break space is part of its word."""
+def read_tokens(lines: Iterable[str], name: str, wanted: range) -> Iterator[Sentence]:
+    """One tokenised sentence a line."""
     for number, line in enumerate(lines, 1):
-        words = () if line.isspace() else tuple(_TOKEN.findall(line))
-        yield Sentence(words, where=f"{name}, line {number}")
+        if number in wanted:
+            yield Sentence(split_at_spaces(line), where=f"{name}, line {number}")
 
 
-def read_raw_lines(lines: Iterable[str], name: str, style: Tokenisation) -> Iterator[Sentence | UserError]:
+def split_at_spaces(line: str) -> tuple[str, ...]:
+    """Only ASCII white space counts: a no-break space is part of its word."""
+    return () if line.isspace() else tuple(_TOKEN.findall(line))
+
+
+def read_raw_lines(
+    lines: Iterable[str], name: str, wanted: range, style: Tokenisation
+) -> Iterator[Sentence | UserError]:
     """Raw text with one sentence a line."""
     offset = 0
     for number, line in enumerate(lines, 1):
-        yield _tokenise(line, offset, f"{name}, line {number}", style)
+        if number in wanted:
+            yield _tokenise(line, offset, f"{name}, line {number}", style)
         offset += len(line)
 
 
-def read_raw_text(lines: Iterable[str], name: str, style: Tokenisation) -> Iterator[Sentence | UserError]:
+def read_raw_text(
+    lines: Iterable[str], name: str, wanted: range, style: Tokenisation
+) -> Iterator[Sentence | UserError]:
     """Running text, in which a sentence may cross a line end but not a blank line."""
     text, offset, number = "", 0, 1  # what is not yet split, and where it starts
 
@@ -97,7 +119,8 @@ def read_raw_text(lines: Iterable[str], name: str, style: Tokenisation) -> Itera
         counted = 0
         for start, end in spans:
             number, counted = number + text.count("\n", counted, start), start
-            yield _tokenise(text[start:end], offset + start, f"{name}, line {number}", style)
+            if number in wanted:
+                yield _tokenise(text[start:end], offset + start, f"{name}, line {number}", style)
         text, offset, number = text[rest:], offset + rest, number + text.count("\n", counted, rest)
 
     for line in lines:
@@ -122,12 +145,7 @@ def _tokenise(text: str, offset: int, where: str, style: Tokenisation) -> Senten
     """NLTK decides where the words are; their characters are the user's own."""
     if len(text) > _LONGEST_SENTENCE:
         return UserError(f"{where}: a sentence of over {_LONGEST_SENTENCE:,} characters; split it")
-    straight = text.translate(_STRAIGHT)
-    spans = _word_spans(straight)
-    if not style.split_clitics:
-        spans = _join_clitics(straight, spans)
-    if style.split_hyphens and "-" in text:
-        spans = _split_hyphens(text, spans)
+    spans = style.spans(text)
     return Sentence(
         tuple([text[start:end] for start, end in spans]),
         where=where,
