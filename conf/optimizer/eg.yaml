@@ -1,6 +1,6 @@
 _target_: tagstruct.optim.EG
-C: 10.0
+C: 5.0
 eta: 0.5
-start: 1.0
+adaptive: true
 floor: 1e-3
 average: true

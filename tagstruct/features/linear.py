@@ -125,10 +125,9 @@ class _Fused(torch.autograd.Function):
             ids.append(features.flatten())
             values.append(own.index_select(0, part)[:, None].expand(features.shape).flatten())
         unique, sums = cpu.coalesce(torch.cat(ids), torch.cat(values), context.bits)
-        shape = 1 << context.bits, 1
-        sparse = torch.sparse_coo_tensor(
-            unique[None], sums[:, None], shape, is_coalesced=True, check_invariants=False
-        )
+        # Torch adds a sparse tensor many times faster if it has no dense axis.
+        places, shape = nn.functional.pad(unique[None], (0, 0, 0, 1)), (1 << context.bits, 1)
+        sparse = torch.sparse_coo_tensor(places, sums, shape, is_coalesced=True, check_invariants=False)
         return sparse, None, None, None
 
 

@@ -1,15 +1,18 @@
 """Online exponentiated gradient for log-linear models (Collins, Globerson, Koo, Carreras and Bartlett 2008).
 
-EG minimises  Σ_i -log p(y_i | x_i) + (C/2) ‖w‖²  through its dual. Example i has a distribution u_i over its
-structures, kept as part scores θ_i, and the weights follow from those distributions:
+EG minimises  Σ_i -log p(y_i | x_i) + Σ_j (C_j / 2) w_j²  through its dual. Example i has a distribution u_i
+over its structures, kept as part scores θ_i, and the weights follow from those distributions:
 
-    w = (1/C) Σ_i ( f(x_i, y_i) - E_{u_i} f )        dual = (C/2) ‖w‖² - Σ_i H(u_i)
+    w = (1/C) Σ_i ( f(x_i, y_i) - E_{u_i} f )        dual = Σ_j (C_j / 2) w_j² - Σ_i H(u_i)
 
 A step proposes  θ_i ← θ_i + η_i (w · f - θ_i),  and is taken only if the dual falls. The gap between the two
 objectives is Σ_i KL(u_i ‖ p_w), which is 0 at the optimum.
 
-At the start each u_i is all on the gold structure, so w = 0. No finite θ_i says that, and so an example's first
-step, departing from the paper, proposes w · f plus a margin on the gold parts.
+Any starting point will do. Ours is chosen in the first pass: u_i is all on the gold structure, and so adds
+nothing to w, until its first visit sets θ_i = w · f.
+
+The paper has one C for all features. Frequent features then force tiny steps, so with `adaptive` the first
+pass also raises each C_j by the root of that feature's squared updates. From then on C is fixed.
 """
 
 from collections.abc import Iterable
@@ -22,6 +25,7 @@ from tagstruct.charts import ragged
 from tagstruct.optim.learner import Example, Learner
 
 _GROWTH = 1.05
+_FIRST_SQUARE = 0.1
 
 
 class EG(Learner):
@@ -31,7 +35,7 @@ class EG(Learner):
         C: The weight of the regulariser.
         eta: Each example's first step size. It halves on failure and grows by 5% on success, up to 1.
         tries: How many step sizes to try at one visit.
-        start: The margin on gold parts that an example's first step tries. It doubles on failure.
+        adaptive: Give each feature its own C.
         floor: Marginals below this count as 0 in w, which keeps a step sparse.
         average: Keep the average of the weights over all steps, which is steadier after few passes.
     """
@@ -44,50 +48,52 @@ class EG(Learner):
         C: float = 10.0,
         eta: float = 0.5,
         tries: int = 8,
-        start: float = 1.0,
+        adaptive: bool = False,
         floor: float = 1e-3,
         average: bool = True,
     ) -> None:
+        if not (C > 0 and 0 < eta <= 1):
+            raise ValueError(f"EG needs C > 0 and 0 < eta <= 1, not C={C} and eta={eta}")
         super().__init__(params, average, C=C)
-        self.eta, self.tries, self.start, self.floor = eta, tries, start, floor
+        self.eta, self.tries, self.adaptive, self.floor = eta, tries, adaptive, floor
         self.duals: dict[int, dict[str, Any]] = {}
 
     def learn(self, example: Example, number: int) -> float:
         """Returns this example's share of the duality gap, before the step."""
-        gold = ragged.where(example.gold)
-        dual = self.duals.get(number) or self._dual(None, gold, example.gold[gold], 0.0, self.eta)
         scores = example.scores()
         fixed = scores.detach()
-        old = torch.zeros_like(fixed).index_copy_(0, dual["parts"], dual["marginals"])
-        gap = float(example.log_partition(fixed) - old.double() @ fixed.double()) - dual["entropy"]
+        if number not in self.duals:
+            self.duals[number], marginals, log_partition = self._dual(example, fixed, self.eta)
+            self.backward(scores, marginals - example.gold)
+            self.step(adapt=self.adaptive)
+            return log_partition - _dot(example.gold, fixed)
 
-        for attempt in range(self.tries):
-            if dual["theta"] is None:
-                theta = fixed + self.start * 2**attempt * example.gold
-            else:
-                theta = dual["theta"].lerp(fixed, dual["eta"])
-            log_partition, marginals = example.marginals(theta)
-            marginals = torch.threshold(marginals, self.floor, 0.0)
-            entropy = float(log_partition - marginals.double() @ theta.double())
+        old = self.duals[number]
+        before = torch.zeros_like(fixed).index_copy_(0, old["parts"], old["marginals"])
+        gap = float(example.log_partition(fixed)) - _dot(before, fixed) - old["entropy"]
+        for _ in range(self.tries):
+            theta = old["theta"].lerp(fixed, old["eta"])
+            new, marginals, _ = self._dual(example, theta, min(1.0, _GROWTH * old["eta"]))
             # w would move by -g / C, where g = Σ (new - old) f. The term w · g needs only the parts' scores.
-            change = marginals - old
+            change = marginals - before
             self.backward(scores, change)
-            norm = sum(float(g.square().sum(dtype=torch.float64)) for *_, g in self.gradients())
-            rise = norm / (2 * self.param_groups[0]["C"]) - float(change.double() @ fixed.double())
-            if rise <= entropy - dual["entropy"]:
+            norm = sum(_dot(g, g / self._strength(p, places)) for p, places, g in self.gradients())
+            if norm / 2 - _dot(change, fixed) <= new["entropy"] - old["entropy"]:
                 self.step()
-                parts = ragged.where(marginals)
-                eta = min(1.0, _GROWTH * dual["eta"])
-                self.duals[number] = self._dual(theta, parts, marginals[parts], entropy, eta)
+                self.duals[number] = new
                 break
-            if dual["theta"] is not None:
-                dual["eta"] /= 2
+            old["eta"] /= 2
         return gap
 
     @torch.no_grad()
-    def step(self) -> None:  # type: ignore[override]
+    def step(self, adapt: bool = False) -> None:  # type: ignore[override]
         for parameter, places, gradient in self.gradients():
-            self.move(parameter, places, gradient / -self.param_groups[0]["C"])
+            strength = self._strength(parameter, places)
+            if adapt:  # C w must stay the same sum, so a weight shrinks as its C grows.
+                self.table(parameter, "squares").scatter_add_(0, places, gradient.square())
+                before, strength = strength, self._strength(parameter, places)
+                gradient = gradient + (strength - before) * parameter.view(-1).index_select(0, places)
+            self.move(parameter, places, -gradient / strength)
 
     def state_dict(self) -> dict[str, Any]:
         return {**super().state_dict(), "duals": self.duals}
@@ -96,12 +102,25 @@ class EG(Learner):
         super().load_state_dict(state_dict)
         device = self.parameters[0].device
         self.duals = {
-            number: {
-                key: value.to(device) if torch.is_tensor(value) else value for key, value in dual.items()
-            }
+            number: {key: value.to(device) if torch.is_tensor(value) else value for key, value in dual.items()}
             for number, dual in state_dict["duals"].items()
         }
 
-    @staticmethod
-    def _dual(theta: Tensor | None, parts: Tensor, marginals: Tensor, entropy: float, eta: float) -> dict:
-        return {"theta": theta, "parts": parts, "marginals": marginals, "entropy": entropy, "eta": eta}
+    def _strength(self, parameter: Tensor, places: Tensor) -> Tensor | float:
+        """C at those places."""
+        if not self.adaptive:
+            return self.param_groups[0]["C"]
+        squares = self.table(parameter, "squares").index_select(0, places)
+        return self.param_groups[0]["C"] * squares.add_(_FIRST_SQUARE).sqrt_()
+
+    def _dual(self, example: Example, theta: Tensor, eta: float) -> tuple[dict[str, Any], Tensor, float]:
+        """An example's state at `theta`, with its marginals and log-partition."""
+        log_partition, exact = example.marginals(theta)
+        marginals = torch.threshold(exact, self.floor, 0.0)
+        parts, entropy = ragged.where(marginals), float(log_partition) - _dot(marginals, theta)
+        state = {"theta": theta, "parts": parts, "marginals": marginals[parts], "entropy": entropy, "eta": eta}
+        return state, marginals, float(log_partition)
+
+
+def _dot(first: Tensor, second: Tensor) -> float:
+    return float((first * second).sum(dtype=torch.float64))
