@@ -52,7 +52,7 @@ def _count(truth: Sentence, guess: Sentence, punctuation: str) -> Counter[str]:
     counts = Counter(tokens=len(scored))
     for measure, gold, predicted in (
         ("uas", truth.heads, guess.heads),
-        ("las", _labelled_arcs(truth), _labelled_arcs(guess)),
+        ("las", labelled_arcs(truth), labelled_arcs(guess)),
         ("tag_accuracy", truth.tags, guess.tags),
         ("fine_tag_accuracy", truth.fine_tags, guess.fine_tags),
     ):
@@ -65,7 +65,7 @@ def _count(truth: Sentence, guess: Sentence, punctuation: str) -> Counter[str]:
     return counts
 
 
-def _labelled_arcs(sentence: Sentence) -> list[tuple[int, str]] | None:
+def labelled_arcs(sentence: Sentence) -> list[tuple[int, str]] | None:
     if not sentence.heads or not sentence.relations:
         return None
     universal = (match[1] if (match := _SUBTYPED.fullmatch(name)) else name for name in sentence.relations)

@@ -36,6 +36,12 @@ def summarise_brackets(counts: Sequence[Counter[str]]) -> dict[str, float]:
     return _summary(total(counts)) | {f"{key}_{_SHORT}": value for key, value in short.items()}
 
 
+def scored_phrases(tree: Tree, gold: Tree) -> list[tuple[Bracket, Bracket]]:
+    """Each phrase of `tree` that counts: as it is scored, and as it stands among all the words."""
+    positions = list(accumulate((tag not in PENN_PUNCTUATION for tag in _flatten(gold)[0]), initial=0))
+    return [(scored, phrase) for phrase in _flatten(tree)[1] for scored in _brackets([phrase], positions)]
+
+
 def _summary(n: Counter[str]) -> dict[str, float]:
     return {
         "sentences": n["sentences"],

@@ -11,6 +11,7 @@ import torch
 
 from tagstruct import threads
 from tagstruct.metrics import score_attachments, score_brackets
+from tagstruct.metrics.breakdown import breakdown
 from tagstruct.models.batch import Batch, group_by_length
 from tagstruct.models.cascade import Cascade
 from tagstruct.models.parser import BATCH_TOKENS, Parser, Result, result_of
@@ -39,14 +40,17 @@ class Evaluator:
 
     def scores(self, results: Sequence[Result]) -> dict[str, float]:
         """Bracket scores for the TAG parser, and attachment scores over all words for every model."""
-        gold = [self.supervision.with_dependencies(result.sentence) for result in results]
-        predicted = [
-            Sentence(r.words, r.tags, heads=r.heads, relations=r.relations, tree=r.tree) for r in results
-        ]
+        gold, predicted = self._paired(results)
         scores = score_attachments(gold, predicted)
         if self.cascade.blueprint.structure.model == "tag":
             scores = {"uas": scores["uas"], **score_brackets(gold, predicted)}
         return {**scores, "fallbacks": sum(result.fallback for result in results)}
+
+    def _paired(self, results: Sequence[Result]) -> tuple[list[Sentence], list[Sentence]]:
+        gold = [self.supervision.with_dependencies(result.sentence) for result in results]
+        return gold, [
+            Sentence(r.words, r.tags, heads=r.heads, relations=r.relations, tree=r.tree) for r in results
+        ]
 
     def headline(self, sentences: Sequence[Sentence]) -> dict[str, float]:
         """The scores to show after each pass. The first decides which pass is kept."""
@@ -57,7 +61,9 @@ class Evaluator:
         start = time.perf_counter()
         results = self.parse(splits.dev, workers=1)
         speed = sum(len(result.words) for result in results) / (time.perf_counter() - start)
-        metrics = {"dev": self.scores(results)}
+        metrics: dict[str, Any] = {"dev": self.scores(results)}
+        measure = next(name for name in ("f1", "las", "uas") if name in metrics["dev"])
+        metrics["breakdown"] = breakdown(*self._paired(results), measure)
         if splits.test:
             metrics["test"] = self.scores(self.parse(splits.test))
         return {**metrics, "pruning": {**self.pruning_figures(splits.dev), "tokens_per_second": speed}}

@@ -1,0 +1,103 @@
+"""Where a parser goes wrong: scores by label and by sentence length, and its worst sentences.
+
+A tree is a multiset of labelled brackets, and a dependency parse a set of labelled arcs. Over either, the F1
+of the whole corpus is the headline score: bracket F1, LAS, or UAS when there are no relations.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from tagstruct.metrics.alignment import align, percent
+from tagstruct.metrics.attachments import labelled_arcs
+from tagstruct.metrics.brackets import scored_phrases
+from tagstruct.treebank import Sentence, format_tree
+
+Item = tuple[str, int, int]
+"""A bracket as (label, start, end), or an arc as (label, head, modifier)."""
+
+_LENGTHS = {"1-10": 10, "11-20": 20, "21-30": 30, "31-40": 40, "41-60": 60, "61+": float("inf")}
+_WORST = 10
+
+
+class _Parse(NamedTuple):
+    """`items` has each scored item beside its place among the sentence's words."""
+
+    sentence: Sentence
+    items: list[tuple[Item, Item]]
+
+    @property
+    def scored(self) -> Counter[Item]:
+        return Counter(scored for scored, _ in self.items)
+
+    def record(self, other: "_Parse", trees: bool) -> dict[str, Any]:
+        own, unmatched, errors = self.sentence, self.scored - other.scored, []
+        for scored, place in reversed(self.items):
+            if unmatched[scored]:
+                unmatched[scored] -= 1
+                errors.append(place)
+        if trees:
+            return {"tree": own.tree and format_tree(own.tree), "errors": errors}
+        return {"heads": own.heads, "relations": own.relations, "errors": errors}
+
+
+def breakdown(gold: Iterable[Sentence], predicted: Iterable[Sentence], measure: str) -> dict[str, Any]:
+    """The records `by_label`, `by_length` and `worst`, in which `score` is the `measure`: f1, las or uas.
+
+    For `uas`, an arc's label is the gold tag of its modifier.
+    """
+    pairs = [[_Parse(own, _items(own, pair[0], measure)) for own in pair] for pair in align(gold, predicted)]
+    by_label: dict[str, Counter[str]] = {}
+    by_length = {name: Counter[str]() for name in _LENGTHS}
+    counts = []
+    for truth, guess in pairs:
+        sets = {"gold": truth.scored, "predicted": guess.scored, "matched": truth.scored & guess.scored}
+        for name, items in sets.items():
+            for (label, _, _), n in items.items():
+                by_label.setdefault(label, Counter())[name] += n
+        counts.append(Counter({name: items.total() for name, items in sets.items()}))
+        length = next(name for name, most in _LENGTHS.items() if len(truth.sentence.words) <= most)
+        by_length[length].update(counts[-1], sentences=1)
+    labels = sorted(by_label, key=lambda label: (-by_label[label]["gold"], label))
+    wrong = [(n, *pair) for n, pair in zip(counts, pairs, strict=True) if _errors(n)]
+    wrong.sort(key=lambda entry: (_scores(entry[0])["score"], -_errors(entry[0])))
+    return {
+        "measure": measure,
+        "by_label": [{"label": label, **_scores(by_label[label])} for label in labels],
+        "by_length": [
+            {"length": name, "sentences": n["sentences"], **_scores(n)} for name, n in by_length.items() if n
+        ],
+        "worst": [
+            {
+                "where": truth.sentence.where,
+                "words": truth.sentence.words,
+                "score": _scores(n)["score"],
+                "gold": truth.record(guess, measure == "f1"),
+                "predicted": guess.record(truth, measure == "f1"),
+            }
+            for n, truth, guess in wrong[:_WORST]
+        ],
+    }
+
+
+def _items(sentence: Sentence, truth: Sentence, measure: str) -> list[tuple[Item, Item]]:
+    if measure == "f1":
+        return scored_phrases(sentence.tree, truth.tree) if sentence.tree else []
+    arcs: Sequence[tuple[int, str]] = labelled_arcs(sentence) or []
+    if measure == "uas":
+        arcs = list(zip(sentence.heads or (), truth.tags or "_" * len(truth.words), strict=False))
+    return [((label, head, mod),) * 2 for mod, (head, label) in enumerate(arcs, 1)]
+
+
+def _scores(n: Counter[str]) -> dict[str, float]:
+    return {
+        "gold": n["gold"],
+        "predicted": n["predicted"],
+        "precision": percent(n["matched"], n["predicted"]),
+        "recall": percent(n["matched"], n["gold"]),
+        "score": percent(2 * n["matched"], n["gold"] + n["predicted"]),
+    }
+
+
+def _errors(n: Counter[str]) -> int:
+    return n["gold"] + n["predicted"] - 2 * n["matched"]
