@@ -7,10 +7,8 @@ from unittest.mock import patch
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig
-from omegaconf.errors import OmegaConfBaseException
 
 from tagstruct import cli
 from tagstruct.conf_folder import CONF
@@ -18,23 +16,37 @@ from tagstruct.errors import UserError
 from tagstruct.training import overrides
 
 
-@hydra.main(config_path=str(CONF), config_name="train", version_base="1.3")
-def _job(config: DictConfig) -> None:
-    from tagstruct.training import job  # Torch is slow to import, and `--help` does not need it.
-
-    context = HydraConfig.get()
-    job.run(config, context.job.override_dirname if context.mode == RunMode.MULTIRUN else None)
-
-
 def main(argv: Sequence[str]) -> None:
     """Train with these command-line arguments. A mistake in them raises `UserError`."""
-    # Hydra reads `sys.argv`, and without this variable it prints a traceback and exits.
-    with patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
+    settings, options = overrides.for_hydra(argv)
+    mistakes: list[Exception] = []
+
+    # A launcher sends this closure to its workers, so that each job knows the whole sweep's settings.
+    @hydra.main(config_path=str(CONF), config_name="train", version_base="1.3")
+    def train(config: DictConfig) -> None:
+        from tagstruct.training import job, sweep  # Torch is slow to import, and `--help` does not need it.
+
+        context = HydraConfig.get()
+        if context.mode == RunMode.MULTIRUN:
+            return job.run(config, sweep.Place.of(context, settings))
         try:
-            with patch.object(sys, "argv", ["tagstruct train", *overrides.for_hydra(argv)]):
-                _job()
-        except (HydraException, OmegaConfBaseException) as error:
-            raise UserError(overrides.complaint(error)) from error
+            job.run(config)
+        except (UserError, OSError) as error:  # Hydra would print the whole command above the message.
+            mistakes.append(error)
+
+    with (
+        patch.object(sys, "argv", ["tagstruct train", *settings, *options]),
+        patch.object(sys, "path", [*sys.path, os.getcwd()]),  # A `_target_` is found as under `python -m`.
+        patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # Or else Hydra prints a traceback and exits.
+    ):
+        try:
+            train()
+        except Exception as error:
+            if complaint := overrides.complaint(error):
+                raise UserError(complaint) from error
+            raise
+    if mistakes:
+        raise mistakes[0]
 
 
 if __name__ == "__main__":

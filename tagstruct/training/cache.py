@@ -27,7 +27,7 @@ State = dict[str, Any]
 
 
 def fingerprint(*things: object) -> str:
-    """A digest of settings and data. A class or function counts with the text of the file that defines it."""
+    """A digest of settings and data. A class counts with the text of its file and those of its bases."""
     return hashlib.blake2b(repr(_plain(things)).encode(), digest_size=16).hexdigest()
 
 
@@ -37,12 +37,21 @@ def _plain(thing: Any) -> object:
     if isinstance(thing, partial):
         return _plain((thing.func, thing.args, thing.keywords))
     if inspect.isclass(thing) or inspect.isfunction(thing):
-        return thing.__module__, thing.__qualname__, Path(inspect.getfile(thing)).read_bytes()
+        return thing.__module__, thing.__qualname__, list(map(_source, getattr(thing, "__mro__", [thing])))
     if is_dataclass(thing):
         return [_plain(getattr(thing, field.name)) for field in fields(thing)]
     if isinstance(thing, Mapping):
         return [(key, _plain(value)) for key, value in thing.items()]
     return [_plain(item) for item in thing] if isinstance(thing, list | tuple) else thing
+
+
+def _source(thing: Any) -> bytes | None:
+    if thing.__module__ == "builtins":
+        return None
+    try:
+        return Path(inspect.getfile(thing)).read_bytes()
+    except (OSError, TypeError):  # It was typed at a prompt, so nothing shows that it is still the same.
+        return os.urandom(16)
 
 
 @cache
@@ -65,7 +74,8 @@ class Entry:
         if self.path is None:
             return None
         try:
-            os.utime(self.path)
+            with suppress(PermissionError):  # In a shared folder, the file may be another user's.
+                os.utime(self.path)
             return torch.load(self.path, "cpu", weights_only=True)
         except FileNotFoundError:
             return None
@@ -91,7 +101,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Cache:
-    """A folder that jobs may share, or None to keep nothing. Beyond its size, the least recently used goes."""
+    """A folder that jobs may share, or None to keep nothing. When full, the least recently used goes."""
 
     folder: Path | None = None
     gigabytes: float = 10.0
@@ -101,7 +111,13 @@ class Cache:
         if self.folder is None:
             return compute(Entry()), False
         entry = Entry(self.folder / f"{key}.pt")
-        with self._lock(key):
+        lock = self._lock(key)
+        try:
+            held = lock.acquire(timeout=0)
+        except Timeout:
+            log.info("waiting for another job, which is training the same stage")
+            held = lock.acquire()
+        with held:
             if (state := entry.read()) is not None:
                 return state, True
             entry.write(state := compute(entry))

@@ -1,42 +1,43 @@
-"""What users type, turned into what Hydra's grammar takes, and Hydra's complaints turned into a line or two."""
+"""What users type, turned into what Hydra's grammar takes, and Hydra's complaints turned into a line."""
 
+import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
+from concurrent.futures import BrokenExecutor
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
-from hydra.errors import MissingConfigException, OverrideParseException
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
 
 from tagstruct.errors import UserError
 
 _SPLITS = {"data.train", "data.dev", "data.test"}
-_PATHS = {"output", "cache", "grammar.heads", "data.root", *_SPLITS}
+_FOLDERS = {"output", "cache"}
+_PATHS = {"grammar.heads", "data.root", *_FOLDERS, *_SPLITS}
 _LEARNERS = {"tagger.optimizer", "pruner.optimizer"}
+_WITH_VALUE = {
+    *("--cfg", "--package", "--info", "--config-dir", "--config-name", "--config-path"),
+    *("-c", "-p", "-i", "-cd", "-cn", "-cp"),
+}
 
 
-def for_hydra(argv: Sequence[str]) -> list[str]:
-    """Quote paths, pick the earlier stages' learners by name, and name a sweep's jobs by what varies."""
+def for_hydra(argv: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The settings, with paths quoted and the earlier stages' learners picked by name; and the options."""
     sweep = not {"-m", "--multirun"}.isdisjoint(argv)
-    options, settings = [], []
+    settings, options = [], []
     for before, argument in zip(["", *argv], argv, strict=False):
-        if argument.startswith("-") or (
-            before.startswith("-") and before not in ("-m", "--multirun", "--resolve")
-        ):
+        if argument.startswith("-") or before in _WITH_VALUE:
             options.append(argument)
-        else:
-            settings.append(_setting(argument, sweep))
-    parsed = []
-    for setting in settings:
+            continue
+        settings.append(_setting(argument, sweep))
         try:
-            parsed += OverridesParser.create().parse_overrides([setting])
-        except OverrideParseException as error:
+            OverridesParser.create().parse_overrides(settings[-1:])
+        except HydraException as error:
             remedy = "write KEY=VALUE, with quotes around a value that has special characters"
-            raise UserError(f"cannot read the setting {setting!r}; {remedy}") from error
-    if sweep:
-        fixed = [repr(setting.key_or_group) for setting in parsed if not setting.is_sweep_override()]
-        settings.append(f"hydra.job.config.override_dirname.exclude_keys=[{','.join(fixed)}]")
-    return [*settings, *options]
+            raise UserError(f"cannot read the setting {argument!r}; {remedy}") from error
+    return settings, options
 
 
 def _setting(argument: str, sweep: bool) -> str:
@@ -45,17 +46,20 @@ def _setting(argument: str, sweep: bool) -> str:
         return f"optimizer@{argument}"
     if not equals or key.lstrip("+") not in _PATHS or value in ("null", "") or "${" in value:
         return argument
-    if Path(value).exists():
+    value = os.path.expanduser(value)
+    if os.path.exists(value):
         return f"{key}={_quoted(value)}"
     if value[0] in "'\"":
         return argument
+    if key.lstrip("+") in _FOLDERS:  # Never a list or a sweep, whatever its commas and brackets.
+        return f"{key}={_quoted(value)}"
     if value[0] == "[" and value[-1] == "]":
         return f"{key}=[{_each_quoted(value[1:-1])}]"
     return f"{key}={_each_quoted(value) if sweep else _quoted(value)}"
 
 
 def _each_quoted(values: str) -> str:
-    if "'" in values or '"' in values:
+    if re.search("(^|,) *['\"]", values):
         return values
     return ",".join(_quoted(value.strip()) for value in values.split(","))
 
@@ -64,9 +68,23 @@ def _quoted(path: str) -> str:
     return QuotedString(path, Quote.single).with_quotes()
 
 
-def complaint(error: Exception) -> str:
-    """The gist of an error in composing the config."""
+def complaint(error: Exception) -> str | None:
+    """The gist of an error in composing the config or launching jobs, or None for any other error."""
     text = str(error).strip()
+    if isinstance(error, BrokenExecutor):
+        return "a job was killed, perhaps for lack of memory; the same command continues the sweep"
+    if type(error).__module__.startswith("submitit"):
+        return f"{text.splitlines()[0]} (submitit's logs are in OUTPUT/.submitit)"
+    if 'Could not detect "srun"' in text:
+        return "there is no Slurm here; on one machine, use hydra/launcher=joblib or submitit_local"
+    if isinstance(error, MissingConfigException) and re.search(
+        "launcher/(joblib|submitit_(local|slurm))", text
+    ):
+        return "this launcher is not installed; pip install hydra-joblib-launcher hydra-submitit-launcher"
+    if isinstance(error, YAMLError):
+        return " ".join(text.split())
+    if not isinstance(error, HydraException | OmegaConfBaseException):
+        return None
     if isinstance(error, MissingConfigException) and error.options:
         return f"there is no {error.missing_cfg_file}; the options are {', '.join(error.options)}"
     if match := re.match("Could not override '(.*?)'", text):

@@ -1,0 +1,189 @@
+"""Weights & Biases: one run a job, fed with the records of metrics.json. No failure here stops training."""
+
+import json
+import logging
+import os
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from tagstruct.errors import UserError
+
+log = logging.getLogger(__name__)
+
+_MODES = "online", "offline", "disabled"
+_START_SECONDS, _FINISH_SECONDS = 30, 120
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keys of conf/logger/wandb.yaml."""
+
+    project: str | None = None
+    entity: str | None = None
+    group: str | None = None
+    tags: Sequence[str] = ()
+    mode: str | None = None
+
+
+def options(logger: Mapping[str, Any]) -> Options | None:
+    """Check the config's `logger`. None stands for local files alone."""
+    own = dict(logger)
+    if (name := own.pop("name", None)) not in ("local", "wandb"):
+        raise UserError(f"logger.name must be local or wandb, not {name}")
+    known = [field.name for field in fields(Options)] if name == "wandb" else []
+    if unknown := set(own) - set(known):
+        remedy = f"the keys are {', '.join(known)}" if known else "for W&B, add logger=wandb"
+        raise UserError(f"the config has no key 'logger.{min(unknown)}'; {remedy}")
+    if own.get("mode") not in (None, *_MODES):
+        raise UserError(f"logger.mode must be {' or '.join(_MODES)}, not {own['mode']}")
+    if not isinstance(tags := own.pop("tags", []), list):
+        raise UserError(f"logger.tags must be a list, as in 'logger.tags=[{tags}]'")
+    texts = {key: str(value) for key, value in own.items() if value is not None}
+    return Options(**texts, tags=list(map(str, tags))) if name == "wandb" else None
+
+
+class Tracker:
+    """Does nothing before `start`, or after W&B's first failure."""
+
+    def __init__(self) -> None:
+        self._run: Any = None
+        self._started = False
+        self._step = 0
+        self._stages: set[str] = set()
+
+    def start(self, asked: Options, output: Path, name: str, config: Mapping[str, Any], key: str) -> None:
+        """Open a run in `output`: the one that was opened there before, if that had the same `key`."""
+        with self._guarded():
+            import wandb
+
+            self._started = True
+            mode: Any = asked.mode or os.environ.get("WANDB_MODE") or "online"
+            if mode == "online" and not wandb.login(prompt=False, verify=False):
+                log.info("W&B has no API key or is set to offline; `wandb login` connects it")
+                mode = "offline"
+            run_id = _run_id(output / "wandb" / "run.json", f"{key} {asked.entity} {asked.project}")
+
+            def open_run(mode: Any) -> Any:
+                # The mode of `init` alone would leave W&B's own error reports online.
+                wandb.setup(wandb.Settings(mode=mode))
+                return wandb.init(
+                    entity=asked.entity,
+                    project=asked.project,
+                    group=asked.group,
+                    tags=asked.tags,
+                    name=name,
+                    id=run_id,
+                    resume="allow",
+                    dir=output,
+                    config=dict(config),
+                    settings=wandb.Settings(
+                        silent=True,
+                        console="off",
+                        init_timeout=_START_SECONDS,
+                        finish_timeout=_FINISH_SECONDS,
+                    ),
+                )
+
+            try:
+                self._run = open_run(mode)
+            except wandb.errors.CommError as error:
+                log.warning("W&B is out of reach, so the run is kept offline (%s)", _gist(error))
+                wandb.teardown()
+                self._run = open_run("offline")
+            if self._run.offline:
+                log.info("W&B run, for `wandb sync` to upload: %s", Path(self._run.dir).parent)
+            elif not self._run.disabled:
+                log.info("W&B run: %s", self._run.url)
+
+    def record(self, stage: str, record: Mapping[str, float]) -> None:
+        """One pass of one stage, as `full/dev_f1` or `arcs/duality_gap` against that stage's `pass`."""
+        if self._run is None:
+            return
+        with self._guarded():
+            if stage not in self._stages:
+                self._stages.add(stage)
+                self._run.define_metric(f"{stage}/*", step_metric=f"{stage}/pass")
+            self._log({f"{stage}/{name.replace(' ', '_')}": value for name, value in record.items()})
+
+    def results(self, metrics: Mapping[str, Any]) -> None:
+        if self._run is None:
+            return
+        with self._guarded():
+            import wandb
+
+            row = {
+                f"{section}/{name}": value
+                for section in ("dev", "test", "pruning")
+                for name, value in metrics.get(section, {}).items()
+            }
+            errors = metrics["breakdown"]
+            tables = {name: errors[name] for name in ("by_label", "by_length")}
+            for name, rows in (tables | {"worst_parses": list(map(_as_text, errors["worst"]))}).items():
+                if rows:
+                    row[name] = wandb.Table(list(rows[0]), [list(own.values()) for own in rows])
+            self._log(row)
+
+    def finish(self, failed: bool) -> None:
+        if self._started:
+            with self._guarded():
+                import wandb
+
+                wandb.teardown(exit_code=int(failed))  # This also finishes the run.
+
+    def _log(self, row: Mapping[str, Any]) -> None:
+        """A resumed job tells all its passes again, under the same steps. W&B drops those that it has."""
+        self._run.log(dict(row), step=self._step, commit=True)
+        self._step += 1
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            log.warning("going on without W&B, which failed: %s", _gist(error))
+            self._run = None
+
+
+@contextmanager
+def tracked() -> Iterator[Tracker]:
+    """A tracker whose run is closed however the job ends."""
+    tracker, failed = Tracker(), True
+    try:
+        yield tracker
+        failed = False
+    finally:
+        tracker.finish(failed)
+
+
+def _run_id(path: Path, key: str) -> str:
+    """Random rather than a digest of `key`, since W&B never takes the ID of a deleted run again."""
+    with suppress(OSError, ValueError, LookupError):
+        return json.loads(path.read_bytes())[key]
+    run_id = secrets.token_hex(6)
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps({key: run_id}))
+    return run_id
+
+
+def _as_text(entry: Mapping[str, Any]) -> dict[str, Any]:
+    def text(parse: Mapping[str, Any]) -> str:
+        if "tree" in parse:
+            return parse["tree"] or ""
+        columns = [entry["words"], parse["heads"], *filter(None, [parse["relations"]])]
+        return " ".join("/".join(map(str, word)) for word in zip(*columns, strict=True))
+
+    return {
+        "score": entry["score"],
+        "sentence": " ".join(entry["words"]),
+        "gold": text(entry["gold"]),
+        "predicted": text(entry["predicted"]),
+        "where": entry["where"],
+    }
+
+
+def _gist(error: Exception) -> str:
+    return " ".join(str(error).split())[:200] or type(error).__name__
