@@ -147,6 +147,11 @@ def recipe(config: Config) -> Recipe:
     full = Schedule(_learner("optimizer", config.optimizer), model.passes, model.batch_tokens)
     if scorer and partial(full.learner).func.needs_linear_scorer:  # type: ignore[attr-defined]
         raise UserError("this optimizer needs the linear scorer; with model.scorer, use optimizer=adam")
+    if scorer:
+        try:
+            inspect.signature(scorer.func).bind("schema", **scorer.keywords)
+        except TypeError as error:
+            raise UserError(f"model.scorer is called with a schema and its other keys: {error}") from error
 
     def schedule(name: str, stage: Jackknifed) -> Schedule:
         return Schedule(
@@ -210,10 +215,13 @@ def _features(features: Mapping[str, Any], model: str) -> dict[str, Any]:
         raise UserError(
             f"features.{min(odd)} is {'unknown' if odd - set(keys) else 'missing'} for model={model}"
         )
+    if odd := set(features["lexicon"]) ^ {"common", "frequent"}:
+        raise UserError(f"features.lexicon takes common and frequent; check features.lexicon.{min(odd)}")
     joined = dict(features)
     for stage in STAGES[model]:
         parts, templates = dict(features[stage]), {}
-        bits = parts.pop("bits")
+        if not isinstance(bits := parts.pop("bits", None), int):
+            raise UserError(f"features.{stage}.bits must be a whole number, not {bits}")
         for part, groups in parts.items():
             if not isinstance(groups, dict) or not all(isinstance(group, list) for group in groups.values()):
                 raise UserError(f"features.{stage}.{part} must map names to lists of templates")
