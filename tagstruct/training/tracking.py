@@ -39,7 +39,7 @@ def options(logger: Mapping[str, Any]) -> Options | None:
         remedy = f"the keys are {', '.join(known)}" if known else "for W&B, add logger=wandb"
         raise UserError(f"the config has no key 'logger.{min(unknown)}'; {remedy}")
     if own.get("mode") not in (None, *_MODES):
-        raise UserError(f"logger.mode must be {' or '.join(_MODES)}, not {own['mode']}")
+        raise UserError(f"logger.mode must be one of {', '.join(_MODES)}, not {own['mode']}")
     if not isinstance(tags := own.pop("tags", []), list):
         raise UserError(f"logger.tags must be a list, as in 'logger.tags=[{tags}]'")
     texts = {key: str(value) for key, value in own.items() if value is not None}
@@ -95,7 +95,7 @@ class Tracker:
                 wandb.teardown()
                 self._run = open_run("offline")
             if self._run.offline:
-                log.info("W&B run, for `wandb sync` to upload: %s", Path(self._run.dir).parent)
+                log.info("W&B run, for `wandb sync` to upload: %s", self._run.sync_dir)
             elif not self._run.disabled:
                 log.info("W&B run: %s", self._run.url)
 
@@ -143,7 +143,7 @@ class Tracker:
     def _guarded(self) -> Iterator[None]:
         try:
             yield
-        except Exception as error:
+        except (Exception, SystemExit) as error:  # W&B exits if its service has died.
             log.warning("going on without W&B, which failed: %s", _gist(error))
             self._run = None
 
@@ -185,5 +185,5 @@ def _as_text(entry: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _gist(error: Exception) -> str:
+def _gist(error: BaseException) -> str:
     return " ".join(str(error).split())[:200] or type(error).__name__

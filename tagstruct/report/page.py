@@ -1,0 +1,84 @@
+"""The report's tables, and the page that holds them with the pictures."""
+
+import base64
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import jinja2
+
+from tagstruct.report import parses, plots
+from tagstruct.report.runs import Run
+
+_SCORES = {"f1": "F1", "precision": "precision", "recall": "recall", "las": "LAS", "uas": "UAS"}
+_SCORE_COLUMNS = {
+    (split, key): f"{split} {name}"
+    for split in ("dev", "test")
+    for key, name in (_SCORES | {"tag_accuracy": "tags"}).items()
+}
+_PRUNING_COLUMNS = {
+    ("pruning", "arcs_per_word"): "arcs a word",
+    ("pruning", "discarded"): "discarded (%)",
+    ("pruning", "gold_coverage"): "gold arcs kept (%)",
+    **{("pruning", f"oracle_{key}"): f"oracle {_SCORES[key]}" for key in ("f1", "las", "uas")},
+    ("pruning", "tokens_per_second"): "tokens/s",
+    ("dev", "fallbacks"): "fallbacks",
+}
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+Table = list[list[Any]]
+"""The first row is the heading."""
+
+
+def render(runs: Sequence[Run], title: str) -> str:
+    """A page with no script, and no link to any other file."""
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    pages.filters |= {"source": _source, "cell": _cell}
+    tables = {"label": _scores_by(runs, "label", "gold"), "length": _scores_by(runs, "length", "sentences")}
+    return pages.get_template("page.html").render(
+        title=title,
+        runs=runs,
+        scores=_figures(runs, _SCORE_COLUMNS),
+        pruning=_figures(runs, _PRUNING_COLUMNS),
+        settings=[
+            ["setting", *(run.name for run in runs)],
+            *([key, *(str(run.varied[key]) for run in runs)] for key in runs[0].varied),
+        ],
+        thresholds=plots.by_threshold(runs) and plots.thresholds(runs),
+        curves=plots.learning_curves(runs),
+        breakdowns={
+            key: (plots.scores_by(runs, key, [row[0] for row in rows[1:]]), rows)
+            for key, rows in tables.items()
+        },
+        picture=parses.picture,
+    )
+
+
+def _figures(runs: Sequence[Run], columns: dict[tuple[str, str], str]) -> Table:
+    """A row for each run, in the columns that any of them has."""
+    values = {name: [run.metrics.get(s, {}).get(key) for run in runs] for (s, key), name in columns.items()}
+    kept = [[name, *own] for name, own in values.items() if any(value is not None for value in own)]
+    return list(map(list, zip(["run", *(run.name for run in runs)], *kept, strict=True)))
+
+
+def _scores_by(runs: Sequence[Run], key: str, count: str) -> Table:
+    """A column for each run. The counts are those of the first run that has the row."""
+    rows: dict[str, list[Any]] = {}
+    for number, run in enumerate(runs):
+        for row in run.metrics["breakdown"][f"by_{key}"]:
+            rows.setdefault(row[key], [row[key], row[count], *[None] * len(runs)])[2 + number] = row["score"]
+    names = sorted(rows) if key == "length" else rows  # The ranges of lengths sort as text.
+    return [[key, count, *(run.name for run in runs)], *(rows[name] for name in names)]
+
+
+def _source(svg: str) -> str:
+    """As an image, a picture can neither run a script nor share its styles and IDs with the page."""
+    return "data:image/svg+xml;base64," + base64.b64encode(_NOT_XML.sub("\ufffd", svg).encode()).decode()
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.0f}" if value >= 1000 else f"{value:.2f}"
+    return "" if value is None else str(value)

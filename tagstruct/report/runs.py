@@ -1,0 +1,83 @@
+"""Finding finished runs, and what tells them apart."""
+
+import json
+import logging
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tagstruct.errors import UserError
+
+log = logging.getLogger(__name__)
+
+_SECTIONS = "dev", "pruning", "history", "breakdown"
+
+
+@dataclass(frozen=True)
+class Run:
+    """`varied` has the run's values of the dotted keys on which the runs' configs differ."""
+
+    name: str
+    varied: Mapping[str, Any]
+    metrics: Mapping[str, Any]
+
+    @property
+    def measure(self) -> str:
+        """The headline score: f1, las or uas."""
+        return self.metrics["breakdown"]["measure"]
+
+
+def read_runs(folders: Iterable[Path]) -> list[Run]:
+    """The finished runs in these folders and directly below them, in the order of their settings."""
+    found = list(dict.fromkeys(run for folder in folders for run in _finished(folder)))
+    configs = [dict(_flat(_read(run / "config.json"))) for run in found]
+    keys = dict.fromkeys(key for config in configs for key in config)
+    varied = [key for key in keys if any(own.get(key) != configs[0].get(key) for own in configs)]
+    above = os.path.commonpath([run.parent for run in found])
+    runs = [
+        Run(
+            os.path.relpath(run, above),
+            {key: config.get(key) for key in varied},
+            _read(run / "metrics.json", _SECTIONS),
+        )
+        for run, config in zip(found, configs, strict=True)
+    ]
+    return sorted(runs, key=_order)
+
+
+def _finished(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        raise UserError(f"{folder}: no such folder; give the output folder of a run or a sweep")
+    runs = []
+    for own in (folder, *sorted(filter(Path.is_dir, folder.iterdir()))):
+        if (own / "metrics.json").exists():
+            runs.append(own.resolve())
+        elif (own / "config.json").exists():
+            log.warning("%s has not finished, and is left out", own)
+    if not runs:
+        raise UserError(f"{folder} has no finished run; give the output folder of a run or a sweep")
+    return runs
+
+
+def _read(path: Path, sections: Iterable[str] = ()) -> dict[str, Any]:
+    try:
+        record = json.loads(path.read_bytes())
+    except ValueError:
+        record = None
+    if not isinstance(record, dict) or not all(isinstance(record.get(name), dict) for name in sections):
+        raise UserError(f"{path} is damaged or not from this version; repeat its training command")
+    return record
+
+
+def _flat(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in config.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _order(run: Run) -> list[tuple[float, str]]:
+    return [(own, "") if isinstance(own, int | float) else (0, str(own)) for own in run.varied.values()]
