@@ -1,9 +1,84 @@
-"""Fixtures for small files, and for the public treebanks that are not part of the repository."""
+"""Fixtures for small files and models, and for the public treebanks that are not part of the repository."""
 
 import os
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
+
+from tagstruct import cli, load
+
+DEMO = Path(__file__).parents[1] / "tagstruct/treebank/demo"
+BRIEFLY = ["cache=null", "threads=1", "tagger.folds=0", "pruner.folds=0", "pruner.passes=1", "model.passes=1"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """No test, and no process that it starts, writes to the user's cache folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def briefly():
+    """The settings that make training as short as it can be."""
+    return BRIEFLY
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A function from `tag`, `mst1` or `mst2` to the folder of such a model, which no test may change.
+
+    Each is trained once, for all workers, on 60 sentences of the demo treebank.
+    """
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared
+
+    def model(name):
+        output = shared / f"trained-{name}"
+        with FileLock(f"{output}.lock"):
+            if not output.exists():
+                data = ["data=files", f"data.train=[{DEMO / 'dev.mrg'},{DEMO / 'test.mrg'}]"]
+                settings = [*data, f"data.dev={DEMO / 'dev.mrg'}", f"model={name}", f"output={output}"]
+                assert cli.main(["train", *settings, *BRIEFLY]) == 0
+        return output / "model"
+
+    return model
+
+
+@pytest.fixture(scope="session")
+def tag_model(trained):
+    return trained("tag")
+
+
+@pytest.fixture(scope="session")
+def mst2_model(trained):
+    return trained("mst2")
+
+
+@pytest.fixture(scope="session")
+def tag_parser(tag_model):
+    return load(tag_model)
+
+
+@pytest.fixture(scope="session")
+def mst2_parser(mst2_model):
+    return load(mst2_model)
+
+
+@pytest.fixture
+def tagstruct(capsys):
+    """A function that runs a command, checks its exit status, and returns its output or its error."""
+
+    def run(*argv, status=0):
+        capsys.readouterr()
+        returned = cli.main(list(map(str, argv)))
+        captured = capsys.readouterr()
+        assert returned == status, captured.err
+        return captured.err if status else captured.out
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from tagstruct.cli import check, evaluate, explain, parse, report, train
 from tagstruct.errors import UserError
 
+COMMANDS = train, parse, evaluate, check, explain, report
 # The statuses that a shell reports for a process ended by SIGINT and by SIGPIPE.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
@@ -23,7 +24,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
         prog="tagstruct", description="Train, run and score constituency and dependency parsers."
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (train, parse, evaluate, check, explain, report):
+    for command in COMMANDS:
         command.add_command(commands)
     if argv and argv[0] in commands.choices:
         # Only a command's own parser lets options stand between its paths.

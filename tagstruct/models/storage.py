@@ -1,12 +1,14 @@
 """Saved models: a folder with `model.json` and `weights.safetensors`. Nothing in it is ever executed."""
 
 import json
+import math
 import os
 import shutil
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +18,26 @@ from torch import Tensor, nn
 
 from tagstruct.errors import UserError
 from tagstruct.features.lexicon import Lexicon
+from tagstruct.grammar import Kind
 from tagstruct.models.batch import Width
 from tagstruct.models.cascade import Blueprint, Cascade, Structure
-from tagstruct.models.inventory import Inventory
+from tagstruct.models.inventory import NOTHING, ROOT, WORD, Inventory
 from tagstruct.models.stage import Pruning, Scorer
 from tagstruct.treebank import Tokenisation
 
 FORMAT = 1
 _DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
+_DAMAGE = (
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    RuntimeError,
+    safetensors.SafetensorError,
+)
+_LARGEST_CAP = 1 << 40
 
 
 def save(cascade: Cascade, folder: Path) -> None:
@@ -83,13 +97,15 @@ def load(folder: Path, scorer: Callable[..., nn.Module] | None = None) -> Cascad
             )
         weights = safetensors.torch.load_file(folder / _WEIGHTS)
         if description.pop("checksum") != _checksum(description, weights):
-            raise ValueError("its checksum does not match")
+            raise ValueError("its checksum shows that it changed after it was saved")
         cascade = Cascade(_blueprint(description), _scorer(description["scorer"], scorer))
         cascade.load_state_dict(weights)
+        _check(cascade)
     except UserError as error:
         raise UserError(f"{folder}: {error}") from error
-    except (OSError, ValueError, LookupError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
+    except _DAMAGE as error:
         cause = " ".join(str(error).split())[:150]
+        cause = f"{cause} is missing" if isinstance(error, KeyError) else cause
         raise UserError(f"{folder} is damaged or incomplete ({cause}); copy it again, or retrain") from error
     return cascade.eval()
 
@@ -102,11 +118,52 @@ def _checksum(description: Mapping[str, Any], weights: Mapping[str, Tensor]) -> 
     return checksum
 
 
+def _check(cascade: Cascade) -> None:
+    """What the stages and kernels take on trust. A checksum cannot vouch for a file that we did not write.
+
+    The file holds no feature IDs or tables of indices: those are computed from its names.
+    """
+    blueprint, inventory = cascade.blueprint, cascade.inventory
+    tags, spines, labels = inventory.tags, inventory.spines, inventory.labels
+    names = chain(
+        tags, *spines, *((label.parent, label.child, label.top, label.relation) for label in labels)
+    )
+    phrases = blueprint.structure.model == "tag"
+    lexicon, prunings = blueprint.lexicon, blueprint.prunings.values()
+    numbers = chain([lexicon.common, lexicon.frequent], lexicon.counts.values())
+    sound = {
+        "names": all(isinstance(name, str) for name in names),
+        "tags": len(tags) > 2 and tags[:2] == [ROOT, NOTHING],
+        "spines": len(spines) > 1 and spines[0] == (ROOT,) and (phrases or spines[1:] == [(WORD,)]),
+        "labels": len(labels) > 2
+        and labels[0].parent == labels[1].parent == NOTHING
+        and all(type(label.kind) is int and isinstance(label.rightward, bool) for label in labels)
+        and {label.kind for label in labels} <= (set(Kind) if phrases else {Kind.SISTER})
+        and {label.kind for label in labels if label.parent == ROOT} == {Kind.SISTER},
+        "structure": all(isinstance(flag, bool) for flag in blueprint.structure[1:])
+        and (all(blueprint.structure) or not phrases)
+        and blueprint.tag_column in ("tags", "fine_tags"),
+        "lexicon": all(isinstance(number, int) for number in numbers)
+        and all(isinstance(text, str) for text in chain(lexicon.usual.values(), lexicon.given)),
+        "prunings": bool(prunings) and all(_in_range(value) for pruning in prunings for value in pruning),
+        "weights": all(weight.sum().isfinite() for weight in cascade.state_dict().values())
+        and cascade.final.temperature > 0,
+    }
+    for name, holds in sound.items():
+        if not holds:
+            raise ValueError(f"it has invalid {name}")
+
+
+def _in_range(value: Width | float) -> bool:
+    if isinstance(value, Width):
+        return 0 < value.alpha <= 1 and isinstance(value.cap, int) and 1 <= value.cap < _LARGEST_CAP
+    return 0 <= value < math.inf
+
+
 def _blueprint(description: Mapping[str, Any]) -> Blueprint:
+    widths = [key for key, kind in Pruning.__annotations__.items() if kind is Width]
     prunings = {
-        name: Pruning(
-            **{key: Width(*value) if isinstance(value, list) else value for key, value in own.items()}
-        )
+        name: Pruning(**own | {key: Width(*own[key]) for key in widths})
         for name, own in description["prunings"].items()
     }
     return Blueprint(

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tagstruct.cli import check, evaluate, parse, train
+from tagstruct import cli
 
 
 def python(*argv, **options):
@@ -22,7 +22,7 @@ def test_help_imports_nothing_heavy():
 
 def test_every_option_has_help():
     commands = argparse.ArgumentParser().add_subparsers()
-    for module in (check, evaluate, parse, train):
+    for module in cli.COMMANDS:
         module.add_command(commands)
     for command in commands.choices.values():
         assert all(action.help for action in command._actions)
@@ -61,6 +61,6 @@ def test_a_closed_pipe_ends_quietly():
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([sys.executable, "-m", "tagstruct", "check", "-"], **pipes) as process:
         process.stdout.close()
-        process.stdin.write(b"a b\n")
+        process.stdin.write(b"(NP (NN a))\n")
         process.stdin.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)

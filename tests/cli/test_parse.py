@@ -1,97 +1,170 @@
 import json
 import os
+import signal
+import subprocess
+import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from nltk import Tree
 
+from tagstruct.treebank import Tokenisation, corpora, read
 
-class FlatParser:
-    """Hangs every word on the first, and calls a parse of over three words a fallback."""
-
-    output = "trees"
-    tag_column = "fine_tags"
-
-    def parse(self, sentences, keep_tags=False, threads=None):
-        self.threads = threads
-        for sentence in sentences:
-            n = len(sentence.words)
-            tags = sentence.tags if keep_tags else ("T",) * n
-            tree = Tree("TOP", [Tree("S", [Tree(t, [w]) for t, w in zip(tags, sentence.words, strict=True)])])
-            yield SimpleNamespace(
-                sentence=sentence,
-                words=sentence.words,
-                tags=tags,
-                heads=tuple(min(i, 1) for i in range(n)),
-                relations=("r",) * n,
-                tree=tree if n and self.output == "trees" else None,
-                fallback=n > 3,
-            )
+SENTENCE = "She saw the man with a dog in the park .\n"
 
 
-@pytest.fixture(autouse=True)
-def parser(monkeypatch):
-    parser = FlatParser()
-    monkeypatch.setitem(vars(__import__("tagstruct")), "load", lambda path, device: parser)
-    return parser
+@pytest.fixture(scope="module")
+def text():
+    """Lines of tokens that the models have not seen, and more than one thread's share of them."""
+    return "".join(" ".join(sentence.words) + "\n" for sentence in corpora.demo().train) * 2
 
 
-def test_trees_stay_aligned_and_brackets_are_escaped(tagstruct, write, parser):
-    output = tagstruct("parse", "model", "--threads", "3", write("a.tok", "a f(x)\n\n)\n"))
-    assert output == "(TOP (S (T a) (T f-LRB-x-RRB-)))\n\n(TOP (S (T -RRB-)))\n"
-    assert parser.threads == 3
+def records(output):
+    return list(map(json.loads, output.splitlines()))
 
 
-def test_conllu_keeps_what_is_not_predicted(tagstruct, write, parser):
-    parser.output = "conllu"
-    path = write("a.conllu", "# id\n1\ta\tl\tU\tX\tF\t1\told\tD\tM\n")
-    assert tagstruct("parse", "model", path) == "# id\n1\ta\tl\tU\tT\tF\t0\tr\tD\tM\n\n"
-    parser.tag_column = "tags"
-    assert tagstruct("parse", "model", path) == "# id\n1\ta\tl\tT\tX\tF\t0\tr\tD\tM\n\n"
-    assert "dependency model" in tagstruct("parse", "model", path, "--to", "trees", status=1)
+def test_trees_stay_aligned_and_brackets_are_escaped(tagstruct, write, tag_model):
+    first, blank, last = tagstruct("parse", tag_model, write("a.tok", "a f(x)\n\n)\n")).splitlines()
+    assert Tree.fromstring(first).leaves() == ["a", "f-LRB-x-RRB-"]
+    assert (blank, Tree.fromstring(last).leaves()) == ("", ["-RRB-"])
 
 
-def test_tags_from_trees(tagstruct, write):
-    path = write("a.mrg", "(NP (NN a))")
-    assert tagstruct("parse", "model", path, "--keep-tags") == "(TOP (S (NN a)))\n"
-    assert tagstruct("parse", "model", path, "--to", "conllu") == "1\ta\t_\t_\tT\t_\t0\tr\t_\t_\n\n"
+def test_conllu_keeps_what_is_not_predicted(tagstruct, write, mst2_model):
+    path = write("a.conllu", "# id\n1\tSnow\tl\tU\tX\tF\t_\told\tD\tM\n2\tfell\tl\tU\tX\tF\t_\told\tD\tM\n")
+    comment, *rows = tagstruct("parse", mst2_model, path).strip().splitlines()
+    assert comment == "# id" and len(rows) == 2
+    for row in rows:
+        _, _, lemma, coarse, fine, morphology, head, relation, *rest = row.split("\t")
+        assert [lemma, coarse, morphology, *rest] == ["l", "U", "F", "D", "M"]
+        assert fine != "X" and head.isdigit() and relation != "old"
+    assert "dependency model" in tagstruct("parse", mst2_model, path, "--to", "trees", status=1)
 
 
-def test_json_has_offsets_into_raw_text(tagstruct, write):
-    output = tagstruct("parse", "model", write("a", "Go.\r\n\r\n“É”"), "--from", "text", "--to", "json")
-    assert json.loads(output.splitlines()[1]) == {
-        "words": ["“", "É", "”"],
-        "tags": ["T", "T", "T"],
-        "heads": [0, 1, 1],
-        "relations": ["r", "r", "r"],
-        "tree": "(TOP (S (T “) (T É) (T ”)))",
-        "fallback": False,
-        "offsets": [[7, 8], [8, 9], [9, 10]],
-    }
+def test_tags_from_trees(tagstruct, write, tag_model):
+    path = write("a.mrg", "(NP (ODD the) (NN dog))")
+    assert "(ODD the)" in tagstruct("parse", tag_model, path, "--keep-tags")
+    assert "1\tthe\t_\t_\tDT\t_\t" in tagstruct("parse", tag_model, path, "--to", "conllu")
 
 
-def test_fallbacks_are_marked_and_counted(tagstruct, write, caplog):
-    path = write("a.tok", "a\na b c d\n")
-    blocks = tagstruct("parse", "model", path, "--to", "conllu").split("\n\n")
-    assert [block.startswith("# fallback = yes\n") for block in blocks[:2]] == [False, True]
+def test_json_has_offsets_into_raw_text(tagstruct, write, tag_model):
+    path = write("a", "Go.\r\n\r\n“É”")
+    record = records(tagstruct("parse", tag_model, path, "--from", "text", "--to", "json"))[1]
+    assert list(record) == ["words", "tags", "heads", "relations", "tree", "fallback", "offsets"]
+    assert (record["words"], record["offsets"]) == (["“", "É", "”"], [[7, 8], [8, 9], [9, 10]])
+
+
+def test_raw_text_is_split_like_the_models_treebank(tagstruct, write, tag_model, monkeypatch):
+    def words():
+        return records(tagstruct("parse", tag_model, write("a.txt", "It's well-known"), "--to", "json"))[0][
+            "words"
+        ]
+
+    assert words() == ["It", "'s", "well-known"]
+    monkeypatch.setattr("tagstruct.models.parser.Parser.tokenisation", Tokenisation(False, True))
+    assert words() == ["It's", "well", "-", "known"]
+
+
+def test_a_sentence_in_pieces_is_marked_and_leaves_the_others_alone(tagstruct, write, tag_model, caplog):
+    path = write("a.tok", SENTENCE + "The dog barked . " * 150 + "\n" + SENTENCE)
+    first, long, last, _ = tagstruct("parse", tag_model, path, "--to", "conllu").split("\n\n")
+    assert long.startswith("# fallback = yes\n") and long.count("\n") == 600
+    assert first == last == tagstruct("parse", tag_model, write("b.tok", SENTENCE), "--to", "conllu").strip()
     assert "1 sentence(s) got a fallback" in caplog.text and "a.tok, line 2" in caplog.text
 
 
-@pytest.mark.parametrize(("output", "label"), [("trees", "S"), ("conllu", "r")])
-def test_drawing(tagstruct, write, parser, output, label):
-    parser.output = output
-    drawing = tagstruct("parse", "model", write("a.tok", "tea time\n\n"), "--draw").split()
-    assert drawing[0] == "TOP" and label in drawing and drawing[-2:] == ["tea", "time"]
-    assert "not drawn" in tagstruct("parse", "model", write("b.tok", "a " * 600), "--draw")
+@pytest.mark.parametrize(("model", "label"), [("tag", "TOP"), ("mst2", "root")])
+def test_drawing(tagstruct, write, trained, model, label):
+    drawing = tagstruct("parse", trained(model), write("a.tok", "We left .\n\n"), "--draw")
+    assert label in drawing.splitlines()[0] and drawing.split()[-3:] == ["We", "left", "."]
+    assert "not drawn" in tagstruct("parse", trained(model), write("b.tok", "We left . " * 34), "--draw")
 
 
-def test_the_output_file_is_replaced_only_on_success(tagstruct, write, tmp_path):
-    good, bad, output = write("good.tok", "é"), write("bad.mrg", "(A a)\n(B"), write("out", "precious")
-    assert "line 2" in tagstruct("parse", "model", bad, "-o", output, status=1)
-    assert "also an input" in tagstruct("parse", "model", output, "-o", output, status=1)
-    assert "cannot write" in tagstruct("parse", "model", good, "-o", tmp_path / "absent/out", status=1)
+def test_settings_are_those_of_the_parser(tagstruct, write, tag_model, tag_parser, text):
+    path = write("a.tok", "".join(text.splitlines(keepends=True)[:40]))
+    found = {}
+    for setting in ("accurate", "fast"):
+        output = tagstruct("parse", tag_model, path, "--setting", setting, "--probabilities", "--threads", 2)
+        found[setting] = [tuple(record["probabilities"]) for record in records(output)]
+        results = tag_parser.parse(read(path), setting=setting, probabilities=True)
+        assert found[setting] == [result.probabilities for result in results]
+    assert found["accurate"] != found["fast"]
+
+
+def test_the_k_best_are_distinct_and_start_with_the_best(tagstruct, write, tag_model):
+    path = write("a.tok", SENTENCE)
+    trees = tagstruct("parse", tag_model, path, "-k", 3).strip().split("\t")
+    assert len(set(trees)) == 3 and trees[0] == tagstruct("parse", tag_model, path).strip()
+
+
+def test_probabilities_need_a_format_with_room(tagstruct, write, tag_model, mst2_model):
+    path = write("a.tok", SENTENCE)
+    assert tagstruct("parse", mst2_model, path, "--probabilities").count("HeadProbability=") == 11
+    assert "--to conllu" in tagstruct("parse", tag_model, path, "--probabilities", "--to", "trees", status=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("no_such.Scorer", "cannot import no_such"),
+        ("torch.nn", "not a class"),
+        ("torch.nn.Linear", "takes no other"),
+    ],
+)
+def test_a_wrong_scorer(tagstruct, write, tag_model, monkeypatch, name, message):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    assert message in tagstruct("parse", tag_model, write("a.tok", "a"), "--scorer", name, status=1)
+
+
+def test_shards_joined_equal_one_run(tagstruct, write, tag_model, text):
+    command = "parse", tag_model, write("a.tok", text), write("b.txt", "Go on.\n\nStop!")
+    shards = [tagstruct(*command, "--shard", f"{i}/3") for i in (1, 2, 3)]
+    assert [shard.count("\n") for shard in shards] == [161, 161, 161]
+    assert "".join(shards) == tagstruct(*command)
+
+
+@pytest.mark.parametrize("shard", ["0/2", "3/2", "2", "a/b"])
+def test_a_wrong_shard(tagstruct, capsys, shard):
+    with pytest.raises(SystemExit):
+        tagstruct("parse", "model", "--shard", shard)
+    assert "from 1 to N" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("a.mrg", "(NP (NN tea))\n(NP (NN cake)\n", []),
+        ("a.tok", b"tea\ncaf\xe9\n", []),
+        ("a.conll", "1 tea _ NN _ _ _ _ _ _\n\n1 cake _ _ _ _ _ _ _ _\n", ["--keep-tags"]),
+    ],
+)
+def test_sentences_before_a_fault_are_kept(tagstruct, write, tag_model, tmp_path, name, content, options):
+    output = write("out", "precious")
+    message = tagstruct("parse", tag_model, write(name, content), "-o", output, *options, status=1)
+    assert f"{name}, line " in message and "out.partial" in message
     assert Path(output).read_text() == "precious"
-    assert tagstruct("parse", "model", good, "-o", output) == ""
-    assert Path(output).read_text(encoding="utf-8") == "(TOP (S (T é)))\n"
+    assert [sentence.words for sentence in read(tmp_path / "out.partial")] == [("tea",)]
+
+
+def test_the_output_file_is_replaced_only_on_success(tagstruct, write, tag_model, tmp_path):
+    good, bad, output = write("good.tok", "é"), write("bad.mrg", "(B"), write("out", "precious")
+    assert "line 1" in tagstruct("parse", tag_model, bad, "-o", output, status=1)
+    assert "also an input" in tagstruct("parse", tag_model, output, "-o", output, status=1)
+    assert "cannot write" in tagstruct("parse", tag_model, good, "-o", tmp_path / "absent/out", status=1)
+    assert Path(output).read_text() == "precious"
+    assert tagstruct("parse", tag_model, good, "-o", output) == ""
+    assert [sentence.words for sentence in read(output)] == [("é",)]
     assert sorted(os.listdir(tmp_path)) == ["bad.mrg", "good.tok", "out"]
+
+
+@pytest.mark.parametrize("status", [130, 141], ids=["Ctrl-C", "closed pipe"])
+def test_an_interrupted_run_ends_quietly(write, tag_model, text, status):
+    command = [sys.executable, "-m", "tagstruct", "parse", tag_model, write("a.tok", text * 50)]
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A child inherits "ignore".
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        signal.signal(signal.SIGINT, before)
+        assert process.stdout.readline().startswith(b"(TOP ")
+        if status == 130:
+            process.send_signal(signal.SIGINT)
+            process.stdout.read()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", status)

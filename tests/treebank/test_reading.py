@@ -129,3 +129,29 @@ def test_mutated_files_give_sentences_or_a_refusal(write, format):
             [again] = read(write("again", text), "trees" if sentence.tree else "conll")
             assert (again.words, again.tags, again.heads) == (sentence.words, sentence.tags, sentence.heads)
     assert outcomes == {"read", "refused"}
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 7, 40])
+@pytest.mark.parametrize(
+    ("format", "text"),
+    [
+        ("trees", f"( (S\n  {TREE}))\n{TREE} {TREE}\n\n"),
+        ("conll", f"# alone\n\n{ROWS}\n\n"),
+        ("tokens", "a b\n\nc\r\n"),
+        ("lines", "It's so.\n\nGo!\n"),
+        ("text", "One is\nhere. Two. And\nthree.\n\n"),
+    ],
+)
+def test_shards_hold_every_sentence_once_and_in_order(write, format, text, count):
+    paths = [write("a", text * 3), write("b", ""), write("c.gz", gzip.compress(text.strip().encode()))]
+    shards = [s for i in range(count) for s in read(paths, format, shard=(i + 1, count))]
+    assert [vars(sentence) for sentence in shards] == [vars(sentence) for sentence in read(paths, format)]
+
+
+def test_a_fault_spoils_only_its_own_shard(write):
+    path = write("a.mrg", f"(S (NN a)\n{TREE}\n")
+    assert len(list(read(path, shard=(2, 2)))) == 1
+    with pytest.raises(UserError, match="line 1"):
+        list(read(path, shard=(1, 2)))
+    with pytest.raises(UserError, match="standard input cannot be read twice"):
+        list(read("-", shard=(1, 2)))

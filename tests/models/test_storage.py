@@ -1,0 +1,175 @@
+"""A saved model parses as it did, and a damaged one is refused before any kernel sees it."""
+
+import json
+import random
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
+from operator import getitem
+
+import pytest
+import safetensors.torch
+import torch
+
+from tagstruct import UserError, load
+from tagstruct.models import storage
+from tagstruct.treebank import corpora
+
+SENTENCES = [sentence.words for sentence in corpora.demo().train[:24]]
+
+
+@pytest.fixture
+def folder(tag_model, tmp_path):
+    return shutil.copytree(tag_model, tmp_path / "model")
+
+
+def contents(folder):
+    description = json.loads((folder / "model.json").read_bytes())
+    return description, safetensors.torch.load((folder / "weights.safetensors").read_bytes())
+
+
+def forge(folder, description, weights):
+    """Write a description whose checksum matches, as another program might."""
+    description.pop("checksum", None)
+    description["checksum"] = storage._checksum(description, weights)
+    (folder / "model.json").write_text(json.dumps(description))
+
+
+def put(description, path, value):
+    reduce(getitem, path[:-1], description)[path[-1]] = value
+
+
+def refusal(folder):
+    with pytest.raises(UserError) as caught:
+        load(folder)
+    assert str(caught.value).startswith(str(folder)) and "\n" not in str(caught.value)
+    return str(caught.value)
+
+
+def test_saving_over_a_model_replaces_it_whole(mst2_model, mst2_parser, folder, tmp_path):
+    storage.save(storage.load(mst2_model), folder)
+    assert list(load(folder).parse(SENTENCES)) == list(mst2_parser.parse(SENTENCES))
+    assert list(tmp_path.iterdir()) == [folder]
+
+
+def test_a_full_disk_leaves_the_old_model(mst2_model, folder, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(UserError, match="No space left"):
+        storage.save(storage.load(mst2_model), folder)
+    assert load(folder).output == "trees" and list(tmp_path.iterdir()) == [folder]
+
+
+def test_new_indentation_and_line_ends_do_no_harm(folder, tag_parser):
+    (folder / "model.json").write_text(json.dumps(contents(folder)[0], indent=2), "utf-8-sig", newline="\r\n")
+    assert list(load(folder).parse(SENTENCES)) == list(tag_parser.parse(SENTENCES))
+
+
+def test_a_folder_that_is_not_a_model(folder):
+    assert f"did you mean {folder}?" in refusal(folder.parent)
+    assert "does not exist" in refusal(folder / "absent")
+    (folder / "weights.safetensors").unlink()
+    assert "incomplete" in refusal(folder)
+
+
+@pytest.mark.parametrize("name", ["model.json", "weights.safetensors"])
+def test_truncated_and_corrupt_files(folder, name):
+    whole = (folder / name).read_bytes()
+    middle = len(whole) // 2
+    flipped = whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :]
+    for damaged in (b"", whole[:7], whole[:middle], whole[:-1], flipped, b"[]", b"[" * 100_000):
+        (folder / name).write_bytes(damaged)
+        assert "damaged or incomplete" in refusal(folder)
+
+
+def test_an_edit_or_another_models_weights(folder, mst2_model):
+    original = (folder / "model.json").read_text()
+    (folder / "model.json").write_text(original.replace('"NP"', '"XP"'))
+    assert "changed after it was saved" in refusal(folder)
+    (folder / "model.json").write_text(original)
+    shutil.copy(mst2_model / "weights.safetensors", folder)
+    assert "changed after it was saved" in refusal(folder)
+
+
+def test_a_newer_format(folder):
+    (folder / "model.json").write_text(json.dumps({"format": storage.FORMAT + 1}))
+    assert "upgrade tagstruct" in refusal(folder)
+
+
+def test_a_model_never_imports_its_scorer(folder):
+    description, weights = contents(folder)
+    forge(folder, description | {"scorer": {"name": "mine.Scorer", "options": {}}}, weights)
+    assert "mine.Scorer; name that with scorer= or --scorer" in refusal(folder)
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "cause"),
+    [
+        (("inventory", "labels", 5, 3), 3, "invalid labels"),
+        (("inventory", "labels", 5, 3), -1, "invalid labels"),
+        (("inventory", "spines", 0), ["NP"], "invalid spines"),
+        (("inventory", "tags"), ["(root)", "(nothing)", "NN"], "size mismatch"),
+        (("features", "full", "bits"), 25, "size mismatch"),
+        (("features", "full", "bits"), 40, "bits must be"),
+        (("prunings", "accurate", "arcs"), [0.0, 10], "invalid prunings"),
+        (("prunings", "accurate", "arcs"), [0.1, -1], "invalid prunings"),
+        (("structure", "single_root"), False, "invalid structure"),
+        (("tag_column",), "words", "invalid structure"),
+    ],
+)
+def test_values_out_of_range_under_a_matching_checksum(folder, path, value, cause):
+    description, weights = contents(folder)
+    put(description, path, value)
+    forge(folder, description, weights)
+    assert cause in refusal(folder)
+
+
+@pytest.mark.parametrize(("name", "value"), [("arcs.scorer.bag.weight", torch.nan), ("full.temperature", 0)])
+def test_weights_that_would_derail_a_chart(folder, name, value):
+    description, weights = contents(folder)
+    weights[name][0] = value
+    safetensors.torch.save_file(weights, folder / "weights.safetensors")
+    forge(folder, description, weights)
+    assert "invalid weights" in refusal(folder)
+
+
+@pytest.mark.parametrize("model", ["tag", "mst2"])
+def test_any_forged_value_gives_parses_or_a_refusal(trained, tmp_path, model):
+    folder = shutil.copytree(trained(model), tmp_path / "model")
+    original, weights = contents(folder)
+    rng, outcomes = random.Random(0), set()
+    for _ in range(40):
+        description = json.loads(json.dumps(original))
+        path = [rng.choice(["inventory", "inventory", "prunings", "structure", "lexicon", "features"])]
+        while (node := reduce(getitem, path, description)) and isinstance(node, list | dict):
+            if len(path) > 1 and rng.random() < 0.2:
+                break
+            path.append(rng.choice(list(node) if isinstance(node, dict) else range(len(node))))
+        put(
+            description,
+            path,
+            rng.choice([-1, 0, 1, 2, 10**30, 0.5, True, False, None, "", "NP", [], ["S"], {}]),
+        )
+        forge(folder, description, weights)
+        try:
+            parser = load(folder)
+        except UserError:
+            outcomes.add("refused")
+            continue
+        assert [len(result.heads) for result in parser.parse(SENTENCES[:2])] == list(map(len, SENTENCES[:2]))
+        outcomes.add("parsed")
+    assert outcomes == {"parsed", "refused"}
+
+
+@pytest.mark.parametrize("model", ["tag", "mst2"])
+def test_one_parser_serves_several_threads(trained, model):
+    def parse(parser, job):
+        options = {"threads": 1 + job % 3, "k": 1 + job % 2, "setting": ("accurate", "fast")[job // 4]}
+        return list(parser.parse(SENTENCES[job:], probabilities=True, **options))
+
+    alone, shared = load(trained(model)), load(trained(model))
+    with ThreadPoolExecutor(8) as callers:
+        found = list(callers.map(parse, [shared] * 8, range(8)))
+    assert found == [parse(alone, job) for job in range(8)]

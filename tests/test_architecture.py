@@ -1,0 +1,54 @@
+"""Imports point one way, as docs/architecture.md says."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+PACKAGE = Path(__file__).parents[1] / "tagstruct"
+LAYERS = [
+    {"__init__", "__main__", "cli", "train"},
+    {"report"},
+    {"training"},
+    {"models"},
+    {"optim", "metrics"},
+    {"features"},
+    {"grammar"},
+    {"treebank"},
+    {"charts"},
+    {"conf_folder", "errors", "jit", "threads"},
+]
+DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
+
+
+def imports():
+    """Each (file, its part of the package, a name that it imports), inside functions too."""
+    for path in PACKAGE.rglob("*.py"):
+        file = path.relative_to(PACKAGE)
+        part = file.parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                yield from ((str(file), part, prefix + alias.name) for alias in node.names)
+
+
+def test_imports_point_down():
+    upward = []
+    for file, part, name in imports():
+        library, target, *_ = *name.split("."), "__init__"
+        if library == "tagstruct" and DEPTH.get(target, 0) < DEPTH[part]:
+            upward.append(f"{file} imports {name}")
+    assert not upward
+
+
+@pytest.mark.parametrize(
+    ("libraries", "users"),
+    [
+        ({"hydra", "omegaconf", "wandb"}, {"train", "training"}),
+        ({"nltk"}, set(DEPTH) - {"charts", *LAYERS[-1]}),
+    ],
+)
+def test_libraries_stay_at_the_edge(libraries, users):
+    assert not [
+        file for file, part, name in imports() if name.split(".")[0] in libraries and part not in users
+    ]
