@@ -49,8 +49,8 @@ def _tree(text: str, errors: list[tuple]) -> str:
         font_size=12,
         font_style=font("sans-serif"),
         distance_to_daughter=1.2,
-        leaf_padding=1,
-        average_glyph_width=1.6,
+        leaf_padding=2,
+        average_glyph_width=1.5,
     )
     return layout.get_svg().tostring()
 

@@ -120,6 +120,8 @@ class Cache:
         with held:
             if (state := entry.read()) is not None:
                 return state, True
+            if any(self.folder.glob(f"{key}.*.pt")):
+                log.info("going on from a checkpoint")
             entry.write(state := compute(entry))
             for checkpoint in self.folder.glob(f"{key}.*.pt"):
                 checkpoint.unlink()

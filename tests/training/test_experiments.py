@@ -1,0 +1,87 @@
+"""Every file in conf/experiment, on a small corpus that is laid out like the real one."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tagstruct import load
+from tagstruct.conf_folder import CONF
+from tagstruct.grammar import HeadRules, extract
+from tagstruct.treebank import read_treebank
+
+
+def conll(count):
+    """The working folder's trees as dependencies, repeated to make `count` sentences."""
+    blocks = []
+    for sentence in read_treebank("train.mrg"):
+        own = extract(sentence.tree, HeadRules.collins())
+        rows = enumerate(zip(own.words, own.tags, own.heads, strict=True), 1)
+        lines = (f"{i}\t{w}\t{w}\t{t}\t{t}\t_\t{h}\t{'dep' if h else 'root'}\t_\t_\n" for i, (w, t, h) in rows)
+        blocks.append("".join(lines) + "\n")
+    return "".join((blocks * count)[:count])
+
+
+def ldc(trees, case=str.lower):
+    """The LDC's trees have a root with no label."""
+    return {
+        case(f"parsed/mrg/wsj/{n:02}/wsj_{n:02}00.mrg"): trees[n].replace("(TOP ", "( ") for n in range(25)
+    }
+
+
+def universal(prefix):
+    return lambda trees: {f"{prefix}-ud-{split}.conllu": conll(12) for split in ("train", "dev", "test")}
+
+
+def craft(trees):
+    articles = {"train": trees[:20], "dev": trees[20:24], "test": trees[24:28]}
+    return {f"articles/ids/craft-ids-{name}.txt": name for name in articles} | {
+        f"structural-annotation/treebank/penn/{name}.tree": "".join(own) for name, own in articles.items()
+    }
+
+
+LAYOUTS = {
+    "wsj_sample": lambda trees: {f"combined/wsj_{n:04}.mrg": trees[n % 20] for n in range(1, 200)},
+    "wsj_full": ldc,
+    "craft": craft,
+    "ewt": universal("en_ewt"),
+    "hungarian": universal("hu_szeged"),
+    "basque": lambda trees: {"eus.train": conll(220), "eus.test": conll(4)},
+}
+
+
+@pytest.fixture
+def start(tagstruct, write, briefly):
+    """A function that writes a corpus, runs an experiment on it, and returns the metrics."""
+
+    def run(name, corpus, *settings):
+        for path, text in corpus.items():
+            write(f"corpus/{path}", text)
+        tagstruct("train", f"+experiment={name}", *briefly, *settings)
+        [metrics] = Path("outputs").glob("*/metrics.json")
+        assert len(next(load(metrics.with_name("model")).parse([["It", "works"]])).heads) == 2
+        return json.loads(metrics.read_text())
+
+    return run
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in (CONF / "experiment").glob("*.yaml")))
+def test_an_experiment_trains_and_scores(name, start, trees):
+    layout = LAYOUTS[max((own for own in LAYOUTS if name.startswith(own)), key=len)]
+    metrics = start(name, layout(trees), "data.root=corpus")
+    assert metrics["dev"]["uas"] > 0
+    assert metrics["test"]["sentences"] > 0
+
+
+def test_wsj_full_reads_upper_case_files_from_the_environment(start, trees, monkeypatch):
+    monkeypatch.setenv("PTB_ROOT", "corpus")
+    metrics = start("wsj_full", ldc(trees, str.upper))
+    assert metrics["dev"]["sentences"] == metrics["test"]["sentences"] == 1
+    assert "WSJ_2200.MRG" in metrics["breakdown"]["worst"][0]["where"]
+
+
+def test_wsj_full_without_the_corpus_says_what_to_do(tagstruct):
+    message = tagstruct("train", "+experiment=wsj_full", status=1)
+    assert len(message.splitlines()) == 2
+    assert all(remedy in message for remedy in ("PTB_ROOT", "data.root", "+experiment=wsj_sample"))
+    assert not Path("outputs").exists()

@@ -1,0 +1,85 @@
+"""One job: its folder, its paths, and the mistakes that stop it before any training."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+import tagstruct
+
+SCORER = "+model.scorer._target_=torch.nn.Identity"
+
+
+def test_a_finished_model_is_replaced_by_another_config_only_when_asked(train, weights):
+    train()
+    first = weights("out")
+    message = train("model.passes=2", status=1)
+    assert "model.passes differs" in message
+    assert "overwrite=true" in message
+    train("threads=2", "cache=null")  # Neither changes the model.
+    assert weights("out") == first
+    train("seed=1", "overwrite=true")
+    assert weights("out") != first
+    assert "seed differs" in train(status=1)
+
+
+def test_a_model_of_unknown_origin_is_kept(train):
+    Path("out/model").mkdir(parents=True)
+    assert "holds a finished model" in train(status=1)
+
+
+def test_a_folder_takes_one_job_at_a_time(train):
+    Path("out").mkdir()
+    with FileLock("out/.lock"):
+        assert "another job is training into out" in train(status=1)
+
+
+@pytest.mark.parametrize("sweep", [(), ("seed=3,4", "-m")])
+def test_paths_may_have_any_characters(sweep, train):
+    odd = Path("l'été, 2 (a=b) [x]")
+    odd.mkdir()
+    for name in ("train.mrg", "dev.mrg"):
+        shutil.move(name, odd)
+    paths = {"data.train": "train.mrg", "data.dev": "dev.mrg", "output": "out,é", "cache": "my cache"}
+    train(*(f"{key}={odd / name}" for key, name in paths.items()), *sweep)
+    output = odd / "out,é" / ("seed=4" if sweep else "")
+    assert next(tagstruct.load(output / "model").parse([["Hello"]])).tree.leaves() == ["Hello"]
+    assert json.loads((output / "config.json").read_text())["data"]["dev"] == str(odd / "dev.mrg")
+    assert list((odd / "my cache").glob("*.pt"))
+    assert [path for path in Path().glob("[!.]*")] == [odd]
+
+
+@pytest.mark.parametrize(
+    ("settings", "named"),
+    [
+        (["pruner.alpah=0.1"], "pruner.alpah"),
+        (["+pruner.alpah=0.1"], "did you mean alpha?"),
+        (["+data.trian=a"], "data.trian"),
+        (["+optimizer.lrr=1"], "lrr"),
+        (["+features.lexicon.comon=1"], "features.lexicon.comon"),
+        (["+logger.project=a"], "add logger=wandb"),
+        (["logger=wandb", "+logger.projct=a"], "logger.projct"),
+        (["logger=wandb", "logger.mode=of"], "logger.mode"),
+        (["+experiment=wsj"], "wsj_sample"),
+        (["pruner.alpha=2"], "pruner.alpha"),
+        (["pruner.alpha=0.1,0.2"], "add -m"),
+        (["data.dev=nowhere é.mrg"], "nowhere é.mrg"),
+        (["data.train=unbalanced.mrg"], "unbalanced.mrg, line 1"),
+        (["output=dev.mrg"], "cannot write to dev.mrg"),
+        (["+features.full.arc.mine=[head.wrd + mod.tag]"], "head.wrd"),
+        (["+features.full.arc.mine=[head.tag[-1]]"], "quotes"),
+        ([SCORER, "optimizer=perceptron"], "needs the linear scorer"),
+        ([SCORER, "optimizer=mira"], "needs the linear scorer"),
+        ([SCORER, "optimizer=eg"], "needs the linear scorer"),
+        (["+model.scorer._target_=torch.nn.Linear", "optimizer=adam"], "out_features"),
+        (["optimizer._target_=torch.nn.Linear"], "must be a subclass"),
+    ],
+)
+def test_a_mistake_gets_a_short_message_before_any_training(settings, named, train):
+    Path("unbalanced.mrg").write_text("(TOP (S (NP (NN cake))\n")
+    lines = train(*settings, status=1).splitlines()
+    assert len(lines) <= 2
+    assert named in lines[-1]
+    assert not Path("cache").exists()
