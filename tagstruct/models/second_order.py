@@ -119,7 +119,10 @@ class SecondOrderParser(FinalStage):
     def _beam(
         self, batch: Batch, kept: LabelledArcs, spines: Candidates, pruning: Pruning, training: bool
     ) -> Beam:
-        """Pair each labelled arc with the surviving spines that its label allows at either end."""
+        """Pair each labelled arc with the surviving spines that its label allows at either end.
+
+        A less likely arc takes fewer spines: the two shortfalls together must stay within `alpha`.
+        """
         inventory, arcs, tokens = self.inventory, kept.parts["label"], len(batch.tokens)
         starts = ragged.group_starts(spines.token, tokens)
         shortfall = kept.labels.shortfall(tokens)
@@ -131,16 +134,12 @@ class SecondOrderParser(FinalStage):
             )
             pair, level = table.flatten(0, 1).index_select(0, cell).nonzero().T
             arc, spine = arc.index_select(0, pair), spine.index_select(0, pair)
-            if pruning.joint:
-                score = spines.score[spine]
-                score = score - ragged.maxima(score, arc, len(shortfall))[arc] + shortfall[arc]
-                keep = score >= math.log(pruning.joint)
-                if training:
-                    keep |= kept.gold["label"][arc] & (
-                        batch.gold["spine"][spines.token[spine]] == spines.value[spine]
-                    )
-                return arc[keep], spine[keep], level[keep]
-            return arc, spine, level
+            score = spines.score.index_select(0, spine)
+            score += (shortfall - ragged.maxima(score, arc, len(shortfall))).index_select(0, arc)
+            keep = score >= math.log(pruning.labels.alpha)
+            if training:
+                keep |= kept.gold["label"][arc] & (batch.gold["spine"][spines.token] == spines.value)[spine]
+            return arc[keep], spine[keep], level[keep]
 
         attachments = pairs("head", inventory.levels)
         kinds = inventory.kinds[arcs["label"][attachments[0]]]

@@ -20,18 +20,17 @@ Scorer = Callable[[Schema], nn.Module]
 
 
 class Pruning(NamedTuple):
-    """How many candidates of each kind go on to later stages. `mix` weighs the pruner's scores in the last."""
+    """How many candidates of each kind go on to later stages, and the weight of their scores in the last."""
 
     tags: Width
     spines: Width
     arcs: Width
     labels: Width
     mix: float = 0.0
-    joint: float = 0.0
 
     def widened(self, factor: float, caps: int) -> "Pruning":
         widths = (Width(width.alpha / factor, width.cap * caps) for width in self[:4])
-        return Pruning(*widths, self.mix, self.joint / factor)
+        return Pruning(*widths, self.mix)
 
 
 @dataclass(frozen=True)
