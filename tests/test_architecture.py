@@ -35,8 +35,7 @@ def imports():
 def test_imports_point_down():
     upward = []
     for file, part, name in imports():
-        library, target, *_ = *name.split("."), "__init__"
-        if library == "tagstruct" and DEPTH.get(target, 0) < DEPTH[part]:
+        if name.startswith("tagstruct.") and DEPTH.get(name.split(".")[1], 0) < DEPTH[part]:
             upward.append(f"{file} imports {name}")
     assert not upward
 

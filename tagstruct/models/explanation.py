@@ -221,5 +221,5 @@ def _label(label: Label, model: str) -> str:
     """Such as `S/VP/NP:left`, `NP/NP/PP:open:right` or `obj:right`."""
     whole = model == "tag" and label.parent != NOTHING
     name = f"{label.parent}/{label.child}/{label.top}" if whole else label.relation
-    kind = label.kind != Kind.SISTER and _WORDINGS["kind"][label.kind]
+    kind = "" if label.kind == Kind.SISTER else _WORDINGS["kind"][label.kind]
     return ":".join(filter(None, (name, kind, _WORDINGS["direction"][label.rightward])))

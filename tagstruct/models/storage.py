@@ -1,7 +1,6 @@
 """Saved models: a folder with `model.json` and `weights.safetensors`. Nothing in it is ever executed."""
 
 import json
-import math
 import os
 import shutil
 import zlib
@@ -37,7 +36,7 @@ _DAMAGE = (
     RuntimeError,
     safetensors.SafetensorError,
 )
-_LARGEST_CAP = 1 << 40
+_LARGEST = 1e12  # Far above any trained value, and far below where a sum of them overflows.
 
 
 def save(cascade: Cascade, folder: Path) -> None:
@@ -146,8 +145,8 @@ def _check(cascade: Cascade) -> None:
         "lexicon": all(isinstance(number, int) for number in numbers)
         and all(isinstance(text, str) for text in chain(lexicon.usual.values(), lexicon.given)),
         "prunings": bool(prunings) and all(_in_range(value) for pruning in prunings for value in pruning),
-        "weights": all(weight.sum().isfinite() for weight in cascade.state_dict().values())
-        and cascade.final.temperature > 0,
+        "weights": all(weight.detach().norm() < _LARGEST for weight in cascade.parameters())
+        and 1 / _LARGEST < cascade.final.temperature < _LARGEST,
     }
     for name, holds in sound.items():
         if not holds:
@@ -156,8 +155,8 @@ def _check(cascade: Cascade) -> None:
 
 def _in_range(value: Width | float) -> bool:
     if isinstance(value, Width):
-        return 0 < value.alpha <= 1 and isinstance(value.cap, int) and 1 <= value.cap < _LARGEST_CAP
-    return 0 <= value < math.inf
+        return 0 < value.alpha <= 1 and isinstance(value.cap, int) and 1 <= value.cap < _LARGEST
+    return 0 <= value < _LARGEST
 
 
 def _blueprint(description: Mapping[str, Any]) -> Blueprint:

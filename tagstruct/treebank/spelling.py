@@ -25,7 +25,8 @@ _VARIANT = re.compile("|".join(map(re.escape, _SPELLINGS)) + r"|\s")
 
 
 def canonical(word: str) -> str:
-    """The spelling under which features see a word: `-LRB-` is `(`, and a curly quote is Penn's."""
+    """The spelling under which features see a word: composed, with `(` for `-LRB-` and Penn's quotes."""
+    word = unicodedata.normalize("NFC", word)
     return word if word.isalnum() else _VARIANT.sub(lambda match: _SPELLINGS.get(match[0], " "), word)
 
 

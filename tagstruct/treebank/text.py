@@ -13,8 +13,9 @@ from tagstruct.treebank.sentence import MAX_WORDS, Sentence
 
 _TOKEN = re.compile(r"\S+", re.ASCII)
 _DOUBLE_QUOTE = re.compile("\"|``|''")
-# NLTK's rules for clitics and sentence ends know straight quotes. One for one, so that offsets hold.
-_STRAIGHT = str.maketrans("“”’", '""\'')
+# NLTK's rules for clitics and sentence ends know straight quotes and plain spaces.
+# They are replaced one for one, so that offsets hold.
+_STRAIGHT = str.maketrans("“”’\xa0\u2009\u202f\u3000", '""\'    ')
 _LONGEST_SENTENCE = 40 * MAX_WORDS  # characters
 
 # Punkt's trained tables are a download. These stand in for them.
@@ -31,6 +32,7 @@ _PUNKT = PunktSentenceTokenizer(_PARAMETERS)
 _TREEBANK = NLTKWordTokenizer()
 
 _CLITIC = re.compile(r"(?i)(?:n't|'(?:s|m|d|re|ve|ll))$")
+_LINK = re.compile(r"""(?<![\w.+-])(?:[a-z]++://[^\s<>()"]*[\w/]|[\w.+-]++@[\w.-]*\w)""")
 _ADDRESS = re.compile(r"//|\w\.[a-z]{2}")
 # Treebanks that split at hyphens still keep a bound prefix with its stem.
 _PREFIXES = "anti co de e ex inter mid mis multi non post pre re semi sub un"
@@ -68,7 +70,7 @@ class Tokenisation:
     def spans(self, text: str) -> Spans:
         """The characters `[start, end)` of each word in one sentence of raw text."""
         straight = text.translate(_STRAIGHT)
-        spans = _word_spans(straight)
+        spans = _word_spans(_LINK.sub(_masked, straight) if "://" in text or "@" in text else straight)
         if not self.split_clitics:
             spans = _join_clitics(straight, spans)
         return _split_hyphens(text, spans) if self.split_hyphens and "-" in text else spans
@@ -151,6 +153,11 @@ def _tokenise(text: str, offset: int, where: str, style: Tokenisation) -> Senten
         where=where,
         offsets=tuple([(offset + start, offset + end) for start, end in spans]),
     )
+
+
+def _masked(link: re.Match[str]) -> str:
+    """A plain word of the same length, since NLTK would cut a web or mail address at its punctuation."""
+    return "x" * len(link[0])
 
 
 def _word_spans(text: str) -> Spans:

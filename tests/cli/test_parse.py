@@ -11,6 +11,17 @@ from nltk import Tree
 from tagstruct.treebank import Tokenisation, corpora, read
 
 SENTENCE = "She saw the man with a dog in the park .\n"
+SCORER = """
+import torch
+
+class Flat(torch.nn.Module):
+    def __init__(self, schema):
+        super().__init__()
+        self.bias = torch.nn.Parameter(torch.zeros(1))
+
+    def forward(self, tokens, parts):
+        return self.bias.expand(sum(len(next(iter(table.values()))) for table in parts.values()))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -113,6 +124,20 @@ def test_probabilities_need_a_format_with_room(tagstruct, write, tag_model, mst2
 def test_a_wrong_scorer(tagstruct, write, tag_model, monkeypatch, name, message):
     monkeypatch.setattr(sys, "path", list(sys.path))
     assert message in tagstruct("parse", tag_model, write("a.tok", "a"), "--scorer", name, status=1)
+
+
+def test_a_scorer_in_the_working_folder(tagstruct, write, tmp_path, monkeypatch, briefly):
+    write("my_scorer.py", SCORER)
+    monkeypatch.chdir(tmp_path)
+    with monkeypatch.context() as training:
+        training.syspath_prepend(tmp_path)
+        data = "data=files", f"data.train={write('a.mrg', '(NP (DT a) (NN b))')}", "data.dev=a.mrg"
+        tagstruct("train", *data, "model.scorer={_target_:my_scorer.Flat}", "optimizer=adam", *briefly)
+    monkeypatch.delitem(sys.modules, "my_scorer")
+    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])
+    command = "parse", "outputs/files/model", "a.mrg"
+    assert "--scorer" in tagstruct(*command, status=1)
+    assert tagstruct(*command, "--scorer", "my_scorer.Flat") == "(TOP (NP (DT a) (NN b)))\n"
 
 
 def test_shards_joined_equal_one_run(tagstruct, write, tag_model, text):

@@ -126,7 +126,10 @@ def test_values_out_of_range_under_a_matching_checksum(folder, path, value, caus
     assert cause in refusal(folder)
 
 
-@pytest.mark.parametrize(("name", "value"), [("arcs.scorer.bag.weight", torch.nan), ("full.temperature", 0)])
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("arcs.scorer.bag.weight", torch.nan), ("arcs.scorer.bag.weight", 3e38), ("full.temperature", 0)],
+)
 def test_weights_that_would_derail_a_chart(folder, name, value):
     description, weights = contents(folder)
     weights[name][0] = value

@@ -43,6 +43,11 @@ def test_sentence_length_limit(write):
         ('"Stop!" she said. "Why?" He left.', ['" Stop ! " she said .', '" Why ? "', "He left ."]),
         ("Dr. J. Ito paid $3.50 (cash).\nIt's gone.", ["Dr. J. Ito paid $ 3.50 ( cash ) .", "It 's gone ."]),
         ("A title\n\nOne line\nwraps. “Good.” Yes.", ["A title", "One line wraps .", "“ Good . ”", "Yes ."]),
+        ("It rained.\xa0Mr.\xa0Ito left.", ["It rained .", "Mr. Ito left ."]),
+        (
+            "Ask jo@example.org (http://example.org/?a=1&b).",
+            ["Ask jo@example.org ( http://example.org/?a=1&b ) ."],
+        ),
         (" \n\n", []),
     ],
 )
@@ -108,5 +113,6 @@ def test_one_spelling():
     assert [canonical(w) for w in ("-LRB-", "(", "f-LRB-x-RRB-", r"1\/2", "“", "n’t", "a\xa0b", "Tea")] == [
         *("(", "(", "f(x)", "1/2", "``", "n't", "a b", "Tea")
     ]
+    assert canonical("cafe\u0301") == "caf\xe9"
     assert canonical_words(['"', "a", '"', '"', "b", "”"]) == ["``", "a", "''", "``", "b", "''"]
     assert [is_punctuation(w) for w in ("``", "-LRB-", "。", "$", "'s")] == [True, True, True, False, False]
