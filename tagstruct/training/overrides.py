@@ -74,7 +74,8 @@ def complaint(error: Exception) -> str | None:
     if isinstance(error, BrokenExecutor):
         return "a job was killed, perhaps for lack of memory; the same command continues the sweep"
     if type(error).__module__.startswith("submitit"):
-        return f"{text.splitlines()[0]} (submitit's logs are in OUTPUT/.submitit)"
+        gist = text.partition("\n")[0] or "a job could not be submitted"
+        return f"{gist} (submitit's logs are in OUTPUT/.submitit)"
     if 'Could not detect "srun"' in text:
         return "there is no Slurm here; on one machine, use hydra/launcher=joblib or submitit_local"
     if isinstance(error, MissingConfigException) and re.search(

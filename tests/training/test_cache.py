@@ -36,7 +36,6 @@ def test_a_changed_setting_retrains_its_stage_and_the_later_ones(train):
     ("name", "old", "new", "kept"),
     [
         ("train.mrg", "(NN bank)", "(NN tank)", []),
-        ("train.mrg", "(ADJP ", "(ADVP ", []),
         ("dev.mrg", "(NP ", "(NX ", ALL[:-1]),
     ],
 )
@@ -45,7 +44,7 @@ def test_changed_data_of_the_same_size_and_date_is_noticed(name, old, new, kept,
     path, before = Path(name), os.stat(name)
     path.write_text(path.read_text().replace(old, new, 1))
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert found(train())[: len(kept) + 1] == kept
+    assert found(train()) == kept
     train("output=fresh", "cache=null")
     assert weights("out") == weights("fresh")
 

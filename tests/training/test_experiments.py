@@ -17,7 +17,9 @@ def conll(count):
     for sentence in read_treebank("train.mrg"):
         own = extract(sentence.tree, HeadRules.collins())
         rows = enumerate(zip(own.words, own.tags, own.heads, strict=True), 1)
-        lines = (f"{i}\t{w}\t{w}\t{t}\t{t}\t_\t{h}\t{'dep' if h else 'root'}\t_\t_\n" for i, (w, t, h) in rows)
+        lines = (
+            f"{i}\t{w}\t{w}\t{t}\t{t}\t_\t{h}\t{'dep' if h else 'root'}\t_\t_\n" for i, (w, t, h) in rows
+        )
         blocks.append("".join(lines) + "\n")
     return "".join((blocks * count)[:count])
 
@@ -71,6 +73,17 @@ def test_an_experiment_trains_and_scores(name, start, trees):
     metrics = start(name, layout(trees), "data.root=corpus")
     assert metrics["dev"]["uas"] > 0
     assert metrics["test"]["sentences"] > 0
+
+
+def test_the_threshold_sweep_needs_only_its_corpus(tagstruct, write, trees, briefly):
+    for path, text in ldc(trees).items():
+        write(f"corpus/{path}", text)
+    sweep = "pruner.alpha=1e-2,1e-3,1e-4", "logger=wandb"
+    tagstruct("train", "-m", "+experiment=wsj_full", *sweep, "data.root=corpus", *briefly)
+    assert len(list(Path("outputs/wsj_full").glob("pruner.alpha=*/wandb/offline-run-*"))) == 3
+    assert "The threshold trade-off" in Path(tagstruct("report", "outputs/wsj_full").strip()).read_text(
+        "utf-8"
+    )
 
 
 def test_wsj_full_reads_upper_case_files_from_the_environment(start, trees, monkeypatch):

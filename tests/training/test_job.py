@@ -2,12 +2,15 @@
 
 import json
 import shutil
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
 
 import tagstruct
+from tagstruct.training.config import Config
+from tagstruct.training.tracking import Options
 
 SCORER = "+model.scorer._target_=torch.nn.Identity"
 
@@ -23,6 +26,17 @@ def test_a_finished_model_is_replaced_by_another_config_only_when_asked(train, w
     train("seed=1", "overwrite=true")
     assert weights("out") != first
     assert "seed differs" in train(status=1)
+
+
+def test_the_docs_name_every_key():
+    def keys(section, prefix=""):
+        for own in fields(section):
+            yield from (
+                keys(own.type, f"{prefix}{own.name}.") if is_dataclass(own.type) else [prefix + own.name]
+            )
+
+    page = (Path(__file__).parents[2] / "docs/config.md").read_text("utf-8")
+    assert [key for key in [*keys(Config), *keys(Options, "logger.")] if f"`{key}`" not in page] == []
 
 
 def test_a_model_of_unknown_origin_is_kept(train):
@@ -48,7 +62,7 @@ def test_paths_may_have_any_characters(sweep, train):
     assert next(tagstruct.load(output / "model").parse([["Hello"]])).tree.leaves() == ["Hello"]
     assert json.loads((output / "config.json").read_text())["data"]["dev"] == str(odd / "dev.mrg")
     assert list((odd / "my cache").glob("*.pt"))
-    assert [path for path in Path().glob("[!.]*")] == [odd]
+    assert list(Path().glob("[!.]*")) == [odd]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """A job that is killed, or runs out of disk, and is started again."""
 
 import json
-import signal
 from pathlib import Path
 
 import pytest
@@ -16,22 +15,26 @@ TWO_PASSES = [
     *("tagger.folds=2", "pruner.folds=2"),
 ]
 
-# Trains, and is killed when it logs, or is about to rename, something that contains its first argument.
-KILLED = """
+# Starts the same job once for each moment, and kills it when it logs, or is about to rename, something that
+# has that text. The jobs are forked, which spares each the import of torch.
+KILLER = """
 import logging, os, signal, sys
-from tagstruct import cli
+import torch._dynamo, tagstruct.train, tagstruct.training.job
 
 def watch(text):
-    if sys.argv[1] in text:
+    if moment in text:
         os.kill(os.getpid(), signal.SIGKILL)
 
 class Watch(logging.Handler):
     def emit(self, record):
         watch(record.getMessage())
 
-logging.getLogger("tagstruct").addHandler(Watch())
-sys.addaudithook(lambda event, args: event == "os.rename" and watch(os.fspath(args[0])))
-cli.main(["train", *sys.argv[2:]])
+for moment in sys.argv[1].split(";"):
+    if os.fork() == 0:
+        logging.getLogger("tagstruct").addHandler(Watch())
+        sys.addaudithook(lambda event, args: event == "os.rename" and watch(os.fspath(args[0])))
+        sys.exit(tagstruct.train.main(sys.argv[2:]))
+    assert os.waitstatus_to_exitcode(os.wait()[1]) == -signal.SIGKILL, moment
 """
 
 
@@ -49,11 +52,11 @@ def passes(monkeypatch):
 
 def test_a_kill_in_every_stage_leaves_the_weights_unchanged(train, launch, weights):
     train(*TWO_PASSES, "output=undisturbed", "cache=null")
+    # The first is within a checkpoint of one of the tagger's folds, and the last is within saving.
     moments = [".12.partial.pt", *(f"{stage}, pass 1" for stage in list(STAGES["tag"])[1:]), ".model.partial"]
-    for number, moment in enumerate(moments):  # The first is in the checkpoint of one of the tagger's folds.
-        messages = launch(*TWO_PASSES, "threads=2", program=("-c", KILLED, moment), status=-signal.SIGKILL)
-        assert ("going on from a checkpoint" in messages) == (number > 0)
-        assert not Path("out/model").exists()
+    messages = launch(*TWO_PASSES, "threads=2", program=("-c", KILLER, ";".join(moments)))
+    assert messages.count("going on from a checkpoint") == len(moments) - 1
+    assert not Path("out/model").exists()
     assert train(*TWO_PASSES).count("found in the cache") == len(STAGES["tag"])
     assert weights("out") == weights("undisturbed")
     assert history("out") == history("undisturbed")

@@ -70,13 +70,14 @@ def test_jobs_share_stages_and_outlive_one_that_fails(launcher, train, launch):
 
 def test_the_slurm_config_makes_a_job_array_that_is_requeued(train, write, monkeypatch):
     """Stand-ins for Slurm's commands keep the script that is submitted, and refuse it."""
-    for name, body in {"srun": "", "sbatch": '/bin/cp "$1" submitted.sh; exit 1'}.items():
+    refuse = '/bin/cp "$1" submitted.sh; echo "sbatch: no nodes" >&2; exit 1'
+    for name, body in {"srun": "", "sbatch": refuse}.items():
         Path(write(f"bin/{name}", f"#!/bin/sh\n{body}\n")).chmod(0o755)
     settings = "pruner.alpha=1e-1,1e-2", "hydra/launcher=slurm", "hydra.launcher.partition=long", "-m"
     monkeypatch.setenv("PATH", "nowhere")
     assert "there is no Slurm here" in train(*settings, status=1)
     monkeypatch.setenv("PATH", str(Path("bin").resolve()))
-    assert "sbatch" in train(*settings, status=1)
+    assert "sbatch: no nodes" in train(*settings, status=1)
     script = Path("submitted.sh").read_text()
     for option in ("--array=0-1", "--partition=long", "--cpus-per-task=", "--signal=USR2"):
         assert f"#SBATCH {option}" in script

@@ -1,0 +1,83 @@
+"""The examples of docs/extending.md, run from a folder outside the checkout."""
+
+import json
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+import tagstruct
+from tagstruct.treebank import format_tree, read_treebank
+
+PAGE = (Path(__file__).parents[2] / "docs/extending.md").read_text("utf-8")
+FILES = dict(re.findall(r"^`([\w/.]+)`:\n\n```\w+\n(.*?)```", PAGE, re.M | re.S))
+COMMANDS = {
+    re.search(r"output=outputs/(\w+)", command)[1]: shlex.split(command)
+    for command in re.findall(r"^python -m tagstruct.train (.*)", PAGE, re.M)
+}
+
+
+@pytest.fixture(autouse=True)
+def examples(folder, write):
+    for name, text in FILES.items():
+        write(name, text)
+    yield
+    for name in FILES:
+        sys.modules.pop(Path(name).stem, None)
+
+
+def read(output, name):
+    return json.loads(Path("outputs", output, name).read_text())
+
+
+def test_an_experiment_file(train):
+    train(*COMMANDS["wide"])
+    config = read("wide", "config.json")
+    assert (config["pruner"]["alpha"], config["optimizer"]["_target_"]) == (
+        2e-4,
+        "tagstruct.optim.Perceptron",
+    )
+    assert "head.suffix2 + mod.tag[-1] + direction" in Path("outputs/wide/model/model.json").read_text()
+
+
+def test_a_template_adds_to_the_others(train, weights):
+    train(*COMMANDS["mine"])
+    train()
+    plain, mine = (
+        json.loads(Path(output, "model/model.json").read_text())["features"]["full"]["templates"]["arc"]
+        for output in ("out", "outputs/mine")
+    )
+    assert mine == [*plain, "head.shape + mod.tag", "head.tag[+1] + mod.word"]
+    assert weights("outputs/mine") != weights("out")
+
+
+@pytest.mark.parametrize("name", ["rmsprop", "sign"])
+def test_an_optimizer_learns(name, train):
+    train("model.passes=3", *COMMANDS[name])
+    first, *_, last = read(name, "metrics.json")["history"]["full"]
+    assert last["loss"] < first["loss"]
+
+
+def test_a_scorer_is_trained_saved_and_loaded(train):
+    train("model.passes=3", *COMMANDS["neural"])
+    metrics = read("neural", "metrics.json")
+    first, *_, last = metrics["history"]["full"]
+    assert last["loss"] < first["loss"]
+    with pytest.raises(tagstruct.UserError, match=r"my_scorer\.Scorer"):
+        tagstruct.load("outputs/neural/model")
+
+    names = {}
+    exec(re.search(r"```python\n(import tagstruct\n.*?)```", PAGE, re.S)[1], names)
+    parses = {result.words: result.tree for result in names["parser"].parse(read_treebank("dev.mrg"))}
+    worst = metrics["breakdown"]["worst"]
+    assert [format_tree(parses[tuple(own["words"])]) for own in worst] == [
+        own["predicted"]["tree"] for own in worst
+    ]
+
+    Path("my_scorer.py").write_text(FILES["my_scorer.py"].replace("nn.Tanh()", "nn.ReLU()"))
+    del sys.modules["my_scorer"]
+    messages = train("model.passes=3", *COMMANDS["neural"])
+    assert "labels: found in the cache" in messages
+    assert "full: found in the cache" not in messages
