@@ -31,6 +31,8 @@ grammar:
 hydra:
   run: {dir: .}
   sweep: {dir: "${output}", subdir: .}
+  callbacks:
+    sweep_start: {_target_: tagstruct.training.overrides.SweepStart}
   output_subdir: null
   job: {chdir: false}
   help:

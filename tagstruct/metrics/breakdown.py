@@ -59,7 +59,7 @@ def breakdown(gold: Iterable[Sentence], predicted: Iterable[Sentence], measure: 
         length = next(name for name, most in _LENGTHS.items() if len(truth.sentence.words) <= most)
         by_length[length].update(counts[-1], sentences=1)
     labels = sorted(by_label, key=lambda label: (-by_label[label]["gold"], label))
-    wrong = [(n, *pair) for n, pair in zip(counts, pairs, strict=True) if _errors(n)]
+    wrong = [(n, truth, guess) for n, (truth, guess) in zip(counts, pairs, strict=True) if _errors(n)]
     wrong.sort(key=lambda entry: (_scores(entry[0])["score"], -_errors(entry[0])))
     return {
         "measure": measure,

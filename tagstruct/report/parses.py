@@ -69,7 +69,8 @@ def _arcs(
         storeys[mod] = 1 + max(below, default=0)
     top = 1 + max(storeys.values(), default=0)
 
-    figure = Figure((sum(widths), _STOREY * (top + 2)), layout="none")
+    figure = Figure((sum(widths), _STOREY * (top + 2)))
+    figure.set_layout_engine("none")
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, sum(widths)), ylim=(-1.8, top + 0.2))
     axes.set_axis_off()
     for mod, (word, head, label) in enumerate(zip(words, heads, labels, strict=True), 1):

@@ -33,7 +33,7 @@ def fingerprint(*things: object) -> str:
 
 def _plain(thing: Any) -> object:
     if isinstance(thing, torch.Tensor):
-        return hashlib.blake2b(thing.cpu().contiguous().numpy()).hexdigest()
+        return hashlib.blake2b(thing.cpu().contiguous().numpy().data).hexdigest()
     if isinstance(thing, partial):
         return _plain((thing.func, thing.args, thing.keywords))
     if inspect.isclass(thing) or inspect.isfunction(thing):

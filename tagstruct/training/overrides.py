@@ -4,10 +4,15 @@ import os
 import re
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
+from copy import deepcopy
+from typing import Any
 
+from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException
+from hydra.experimental.callback import Callback
+from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
@@ -66,6 +71,13 @@ def _each_quoted(values: str) -> str:
 
 def _quoted(path: str) -> str:
     return QuotedString(path, Quote.single).with_quotes()
+
+
+class SweepStart(Callback):
+    """The default `output` refers to `${hydra:...}`, which Hydra itself resolves only within a job."""
+
+    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        HydraConfig.instance().set_config(deepcopy(config))
 
 
 def complaint(error: Exception) -> str | None:

@@ -60,7 +60,8 @@ def test_values_that_are_paths_get_folders_of_their_own(train):
 )
 def test_jobs_share_stages_and_outlive_one_that_fails(launcher, train, launch):
     run = train if "hydra/launcher=basic" in launcher else launch
-    messages = run("pruner.alpha=0,1e-1,1e-7", *launcher, "-m", status=1)
+    output = "output=out/${hydra:runtime.choices.data}/.."  # Like the default, it refers to Hydra's config.
+    messages = run("pruner.alpha=0,1e-1,1e-7", output, *launcher, "-m", status=1)
     assert messages.splitlines()[-1].startswith("tagstruct: [pruner.alpha=0] failed: pruner.alpha must be")
     assert "Traceback" not in messages
     assert set(finished()) == {"pruner.alpha=0.1", "pruner.alpha=1e-07"}
