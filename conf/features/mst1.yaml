@@ -16,6 +16,7 @@ arcs:
       - head.tag + head.tag[{-1,+1}] + mod.tag[{-1,+1}] + mod.tag + direction
       - head.tag + {head,mod}.tag[{-1,+1}] + mod.tag + distance
       - head.tag + mod.tag + span
+      - mod.tag + distance + nesting
       - head.fine + mod.fine + mod.frequent[-1] + direction
     morphology:
       - head.{tag,morphology} + mod.morphology + mod.tag + direction
@@ -63,6 +64,7 @@ full:
       - head.fine + {head,mod}.fine[{-1,+1}] + mod.fine + direction
       - head.tag + {head,mod}.tag[{-2,+2}] + mod.tag + direction
       - head.tag + mod.tag + span
+      - mod.tag + distance + nesting
     morphology:
       - head.tag + head.{morphology,feature1,feature2} + mod.tag + mod.{morphology,feature1,feature2} + direction
       - head.tag + mod.tag + {head,mod}.{morphology,feature1} + distance

@@ -25,3 +25,4 @@ full:
       - mod.tag + beyond.frequent + direction
       - head.{lemma,tag} + edge.frequent + direction + label.direction
       - distance + label
+      - nesting + direction + mod.tag

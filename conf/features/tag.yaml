@@ -30,6 +30,7 @@ arcs:
     spines:
       - head.tag + {head,mod}.tag[{-1,+1}] + mod.tag + {direction,distance}
       - head.coarse + mod.coarse + span
+      - mod.coarse + distance + nesting
       - head.spine + mod.spine + {direction,distance,span}
       - head.spine + between.spine + mod.spine + direction
       - head.{word,tag} + mod.spine + direction
@@ -39,7 +40,7 @@ labels:
   bits: 21
   label:
     basic:
-      - span.{distance,commas,conjunctions,verbs} + label
+      - span.{distance,commas,conjunctions,verbs,nesting} + label
       - "{head,mod}.{word,tag,spine} + label"
       - head.{tag,word,spine} + mod.{tag,spine} + label
       - head.tag + mod.word + label
@@ -60,10 +61,12 @@ full:
       - head.tag + head.tag[{-1,+1}] + mod.tag[{-1,+1}] + mod.tag + direction
       - head.tag + {head,mod}.tag[{-1,+1}] + mod.tag + direction
       - head.coarse + mod.coarse + span
+      - mod.coarse + distance + nesting
   label:
     basic:
-      - "{distance, commas, verbs, conjunctions, span,} + label"
+      - "{distance, commas, verbs, conjunctions, nesting, span,} + label"
       - "{head,mod}.{word,tag} + label"
+      - "{head,mod}.{doubt,suffix2,shape,usual} + label"
       - head.{word,tag} + mod.{word,tag} + label
       - head.tag + mod.tag + distance + label
       - head.tag + head.tag[{-1,+1}] + label
@@ -74,6 +77,7 @@ full:
     basic:
       - token.{tag,word,spine} + spine
       - token.tag + token.{word,doubt} + spine
+      - token.{suffix3,shape,usual} + spine
       - token.tag + token.{tag,word}[{-1,+1}] + spine
       - token.word + token.tag[{-1,+1}] + spine
       - token.tag + token.tag[-1] + token.tag[{-2,+1}] + spine
@@ -104,4 +108,5 @@ full:
       - edge.tag + beyond.{tag,frequent} + direction + label.top
       - mod.tag + beyond.tag + direction + label.top
       - distance + label
+      - nesting + direction + label.top
       - commas + beyond.tag + direction + label.top

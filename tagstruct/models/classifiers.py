@@ -1,10 +1,10 @@
 """The stages that make one choice at a time: a word's tag, its spine, or the label of an arc."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
 
 from tagstruct.charts import ragged
 from tagstruct.charts.forest import choices
@@ -36,13 +36,19 @@ class Classifier(Stage):
 
 
 class WordClassifier(Classifier):
-    """Chooses a symbol for every token. A root has only its own to choose."""
+    """Chooses a symbol for every token, among those `seen` in training with the token's key."""
 
-    def options(self, batch: Batch, pruning: Pruning) -> Candidates:
+    seen: Tensor
+
+    def options(self, batch: Batch) -> Candidates:
+        token, value = self.seen.index_select(0, self.keys(batch)).nonzero().T.contiguous()
+        return Candidates.of(token, value=value)
+
+    def keys(self, batch: Batch) -> Tensor:
         raise NotImplementedError
 
     def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> Problem:
-        options = self.options(batch, pruning)
+        options = self.options(batch)
         if training:
             options = options.including(self.gold(batch), len(batch.tokens))
         (name,) = self.roles
@@ -63,12 +69,22 @@ class Tagger(WordClassifier):
     roles = {"tag": {"token": TOKEN, "tag": "tag"}}  # noqa: RUF012
     decides = "tags"
     adds = ("tag", "coarse", "class", "doubt", *CONTEXT)
+    key_count = 8192
 
-    def options(self, batch: Batch, pruning: Pruning) -> Candidates:
-        word = batch.tokens.position > 0
-        first = word * (UNKNOWN_TAG + 1)
-        token, tag = ragged.expand(torch.where(word, len(self.inventory.tags) - first, 1), first)
-        return Candidates.of(token, value=tag)
+    def __init__(self, setting: Setting, attributes: Sequence[str], scorer: Scorer) -> None:
+        super().__init__(setting, attributes, scorer)
+        self.register_buffer("seen", torch.zeros((self.key_count, len(self.inventory.tags)), dtype=torch.bool))
+
+    def prepare(self, corpus: Batch, sentences: Sequence[int]) -> None:
+        training = corpus.select(sentences)
+        self.seen[self.keys(training), training.gold["tag"]] = True
+        self.seen[~self.seen.any(1), UNKNOWN_TAG + 1 :] = True
+
+    def keys(self, batch: Batch) -> Tensor:
+        """A frequent word in lower case has a hashed key of its own. The root has 0, and all others 1."""
+        columns = batch.tokens.columns
+        own = (columns["frequent"] % (self.key_count - 2) + 1) * (columns["form"] == columns["frequent"])
+        return (own + 1) * (batch.tokens.position > 0)
 
     def columns(self, candidates: Candidates, tokens: Tokens) -> Table:
         best = candidates.best(len(tokens))
@@ -86,7 +102,12 @@ class Tagger(WordClassifier):
 class Retagger(Tagger):
     """Chooses again among the tagger's survivors, now seeing its guesses for the words on both sides."""
 
-    def options(self, batch: Batch, pruning: Pruning) -> Candidates:
+    key_count = 0
+
+    def prepare(self, corpus: Batch, sentences: Sequence[int]) -> None:
+        pass
+
+    def options(self, batch: Batch) -> Candidates:
         return Candidates.of(*batch.candidates["tags"][:3])
 
 
@@ -96,7 +117,6 @@ class SpineRanker(WordClassifier):
     roles = {"spine": {"token": TOKEN, "spine": "spine"}}  # noqa: RUF012
     decides = "spines"
     adds = ("spine", "top")
-    seen: Tensor
 
     def __init__(self, setting: Setting, attributes: Sequence[str], scorer: Scorer) -> None:
         super().__init__(setting, attributes, scorer)
@@ -109,11 +129,8 @@ class SpineRanker(WordClassifier):
             self.seen[tags, training.gold["spine"]] = True
         self.seen[~self.seen.any(1), 1:] = True
 
-    def options(self, batch: Batch, pruning: Pruning) -> Candidates:
-        tag, spine = self.seen.nonzero().T
-        tags = batch.candidates["tags"].best(len(batch.tokens))
-        token, row = ragged.members(tags, ragged.group_starts(tag, len(self.seen)))
-        return Candidates.of(token, value=spine.index_select(0, row))
+    def keys(self, batch: Batch) -> Tensor:
+        return batch.candidates["tags"].best(len(batch.tokens))
 
     def columns(self, candidates: Candidates, tokens: Tokens) -> Table:
         best = candidates.best(len(tokens))
@@ -123,8 +140,8 @@ class SpineRanker(WordClassifier):
 class Labeller(Classifier):
     """Labels the surviving arcs. A labelled arc's marginal is its arc's times its label's probability.
 
-    It learns from the gold arcs alone. An arc's options are the labels that the surviving spines allow, or in
-    a dependency model, those that were seen with the modifier's tag.
+    It learns from the gold arcs alone. An arc's options are the labels that the surviving spines allow at both
+    ends, or in a dependency model, those `seen` with each end's tag. Sets of labels are packed into bits.
     """
 
     roles = {"label": {"head": TOKEN, "mod": TOKEN, "span": "span", "label": "label"}}  # noqa: RUF012
@@ -134,36 +151,40 @@ class Labeller(Classifier):
 
     def __init__(self, setting: Setting, attributes: Sequence[str], scorer: Scorer) -> None:
         super().__init__(setting, attributes, scorer)
-        shape = len(self.inventory.tags), len(self.inventory.labels)
+        inventory = self.inventory
+        shape = len(inventory.tags), 2, len(inventory.labels)
         self.register_buffer("seen", torch.zeros(shape, dtype=torch.bool))
-        self.register_buffer(
-            "sites", torch.cat([self.inventory.levels.any(2), self.inventory.fits]).T.float(), False
-        )
+        sites = torch.stack([inventory.levels.any(2), inventory.fits]).permute(2, 0, 1)
+        self.register_buffer("sites", _packed(sites), persistent=False)
 
     def prepare(self, corpus: Batch, sentences: Sequence[int]) -> None:
         training = corpus.select(sentences)
+        arcs = self.gold(training)
         for tags in _right_and_guessed_tags(training):
-            self.seen[tags, training.gold["label"]] = True
-        self.seen[~self.seen.any(1)] = True
-        self.seen[:, self.inventory.levels[:, 0, 0]] = True  # Any word may be the root.
+            for end, token in enumerate((head_tokens(training.tokens, arcs), arcs.token)):
+                self.seen[tags[token], end, arcs.value] = True
+        self.seen[~self.seen.any(2)] = True
+        self.seen[:, :, self.inventory.levels[:, 0, 0]] = True  # Any word may be the root.
 
     def gold(self, batch: Batch) -> Candidates:
-        return gold_labels(batch)
+        words = words_of(batch.tokens)
+        return Candidates.of(words, batch.gold["head"][words], batch.gold["label"][words])
 
     def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> Problem:
-        tokens, inventory = batch.tokens, self.inventory
+        tokens, rightward = batch.tokens, self.inventory.rightward
         arcs = self.gold(batch) if training else batch.candidates["arcs"]
         spines = surviving_spines(batch, pruning, training)
-        offsets = ragged.group_starts(spines.token, len(tokens))[:-1]
-        as_head, as_mod = (embedding_bag(spines.value, self.sites, offsets, mode="sum") > 0).chunk(2, 1)
+        starts = ragged.group_starts(spines.token, len(tokens))
+        # Row k has each token's k-th spine, or else its last.
+        ranks = torch.arange(int(starts.diff().max()), device=starts.device)
+        rows = spines.value[torch.minimum(starts[:-1] + ranks[:, None], starts[1:] - 1)]
+        ends = reduce(torch.bitwise_or, (self.sites.index_select(0, row) for row in rows))
         if "spines" not in batch.candidates:
-            as_mod &= self.seen[batch.candidates["tags"].best(len(tokens))]
-            if training:
-                as_mod[arcs.token, arcs.value] = True
+            ends &= _packed(self.seen).index_select(0, batch.candidates["tags"].best(len(tokens)))
         head, mod = head_tokens(tokens, arcs), arcs.token
-        directions = torch.stack([~inventory.rightward, inventory.rightward])
-        allowed = as_head.index_select(0, head) & as_mod.index_select(0, mod)
-        arc, label = (allowed & directions.index_select(0, (mod > head).long())).nonzero().T.contiguous()
+        allowed = _packed(torch.stack([~rightward, rightward])).index_select(0, (mod > head).long())
+        allowed &= ends[:, 0].contiguous().index_select(0, head) & ends[:, 1].contiguous().index_select(0, mod)
+        arc, label = _set_bits(allowed)
         options = arcs.take(arc)._replace(value=label)
         span = spans(tokens, head, mod)
         part = {
@@ -179,9 +200,20 @@ def _right_and_guessed_tags(batch: Batch) -> tuple[Tensor, Tensor]:
     return batch.gold["tag"], batch.candidates["tags"].best(len(batch.tokens))
 
 
-def gold_labels(batch: Batch) -> Candidates:
-    words = words_of(batch.tokens)
-    return Candidates.of(words, batch.gold["head"][words], batch.gold["label"][words])
+def _packed(flags: Tensor) -> Tensor:
+    """The last axis as bytes of eight flags."""
+    flags = torch.nn.functional.pad(flags, (0, -flags.shape[-1] % 8)).unflatten(-1, (-1, 8))
+    return (flags.long() << torch.arange(8, device=flags.device)).sum(-1).to(torch.uint8)
+
+
+def _set_bits(packed: Tensor) -> tuple[Tensor, Tensor]:
+    """The rows and columns of the flags that are set, in order."""
+    byte = ragged.where(packed.flatten())
+    masks = 1 << torch.arange(8, device=byte.device, dtype=torch.uint8)
+    flag = ragged.where((packed.flatten().index_select(0, byte)[:, None] & masks).flatten())
+    row = byte // packed.shape[1]
+    column = (byte - row * packed.shape[1]) << 3
+    return row.index_select(0, flag >> 3), column.index_select(0, flag >> 3) + (flag & 7)
 
 
 def surviving_spines(batch: Batch, pruning: Pruning, training: bool) -> Candidates:

@@ -13,10 +13,12 @@ from tagstruct.features import Tokens
 from tagstruct.features.parts import TOKEN, Table
 from tagstruct.features.spans import spans
 from tagstruct.models.batch import Batch, Candidates
-from tagstruct.models.classifiers import gold_labels
+from tagstruct.models.classifiers import surviving_spines
 from tagstruct.models.stage import Problem, Pruning, Scorer, Setting, Stage, head_tokens, words_of
 
 ARC = {"head": TOKEN, "mod": TOKEN, "span": "span"}
+_COSTLY = "arc", "label", "spine"
+_TIE = 0.01  # Among analyses that agree equally with the gold one, the oracle is the pruner's favourite.
 
 
 def _tree_total(stage: Stage, tokens: Tokens, arcs: Candidates, scores: Tensor, maximum: bool) -> Tensor:
@@ -31,7 +33,7 @@ def _tree_total(stage: Stage, tokens: Tokens, arcs: Candidates, scores: Tensor, 
 
 
 class ArcPruner(Stage):
-    """Scores every unlabelled arc. Inside-outside then gives each a marginal."""
+    """Scores unlabelled arcs. Inside-outside then gives each a marginal."""
 
     roles = {"arc": ARC}  # noqa: RUF012
     decides = "arcs"
@@ -42,10 +44,17 @@ class ArcPruner(Stage):
 
     def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> Problem:
         tokens = batch.tokens
-        mod, head = ragged.expand(tokens.length * (tokens.position > 0))
-        head += head >= tokens.position.index_select(0, mod)
-        arcs = Candidates.of(mod, head)
-        head = head_tokens(tokens, arcs)
+        # A word whose surviving spines are all bare heads nothing. Let the first, so that some tree is left.
+        spines = surviving_spines(batch, pruning, training)
+        governs = tokens.position <= 1
+        governs[spines.token[self.inventory.heights[spines.value] > 0]] = True
+        heads, words = ragged.where(governs), words_of(tokens)
+        starts = ragged.group_starts(tokens.sentence[heads], len(tokens.lengths))
+        word, row = ragged.members(tokens.sentence[words], starts)
+        head, mod = heads.index_select(0, row), words.index_select(0, word)
+        distinct = ragged.where(head != mod)
+        head, mod = head.index_select(0, distinct), mod.index_select(0, distinct)
+        arcs = Candidates.of(mod, tokens.position.index_select(0, head))
         parts = {"arc": {"head": head, "mod": mod, "span": spans(tokens, head, mod)}}
 
         def chart(scores: Table, maximum: bool) -> Tensor:
@@ -58,15 +67,13 @@ class ArcPruner(Stage):
 
 
 class LabelledArcs:
-    """The labelled arcs that the pruner leaves, sorted by head, as parts `label` and unlabelled parts `arc`."""
+    """The labelled arcs that the pruner leaves, sorted by head, as the parts `label` and `arc`."""
 
     roles = {"arc": ARC, "label": {**ARC, "label": "label"}}  # noqa: RUF012
 
-    def __init__(self, batch: Batch, pruning: Pruning, training: bool) -> None:
+    def __init__(self, batch: Batch, pruning: Pruning) -> None:
         tokens = batch.tokens
         labels = batch.candidates["labels"].within(pruning.labels, len(tokens))
-        if training:
-            labels = labels.including(gold_labels(batch), len(tokens))
         key, order = (head_tokens(tokens, labels) * len(tokens) + labels.token).sort(stable=True)
         self.labels = labels.take(order)
         key, self.arc = key.unique_consecutive(return_inverse=True)
@@ -75,15 +82,13 @@ class LabelledArcs:
         arc = {"head": head, "mod": mod, "span": spans(tokens, head, mod)}
         label = {role: column.index_select(0, self.arc) for role, column in arc.items()}
         self.parts: dict[str, Table] = {"arc": arc, "label": {**label, "label": self.labels.value}}
-        if training:
-            self.gold = {
-                "arc": batch.gold["head"][mod] == self.arcs.head,
-                "label": self.labels.matches(gold_labels(batch), len(tokens)),
-            }
 
 
 class FinalStage(Stage):
     """The last stage, which picks one analysis from what the pruner leaves.
+
+    It learns to pick the *oracle*: the surviving analysis that agrees most with the gold one. Putting pruned
+    gold parts back would teach it that whatever looks too unlikely to survive is right.
 
     Most learners do not train for probabilities, so scores are divided by a `temperature` to give them.
     """
@@ -93,6 +98,19 @@ class FinalStage(Stage):
     def __init__(self, setting: Setting, attributes: Sequence[str], scorer: Scorer) -> None:
         super().__init__(setting, attributes, scorer)
         self.register_buffer("temperature", torch.ones(1))
+
+    def survivors(self, batch: Batch, pruning: Pruning) -> Problem:
+        """The parts and their chart, with the pruner's log-marginals as the prior."""
+        raise NotImplementedError
+
+    def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> Problem:
+        problem = self.survivors(batch, pruning)
+        assert problem.prior is not None
+        if not training:
+            return replace(problem, prior=pruning.mix * problem.prior)
+        gold = problem.best(problem.vector(**self.agreement(problem, batch.gold)) + _TIE * problem.prior)
+        wrong = problem.by_type((1 - gold) / 2)
+        return replace(problem, gold=gold, cost=problem.vector(**{k: wrong[k] for k in _COSTLY if k in wrong}), prior=None)
 
     def read(self, problem: Problem, used: Tensor) -> dict[str, Tensor]:
         """Each token's `spine`, `head`, `label` and `level`. The label is 0 where no analysis survived."""
@@ -114,9 +132,8 @@ class FinalStage(Stage):
         return {"label": head * (1.0 + (arcs.value == gold["label"][arcs.token]))}
 
     def oracle(self, batch: Batch, pruning: Pruning) -> dict[str, Tensor]:
-        """The surviving analysis that agrees most with the gold one."""
-        problem = self.problem(batch, pruning)
-        return self.read(problem, problem.best(problem.vector(**self.agreement(problem, batch.gold))))
+        problem = self.problem(batch, pruning, training=True)
+        return self.read(problem, problem.gold)
 
 
 class FirstOrderParser(FinalStage):
@@ -124,8 +141,8 @@ class FirstOrderParser(FinalStage):
 
     roles = LabelledArcs.roles
 
-    def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> Problem:
-        tokens, kept = batch.tokens, LabelledArcs(batch, pruning, training)
+    def survivors(self, batch: Batch, pruning: Pruning) -> Problem:
+        tokens, kept = batch.tokens, LabelledArcs(batch, pruning)
         labelling = choices(kept.arc, len(kept.arcs.token), self.backend)
 
         def chart(scores: Table, maximum: bool) -> Tensor:
@@ -133,8 +150,4 @@ class FirstOrderParser(FinalStage):
             return _tree_total(self, tokens, kept.arcs, arc, maximum)
 
         problem = Problem(self, tokens, kept.parts, chart, kept.labels)
-        problem = replace(problem, prior=problem.vector(label=pruning.mix * kept.labels.score))
-        if not training:
-            return problem
-        gold = problem.vector(**kept.gold)
-        return replace(problem, gold=gold, cost=(1 - gold) / 2)
+        return replace(problem, prior=problem.vector(label=kept.labels.score))

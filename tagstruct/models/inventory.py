@@ -87,6 +87,7 @@ class Inventory(nn.Module):
 
     levels: Tensor
     fits: Tensor
+    heights: Tensor
     kinds: Tensor
     rightward: Tensor
     tag_table: Tensor
@@ -123,6 +124,7 @@ class Inventory(nn.Module):
         buffers = {
             "levels": levels,
             "fits": self.symbols["label"]["top"][:, None] == self.symbols["spine"]["top"],
+            "heights": self.symbols["spine"]["height"],
             "kinds": self.symbols["label"]["kind"],
             "rightward": self.symbols["label"]["direction"].bool(),
             "tag_table": torch.stack([self.symbols["tag"][name] for name in ("name", "coarse", "class")]),

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from tagstruct.charts import ragged
 from tagstruct.charts.spinal import Spinal, SpinalChart
-from tagstruct.charts.spinal.beam import Beam
+from tagstruct.charts.spinal.beam import LEFT, Beam
 from tagstruct.features import Tokens
 from tagstruct.features.parts import TOKEN, Table
 from tagstruct.features.spans import spans
@@ -30,7 +30,7 @@ class SpinalProblem(Problem):
     derivations: Callable[[Table], Spinal]
 
     def ranked(self, scores: Tensor) -> list[Iterator[tuple[float, list[int]]]]:
-        """For each sentence, its derivations from the best down: the score, and the parts that `read` needs."""
+        """Each sentence's derivations from the best down: the score, and the parts that `read` needs."""
         arcs, labels, spines, attachments = self.sizes[:4]
         fit_arc, first_fit = self.spinal.beam.fit_arc.tolist(), spines + attachments
 
@@ -59,10 +59,10 @@ class SecondOrderParser(FinalStage):
         "edge": {**_ARC, "edge": TOKEN, "beyond": TOKEN, "span": "span"},
     }
 
-    def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> SpinalProblem:
-        tokens, kept = batch.tokens, LabelledArcs(batch, pruning, training)
-        spines = surviving_spines(batch, pruning, training)
-        beam = self._beam(batch, kept, spines, pruning, training)
+    def survivors(self, batch: Batch, pruning: Pruning) -> SpinalProblem:
+        tokens, kept = batch.tokens, LabelledArcs(batch, pruning)
+        spines = surviving_spines(batch, pruning, training=False)
+        beam = self._beam(batch, kept, spines, pruning)
         spinal = SpinalChart(beam, self.setting.single_root, self.backend)
         parts = {**kept.parts, **_parts(tokens, spinal, kept.labels.value, spines)}
 
@@ -78,16 +78,7 @@ class SecondOrderParser(FinalStage):
         problem = SpinalProblem(
             self, tokens, parts, chart, kept.labels, spinal=spinal, derivations=derivations
         )
-        prior = problem.vector(label=pruning.mix * kept.labels.score, spine=pruning.mix * spines.score)
-        problem = replace(problem, prior=prior)
-        if not training:
-            return problem
-        # The gold attachments and fits leave one derivation, and its parts are the gold ones.
-        used = spinal.forest.marginals(spinal.only(*self._gold(batch, kept, spines, beam)), maximum=True)
-        gold = torch.cat([*kept.gold.values(), used])
-        cost = (1 - gold) / 2
-        cost[len(gold) - sum(spinal.sizes[1:]) :] = 0  # Only arcs, labels and spines cost anything.
-        return replace(problem, gold=gold, cost=cost)
+        return replace(problem, prior=problem.vector(label=kept.labels.score, spine=spines.score))
 
     def read(self, problem: Problem, used: Tensor) -> dict[str, Tensor]:
         assert isinstance(problem, SpinalProblem)
@@ -101,24 +92,19 @@ class SecondOrderParser(FinalStage):
         agreement = super().agreement(problem, gold)
         if len(self.inventory.spines) == 2:  # A dependency model has no phrases.
             return agreement
-        spine, edge, tokens = problem.parts["spine"], problem.parts["edge"], problem.tokens
-        left = right = every = torch.arange(len(tokens), device=tokens.lengths.device)
-        head = every - tokens.position + gold["head"]
-        for _ in range(int(tokens.lengths.max())):
-            left, right = (
-                left.scatter_reduce(0, head, left, "amin"),
-                right.scatter_reduce(0, head, right, "amax"),
-            )
-        true_edge = torch.where(edge["beyond"] == edge["edge"] - 1, left[edge["mod"]], right[edge["mod"]])
+        assert isinstance(problem, SpinalProblem)
+        spine, edge, beam = problem.parts["spine"], problem.parts["edge"], problem.spinal.beam
+        left, right = _edges(problem.tokens, gold["head"])
+        true_edge = torch.where(problem.spinal.edges.side == LEFT, left[edge["mod"]], right[edge["mod"]])
+        true_level = gold["level"][problem.parts["attachment"]["mod"]]
         return {
             **agreement,
             "spine": 2.0 * (spine["spine"] == gold["spine"][spine["token"]]),
             "edge": edge["edge"] == true_edge,
+            "attachment": (beam.attachment_level - true_level - 0.1).abs() / -100,
         }
 
-    def _beam(
-        self, batch: Batch, kept: LabelledArcs, spines: Candidates, pruning: Pruning, training: bool
-    ) -> Beam:
+    def _beam(self, batch: Batch, kept: LabelledArcs, spines: Candidates, pruning: Pruning) -> Beam:
         """Pair each labelled arc with the surviving spines that its label allows at either end.
 
         A less likely arc takes fewer spines: the two shortfalls together must stay within `alpha`.
@@ -136,23 +122,23 @@ class SecondOrderParser(FinalStage):
             arc, spine = arc.index_select(0, pair), spine.index_select(0, pair)
             score = spines.score.index_select(0, spine)
             score += (shortfall - ragged.maxima(score, arc, len(shortfall))).index_select(0, arc)
-            keep = score >= math.log(pruning.labels.alpha)
-            if training:
-                keep |= kept.gold["label"][arc] & (batch.gold["spine"][spines.token] == spines.value)[spine]
-            return arc[keep], spine[keep], level[keep]
+            keep = ragged.where(score >= math.log(pruning.labels.alpha))
+            return arc.index_select(0, keep), spine.index_select(0, keep), level.index_select(0, keep)
 
         attachments = pairs("head", inventory.levels)
         kinds = inventory.kinds[arcs["label"][attachments[0]]]
         fits = pairs("mod", inventory.fits[..., None])[:2]
         return Beam(batch.tokens.lengths, spines.token, arcs["head"], arcs["mod"], *attachments, kinds, *fits)
 
-    @staticmethod
-    def _gold(batch: Batch, kept: LabelledArcs, spines: Candidates, beam: Beam) -> tuple[Tensor, Tensor]:
-        """Which attachments and fits are gold."""
-        spine, label = batch.gold["spine"][spines.token] == spines.value, kept.gold["label"]
-        level = batch.gold["level"][beam.arc_mod[beam.attachment_arc]] == beam.attachment_level
-        attachments = label[beam.attachment_arc] & spine[beam.attachment_spine] & level
-        return attachments, label[beam.fit_arc] & spine[beam.fit_spine]
+
+def _edges(tokens: Tokens, heads: Tensor) -> tuple[Tensor, Tensor]:
+    """The first and last token of each token's phrase."""
+    left = right = every = torch.arange(len(tokens), device=heads.device)
+    above = every - tokens.position + heads
+    for _ in range(int(tokens.lengths.max()).bit_length()):  # Each round doubles the depth reached.
+        left, right = left.scatter_reduce(0, above, left, "amin"), right.scatter_reduce(0, above, right, "amax")
+        above = above[above]
+    return left, right
 
 
 def _parts(tokens: Tokens, chart: SpinalChart, label: Tensor, spines: Candidates) -> dict[str, Table]:

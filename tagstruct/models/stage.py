@@ -77,7 +77,7 @@ class Problem:
         return dict(zip(self.parts, values.split(self.sizes), strict=True))
 
     def log_partition(self, scores: Tensor) -> Tensor:
-        return self.chart(self.by_type(scores), False).sum(dtype=torch.float64)
+        return self._total(scores, maximum=False)
 
     def marginals(self, scores: Tensor) -> tuple[Tensor, Tensor]:
         return self._gradient(scores, maximum=False)
@@ -85,10 +85,15 @@ class Problem:
     def best(self, scores: Tensor) -> Tensor:
         return self._gradient(scores, maximum=True)[1]
 
+    def _total(self, scores: Tensor, maximum: bool) -> Tensor:
+        """A sentence of which no analysis survived pruning counts for nothing."""
+        totals = self.chart(self.by_type(scores), maximum)
+        return totals.where(totals != -torch.inf, 0.0).sum(dtype=torch.float64)
+
     def _gradient(self, scores: Tensor, maximum: bool) -> tuple[Tensor, Tensor]:
         with torch.enable_grad():
             scores = scores.detach().requires_grad_()
-            total = self.chart(self.by_type(scores), maximum).sum(dtype=torch.float64)
+            total = self._total(scores, maximum)
             return total.detach(), torch.autograd.grad(total, scores)[0]
 
 
@@ -123,7 +128,7 @@ class Stage(nn.Module):
         """Count whatever the stage needs to know of its training sentences before it learns."""
 
     def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> Problem:
-        """Enumerate the parts. In training, the gold ones are among them even if they were pruned."""
+        """Enumerate the parts. In training, also mark those to learn, and the cost of the others."""
         raise NotImplementedError
 
     def gold(self, batch: Batch) -> Candidates:

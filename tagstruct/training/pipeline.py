@@ -74,7 +74,7 @@ def train(
     for name, stage in cascade.stages.items():
         final, tagger = stage is cascade.final, stage is not cascade.final and stage.decides == "tags"
         schedule = recipe.full if final else recipe.tagger if tagger else recipe.pruner
-        pruning = recipe.prunings["accurate"]._replace(mix=0.0) if final else recipe.floor
+        pruning = recipe.prunings["accurate"] if final else recipe.floor
         if name == "retagger" and recipe.given_tags:  # No later stage will see its tags.
             schedule = replace(schedule, folds=0)
         course = Course(schedule, corpus, pruning, f"{recipe.seed} {name}")

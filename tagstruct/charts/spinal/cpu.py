@@ -67,7 +67,7 @@ def build(beam: Beam, single_root: bool) -> tuple[Forest, Siblings, Grandchildre
         np.concatenate(leaves),
         _UNUSED + offsets[1:],
     )  # A goal is its sentence's last node.
-    forest = Forest(*map(torch.from_numpy, arrays), int(offsets[-1]) + 2, "numba")  # type: ignore[call-arg]
+    forest = Forest(*map(torch.from_numpy, arrays), int(offsets[-1]) + 2, "numba")  # type: ignore[call-arg, arg-type]
     return forest, Siblings(*listed[0][:2]), Grandchildren(*listed[1]), Edges(*listed[2])
 
 
@@ -280,7 +280,11 @@ def _trim(
         nodes = name(nodes, _FIT, layout[0, 2] + f, f, 0, 0)
     for h in range(root, root + n + 1):
         for arc in range(arcs[h], arcs[h + 1]):
-            row, m = arc - arc0 + 1, mod[arc]
+            row, m, used = arc - arc0 + 1, mod[arc], 0
+            for f in range(x.fits[arc], x.fits[arc + 1]):
+                used += number[layout[0, 2] + f]
+            if not used:
+                continue
             for other in range(arcs[h] - 1, arcs[h + 1]):
                 nodes = name(
                     nodes, _SIBLING, layout[row, 0] + other, arc, other if other >= arcs[h] else NONE, 0
