@@ -2,3 +2,8 @@
 # The TAG parser on the CRAFT corpus of biomedical articles.
 defaults:
   - override /data: craft
+
+# A large treebank needs fewer folds, and takes larger steps.
+tagger: {folds: 2, batch_tokens: 1200}
+pruner: {folds: 2, batch_tokens: 1200}
+model: {batch_tokens: 400}

@@ -40,15 +40,15 @@ class WordClassifier(Classifier):
 
     seen: Tensor
 
-    def options(self, batch: Batch) -> Candidates:
-        token, value = self.seen.index_select(0, self.keys(batch)).nonzero().T.contiguous()
-        return Candidates.of(token, value=value)
-
-    def keys(self, batch: Batch) -> Tensor:
+    def options(self, batch: Batch, training: bool) -> Candidates:
         raise NotImplementedError
 
+    def seen_with(self, keys: Tensor) -> Candidates:
+        token, value = self.seen.index_select(0, keys).nonzero().T.contiguous()
+        return Candidates.of(token, value=value)
+
     def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> Problem:
-        options = self.options(batch)
+        options = self.options(batch, training)
         if training:
             options = options.including(self.gold(batch), len(batch.tokens))
         (name,) = self.roles
@@ -78,10 +78,16 @@ class Tagger(WordClassifier):
     def prepare(self, corpus: Batch, sentences: Sequence[int]) -> None:
         training = corpus.select(sentences)
         self.seen[self.keys(training), training.gold["tag"]] = True
+        self.seen[1, UNKNOWN_TAG + 1 :] = True
         self.seen[~self.seen.any(1), UNKNOWN_TAG + 1 :] = True
 
+    def options(self, batch: Batch, training: bool) -> Candidates:
+        """Frequent words, too, teach which tags a context rules out, so in training any tag is an option."""
+        keys = self.keys(batch)
+        return self.seen_with(keys.clamp(max=1) if training else keys)
+
     def keys(self, batch: Batch) -> Tensor:
-        """A frequent word in lower case has a hashed key of its own. The root has 0, and all others 1."""
+        """A frequent word in lower case has a hashed key of its own. The root has 0, and the rest 1."""
         columns = batch.tokens.columns
         own = (columns["frequent"] % (self.key_count - 2) + 1) * (columns["form"] == columns["frequent"])
         return (own + 1) * (batch.tokens.position > 0)
@@ -107,7 +113,7 @@ class Retagger(Tagger):
     def prepare(self, corpus: Batch, sentences: Sequence[int]) -> None:
         pass
 
-    def options(self, batch: Batch) -> Candidates:
+    def options(self, batch: Batch, training: bool) -> Candidates:
         return Candidates.of(*batch.candidates["tags"][:3])
 
 
@@ -129,8 +135,8 @@ class SpineRanker(WordClassifier):
             self.seen[tags, training.gold["spine"]] = True
         self.seen[~self.seen.any(1), 1:] = True
 
-    def keys(self, batch: Batch) -> Tensor:
-        return batch.candidates["tags"].best(len(batch.tokens))
+    def options(self, batch: Batch, training: bool) -> Candidates:
+        return self.seen_with(batch.candidates["tags"].best(len(batch.tokens)))
 
     def columns(self, candidates: Candidates, tokens: Tokens) -> Table:
         best = candidates.best(len(tokens))
