@@ -45,12 +45,14 @@ def _plain(thing: Any) -> object:
     return [_plain(item) for item in thing] if isinstance(thing, list | tuple) else thing
 
 
+@cache
 def _source(thing: Any) -> bytes | None:
+    """Read once, since a file that is edited during a sweep no longer says what is running."""
     if thing.__module__ == "builtins":
         return None
     try:
         return Path(inspect.getfile(thing)).read_bytes()
-    except (OSError, TypeError):  # It was typed at a prompt, so nothing shows that it is still the same.
+    except (OSError, TypeError):  # It was typed at a prompt, so no other process has the same.
         return os.urandom(16)
 
 

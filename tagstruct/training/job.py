@@ -56,6 +56,7 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
         output /= place.folder
         config.pruner.floor = min(config.pruner.floor, place.floor or 1)
     recipe, wandb = configs.recipe(config), tracking.options(config.logger)
+    code = fingerprint(code_version(), recipe)  # This reads the sources now, just after their import.
     settings = {key: value for key, value in asdict(config).items() if key not in _INCIDENTAL}
     outputs.refuse_to_overwrite(output, settings, config.overwrite)
     splits = _read(config.data)
@@ -69,7 +70,7 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
             if place and not wandb.group:
                 wandb = replace(wandb, group=Path(config.output).resolve().name)
             data = [annotation(split or []) for split in (splits.train, splits.dev, splits.test)]
-            key = fingerprint(code_version(), settings, recipe, data, rules and rules.to_dict())
+            key = fingerprint(code, settings, data, rules and rules.to_dict())
             tracker.start(wandb, output, (place and place.name) or output.resolve().name, settings, key)
 
         def report(stage: str, record: Record) -> None:

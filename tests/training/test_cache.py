@@ -1,5 +1,6 @@
 """What the stage cache serves again, and what it never does."""
 
+import importlib
 import os
 import re
 import threading
@@ -83,13 +84,13 @@ def test_a_full_cache_drops_its_oldest_entry_and_nothing_of_the_users():
     assert sorted(path.name[:4] for path in cache.folder.glob("*.pt")) == ["bbbb", "cccc", "mine"]
 
 
-def test_a_class_counts_with_its_bases_source(monkeypatch):
-    monkeypatch.syspath_prepend(".")
+def test_a_class_counts_with_its_bases_source_as_it_was_imported(monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
     Path("cached_base.py").write_text("class Base: size = 1\n")
     Path("cached_child.py").write_text("from cached_base import Base\nclass Child(Base): pass\n")
-    from cached_child import Child
-
-    before = fingerprint(Child)
-    assert fingerprint(Child) == before
-    Path("cached_base.py").write_text("class Base: size = 2\n")
-    assert fingerprint(Child) != before
+    child = importlib.import_module("cached_child")
+    before = fingerprint(child.Child)
+    Path("cached_base.py").write_text("class Base: size = 22\n")
+    assert fingerprint(child.Child) == before
+    importlib.reload(importlib.import_module("cached_base"))
+    assert fingerprint(importlib.reload(child).Child) != before
