@@ -14,7 +14,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
     Numba's cache misses edits to a callee in another file, so a kernel calls only its own file's kernels.
     """
-    options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+    options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # No cache folder is writable.
