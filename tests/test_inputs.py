@@ -116,7 +116,7 @@ def test_the_sample_inputs_give_their_expected_results(
         model = "model=tag" if path.parent.name == "trees" else "model=mst2"
         if case["outcome"] == "refuse":
             for message in tagstruct("check", path, status=1), train(path, model, *briefly, status=1):
-                assert f"{path}, line {case['line']}" in message
+                assert f"{path}, line {case['line'] or 2}:" in message  # No line is given for bad bytes.
             continue
         tagstruct("parse", tag_model, path, "-o", tmp_path / "out")
         for own in path, tmp_path / "out":

@@ -1,4 +1,3 @@
-import csv
 import json
 
 import pytest
@@ -69,19 +68,3 @@ def test_the_basque_column_of_the_conll_2007_table(tagstruct, corpus):
         "percent_nonprojective_sentences": 26.1,
     }
     assert {key: round(figures[key], 1) for key in expected} == expected
-
-
-def test_files_as_users_bring_them(tagstruct, cases_folder):
-    folder = cases_folder / "inputs"
-    lines = (folder / "expected.tsv").read_text(encoding="utf-8").splitlines()
-    for case in csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE):
-        path = folder / case["file"]
-        if case["outcome"] == "read":
-            figures = json.loads(tagstruct("check", path, "--json"))
-            assert (figures["sentences"], figures["tokens"]) == (
-                int(case["sentences"]),
-                int(case["tokens"]),
-            ), path
-        else:
-            where = f"{path}, line {case['line']}:" if case["line"] else f"{path}:"
-            assert where in tagstruct("check", path, status=1)
