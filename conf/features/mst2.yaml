@@ -5,12 +5,12 @@ full:
   sibling:
     basic:
       - "{head.tag, head.lemma, mod.tag, sibling.tag, mod.lemma, sibling.lemma, span.length,} + previous + label"
-      - head.tag + sibling.tag + mod.tag + {direction, label}
-      - head.fine + sibling.fine + mod.fine + direction
-      - sibling.{lemma,tag} + mod.{lemma,tag} + direction
+      - head.tag + sibling.tag + mod.tag + {span.direction, label}
+      - head.fine + sibling.fine + mod.fine + span.direction
+      - sibling.{lemma,tag} + mod.{lemma,tag} + span.direction
       - sibling.tag + mod.tag + distance
-      - head.lemma + sibling.tag + mod.tag + direction
-      - sibling.feature1 + mod.feature1 + head.tag + direction
+      - head.lemma + sibling.tag + mod.tag + span.direction
+      - sibling.feature1 + mod.feature1 + head.tag + span.direction
   grandchild:
     basic:
       - "{head.tag, mod.tag, child.tag, head.lemma, mod.lemma, child.lemma, mod.fine,} + label + below"
@@ -20,9 +20,9 @@ full:
       - head.lemma + mod.{lemma,tag} + child.frequent + below.direction
   edge:
     basic:
-      - "{edge,beyond}.{word,tag} + direction + label"
-      - edge.tag + beyond.tag + direction + {label, mod.tag}
-      - mod.tag + beyond.frequent + direction
-      - head.{lemma,tag} + edge.frequent + direction + label.direction
+      - "{edge,beyond}.{word,tag} + span.direction + label"
+      - edge.tag + beyond.tag + span.direction + {label, mod.tag}
+      - mod.tag + beyond.frequent + span.direction
+      - head.{lemma,tag} + edge.frequent + span.direction + label.direction
       - distance + label
-      - nesting + direction + mod.tag
+      - nesting + span.direction + mod.tag

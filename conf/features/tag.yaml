@@ -91,10 +91,10 @@ full:
   sibling:
     basic:
       - "{head.tag, head.word, mod.tag, sibling.tag, mod.word, sibling.word, span.length,} + previous + label"
-      - head.tag + sibling.tag + mod.tag + {direction, label}
-      - sibling.{word,tag} + mod.{word,tag} + direction
+      - head.tag + sibling.tag + mod.tag + {span.direction, label}
+      - sibling.{word,tag} + mod.{word,tag} + span.direction
       - sibling.tag + mod.tag + distance
-      - head.word + sibling.tag + mod.tag + direction
+      - head.word + sibling.tag + mod.tag + span.direction
   grandchild:
     basic:
       - "{head.tag, mod.tag, child.tag, head.word, mod.word, child.word,} + label + below"
@@ -103,10 +103,10 @@ full:
       - head.{word,coarse} + mod.frequent + child.{word,coarse} + below.direction
   edge:
     basic:
-      - "{edge,beyond}.{word,tag} + direction + {label, label.top}"
-      - edge.tag + beyond.tag + direction + label
-      - edge.tag + beyond.{tag,frequent} + direction + label.top
-      - mod.tag + beyond.tag + direction + label.top
+      - "{edge,beyond}.{word,tag} + span.direction + {label, label.top}"
+      - edge.tag + beyond.tag + span.direction + label
+      - edge.tag + beyond.{tag,frequent} + span.direction + label.top
+      - mod.tag + beyond.tag + span.direction + label.top
       - distance + label
-      - nesting + direction + label.top
-      - commas + beyond.tag + direction + label.top
+      - nesting + span.direction + label.top
+      - commas + beyond.tag + span.direction + label.top

@@ -77,7 +77,7 @@ def count(name: str, value: int) -> None:
 
 
 def _integers(name: str, values: Tensor | Sequence[int], axes: str, shape: tuple[int, ...]) -> Tensor:
-    result = torch.as_tensor(values)
+    result = values if isinstance(values, Tensor) else torch.tensor(values, device="cpu")
     if result.shape != shape:
         raise UserError(f"{name} has shape {list(result.shape)}, but must be {axes} = {list(shape)}")
     if result.numel() and (result.is_floating_point() or result.dtype == torch.bool):

@@ -28,7 +28,9 @@ def context(tokens: Tokens) -> Table:
     first = rows - tokens.position
     left, right = through - verb.long() - through[first], through[first + tokens.length] - through
     last_verb = before(verb)
-    opens, closes = (torch.isin(columns["word"], marks.to(root.device)).int() for marks in (_OPENING, _CLOSING))
+    opens, closes = (
+        torch.isin(columns["word"], marks.to(root.device)).int() for marks in (_OPENING, _CLOSING)
+    )
     depth = (opens - closes).cumsum(0)
     values = (
         columns["tag"][last_verb],

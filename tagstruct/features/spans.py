@@ -32,4 +32,6 @@ def spans(tokens: Tokens, start: Tensor, end: Tensor, rightward: Tensor | None =
         row.mul_(_SIZES[name]).add_((counts & (1 << _FIELD) - 1).clamp_(max=_SIZES[name] - 1))
         counts >>= _FIELD
     depth = tokens.columns["depth"]
-    return row.mul_(_SIZES["nesting"]).add_((depth.index_select(0, end) - depth.index_select(0, start)).sign_() + 1)
+    return row.mul_(_SIZES["nesting"]).add_(
+        (depth.index_select(0, end) - depth.index_select(0, start)).sign_() + 1
+    )

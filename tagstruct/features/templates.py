@@ -60,7 +60,10 @@ def _atom(name: str, text: str, roles: Mapping[str, Collection[str]], tokens: Co
         if attribute in symbols:
             role, attribute = attribute, "id"
         else:
-            role = next((role for role in symbols if attribute in roles[role]), None)
+            owners = [role for role in symbols if attribute in roles[role]]
+            if len(owners) > 1:
+                raise refuse(f"is ambiguous; write {' or '.join(f'{role}.{attribute}' for role in owners)}")
+            role = owners[0] if owners else ""
     if role not in roles:
         raise refuse(f"names no role of this part; the roles are {', '.join(roles)}")
     if attribute not in roles[role]:

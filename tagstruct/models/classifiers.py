@@ -73,7 +73,9 @@ class Tagger(WordClassifier):
 
     def __init__(self, setting: Setting, attributes: Sequence[str], scorer: Scorer) -> None:
         super().__init__(setting, attributes, scorer)
-        self.register_buffer("seen", torch.zeros((self.key_count, len(self.inventory.tags)), dtype=torch.bool))
+        self.register_buffer(
+            "seen", torch.zeros((self.key_count, len(self.inventory.tags)), dtype=torch.bool)
+        )
 
     def prepare(self, corpus: Batch, sentences: Sequence[int]) -> None:
         training = corpus.select(sentences)
@@ -170,7 +172,11 @@ class Labeller(Classifier):
             for end, token in enumerate((head_tokens(training.tokens, arcs), arcs.token)):
                 self.seen[tags[token], end, arcs.value] = True
         self.seen[~self.seen.any(2)] = True
-        self.seen[:, :, self.inventory.levels[:, 0, 0]] = True  # Any word may be the root.
+        # Any word may be the root, and any arc may have the most frequent label of its direction.
+        on_root, rightward = self.inventory.levels[:, 0, 0], self.inventory.rightward
+        self.seen[:, :, on_root] = True
+        for side in (rightward, ~rightward):
+            self.seen[:, :, ragged.where(side & ~on_root)[1:2]] = True
 
     def gold(self, batch: Batch) -> Candidates:
         words = words_of(batch.tokens)
@@ -189,7 +195,9 @@ class Labeller(Classifier):
             ends &= _packed(self.seen).index_select(0, batch.candidates["tags"].best(len(tokens)))
         head, mod = head_tokens(tokens, arcs), arcs.token
         allowed = _packed(torch.stack([~rightward, rightward])).index_select(0, (mod > head).long())
-        allowed &= ends[:, 0].contiguous().index_select(0, head) & ends[:, 1].contiguous().index_select(0, mod)
+        allowed &= ends[:, 0].contiguous().index_select(0, head) & ends[:, 1].contiguous().index_select(
+            0, mod
+        )
         arc, label = _set_bits(allowed)
         options = arcs.take(arc)._replace(value=label)
         span = spans(tokens, head, mod)

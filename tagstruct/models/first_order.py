@@ -110,7 +110,12 @@ class FinalStage(Stage):
             return replace(problem, prior=pruning.mix * problem.prior)
         gold = problem.best(problem.vector(**self.agreement(problem, batch.gold)) + _TIE * problem.prior)
         wrong = problem.by_type((1 - gold) / 2)
-        return replace(problem, gold=gold, cost=problem.vector(**{k: wrong[k] for k in _COSTLY if k in wrong}), prior=None)
+        return replace(
+            problem,
+            gold=gold,
+            cost=problem.vector(**{k: wrong[k] for k in _COSTLY if k in wrong}),
+            prior=None,
+        )
 
     def read(self, problem: Problem, used: Tensor) -> dict[str, Tensor]:
         """Each token's `spine`, `head`, `label` and `level`. The label is 0 where no analysis survived."""

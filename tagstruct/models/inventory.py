@@ -103,10 +103,8 @@ class Inventory(nn.Module):
         self.tags, self.tag_classes = list(tags), dict(tag_classes)
         self.spines = [tuple(spine) for spine in spines]
         self.labels = [Label(*label) for label in labels]
-        self._numbers = {
-            name: {item: number for number, item in enumerate(items)}
-            for name, items in {"tag": self.tags, "spine": self.spines, "label": self.labels}.items()
-        }
+        tables: dict[str, Sequence] = {"tag": self.tags, "spine": self.spines, "label": self.labels}
+        self._numbers = {name: {item: i for i, item in enumerate(items)} for name, items in tables.items()}
         self.symbols = self._symbols()
 
         by_site: dict[tuple[str, str, bool], list[int]] = {}

@@ -136,7 +136,10 @@ def _edges(tokens: Tokens, heads: Tensor) -> tuple[Tensor, Tensor]:
     left = right = every = torch.arange(len(tokens), device=heads.device)
     above = every - tokens.position + heads
     for _ in range(int(tokens.lengths.max()).bit_length()):  # Each round doubles the depth reached.
-        left, right = left.scatter_reduce(0, above, left, "amin"), right.scatter_reduce(0, above, right, "amax")
+        left, right = (
+            left.scatter_reduce(0, above, left, "amin"),
+            right.scatter_reduce(0, above, right, "amax"),
+        )
         above = above[above]
     return left, right
 

@@ -29,8 +29,8 @@ class Pruning(NamedTuple):
     mix: float = 0.0
 
     def widened(self, factor: float, caps: int) -> "Pruning":
-        widths = (Width(width.alpha / factor, width.cap * caps) for width in self[:4])
-        return Pruning(*widths, self.mix)
+        tags, spines, arcs, labels = (Width(width.alpha / factor, width.cap * caps) for width in self[:4])
+        return Pruning(tags, spines, arcs, labels, self.mix)
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,9 @@ class EG(Learner):
         super().load_state_dict(state_dict)
         device = self.parameters[0].device
         self.duals = {
-            number: {key: value.to(device) if torch.is_tensor(value) else value for key, value in dual.items()}
+            number: {
+                key: value.to(device) if torch.is_tensor(value) else value for key, value in dual.items()
+            }
             for number, dual in state_dict["duals"].items()
         }
 
@@ -118,7 +120,13 @@ class EG(Learner):
         log_partition, exact = example.marginals(theta)
         marginals = torch.threshold(exact, self.floor, 0.0)
         parts, entropy = ragged.where(marginals), float(log_partition) - _dot(marginals, theta)
-        state = {"theta": theta, "parts": parts, "marginals": marginals[parts], "entropy": entropy, "eta": eta}
+        state = {
+            "theta": theta,
+            "parts": parts,
+            "marginals": marginals[parts],
+            "entropy": entropy,
+            "eta": eta,
+        }
         return state, marginals, float(log_partition)
 
 

@@ -19,8 +19,8 @@ class Likelihood(Learner):
     """The one learner that can train any scorer.
 
     Args:
-        optimizer: Makes the torch optimizer from the parameters. The linear scorer's gradients stay sparse for
-            `Adagrad`, `SparseAdam` and plain `SGD`. For any other, each step touches every weight.
+        optimizer: Makes the torch optimizer from the parameters. The linear scorer's gradients stay sparse
+            for `Adagrad`, `SparseAdam` and plain `SGD`. For any other, each step touches every weight.
         cost: Add this multiple of each part's cost to its score in Z.
         floor: Parts with a smaller gradient are left out, which keeps a step sparse.
         average: Keep the average of the weights over all steps.

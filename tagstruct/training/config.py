@@ -159,8 +159,8 @@ def recipe(config: Config) -> Recipe:
         )
 
     def pruning(alpha: float, caps: Caps) -> Pruning:
-        widths = (Width(alpha, cap) for cap in (caps.spines, caps.arcs, caps.labels))
-        return Pruning(Width(tagger.alpha, tagger.cap), *widths, model.mix)
+        spines, arcs, labels = (Width(alpha, cap) for cap in (caps.spines, caps.arcs, caps.labels))
+        return Pruning(Width(tagger.alpha, tagger.cap), spines, arcs, labels, model.mix)
 
     return Recipe(
         Choices(model.name, model.labelled, model.projective, model.single_root, model.regular_adjunction),

@@ -23,7 +23,7 @@ _ADVANCE_TOKENS = 2_000
 
 @dataclass(frozen=True)
 class Schedule:
-    """How a stage learns: with what, for how many passes, from how many words a step, and in how many folds."""
+    """How a stage learns: with what, for how many passes, from how many words a step, in how many folds."""
 
     learner: Callable[[Iterable[Tensor]], Learner]
     passes: int

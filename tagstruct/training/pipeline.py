@@ -83,7 +83,6 @@ def train(
         if final:
             settings += [
                 recipe.scorer,
-                recipe.prunings["accurate"],
                 blueprint.lexicon.to_dict(),
                 annotation(splits.dev),
             ]
@@ -146,7 +145,7 @@ def _blueprint(
         lexicon,
         {name: {**own, "bits": min(own["bits"], enough)} for name, own in stages.items()},
         recipe.prunings,
-        supervision.rules and supervision.rules.to_dict(),
+        supervision.rules.to_dict() if supervision.rules else None,
         "fine_tags" if all(s.tree or s.tags == s.fine_tags for s in sentences) else "tags",
         Tokenisation.of(sentences),
     )

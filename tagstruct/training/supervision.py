@@ -1,4 +1,4 @@
-"""From a treebank's sentences to the analyses that a model can learn, and the choices that follow the data."""
+"""From a treebank to the analyses that a model can learn, and the choices that follow the data."""
 
 import logging
 from collections.abc import Sequence
@@ -45,10 +45,12 @@ class Supervision(NamedTuple):
             "projective": not any(map(nonprojective, trees)),
             "single_root": all(heads.count(0) == 1 for heads in trees),
         }
-        if not found["labelled"] and (choices.labelled or any(sentence.relations for sentence in train)):
-            if choices.labelled is not False:
-                where = next(sentence.where for sentence in train if not sentence.relations)
-                raise UserError(f"{where}: no relations to learn from; add them, or set model.labelled=false")
+        wanted = (
+            any(sentence.relations for sentence in train) if choices.labelled is None else choices.labelled
+        )
+        if wanted and not found["labelled"]:
+            where = next(sentence.where for sentence in train if not sentence.relations)
+            raise UserError(f"{where}: no relations to learn from; add them, or set model.labelled=false")
         asked = {name: value for name in found if (value := getattr(choices, name)) is not None}
         if choices.model == "tag" and not all(asked.values()):
             raise UserError("model=tag is always labelled and projective, with one root")

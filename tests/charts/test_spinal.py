@@ -183,3 +183,19 @@ def test_a_bad_beam_or_shape_is_named():
     chart = SpinalChart(beam)
     with pytest.raises(UserError, match="spine has shape"):
         Spinal(chart, *(torch.zeros(size + 1) for size in chart.sizes))
+
+
+@backends
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_ties_give_one_derivation_and_leave_the_scores_alone(backend, mode):
+    with mode():
+        beam = random_beam(random.Random(1), [3, 1, 4], keep=1.0)
+        chart = SpinalChart(beam, backend=backend)
+        scores = [torch.zeros(size) for size in chart.sizes]
+        spinal = Spinal(chart, *scores)
+        counts = [len(list(derivations(beam, sentence, True))) for sentence in range(3)]
+        assert spinal.log_partition.exp().round().tolist() == counts
+        assert spinal.argmax_parts[2].sum() == sum(
+            n for n, count in zip([3, 1, 4], counts, strict=True) if count
+        )
+        assert not any(score.any() for score in scores)

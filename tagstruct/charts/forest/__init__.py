@@ -73,7 +73,9 @@ def choices(owner: Int[Tensor, " part"], groups: int, backend: str) -> Forest:
     leaves = torch.arange(1, 1 + parts, device=owner.device)
     rules = owner.new_zeros((parts, 4), dtype=torch.int32)
     rules[:, 0], rules[:, 1] = owner + (1 + parts), leaves
-    bounds = ragged.group_starts(owner, groups) if backend == "numba" else torch.tensor([0, parts])
+    bounds = (
+        ragged.group_starts(owner, groups) if backend == "numba" else torch.tensor([0, parts], device="cpu")
+    )
     goals = torch.arange(1 + parts, 1 + parts + groups, device=owner.device)
     return Forest(rules, bounds, leaves, goals, 1 + parts + groups, backend)
 
