@@ -148,8 +148,8 @@ class SpineRanker(WordClassifier):
 class Labeller(Classifier):
     """Labels the surviving arcs. A labelled arc's marginal is its arc's times its label's probability.
 
-    It learns from the gold arcs alone. An arc's options are the labels that the surviving spines allow at both
-    ends, or in a dependency model, those `seen` with each end's tag. Sets of labels are packed into bits.
+    It learns from the gold arcs alone. An arc's options are the labels that the surviving spines allow at
+    both ends, or in a dependency model, those `seen` with each end's tag. Sets of labels are packed in bits.
     """
 
     roles = {"label": {"head": TOKEN, "mod": TOKEN, "span": "span", "label": "label"}}  # noqa: RUF012

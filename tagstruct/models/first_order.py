@@ -17,8 +17,8 @@ from tagstruct.models.classifiers import surviving_spines
 from tagstruct.models.stage import Problem, Pruning, Scorer, Setting, Stage, head_tokens, words_of
 
 ARC = {"head": TOKEN, "mod": TOKEN, "span": "span"}
-_COSTLY = "arc", "label", "spine"
-_TIE = 0.01  # Among analyses that agree equally with the gold one, the oracle is the pruner's favourite.
+_SYMBOLS = "label", "spine"
+_COSTLY = "arc", *_SYMBOLS
 
 
 def _tree_total(stage: Stage, tokens: Tokens, arcs: Candidates, scores: Tensor, maximum: bool) -> Tensor:
@@ -108,7 +108,12 @@ class FinalStage(Stage):
         assert problem.prior is not None
         if not training:
             return replace(problem, prior=pruning.mix * problem.prior)
-        gold = problem.best(problem.vector(**self.agreement(problem, batch.gold)) + _TIE * problem.prior)
+        # Ties go to the pruner's favourite, and then to the more frequent symbol, on any back end.
+        rarity = problem.vector(
+            **{name: problem.parts[name][name] for name in _SYMBOLS if name in problem.parts}
+        )
+        agreement = problem.vector(**self.agreement(problem, batch.gold))
+        gold = problem.best(agreement + 1e-2 * problem.prior - 1e-4 * rarity.log1p())
         wrong = problem.by_type((1 - gold) / 2)
         return replace(
             problem,
