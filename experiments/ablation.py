@@ -1,0 +1,32 @@
+"""Take one thing at a time out of the TAG parser, and print its F1 on the WSJ sample's dev set."""
+
+import runs
+
+VARIANTS = {
+    "the recipe": [],
+    "no sibling features": ["~features.full.sibling"],
+    "no grandchild features": ["~features.full.grandchild"],
+    "no edge features": ["~features.full.edge"],
+    "no averaging in the last stage": ["optimizer.average=false"],
+    "no jackknifing": ["tagger.folds=0", "pruner.folds=0"],
+    "no regular adjunction": ["model.regular_adjunction=false"],
+    "induced head rules": ["grammar.heads=induced"],
+    "averaged perceptron, with cost and AdaGrad": ["optimizer=perceptron"],
+    "plain averaged perceptron": ["optimizer=perceptron", "optimizer.cost=0", "optimizer.adagrad=false"],
+    "MIRA": ["optimizer=mira"],
+    "EG": ["optimizer=eg"],
+}
+
+
+def main() -> None:
+    args = runs.arguments(__doc__, "ablation").parse_args()
+
+    def f1(number: int, settings: list[str]) -> float:
+        output = args.output / str(number)
+        return runs.train(output, "+experiment=wsj_sample", *settings, *args.settings)["dev"]["f1"]
+
+    runs.table(["", "dev F1"], ((name, f1(i, own)) for i, (name, own) in enumerate(VARIANTS.items())))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+"""What the scripts here share: training in a process of its own, timing a parser, and printing a table."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+
+def arguments(description: str | None, output: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("settings", nargs="*", help="overrides for every training run")
+    parser.add_argument("--output", type=Path, default=Path("outputs", output), help="where the runs go")
+    return parser
+
+
+def train(output: Path, *settings: str) -> dict[str, Any]:
+    """The run's metrics, with the whole process's `wall` seconds and peak `gigabytes`."""
+    command = [sys.executable, "-m", "tagstruct.train", f"output={output}", "overwrite=true", *settings]
+    start = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    if status:
+        sys.exit(f"failed: {' '.join(command)}")
+    peak = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+    metrics = json.loads((output / "metrics.json").read_bytes())
+    return {**metrics, "wall": time.perf_counter() - start, "gigabytes": peak}
+
+
+def median_seconds(jobs: Sequence[Callable[[], object]], rounds: int = 3) -> list[float]:
+    """The jobs take turns, after a round that warms them up."""
+
+    def seconds(job: Callable[[], object]) -> float:
+        start = time.perf_counter()
+        job()
+        return time.perf_counter() - start
+
+    times = [list(map(seconds, jobs)) for _ in range(1 + rounds)]
+    return list(map(statistics.median, zip(*times[1:], strict=True)))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Markdown, a row at a time."""
+    print("|", " | ".join(header), "|\n|" + " --- |" * len(header))
+    for row in rows:
+        print("|", " | ".join(f"{c:.2f}" if isinstance(c, float) else str(c) for c in row), "|", flush=True)
