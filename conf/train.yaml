@@ -4,7 +4,7 @@ defaults:
   - model: tag
   - features: ${model}
   - tagger: default
-  - pruner: default
+  - pruner: ${model}
   - optimizer: margin
   - optimizer@tagger.optimizer: adagrad
   - optimizer@pruner.optimizer: eg

@@ -3,7 +3,7 @@
 defaults:
   - override /data: craft
 
-# A large treebank needs fewer folds, and takes larger steps.
+# A large treebank needs fewer folds and passes, and takes larger steps.
 tagger: {folds: 2, batch_tokens: 1200}
-pruner: {folds: 2, batch_tokens: 1200}
-model: {batch_tokens: 400}
+pruner: {folds: 3, batch_tokens: 1200, floor: 1e-3}
+model: {passes: 3, batch_tokens: 400}

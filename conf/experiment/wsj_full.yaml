@@ -2,3 +2,8 @@
 # The TAG parser on the licensed Penn Treebank: sections 02-21, 22 and 23.
 defaults:
   - override /data: wsj_full
+
+# A large treebank needs fewer folds and passes, and takes larger steps.
+tagger: {folds: 2, batch_tokens: 1200}
+pruner: {folds: 3, batch_tokens: 1200, floor: 1e-3}
+model: {passes: 3, batch_tokens: 400}

@@ -22,13 +22,15 @@ arcs:
       - head.{tag,morphology} + mod.morphology + mod.tag + direction
       - head.tag + head.{morphology,feature1} + mod.tag + distance
       - head.tag + mod.tag + mod.feature1 + {head.feature1,} + distance
+      - head.fine + mod.suffix2 + distance
 labels:
   bits: 21
   label:
     words:
       - span.{distance,commas,conjunctions} + label
       - "{head,mod}.{lemma,fine,morphology} + label"
-      - mod.word + label
+      - mod.{word,suffix3} + label
+      - head.tag + mod.suffix2 + label
       - head.{tag,lemma} + mod.{tag,feature1} + label
       - head.tag + mod.lemma + label
       - head.fine + mod.fine + {distance,} + label
@@ -69,6 +71,9 @@ full:
       - head.tag + head.{morphology,feature1,feature2} + mod.tag + mod.{morphology,feature1,feature2} + direction
       - head.tag + mod.tag + {head,mod}.{morphology,feature1} + distance
       - head.lemma + mod.tag + mod.feature1
+      - head.fine + mod.{suffix2,suffix3} + distance
+      - head.tag + mod.feature1 + {head,mod}.feature1[{-1,+1}] + direction
+      - head.feature1 + between.feature1 + mod.feature1 + direction
   label:
     words:
       - "{distance, span,} + label"
@@ -80,3 +85,15 @@ full:
       - head.tag + head.tag[{-1,+1}] + label
       - mod.tag + mod.{tag,frequent}[{-1,+1}] + label
       - head.tag + mod.tag + {head,mod}.tag[{-1,+1}] + label
+      - "{head,mod}.{word,morphology}[{-1,+1}] + label"
+      - mod.tag + mod.{verb_before,verb_after,verbs_around} + label
+    morphology:
+      - mod.{suffix2,suffix3,suffix4} + {head.tag,} + label
+      - mod.feature1 + mod.feature2 + head.tag + label
+      - head.{feature2,feature3} + mod.feature1 + label
+      - mod.feature1 + {head,mod}.{morphology,lemma}[+1] + label
+      - head.{suffix2,suffix3} + mod.{tag,feature1} + label
+      - mod.suffix2 + head.{lemma,morphology} + label
+      - mod.{feature1,suffix2} + head.tag + span + label
+      - mod.{feature1,word} + distance + label
+      - mod.feature1 + head.tag + between.feature1 + label

@@ -11,6 +11,7 @@ full:
       - sibling.tag + mod.tag + distance
       - head.lemma + sibling.tag + mod.tag + span.direction
       - sibling.feature1 + mod.feature1 + head.tag + span.direction
+      - sibling.{morphology,feature1} + mod.feature1 + previous + label
   grandchild:
     basic:
       - "{head.tag, mod.tag, child.tag, head.lemma, mod.lemma, child.lemma, mod.fine,} + label + below"
@@ -18,6 +19,7 @@ full:
       - head.fine + mod.fine + child.fine + label.direction + below.direction
       - head.{lemma,tag} + child.{lemma,tag} + label.direction + below.direction
       - head.lemma + mod.{lemma,tag} + child.frequent + below.direction
+      - child.feature1 + {head.tag,head.lemma,mod.feature1} + label + below
   edge:
     basic:
       - "{edge,beyond}.{word,tag} + span.direction + label"

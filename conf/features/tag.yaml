@@ -95,12 +95,20 @@ full:
       - sibling.{word,tag} + mod.{word,tag} + span.direction
       - sibling.tag + mod.tag + distance
       - head.word + sibling.tag + mod.tag + span.direction
+    coordination:
+      - head.tag + mod.tag + sibling.frequent + label
+      - head.{word,shape,suffix2} + mod.{word,shape} + sibling.coarse + span.direction
+      - commas + conjunctions + previous + label
+      - sibling.tag[{-1,+1}] + previous + label
   grandchild:
     basic:
       - "{head.tag, mod.tag, child.tag, head.word, mod.word, child.word,} + label + below"
       - head.tag + mod.tag + child.tag + label.direction + below.direction
       - head.{word,tag} + child.{word,tag} + label.direction + below.direction
       - head.{word,coarse} + mod.frequent + child.{word,coarse} + below.direction
+      - head.{tag,word}[-1] + child.{tag,word} + label.top + below.direction
+      - mod.frequent + child.{frequent,tag} + label + below.direction
+      - head.frequent + mod.frequent + below
   edge:
     basic:
       - "{edge,beyond}.{word,tag} + span.direction + {label, label.top}"
@@ -110,3 +118,10 @@ full:
       - distance + label
       - nesting + span.direction + label.top
       - commas + beyond.tag + span.direction + label.top
+    context:
+      - edge.tag + edge.tag[{-1,+1}] + span.direction + label.top
+      - beyond.tag + beyond.tag[{-1,+1}] + span.direction + label.top
+      - "{edge,beyond}.{suffix2,shape} + span.direction + label.top"
+      - head.tag + {edge,beyond}.tag + span.direction + label
+      - mod.frequent + {edge,beyond}.{tag,frequent} + span.direction + label.top
+      - edge.spine + beyond.spine + span.direction + label.top

@@ -18,6 +18,11 @@ tagger:
       - token.{word,usual}[{-2,+2}] + tag
       - token.word + token.word[{-1,+1}] + tag
       - token.case + {token.shape[-1], token.case[-1] + token.case[+1], token.suffix2} + tag
+      - token.case + token.{suffix1,suffix3,word} + tag
+      - token.{word,suffix2,shape} + token.usual[{-1,+1}] + tag
+      - token.{suffix2,shape} + token.frequent[{-1,+1}] + tag
+      - token.usual[-1] + token.usual[{-2,+1}] + tag
+      - token.usual[+1] + token.usual[+2] + tag
 retagger:
   bits: 20
   tag:

@@ -19,8 +19,8 @@ from tagstruct.treebank import MAX_WORDS, Sentence, Tokenisation
 
 log = logging.getLogger(__name__)
 
-_WINDOW_TOKENS = 4_000  # A thread takes this much of the input at a time, and sorts it by length.
-BATCH_TOKENS = 1_500
+_WINDOW_TOKENS = 8_000  # A thread takes this much of the input at a time, and sorts it by length.
+BATCH_TOKENS = 2_500
 _MOST_TREES = 1_000
 
 
