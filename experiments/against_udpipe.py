@@ -1,10 +1,9 @@
 """mst2 beside UDPipe 1's transition-based parser, both trained on Hungarian with given tags.
 
 Needs `pip install ufal.udpipe`. UDPipe has its default options, and picks its best iteration on dev, as mst2
-does. Training times are on one core, and so is parsing, from sentences in memory to heads and relations.
+does. Its model is kept for the next run. Parsing is timed on one core, from sentences in memory.
 """
 
-import time
 from dataclasses import replace
 
 import runs
@@ -26,14 +25,13 @@ def converted(sentences: list[Sentence]) -> udpipe.Sentences:
 def main() -> None:
     args = runs.arguments(__doc__, "udpipe").parse_args()
     splits = corpora.hungarian()
-    ours = runs.train(args.output, "+experiment=hungarian", "threads=1", "cache=null", *args.settings)
+    ours = runs.train(args.output, "+experiment=hungarian", *args.settings)
     parser = tagstruct.load(args.output / "model")
 
-    start, none = time.perf_counter(), udpipe.Trainer.NONE
     train, dev = converted(splits.train), converted(splits.dev)
-    trained = udpipe.Trainer.train("morphodita_parsito", train, dev, none, none, udpipe.Trainer.DEFAULT)
-    seconds = time.perf_counter() - start
-    (path := args.output / "hungarian.udpipe").write_bytes(trained)
+    if not (path := args.output / "hungarian.udpipe").exists():
+        none, default = udpipe.Trainer.NONE, udpipe.Trainer.DEFAULT
+        path.write_bytes(udpipe.Trainer.train("morphodita_parsito", train, dev, none, none, default))
     model = udpipe.Model.load(str(path))
 
     def theirs() -> list[Sentence]:
@@ -46,13 +44,10 @@ def main() -> None:
         return parsed
 
     times = runs.median_seconds([lambda: list(parser.parse(splits.dev, keep_tags=True, threads=1)), theirs])
-    rows = [("mst2", ours["dev"], ours["wall"]), ("UDPipe", score_attachments(splits.dev, theirs()), seconds)]
+    rows = zip(("mst2", "UDPipe"), (ours["dev"], score_attachments(splits.dev, theirs())), times, strict=True)
     runs.table(
-        ["", "UAS", "LAS", "training, s", "tokens/s"],
-        (
-            (name, scores["uas"], scores["las"], round(training), round(scores["tokens"] / parsing))
-            for (name, scores, training), parsing in zip(rows, times, strict=True)
-        ),
+        ["", "UAS", "LAS", "tokens/s"],
+        ((name, own["uas"], own["las"], round(own["tokens"] / seconds)) for name, own, seconds in rows),
     )
 
 

@@ -70,9 +70,8 @@ def main() -> None:
 
         once, before = seconds(dev), peak()
         tenfold = seconds(chain.from_iterable(repeat(dev, 10)))
-        print(
-            f"\nTen times the text: {tenfold / once:.1f} times as long, and {peak() / before:.2f} times the memory."
-        )
+        growth = f"{tenfold / once:.1f} times as long, in {peak() / before:.2f} times the memory"
+        print(f"\nTen times the text: {growth}.")
         for length in (400, 5000):
             slowest = max(
                 seconds([[word] * length], keep_tags=False) for word in ("buffalo", "of", ",", "is")

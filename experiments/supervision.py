@@ -11,7 +11,7 @@ from omegaconf import OmegaConf
 
 from tagstruct.conf_folder import CONF
 
-SHARED = "pruner.alpha=1e-2", "pruner.floor=1e-2", "model.passes=2"
+SHARED = "pruner.alpha=1e-2", "pruner.floor=1e-2", "pruner.folds=2", "tagger.folds=2", "model.passes=2"
 
 
 def write_features(folder: Path) -> None:

@@ -82,19 +82,17 @@ class Lexicon:
         return {name: getattr(self, name) for name in names}
 
     def tokens(self, sentences: Sequence[Sentence], given: bool, device: torch.device) -> Tokens:
-        rows = []
+        rows, names = [], _GIVEN if given and self.given else ()
         for sentence in sentences:
-            rows.append(self._root)
-            columns = []
-            if given and self.given:
-                columns = [
-                    (name in self.given and (getattr(sentence, name) or repeat("_"))) or repeat(None)
-                    for name in _GIVEN
-                ]
-            rows += map(self._row, canonical_words(sentence.words), *columns)
+            columns = (self._column(sentence, name) for name in names)
+            rows += self._root, *map(self._row, canonical_words(sentence.words), *columns)
         table = np.frombuffer(b"".join(rows), np.int32).reshape(-1, len(ATTRIBUTES)).T.copy()
         lengths = torch.tensor([len(sentence.words) for sentence in sentences], device=device)
         return Tokens.of(lengths, dict(zip(ATTRIBUTES, torch.from_numpy(table).to(device), strict=True)))
+
+    def _column(self, sentence: Sentence, name: str) -> Iterable[str | None]:
+        """A column that training lacked is ignored, and one that the sentence lacks is empty."""
+        return (getattr(sentence, name) or repeat("_")) if name in self.given else repeat(None)
 
     def _hashes(self, *entry: str) -> bytes:
         return np.array(list(map(hash_text, self.attributes(*entry))), np.int32).tobytes()
@@ -109,22 +107,13 @@ class Lexicon:
         rare = f"{shape[:4]} {word[-2:]}"
         common, frequent = word if count >= self.common else rare, word if count >= self.frequent else ""
         affixes = [word[:n] for n in range(1, 5)] + [word[-n:] for n in range(1, 6)]
-        values = [word[-2:], word[-1:], word[-3:]]
+        features = [word[-2:], word[-1:], word[-3:]]
         if morphology is not None:
-            values = sorted(
-                (v for v in morphology.split("|") if v in self._ranks), key=self._ranks.__getitem__
-            )
+            known = filter(self._ranks.__contains__, morphology.split("|"))
+            features = [*sorted(known, key=self._ranks.__getitem__), "", "", ""][:3]
         usual = self.usual.get(word, rare)
-        given = [
-            _normal(lemma) if lemma else word[:5],
-            fine or usual,
-            morphology or word[-3:],
-            *values,
-            "",
-            "",
-            "",
-        ]
-        return [form, word, shape, shape[:1], common, frequent, usual, *affixes, *given[:6]]
+        given = _normal(lemma) if lemma else word[:5], fine or usual, morphology or word[-3:]
+        return [form, word, shape, shape[:1], common, frequent, usual, *affixes, *given, *features]
 
 
 def _inflections(sentences: Sequence[Sentence]) -> list[str]:

@@ -156,10 +156,8 @@ class Parser:
 
 
 def result_of(sentence: Sentence, analysis: Analysis, blueprint: Blueprint) -> Result:
-    derivation, extras = (
-        analysis.derivation,
-        (analysis.fallback, analysis.probabilities, (), analysis.log_probability),
-    )
+    derivation = analysis.derivation
+    extras = analysis.fallback, analysis.probabilities, (), analysis.log_probability
     if blueprint.structure.model == "tag":
         return Result(sentence, derivation.tags, derivation.heads, derivation, *extras)
     heads, relations = analysis.dependencies(blueprint.structure.labelled)

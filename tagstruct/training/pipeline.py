@@ -81,11 +81,7 @@ def train(
         # A stage's key covers its own settings and, through the last key, all that came before.
         settings = [blueprint.features[name], schedule, course.seed, pruning.tags if tagger else pruning]
         if final:
-            settings += [
-                recipe.scorer,
-                blueprint.lexicon.to_dict(),
-                annotation(splits.dev),
-            ]
+            settings += [recipe.scorer, blueprint.lexicon.to_dict(), annotation(splits.dev)]
         key = fingerprint(key, settings, not tagger and recipe.given_tags)
 
         work = partial(_train_stage, cascade, name, course, partial(report, name), evaluator, splits.dev)
