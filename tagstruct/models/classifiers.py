@@ -16,6 +16,7 @@ from tagstruct.models.inventory import UNKNOWN_TAG
 from tagstruct.models.stage import Problem, Pruning, Scorer, Setting, Stage, head_tokens, words_of
 
 _DOUBT = -2.5  # A second tag counts as an attribute if its log-probability is above this.
+_SPINES_BY_ALPHA = 0.25
 
 
 class Classifier(Stage):
@@ -40,15 +41,11 @@ class WordClassifier(Classifier):
 
     seen: Tensor
 
-    def options(self, batch: Batch, training: bool) -> Candidates:
+    def options(self, batch: Batch, pruning: Pruning, training: bool) -> Candidates:
         raise NotImplementedError
 
-    def seen_with(self, keys: Tensor) -> Candidates:
-        token, value = self.seen.index_select(0, keys).nonzero().T.contiguous()
-        return Candidates.of(token, value=value)
-
     def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> Problem:
-        options = self.options(batch, training)
+        options = self.options(batch, pruning, training)
         if training:
             options = options.including(self.gold(batch), len(batch.tokens))
         (name,) = self.roles
@@ -83,10 +80,10 @@ class Tagger(WordClassifier):
         self.seen[1, UNKNOWN_TAG + 1 :] = True
         self.seen[~self.seen.any(1), UNKNOWN_TAG + 1 :] = True
 
-    def options(self, batch: Batch, training: bool) -> Candidates:
+    def options(self, batch: Batch, pruning: Pruning, training: bool) -> Candidates:
         """Frequent words, too, teach which tags a context rules out, so in training any tag is an option."""
         keys = self.keys(batch)
-        return self.seen_with(keys.clamp(max=1) if training else keys)
+        return _rows(self.seen, keys.clamp(max=1) if training else keys)
 
     def keys(self, batch: Batch) -> Tensor:
         """A frequent word in lower case has a hashed key of its own. The root has 0, and the rest 1."""
@@ -115,7 +112,7 @@ class Retagger(Tagger):
     def prepare(self, corpus: Batch, sentences: Sequence[int]) -> None:
         pass
 
-    def options(self, batch: Batch, training: bool) -> Candidates:
+    def options(self, batch: Batch, pruning: Pruning, training: bool) -> Candidates:
         return Candidates.of(*batch.candidates["tags"][:3])
 
 
@@ -137,8 +134,12 @@ class SpineRanker(WordClassifier):
             self.seen[tags, training.gold["spine"]] = True
         self.seen[~self.seen.any(1), 1:] = True
 
-    def options(self, batch: Batch, training: bool) -> Candidates:
-        return self.seen_with(batch.candidates["tags"].best(len(batch.tokens)))
+    def options(self, batch: Batch, pruning: Pruning, training: bool) -> Candidates:
+        """Spines are numbered by frequency, and a narrow beam does not even score a tag's rarest."""
+        most = max(pruning.spines.cap, _SPINES_BY_ALPHA / pruning.spines.alpha)
+        return _rows(
+            self.seen & (self.seen.cumsum(1) <= most), batch.candidates["tags"].best(len(batch.tokens))
+        )
 
     def columns(self, candidates: Candidates, tokens: Tokens) -> Table:
         best = candidates.best(len(tokens))
@@ -208,6 +209,14 @@ class Labeller(Classifier):
             "label": label,
         }
         return self.choose(batch, options, arc.unique_consecutive(return_inverse=True)[1], part, training)
+
+
+def _rows(allowed: Tensor, keys: Tensor) -> Candidates:
+    """For each token, the symbols that are `allowed` in the row of its key."""
+    distinct, key = keys.unique(return_inverse=True)
+    owner, value = allowed.index_select(0, distinct).nonzero().T
+    token, row = ragged.members(key, ragged.group_starts(owner, len(distinct)))
+    return Candidates.of(token, value=value.index_select(0, row))
 
 
 def _right_and_guessed_tags(batch: Batch) -> tuple[Tensor, Tensor]:
