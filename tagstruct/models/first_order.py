@@ -71,9 +71,7 @@ class LabelledArcs:
 
     roles = {"arc": ARC, "label": {**ARC, "label": "label"}}  # noqa: RUF012
 
-    def __init__(self, batch: Batch, pruning: Pruning) -> None:
-        tokens = batch.tokens
-        labels = batch.candidates["labels"].within(pruning.labels, len(tokens))
+    def __init__(self, tokens: Tokens, labels: Candidates) -> None:
         key, order = (head_tokens(tokens, labels) * len(tokens) + labels.token).sort(stable=True)
         self.labels = labels.take(order)
         key, self.arc = key.unique_consecutive(return_inverse=True)
@@ -152,7 +150,8 @@ class FirstOrderParser(FinalStage):
     roles = LabelledArcs.roles
 
     def survivors(self, batch: Batch, pruning: Pruning) -> Problem:
-        tokens, kept = batch.tokens, LabelledArcs(batch, pruning)
+        tokens = batch.tokens
+        kept = LabelledArcs(tokens, batch.candidates["labels"].within(pruning.labels, len(tokens)))
         labelling = choices(kept.arc, len(kept.arcs.token), self.backend)
 
         def chart(scores: Table, maximum: bool) -> Tensor:

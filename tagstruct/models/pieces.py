@@ -8,7 +8,7 @@ from tagstruct.models.inventory import Analysis
 from tagstruct.treebank import TOP, Sentence
 
 WHOLE_WORDS = 400
-_PIECE_WORDS = 100
+_PIECE_WORDS = 60
 _STOPS = frozenset(".!?;。")
 
 

@@ -22,6 +22,7 @@ from tagstruct.models.first_order import FinalStage, LabelledArcs
 from tagstruct.models.stage import Problem, Pruning
 
 _ARC = {"head": TOKEN, "mod": TOKEN, "label": "label"}
+_MOST_WORK = 10_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,9 +61,18 @@ class SecondOrderParser(FinalStage):
     }
 
     def survivors(self, batch: Batch, pruning: Pruning) -> SpinalProblem:
-        tokens, kept = batch.tokens, LabelledArcs(batch, pruning)
-        spines = surviving_spines(batch, pruning, training=False)
-        beam = self._beam(batch, kept, spines, pruning)
+        tokens, spines = batch.tokens, surviving_spines(batch, pruning, training=False)
+        labels, cap = batch.candidates["labels"].within(pruning.labels, len(tokens)), pruning.labels.cap
+        while True:  # Flat marginals in a long sentence would make a huge chart, so its cap is lowered.
+            kept = LabelledArcs(tokens, labels)
+            beam = self._beam(batch, kept, spines, pruning)
+            heavy = beam.work() > _MOST_WORK
+            if cap == 1 or not heavy.any():
+                break
+            cap = 2 * cap // 3
+            labels = labels.take(
+                ragged.where(~heavy[tokens.sentence[labels.token]] | (labels.ranks(len(tokens)) < cap))
+            )
         spinal = SpinalChart(beam, self.setting.single_root, self.backend)
         parts = {**kept.parts, **_parts(tokens, spinal, kept.labels.value, spines)}
 

@@ -49,6 +49,15 @@ class Beam:
         """Each sentence's root token, followed by the number of tokens."""
         return ragged.starts_of(self.lengths + 1)
 
+    def work(self) -> Int[Tensor, " batch"]:
+        """A rough bound on each sentence's rules: the pairs of items that can meet, times its length."""
+        on_spine = torch.bincount(self.attachment_spine, minlength=len(self.spine_token))
+        fits = torch.bincount(self.fit_arc, minlength=len(self.arc_head))
+        pairs = on_spine * (on_spine + torch.bincount(self.fit_spine, minlength=len(on_spine)))
+        pairs.index_add_(0, self.attachment_spine, fits.index_select(0, self.attachment_arc))
+        sentence = ragged.expand(self.lengths + 1)[0][self.spine_token]
+        return torch.zeros_like(self.lengths).index_add_(0, sentence, pairs) * self.lengths
+
     def check(self) -> None:
         """Refuse a beam that breaks the rules above, so that no wrong index reaches a kernel."""
 
