@@ -1,4 +1,4 @@
-"""Models as format 1 saved them, trained on the demo treebank. Every later version must parse alike with them.
+"""Models as format 1 saved them, trained on the demo treebank. Every later version must parse the same.
 
 Never make these files again: a change that fails here needs a new format and a migration.
 """
