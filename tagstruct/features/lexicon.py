@@ -82,7 +82,8 @@ class Lexicon:
         return {name: getattr(self, name) for name in names}
 
     def tokens(self, sentences: Sequence[Sentence], given: bool, device: torch.device) -> Tokens:
-        rows, names = [], _GIVEN if given and self.given else ()
+        rows: list[bytes] = []
+        names = _GIVEN if given and self.given else ()
         for sentence in sentences:
             columns = (self._column(sentence, name) for name in names)
             rows += self._root, *map(self._row, canonical_words(sentence.words), *columns)
