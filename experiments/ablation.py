@@ -1,9 +1,12 @@
-"""Take one thing at a time out of the TAG parser, and print its F1 on the WSJ sample's dev set."""
+"""Take one thing at a time out of the TAG parser, and print its F1 on the WSJ sample's dev set.
+
+To save time, every variant learns in the beam that it parses in (`pruner.widen=1`).
+"""
 
 import runs
 
 VARIANTS = {
-    "the recipe": [],
+    "nothing taken out": [],
     "no sibling features": ["~features.full.sibling"],
     "no grandchild features": ["~features.full.grandchild"],
     "no edge features": ["~features.full.edge"],
@@ -23,7 +26,9 @@ def main() -> None:
 
     def f1(number: int, settings: list[str]) -> float:
         output = args.output / str(number)
-        return runs.train(output, "+experiment=wsj_sample", *settings, *args.settings)["dev"]["f1"]
+        return runs.train(output, "+experiment=wsj_sample", "pruner.widen=1", *settings, *args.settings)[
+            "dev"
+        ]["f1"]
 
     runs.table(["", "dev F1"], ((name, f1(i, own)) for i, (name, own) in enumerate(VARIANTS.items())))
 

@@ -59,6 +59,7 @@ class Tagger(Jackknifed):
 @dataclass
 class Pruner(Jackknifed, Beam):
     floor: float = MISSING
+    widen: float = MISSING
     fast: Beam = field(default_factory=Beam)
 
 
@@ -131,6 +132,7 @@ def checked(composed: DictConfig) -> Config:
         lambda a: 0 < a <= 1,
         "above 0 and at most 1",
     )
+    require("pruner.widen", lambda factor: factor >= 1, "at least 1")
     require("tags", ("predicted", "given").__contains__, "predicted or given")
     require("backend", (None, "numba", "tensor").__contains__, "numba or tensor")
     require("model.name", STAGES.__contains__, " or ".join(STAGES))
@@ -162,6 +164,7 @@ def recipe(config: Config) -> Recipe:
         spines, arcs, labels = (Width(alpha, cap) for cap in (caps.spines, caps.arcs, caps.labels))
         return Pruning(Width(tagger.alpha, tagger.cap), spines, arcs, labels, model.mix)
 
+    floor = min(pruner.alpha, pruner.floor)
     return Recipe(
         Choices(model.name, model.labelled, model.projective, model.single_root, model.regular_adjunction),
         _features(config.features, model.name),
@@ -172,7 +175,8 @@ def recipe(config: Config) -> Recipe:
             "accurate": pruning(pruner.alpha, pruner.caps),
             "fast": pruning(max(pruner.alpha, pruner.fast.alpha), pruner.fast.caps),
         },
-        pruning(min(pruner.alpha, pruner.floor), pruner.caps)._replace(mix=0.0),
+        pruning(floor, pruner.caps)._replace(mix=0.0),
+        pruning(max(floor, pruner.alpha / pruner.widen), pruner.caps),
         config.tags == "given",
         scorer,
         config.seed,

@@ -35,8 +35,9 @@ class Recipe:
 
     Attributes:
         features: The contents of a file in `conf/features`.
-        prunings: The parser's settings. The last stage is trained at `accurate`.
+        prunings: The parser's settings.
         floor: How widely earlier stages keep their marginals, so that they serve any narrower setting.
+        training: The beam in which the last stage learns.
         scorer: Stands in for the last stage's linear scorer.
     """
 
@@ -47,6 +48,7 @@ class Recipe:
     full: Schedule
     prunings: Mapping[str, Pruning]
     floor: Pruning
+    training: Pruning
     given_tags: bool = False
     scorer: Scorer | None = None
     seed: int = 0
@@ -74,14 +76,19 @@ def train(
     for name, stage in cascade.stages.items():
         final, tagger = stage is cascade.final, stage is not cascade.final and stage.decides == "tags"
         schedule = recipe.full if final else recipe.tagger if tagger else recipe.pruner
-        pruning = recipe.prunings["accurate"] if final else recipe.floor
+        pruning = recipe.training if final else recipe.floor
         if name == "retagger" and recipe.given_tags:  # No later stage will see its tags.
             schedule = replace(schedule, folds=0)
         course = Course(schedule, corpus, pruning, f"{recipe.seed} {name}")
         # A stage's key covers its own settings and, through the last key, all that came before.
         settings = [blueprint.features[name], schedule, course.seed, pruning.tags if tagger else pruning]
         if final:
-            settings += [recipe.scorer, blueprint.lexicon.to_dict(), annotation(splits.dev)]
+            settings += [
+                recipe.scorer,
+                evaluator.pruning,
+                blueprint.lexicon.to_dict(),
+                annotation(splits.dev),
+            ]
         key = fingerprint(key, settings, not tagger and recipe.given_tags)
 
         work = partial(_train_stage, cascade, name, course, partial(report, name), evaluator, splits.dev)

@@ -1,0 +1,53 @@
+"""What a trained TAG run's pruner keeps of its dev set, at thresholds and caps other than its own."""
+
+import argparse
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import runs
+from hydra.utils import instantiate
+
+from tagstruct.grammar import HeadRules
+from tagstruct.models import storage
+from tagstruct.models.batch import Width
+from tagstruct.training.evaluation import Evaluator
+from tagstruct.training.supervision import Supervision
+
+BEAMS = [
+    (1e-2, 10, 10, 30),
+    (1e-3, 10, 10, 30),
+    (1e-4, 10, 10, 30),
+    (1e-4, 30, 20, 40),
+    (3e-5, 30, 20, 30),
+    (1e-5, 30, 20, 30),
+    (1e-6, 40, 20, 24),
+]
+FIGURES = "arcs_per_word", "discarded", "gold_coverage", "oracle_recall", "oracle_f1"
+
+
+def main() -> None:
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("run", type=Path, help="a run's folder, such as outputs/wsj_sample")
+    run = arguments.parse_args().run
+    config, cascade = json.loads((run / "config.json").read_bytes()), storage.load(run / "model")
+    blueprint, dev = cascade.blueprint, instantiate(config["data"]).dev
+    rules, regular = HeadRules.load(run / "heads.yaml"), config["model"]["regular_adjunction"]
+    evaluator = Evaluator(
+        cascade, Supervision(blueprint.structure, rules, regular), config["tags"] == "given"
+    )
+
+    def row(alpha: float, *caps: int) -> list[object]:
+        widths = {
+            name: Width(alpha, cap) for name, cap in zip(("spines", "arcs", "labels"), caps, strict=True)
+        }
+        cascade.blueprint = replace(blueprint, prunings={"accurate": evaluator.pruning._replace(**widths)})
+        figures = evaluator.pruning_figures(dev)
+        return [f"{alpha:.0e}", ", ".join(map(str, caps)), *(figures[name] for name in FIGURES)]
+
+    header = ["alpha", "caps: spines, arcs, labels", *(name.replace("_", " ") for name in FIGURES)]
+    runs.table(header, (row(*beam) for beam in BEAMS))
+
+
+if __name__ == "__main__":
+    main()
