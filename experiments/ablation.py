@@ -15,9 +15,6 @@ VARIANTS = {
     "no regular adjunction": ["model.regular_adjunction=false"],
     "induced head rules": ["grammar.heads=induced"],
     "averaged perceptron, with cost and AdaGrad": ["optimizer=perceptron"],
-    "plain averaged perceptron": ["optimizer=perceptron", "optimizer.cost=0", "optimizer.adagrad=false"],
-    "MIRA": ["optimizer=mira"],
-    "EG": ["optimizer=eg"],
 }
 
 

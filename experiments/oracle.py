@@ -14,15 +14,7 @@ from tagstruct.models.batch import Width
 from tagstruct.training.evaluation import Evaluator
 from tagstruct.training.supervision import Supervision
 
-BEAMS = [
-    (1e-2, 10, 10, 30),
-    (1e-3, 10, 10, 30),
-    (1e-4, 10, 10, 30),
-    (1e-4, 30, 20, 40),
-    (3e-5, 30, 20, 30),
-    (1e-5, 30, 20, 30),
-    (1e-6, 40, 20, 24),
-]
+BEAMS = [(1e-2, 10, 10, 30), (1e-3, 10, 10, 30), (4e-4, 10, 20, 70), (2e-4, 10, 20, 70)]
 FIGURES = "arcs_per_word", "discarded", "gold_coverage", "oracle_recall", "oracle_f1"
 
 
