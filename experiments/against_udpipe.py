@@ -37,7 +37,7 @@ def main() -> None:
     def theirs() -> list[Sentence]:
         parsed = []
         for gold, sentence in zip(splits.dev, dev, strict=True):
-            sentence.unlinkAllWords()
+            sentence.unlinkAllNodes()
             model.parse(sentence, model.DEFAULT)
             heads, relations = zip(*((word.head, word.deprel) for word in sentence.words[1:]), strict=True)
             parsed.append(replace(gold, heads=heads, relations=relations))
