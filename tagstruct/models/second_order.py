@@ -46,8 +46,8 @@ class SpinalProblem(Problem):
 class SecondOrderParser(FinalStage):
     """Scores spines, adjunctions, adjacent siblings, outermost grandchildren and the edges of phrases.
 
-    A missing sibling or child is the root token with the label that stands for no arc on that side. Beyond
-    either end of the sentence is a root token too.
+    A missing sibling or child is the sentence's root, with the label that stands for no arc on that side.
+    The root is also what lies beyond either end of the sentence.
     """
 
     roles = {  # noqa: RUF012
@@ -161,21 +161,24 @@ def _parts(tokens: Tokens, chart: SpinalChart, label: Tensor, spines: Candidates
         columns = beam.arc_head, beam.arc_mod, label
         return {role: column.index_select(0, rows) for role, column in zip(_ARC, columns, strict=True)}
 
-    # After the arcs come two more rows, for none to the left and none to the right. Token 0 is a root.
-    mods = torch.nn.functional.pad(beam.arc_mod, (0, 2))
-    labels = torch.cat([label, torch.arange(2, device=label.device)])
+    # After the arcs come two rows for each token: none to its left, and none to its right.
+    every = torch.arange(len(tokens), device=label.device)
+    root = every - tokens.position
+    mods, labels = torch.cat([beam.arc_mod, root, root]), torch.cat([label, every * 0, every * 0 + 1])
 
-    def other(rows: Tensor, side: Tensor) -> tuple[Tensor, Tensor]:
-        rows = torch.where(rows < 0, len(label) + side, rows)
+    def other(part: Table, rows: Tensor, side: Tensor) -> tuple[Tensor, Tensor]:
+        rows = torch.where(rows < 0, (part["mod"] + len(label)).add_(side, alpha=len(tokens)), rows)
         return mods.index_select(0, rows), labels.index_select(0, rows)
 
     sibling, grandchild, edge = arcs(chart.siblings.arc), arcs(chart.grandchildren.arc), arcs(chart.edges.arc)
-    sibling["sibling"], sibling["previous"] = other(chart.siblings.previous, sibling["mod"] > sibling["head"])
+    rightward = sibling["mod"] > sibling["head"]
+    sibling["sibling"], sibling["previous"] = other(sibling, chart.siblings.previous, rightward)
     inner = torch.where(chart.siblings.previous < 0, sibling["head"], sibling["sibling"])
     sibling["span"] = spans(tokens, inner, sibling["mod"])
-    grandchild["child"], grandchild["below"] = other(*chart.grandchildren[1:])
+    grandchild["child"], grandchild["below"] = other(grandchild, *chart.grandchildren[1:])
     _, token, side = chart.edges
-    edge["edge"], edge["beyond"] = token, (token + 2 * side - 1) % len(tokens)
+    neighbours = torch.stack([every - 1, torch.where(tokens.position < tokens.length, every + 1, root)], 1)
+    edge["edge"], edge["beyond"] = token, neighbours.flatten().index_select(0, side.add(token, alpha=2))
     edge["span"] = spans(tokens, edge["mod"], token, side)
     return {
         "spine": {"token": spines.token, "spine": spines.value},

@@ -24,10 +24,11 @@ models = pytest.mark.parametrize("model", ["tag", "mst1", "mst2"])
 
 
 def with_gold(cascade, sentences, pruning):
+    """The tags are given, since a wrong one can rule the gold spine out at any width."""
     analyses = list(
         map(Supervision(cascade.blueprint.structure, HeadRules.collins(), True).analysis, sentences)
     )
-    return replace(cascade.prune(sentences, False, pruning), gold=cascade.inventory.number(analyses))
+    return replace(cascade.prune(sentences, True, pruning), gold=cascade.inventory.number(analyses))
 
 
 @models
@@ -44,6 +45,18 @@ def test_the_best_score_is_the_weights_times_the_features(trained, model):
         float(counts @ scorer.bag.weight.detach()[:, 0]), abs=1e-2
     )
     assert counts.sum() > 1000
+
+
+@models
+def test_a_sentences_score_does_not_depend_on_its_batch(trained, model):
+    cascade = load(trained(model))._cascade
+    pruning = cascade.blueprint.prunings["accurate"]
+
+    def totals(sentences):
+        problem = cascade.final.problem(cascade.prune(sentences, False, pruning), pruning)
+        return problem.chart(problem.by_type(problem.scores()), False).tolist()
+
+    assert totals(UNSEEN) == pytest.approx([totals([sentence])[0] for sentence in UNSEEN], abs=1e-3)
 
 
 def test_the_oracle_is_the_gold_tree_when_that_survives(tag_parser):
