@@ -6,4 +6,4 @@ defaults:
 # A large treebank needs fewer folds and passes, and takes larger steps.
 tagger: {folds: 2, batch_tokens: 1200}
 pruner: {folds: 3, batch_tokens: 1200, floor: 1e-3}
-model: {passes: 3, batch_tokens: 400}
+model: {passes: 2, batch_tokens: 400}
