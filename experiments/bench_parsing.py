@@ -1,11 +1,13 @@
 """Time a trained run's parser on its dev set: each setting, one thread against two, and longer input.
 
-Times run from sentences in memory to results, with trees built, and leave out compilation.
+Times run from sentences in memory to results, with trees built, and leave out compilation. Threads take
+the input thousands of words at a time, so a dev set is repeated until it is long enough to share out.
 """
 
 import argparse
 import gc
 import json
+import math
 import resource
 import time
 from collections import deque
@@ -21,6 +23,8 @@ import tagstruct
 from tagstruct.metrics import score_attachments, score_brackets
 from tagstruct.models.parser import Result
 from tagstruct.treebank import Sentence
+
+TIMED_WORDS = 150_000
 
 
 def drain(results: Iterable[Result]) -> None:
@@ -45,6 +49,7 @@ def main() -> None:
     dev = instantiate(config["data"]).dev
     gc.freeze()  # Or else Python's collector would keep searching the gold trees.
     parse, tokens = partial(parser.parse, keep_tags=config["tags"] == "given"), sum(len(s.words) for s in dev)
+    copies = math.ceil(TIMED_WORDS / tokens)
 
     def row(setting: str) -> tuple[object, ...]:
         results = list(parse(dev, setting=setting))
@@ -53,9 +58,9 @@ def main() -> None:
         ]
         score = score_brackets(dev, found)["f1"] if results[0].tree else score_attachments(dev, found)["las"]
         del results, found
-        jobs = [lambda n=n: drain(parse(dev, setting=setting, threads=n)) for n in (1, 2)]
+        jobs = [lambda n=n: drain(parse(dev * copies, setting=setting, threads=n)) for n in (1, 2)]
         one, two = runs.median_seconds(jobs)
-        return setting, score, round(tokens / one), one / two
+        return setting, score, round(tokens * copies / one), one / two
 
     runs.table(
         ["Setting", "F1 or LAS", "tokens/s on one thread", "two threads against one"],
