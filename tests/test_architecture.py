@@ -16,7 +16,7 @@ LAYERS = [
     {"grammar"},
     {"treebank"},
     {"charts"},
-    {"conf_folder", "errors", "jit", "threads"},
+    {"conf_folder", "errors", "jit", "threads", "writing"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 
