@@ -34,7 +34,7 @@ hydra:
   callbacks:
     sweep_start: {_target_: tagstruct.training.overrides.SweepStart}
   output_subdir: null
-  job: {chdir: false}
+  job: {name: train, chdir: false}
   help:
     app_name: tagstruct train
     template: |

@@ -1,53 +1,11 @@
-"""`python -m tagstruct.train`: Hydra composes the config, and runs one job or a sweep of them."""
+"""`python -m tagstruct.train` is `tagstruct train`. From Python, `main` takes the same arguments."""
 
-import os
 import sys
-from collections.abc import Sequence
-from unittest.mock import patch
-
-import hydra
-from hydra.core.hydra_config import HydraConfig
-from hydra.types import RunMode
-from omegaconf import DictConfig
 
 from tagstruct import cli
-from tagstruct.conf_folder import CONF
-from tagstruct.errors import UserError
-from tagstruct.training import overrides
+from tagstruct.training.launch import main
 
-
-def main(argv: Sequence[str]) -> None:
-    """Train with these command-line arguments. A mistake in them raises `UserError`."""
-    settings, options = overrides.for_hydra(argv)
-    mistakes: list[Exception] = []
-
-    # A launcher sends this closure to its workers, so that each job knows the whole sweep's settings.
-    @hydra.main(config_path=str(CONF), config_name="train", version_base="1.3")
-    def train(config: DictConfig) -> None:
-        from tagstruct.training import job, sweep  # Torch is slow to import, and `--help` does not need it.
-
-        context = HydraConfig.get()
-        if context.mode == RunMode.MULTIRUN:
-            return job.run(config, sweep.Place.of(context, settings))
-        try:
-            job.run(config)
-        except (UserError, OSError) as error:  # Hydra would print the whole command above the message.
-            mistakes.append(error)
-
-    with (
-        patch.object(sys, "argv", ["tagstruct train", *settings, *options]),
-        patch.object(sys, "path", [*sys.path, os.getcwd()]),  # A `_target_` is found as under `python -m`.
-        patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # Or else Hydra prints a traceback and exits.
-    ):
-        try:
-            train()
-        except Exception as error:
-            if complaint := overrides.complaint(error):
-                raise UserError(complaint) from error
-            raise
-    if mistakes:
-        raise mistakes[0]
-
+__all__ = ["main"]
 
 if __name__ == "__main__":
     sys.exit(cli.main(["train", *sys.argv[1:]]))

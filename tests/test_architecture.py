@@ -7,7 +7,8 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "tagstruct"
 LAYERS = [
-    {"__init__", "__main__", "cli", "train"},
+    {"__main__", "train"},
+    {"__init__", "cli"},
     {"report"},
     {"training"},
     {"models"},
@@ -35,7 +36,7 @@ def imports():
 def test_imports_point_down():
     upward = []
     for file, part, name in imports():
-        if name.startswith("tagstruct.") and DEPTH.get(name.split(".")[1], 0) < DEPTH[part]:
+        if name.startswith("tagstruct.") and DEPTH.get(name.split(".")[1], DEPTH["__init__"]) < DEPTH[part]:
             upward.append(f"{file} imports {name}")
     assert not upward
 
@@ -43,7 +44,8 @@ def test_imports_point_down():
 @pytest.mark.parametrize(
     ("libraries", "users"),
     [
-        ({"hydra", "omegaconf", "wandb"}, {"train", "training"}),
+        ({"hydra", "omegaconf", "wandb"}, {"training"}),
+        ({"unittest"}, set()),
         ({"nltk"}, set(DEPTH) - {"charts", *LAYERS[-1]}),
     ],
 )

@@ -8,15 +8,21 @@ import argparse
 import io
 import logging
 import os
+import signal
 import sys
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
 
+from tagstruct import writing
 from tagstruct.cli import check, evaluate, explain, parse, report, train
 from tagstruct.errors import UserError
 
 COMMANDS = train, parse, evaluate, check, explain, report
 # The statuses that a shell reports for a process ended by SIGINT and by SIGPIPE.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
+_SECONDS_TO_FLUSH = 0.5
 
 
 def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
@@ -33,15 +39,21 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command and return its exit status. A user's mistake is a message, never a traceback."""
+    """Run a command and return its exit status. A user's mistake is a message, never a traceback.
+
+    Without `argv` the command is the whole process, and Ctrl-C ends that process at once.
+    """
     args = parse_arguments(sys.argv[1:] if argv is None else argv)
-    if args.run is not train.run:  # Hydra sets up logging for training
+    if args.run is not train.run:  # Training sets up its own logging, and has W&B and launchers to close.
         logging.basicConfig(format="%(message)s")
         logging.getLogger("tagstruct").setLevel(logging.INFO)
+        if argv is None and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, _end_at_once)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
-        args.run(args)
+        with writing.tidy_if_terminated():
+            args.run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -54,3 +66,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"tagstruct: {named or error}", file=sys.stderr)
         return 1
     return 0
+
+
+def _end_at_once(*signal_and_frame: object) -> NoReturn:
+    """An ordinary exit would wait for the worker threads, and nothing can stop one that is in a kernel."""
+    writing.settle_drafts()
+    threading.Timer(_SECONDS_TO_FLUSH, os._exit, [_INTERRUPTED]).start()  # A full pipe blocks the flush.
+    with suppress(OSError, RuntimeError):  # The latter, if Ctrl-C came in the middle of a write.
+        sys.stdout.flush()
+    os._exit(_INTERRUPTED)

@@ -1,17 +1,17 @@
 """`tagstruct parse`: stream sentences through a saved model."""
 
 import argparse
+import importlib
 import logging
 import os
 import pkgutil
-import shutil
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, TextIO
+import traceback
+from collections.abc import Callable
+from typing import Any
 
 import tagstruct
+from tagstruct.cli.destination import destination
 from tagstruct.cli.options import Commands, add_model_options, add_reading_options, positive, reading_options
 from tagstruct.errors import UserError
 
@@ -76,7 +76,7 @@ def run(args: argparse.Namespace) -> None:
     from tagstruct.treebank.files import STDIN, expand
 
     paths = expand(args.files or STDIN)
-    with _output(args.output, [path for path in paths if path != STDIN]) as output:
+    with destination(args.output, inputs=paths) as output:
         parser = tagstruct.load(
             args.model, args.device, scorer=_imported(args.scorer) if args.scorer else None
         )
@@ -113,41 +113,30 @@ def run(args: argparse.Namespace) -> None:
 def _imported(name: str) -> Callable[..., Any]:
     sys.path.append(os.getcwd())  # `python -m tagstruct.train` looks there too.
     try:
-        scorer = pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise UserError(f"--scorer: cannot import {name} ({error}); check PYTHONPATH") from error
+        scorer = _resolved(name)
+    except Exception as error:  # Importing runs the user's code, which may raise anything.
+        raise UserError(f"--scorer: cannot import {name}: {_cause(error)}") from error
     if not callable(scorer):
         raise UserError(f"--scorer: {name} is not a class; write MODULE.CLASS")
     return scorer
 
 
-@contextmanager
-def _output(name: str | None, inputs: list[str]) -> Iterator[TextIO]:
-    """Standard output, or a file that takes the place of `name` only if the run succeeds."""
-    if name is None or name == "-":
-        yield sys.stdout
-        return
-    target = Path(name).expanduser()
-    if target.exists() and not target.is_file():  # a device or a pipe
-        with target.open("w", encoding="utf-8") as file:
-            yield file
-        return
-    target = target.resolve()
-    if target.exists() and any(map(target.samefile, inputs)):
-        raise UserError(f"{name} is also an input; write the output to another file")
-    if not os.access(target if target.exists() else target.parent, os.W_OK):
-        raise UserError(f"{name}: cannot write there; check that its folder exists and is writable")
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+def _resolved(name: str) -> object:
     try:
-        with partial.open("w", encoding="utf-8") as file:
-            yield file
-        if target.exists():
-            shutil.copymode(target, partial)
-        partial.replace(target)
-    except UserError as error:
-        if not partial.stat().st_size:
-            raise
-        kept = partial.replace(target.with_name(f"{target.name}.partial"))
-        raise UserError(f"{error}\nThe parses before that are in {kept}") from error
-    finally:
-        partial.unlink(missing_ok=True)
+        return pkgutil.resolve_name(name)
+    except AttributeError:
+        # `resolve_name` takes a module that fails to import for a missing attribute of its package.
+        module = name.rpartition(".")[0]
+        if module and ":" not in name:
+            importlib.import_module(module)
+        raise
+
+
+def _cause(error: Exception) -> str:
+    """What went wrong, and where if that was in the user's code."""
+    cause = f"{type(error).__name__}: {error}"
+    frames = traceback.extract_tb(error.__traceback__)
+    module_lines = [frame for frame in frames if frame.name == "<module>"]
+    if module_lines:
+        return f"{cause} ({module_lines[0].filename}, line {module_lines[0].lineno})"
+    return f"{cause}; check the name and PYTHONPATH" if isinstance(error, ImportError) else cause

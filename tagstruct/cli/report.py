@@ -1,9 +1,21 @@
 """`tagstruct report`: the runs of a sweep, or one run, as a page of tables and plots."""
 
 import argparse
+import logging
+import os
+import re
 from pathlib import Path
 
+from tagstruct import writing
+from tagstruct.cli.destination import destination
 from tagstruct.cli.options import Commands
+
+log = logging.getLogger(__name__)
+
+_HTML_COMMENT = "<!-- {} -->"
+_UNSEALED_PAGE = re.compile(
+    r'\s*<!DOCTYPE html>\n<html lang="en">\n.*: tagstruct report</title>\n.*</body>\n</html>\s*', re.DOTALL
+)
 
 
 def add_command(commands: Commands) -> None:
@@ -28,5 +40,21 @@ def run(args: argparse.Namespace) -> None:
     folders = [folder.expanduser() for folder in args.folders]
     page = render(read_runs(folders), ", ".join(folder.resolve().name for folder in folders))
     path = (args.output or folders[0] / "report.html").expanduser()
-    path.write_text(page, encoding="utf-8", errors="replace")
-    print(path)
+    if not args.output:
+        _make_room(path)
+    with destination(str(path)) as output:
+        output.write(writing.sealed(page, _HTML_COMMENT))
+    if str(path) != "-":
+        print(path)
+
+
+def _make_room(path: Path) -> None:
+    """The user has not named this file, so it is replaced only if it is our page, unedited."""
+    if not os.path.lexists(path) or writing.is_sealed(path, _HTML_COMMENT):
+        return
+    # Version 0.1 did not seal its pages. Nothing shows whether such a one was edited, so a copy is kept.
+    copy = path.with_suffix(".earlier.html")
+    if os.path.lexists(copy) or not _UNSEALED_PAGE.fullmatch(writing.text_of(path)):
+        raise writing.in_the_way(path, remedy="name the page with -o FILE")
+    writing.write_file(copy, path.read_bytes())
+    log.info("the earlier page is kept as %s", copy)

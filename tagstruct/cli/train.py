@@ -1,4 +1,4 @@
-"""`tagstruct train`: another name for `python -m tagstruct.train`."""
+"""`tagstruct train`: hand the arguments to Hydra."""
 
 import argparse
 
@@ -13,6 +13,6 @@ def add_command(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tagstruct.train import main
+    from tagstruct.training.launch import main
 
     main(args.overrides)

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 from nltk import Tree
 
+from tagstruct import writing
 from tagstruct.conf_folder import CONF
 from tagstruct.errors import UserError
 from tagstruct.treebank import TOP, bottom_up, is_tag
@@ -87,10 +88,14 @@ class HeadRules:
         return cls.load(CONF / "grammar/collins.yaml")
 
     def save(self, path: str | Path) -> None:
-        """Write a file for `load`, with the syntax explained at its top for whoever edits it."""
+        """Write a file for `load`."""
+        writing.write_file(Path(path), self.to_yaml().encode())
+
+    def to_yaml(self) -> str:
+        """The rules, with their syntax explained at the top for whoever edits them."""
         header = textwrap.indent(_SYNTAX, "# ", lambda line: True)
         body = yaml.safe_dump({"heads": self.to_dict()}, allow_unicode=True, sort_keys=False, width=math.inf)
-        Path(path).write_text(header + body, encoding="utf-8")
+        return header + body
 
     def find(self, label: str, children: Sequence[str]) -> int:
         """The index of the head among the labels of a phrase's children."""

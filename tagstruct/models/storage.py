@@ -1,8 +1,6 @@
 """Saved models: a folder with `model.json` and `weights.safetensors`. Nothing in it is ever executed."""
 
 import json
-import os
-import shutil
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
@@ -15,6 +13,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from tagstruct import writing
 from tagstruct.errors import UserError
 from tagstruct.features.lexicon import Lexicon
 from tagstruct.grammar import Kind
@@ -26,6 +25,7 @@ from tagstruct.treebank import Tokenisation
 
 FORMAT = 1
 _DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
+FILES = _DESCRIPTION, _WEIGHTS
 _DAMAGE = (
     OSError,
     ValueError,
@@ -40,7 +40,7 @@ _LARGEST = 1e12  # Far above any trained value, and far below where a sum of the
 
 
 def save(cascade: Cascade, folder: Path) -> None:
-    """Write beside `folder`, and take its place only when all is on disk."""
+    """Replace the model in `folder` once all is on disk, and touch no other file there."""
     blueprint, weights = (
         cascade.blueprint,
         {name: tensor.cpu() for name, tensor in cascade.state_dict().items()},
@@ -58,24 +58,22 @@ def save(cascade: Cascade, folder: Path) -> None:
         "lexicon": blueprint.lexicon.to_dict(),
     }
     description["checksum"] = _checksum(description, weights)
-    draft, old = (folder.with_name(f".{folder.name}.{suffix}") for suffix in ("partial", "old"))
+    files = {_DESCRIPTION: json.dumps(description).encode(), _WEIGHTS: safetensors.torch.save(weights)}
     try:
-        draft.mkdir(parents=True, exist_ok=True)
-        contents = json.dumps(description).encode(), safetensors.torch.save(weights)
-        for name, content in zip((_DESCRIPTION, _WEIGHTS), contents, strict=True):
-            with (draft / name).open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-        if folder.exists():
-            shutil.rmtree(old, ignore_errors=True)
-            folder.rename(old)
-        draft.rename(folder)
+        writing.write_folder(folder, files, ours=saved_files(folder))
     except OSError as error:
         raise UserError(f"could not save the model to {folder}: {error.strerror}") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-    shutil.rmtree(old, ignore_errors=True)
+
+
+def saved_files(folder: Path) -> set[str]:
+    """The files of the model in `folder`, if they are as `save` left them. Only these may be replaced."""
+    try:
+        description = json.loads((folder / _DESCRIPTION).read_bytes())
+        checksum = description.pop("checksum")
+        unchanged = checksum == _checksum(description, safetensors.torch.load_file(folder / _WEIGHTS))
+    except _DAMAGE:
+        return set()
+    return set(FILES) if unchanged else set()
 
 
 def load(folder: Path, scorer: Callable[..., nn.Module] | None = None) -> Cascade:

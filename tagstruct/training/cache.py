@@ -8,8 +8,9 @@ import inspect
 import logging
 import os
 import pickle
+import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -19,11 +20,14 @@ import torch
 from filelock import FileLock, Timeout
 
 import tagstruct
+from tagstruct import writing
 from tagstruct.errors import UserError
 
 log = logging.getLogger(__name__)
 
 State = dict[str, Any]
+
+_ENTRY_NAME = re.compile(r"(?P<key>[0-9a-f]{32})(\.[^.]+)*\.pt")
 
 
 def fingerprint(*things: object) -> str:
@@ -88,13 +92,10 @@ class Entry:
     def write(self, state: State) -> None:
         if self.path is None:
             return
-        draft = self.path.with_suffix(".partial.pt")
         try:
-            with draft.open("wb") as file:
+            with writing.replacing(self.path) as file:
                 torch.save(state, file)
-            draft.replace(self.path)
         except (OSError, RuntimeError) as error:  # Torch reports a failed write as the latter.
-            draft.unlink(missing_ok=True)
             raise UserError(
                 f"could not write a checkpoint to {self.path.parent}; is the disk full? "
                 "Free some space, and the same command continues from the last one."
@@ -113,13 +114,13 @@ class Cache:
         if self.folder is None:
             return compute(Entry()), False
         entry = Entry(self.folder / f"{key}.pt")
-        lock = self._lock(key)
         try:
-            held = lock.acquire(timeout=0)
+            held = self._lock(key, timeout=0)
         except Timeout:
             log.info("waiting for another job, which is training the same stage")
-            held = lock.acquire()
+            held = self._lock(key)
         with held:
+            writing.remove_drafts(self.folder, key)
             if (state := entry.read()) is not None:
                 return state, True
             if any(self.folder.glob(f"{key}.*.pt")):
@@ -130,23 +131,27 @@ class Cache:
             self._evict(self.folder)
         return state, False
 
-    def _lock(self, key: str, timeout: float = -1) -> FileLock:
+    def _lock(self, key: str, timeout: float = -1) -> AbstractContextManager[object]:
+        """Only `FileLock` may make the lock's file: without `flock`, that the file exists is the lock."""
         assert self.folder
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            (self.folder / f"{key}.lock").touch()
+            return FileLock(self.folder / f"{key}.lock").acquire(timeout)
+        except Timeout:  # This is an OSError too.
+            raise
         except OSError as error:
             raise UserError(f"{self.folder}: {error.strerror}; set cache=FOLDER, or cache=null") from error
-        return FileLock(self.folder / f"{key}.lock", timeout)
 
     def _evict(self, folder: Path) -> None:
-        files = []
-        for path in folder.glob("[0-9a-f]" * 32 + "*.pt"):
-            with suppress(FileNotFoundError):
-                files.append((path.stat().st_mtime, path.stat().st_size, path))
+        entries = []
+        for path in folder.iterdir():
+            if name := _ENTRY_NAME.fullmatch(path.name):
+                with suppress(FileNotFoundError):
+                    entries.append((path.stat().st_mtime, path.stat().st_size, name["key"], path))
         total = 0
-        for _, size, path in sorted(files, reverse=True):
+        for _, size, key, path in sorted(entries, reverse=True):
             total += size
             if total > self.gigabytes * 1e9:
-                with suppress(Timeout), self._lock(path.name[:32], timeout=0):
+                with suppress(Timeout), self._lock(key, timeout=0):
                     path.unlink(missing_ok=True)
+                    writing.remove_drafts(folder, key)

@@ -62,7 +62,7 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
     splits = _read(config.data)
     rules = _head_rules(config.grammar.heads, splits)
     with (
-        outputs.claimed(output, settings, config.overwrite),
+        outputs.claimed(output, settings, config.overwrite, rules),
         threads.limit(config.threads or threads.cores()),
         tracking.tracked() as tracker,
     ):

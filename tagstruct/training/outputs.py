@@ -1,13 +1,22 @@
-"""A run's folder: one job in it at a time, and no finished model lost to another config."""
+"""A run's folder: one job in it at a time, no model lost to another config, and no file of the user's lost.
+
+A file is known to be ours by its contents alone, so a folder may be copied, moved or partly deleted.
+"""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import math
+import os
+import re
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import yaml
 from filelock import FileLock, Timeout
 
+from tagstruct import writing
 from tagstruct.errors import UserError
 from tagstruct.grammar import HeadRules
 from tagstruct.models import storage
@@ -16,15 +25,26 @@ from tagstruct.models.cascade import Cascade
 Settings = dict[str, Any]
 """The keys of a config that decide the model."""
 
+# Keys that these files have in every version.
+_RECORD_KEYS = {
+    "config.json": {"data", "model", "features", "tagger", "pruner", "grammar"},
+    "metrics.json": {"history", "backend", "seconds"},
+}
+_YAML_COMMENT = "# {}"
+_UNSEALED_HEADER = 0x0AB9B344  # The CRC-32 of the comment at the top of a heads.yaml from version 0.1.
 
-def refuse_to_overwrite(output: Path, settings: Settings, overwrite: bool) -> None:
-    if overwrite or not (output / "model").exists():
+
+def refuse_to_overwrite(
+    output: Path, settings: Settings, overwrite: bool, model_files: Collection[str] = storage.FILES
+) -> None:
+    """`model_files` are the relative paths that the new model will take in `output`/model."""
+    old_model_files = storage.saved_files(output / "model")
+    if output.is_dir():
+        writing.refuse_files_in_the_way(output / "model", model_files, ours=old_model_files)
+        _refuse_other_records(output)
+    if overwrite or not old_model_files:
         return
-    try:
-        old = json.loads((output / "config.json").read_bytes())
-        changed = _first_difference(old, json.loads(json.dumps(settings)))
-    except (OSError, ValueError):
-        changed = "its config"
+    changed = _first_difference(_read(output / "config.json"), json.loads(json.dumps(settings)))
     if changed:
         raise UserError(
             f"{output} holds a finished model, and {changed} differs; "
@@ -40,7 +60,15 @@ def _first_difference(old: Any, new: Any, key: str = "") -> str | None:
 
 
 @contextmanager
-def claimed(output: Path, settings: Settings, overwrite: bool) -> Iterator[None]:
+def claimed(
+    output: Path,
+    settings: Settings,
+    overwrite: bool,
+    rules: HeadRules | None,
+    model_files: Collection[str] = storage.FILES,
+) -> Iterator[None]:
+    """Hold `output` for one job. What would stop `save` is refused now, before any training."""
+    _refuse_another_lock_file(output / ".lock")
     try:
         output.mkdir(parents=True, exist_ok=True)
         lock = FileLock(output / ".lock").acquire(timeout=0)
@@ -50,10 +78,12 @@ def claimed(output: Path, settings: Settings, overwrite: bool) -> Iterator[None]
         raise UserError(
             f"cannot write to {output}: {error.strerror}; choose another output=FOLDER"
         ) from error
-    with lock:
-        refuse_to_overwrite(output, settings, overwrite)
-        if not (output / "model").exists():  # An old model keeps its own config until it is replaced.
-            _write(output / "config.json", settings)
+    with lock, writing.tidy_if_terminated():
+        refuse_to_overwrite(output, settings, overwrite, model_files)
+        _refuse_other_heads(output, rules)
+        _refuse_read_only(output / "model")
+        if not storage.saved_files(output / "model"):  # An old model keeps its config until it is replaced.
+            _write_record(output / "config.json", settings)
         yield
 
 
@@ -61,21 +91,83 @@ def save(
     output: Path, settings: Settings, cascade: Cascade, rules: HeadRules | None, metrics: dict[str, Any]
 ) -> None:
     """metrics.json comes last, and so marks a finished run."""
+    heads = output / "heads.yaml"
+    heads_were_ours = _heads_are_ours(output)  # The old model may be needed to tell.
     storage.save(cascade, output / "model")
-    for stale in ("metrics.json", "heads.yaml"):
-        (output / stale).unlink(missing_ok=True)
-    _write(output / "config.json", settings)
-    if rules:
-        rules.save(output / "heads.yaml")
-    _write(output / "metrics.json", metrics)
+    _refuse_other_records(output)  # The user may have put one there during training.
+    (output / "metrics.json").unlink(missing_ok=True)
+    if heads_were_ours:
+        heads.unlink()
+    _write_record(output / "config.json", settings)
+    _refuse_other_heads(output, rules)
+    if rules and not heads.exists():
+        _write(heads, writing.sealed(rules.to_yaml(), _YAML_COMMENT))
+    _write_record(output / "metrics.json", metrics)
 
 
-def _write(path: Path, record: dict[str, Any]) -> None:
-    draft = path.with_name(f".{path.name}.partial")
+def _refuse_other_records(output: Path) -> None:
+    ours = []
+    for name, keys in _RECORD_KEYS.items():
+        record = _read(output / name)
+        if record and keys <= record.keys():
+            ours.append(name)
+    writing.refuse_files_in_the_way(output, _RECORD_KEYS, ours)
+
+
+def _refuse_other_heads(output: Path, rules: HeadRules | None) -> None:
+    """A user's heads.yaml stays where it is, unless it would be taken for rules that were not used."""
+    path = output / "heads.yaml"
+    if rules is None or not os.path.lexists(path) or _heads_are_ours(output):
+        return
     try:
-        draft.write_text(json.dumps(record, indent=1) + "\n")
-        draft.replace(path)
+        same_rules = HeadRules.load(path).to_dict() == rules.to_dict()
+    except UserError:
+        same_rules = False
+    if not same_rules:
+        raise writing.in_the_way(path)
+
+
+def _heads_are_ours(output: Path) -> bool:
+    """Version 0.1 did not seal the file. Its text was a fixed comment, and then the model's rules."""
+    path = output / "heads.yaml"
+    if writing.is_sealed(path, _YAML_COMMENT):
+        return True
+    description = _read(output / "model" / "model.json") or {}
+    rules = {"heads": description.get("heads")}
+    body = yaml.safe_dump(rules, allow_unicode=True, sort_keys=False, width=math.inf)
+    text = writing.text_of(path)
+    return text.endswith(body) and zlib.crc32(text.removesuffix(body).encode()) == _UNSEALED_HEADER
+
+
+def _refuse_another_lock_file(path: Path) -> None:
+    """A lock's file is empty, or without `flock` starts with a process's number. Locking may erase it."""
+    if path.is_file() and path.stat().st_size and not re.match(r"\d+\n", writing.text_of(path)):
+        raise writing.in_the_way(path)
+
+
+def _refuse_read_only(model: Path) -> None:
+    target = Path(os.path.realpath(model))
+    nearest = next(folder for folder in (target, *target.parents) if folder.exists())
+    if not os.access(nearest, os.W_OK):
+        raise UserError(
+            f"cannot write to {model}, since {nearest} is read-only; choose another output=FOLDER"
+        )
+
+
+def _read(path: Path) -> dict[str, Any] | None:
+    try:
+        record = json.loads(writing.text_of(path).removeprefix("\ufeff"))
+    except (ValueError, RecursionError):
+        return None
+    return record if isinstance(record, dict) else None
+
+
+def _write_record(path: Path, record: dict[str, Any]) -> None:
+    _write(path, json.dumps(record, indent=1) + "\n")
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        writing.write_file(path, text.encode())
     except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
         raise UserError(f"could not write {path}: {error.strerror}") from error

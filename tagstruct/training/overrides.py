@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 from copy import deepcopy
+from pathlib import Path
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
@@ -16,6 +17,7 @@ from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
+from tagstruct import writing
 from tagstruct.errors import UserError
 
 _SPLITS = {"data.train", "data.dev", "data.test"}
@@ -73,11 +75,20 @@ def _quoted(path: str) -> str:
     return QuotedString(path, Quote.single).with_quotes()
 
 
+class SweepRefused(BaseException):
+    """Carries a message out of a callback, where Hydra would turn any `Exception` into a warning."""
+
+
 class SweepStart(Callback):
-    """The default `output` refers to `${hydra:...}`, which Hydra itself resolves only within a job."""
+    """What comes before Hydra writes the sweep's config to `multirun.yaml` and launches the jobs."""
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        # The default `output` refers to `${hydra:...}`, which Hydra itself resolves only within a job.
         HydraConfig.instance().set_config(deepcopy(config))
+        record = Path(config.hydra.sweep.dir, "multirun.yaml")
+        from_our_sweep = f"_target_: {__name__}.SweepStart" in writing.text_of(record)
+        if os.path.lexists(record) and not from_our_sweep:
+            raise SweepRefused(writing.in_the_way(record))
 
 
 def complaint(error: Exception) -> str | None:

@@ -3,13 +3,15 @@
 import json
 import logging
 import os
+import re
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from tagstruct import writing
 from tagstruct.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -161,11 +163,15 @@ def tracked() -> Iterator[Tracker]:
 
 def _run_id(path: Path, key: str) -> str:
     """Random rather than a digest of `key`, since W&B never takes the ID of a deleted run again."""
-    with suppress(OSError, ValueError, LookupError):
-        return json.loads(path.read_bytes())[key]
+    text = writing.text_of(path)
+    if re.fullmatch(r'\{"[0-9a-f]{32} .*": "[0-9a-f]{12}"\}', text):
+        if earlier := json.loads(text).get(key):
+            return earlier
+    elif os.path.lexists(path):
+        raise writing.in_the_way(path)
     run_id = secrets.token_hex(6)
     path.parent.mkdir(exist_ok=True)
-    path.write_text(json.dumps({key: run_id}))
+    writing.write_file(path, json.dumps({key: run_id}).encode())
     return run_id
 
 

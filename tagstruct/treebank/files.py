@@ -38,6 +38,7 @@ def _files_under(folder: str) -> list[str]:
         str(path)
         for path in sorted(Path(folder).rglob("*"))
         if path.is_file()
+        and path.suffix != ".partial"  # What a failed `parse -o` has kept.
         and not any(part.upper().startswith(_NOT_DATA) for part in path.relative_to(folder).parts)
     ]
     if not files:

@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import signal
@@ -193,3 +194,66 @@ def test_an_interrupted_run_ends_quietly(write, tag_model, text, status):
             process.stdout.read()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", status)
+
+
+def test_an_output_named_gz_is_compressed(tagstruct, write, tag_model, tmp_path):
+    path, output = write("a.mrg", "(NP (NN é))"), tmp_path / "out.gz"
+    tagstruct("parse", tag_model, path, "-o", output)
+    assert gzip.decompress(output.read_bytes()).decode() == tagstruct("parse", tag_model, path)
+    tagstruct("parse", tag_model, write("b.mrg", "(NP (NN tea))\n(NP"), "-o", output, status=1)
+    assert [sentence.words for sentence in read(f"{output}.partial")] == [("tea",)]
+
+
+def test_the_parses_of_a_failed_run_are_not_input_to_the_next(tagstruct, write, tag_model, tmp_path):
+    command = "parse", tag_model, tmp_path, "-o", tmp_path / "out"
+    write("a.mrg", "(NP (NN tea))\n(NP")
+    assert "out.partial" in tagstruct(*command, status=1)
+    write("a.mrg", "(NP (NN tea))\n(NP (NN cake))")
+    tagstruct(*command)
+    assert [sentence.words for sentence in read(tmp_path / "out")] == [("tea",), ("cake",)]
+
+
+def test_standard_input_is_not_replaced_by_its_parses(write, tag_model):
+    path = write("a.tok", SENTENCE)
+    with open(path) as file:
+        command = [sys.executable, "-m", "tagstruct", "parse", tag_model, "-o", path]
+        done = subprocess.run(command, stdin=file, capture_output=True, text=True)
+    assert "also an input" in done.stderr and Path(path).read_text() == SENTENCE
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)])
+def test_a_signal_waits_for_no_worker_and_leaves_no_file(tmp_path, number, status):
+    """The stand-in for loading the model starts a worker that never ends."""
+    program = f"""
+import os, signal, sys, threading, tagstruct.cli
+from concurrent.futures import ThreadPoolExecutor
+
+def work():
+    os.kill(os.getpid(), {number:d})
+    threading.Event().wait()
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+tagstruct.load = lambda *_, **__: ThreadPoolExecutor().submit(work).result()
+sys.exit(tagstruct.cli.main())
+"""
+    command = [sys.executable, "-c", program, "parse", "model", "-o", tmp_path / "out"]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=300)
+    assert (done.returncode, done.stderr, os.listdir(tmp_path)) == (status, b"", [])
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("import absent_library", "No module named 'absent_library' (FOLDER/mine/broken.py, line 1)"),
+        ("\n1 / 0", "ZeroDivisionError: division by zero (FOLDER/mine/broken.py, line 2)"),
+        ("def", "SyntaxError: invalid syntax (broken.py, line 1)"),
+        ("", "has no attribute 'Scorer'"),
+    ],
+)
+def test_a_scorer_that_fails_to_import_shows_why(tagstruct, write, tmp_path, monkeypatch, source, cause):
+    write("mine/broken.py", source)
+    monkeypatch.syspath_prepend(tmp_path)
+    message = tagstruct("parse", "model", write("a.tok", "a"), "--scorer", "mine.broken.Scorer", status=1)
+    for name in ("mine", "mine.broken"):
+        sys.modules.pop(name, None)
+    assert cause in message.replace(str(tmp_path), "FOLDER")

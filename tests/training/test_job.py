@@ -40,7 +40,7 @@ def test_the_docs_name_every_key():
 
 
 def test_a_model_of_unknown_origin_is_kept(train):
-    Path("out/model").mkdir(parents=True)
+    shutil.copytree(Path(__file__).parents[1] / "models/format_1/mst1", "out/model")
     assert "holds a finished model" in train(status=1)
 
 
