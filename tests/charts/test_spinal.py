@@ -8,7 +8,7 @@ from itertools import combinations, product
 import pytest
 import torch
 
-from tagstruct.charts.spinal import Spinal, SpinalChart
+from tagstruct.charts.spinal import Spinal, SpinalChart, listing
 from tagstruct.charts.spinal.beam import JOIN, OPEN, SISTER, Beam
 from tagstruct.errors import UserError
 
@@ -20,15 +20,15 @@ def random_beam(rng, lengths, keep):
     spines, arcs, attachments, fits = [], [], [], []
     root = 0
     for n in lengths:
-        own = {}
+        spines_of = {}
         for token in range(root, root + n + 1):
-            own[token] = range(len(spines), len(spines) + rng.choice([1, 1, 2]))
-            spines += [token] * len(own[token])
-        for h, m, _ in product(own, list(own)[1:], range(2)):
+            spines_of[token] = range(len(spines), len(spines) + rng.choice([1, 1, 2]))
+            spines += [token] * len(spines_of[token])
+        for h, m, _ in product(spines_of, list(spines_of)[1:], range(2)):
             if h != m and rng.random() < keep:
-                ways = list(product(own[h], range(2), [SISTER, SISTER, OPEN, JOIN]))
+                ways = list(product(spines_of[h], range(2), [SISTER, SISTER, OPEN, JOIN]))
                 attachments += [(len(arcs), *way) for way in set(rng.sample(ways, rng.choice([1, 2])))]
-                fits += [(len(arcs), spine) for spine in own[m] if rng.random() < 0.85]
+                fits += [(len(arcs), spine) for spine in spines_of[m] if rng.random() < 0.85]
                 arcs.append((h, m))
         root += n + 1
 
@@ -106,7 +106,7 @@ def scores_of(chart, score=score_of):
 def test_agrees_with_enumeration(backend, single_root, seed):
     beam = random_beam(random.Random(seed), [3, 1, 4, 2, 4], keep=0.5 if seed % 2 else 0.75)
     chart = SpinalChart(beam, single_root, backend)
-    spinal, parts = Spinal(chart, *scores_of(chart)), [part for own in names(chart) for part in own]
+    spinal, parts = Spinal(chart, *scores_of(chart)), [part for of_type in names(chart) for part in of_type]
     best = {part for part, used in zip(parts, torch.cat(spinal.argmax_parts), strict=True) if used}
     marginals, reachable = dict.fromkeys(parts, 0.0), 0
     for sentence in range(len(beam.lengths)):
@@ -199,3 +199,23 @@ def test_ties_give_one_derivation_and_leave_the_scores_alone(backend, mode):
             n for n, count in zip([3, 1, 4], counts, strict=True) if count
         )
         assert not any(score.any() for score in scores)
+
+
+def test_the_kernels_worked_example():
+    """The docstring of `listing` shows the rules of a two-word sentence."""
+    columns = [2], [0, 1, 2], [0, 2], [2, 1], [0, 1], [0, 2], [0, 0], [SISTER] * 2, [0, 1], [2, 1]
+    chart = SpinalChart(Beam(*map(torch.tensor, columns)), backend="numba")
+    shown = [line.split("<-") for line in listing.__doc__.splitlines() if " <- " in line and "`" not in line]
+    node_of = {}
+    for (target, sources), (node, *nodes) in zip(shown, chart.forest.rules.tolist(), strict=True):
+        node_of[target.strip()] = node
+        for source, used in zip(sources.split(" + "), filter(None, nodes), strict=True):
+            is_item = "[" in source
+            assert used == node_of[source.strip()] if is_item else used in chart.forest.leaves
+
+
+def test_a_sentence_that_overflows_the_scratch_space_is_listed_again(monkeypatch):
+    beam = random_beam(random.Random(0), [5, 1, 6], keep=0.7)
+    expected = SpinalChart(beam, backend="numba").forest.rules
+    monkeypatch.setattr("tagstruct.charts.spinal.cpu._FIRST_GUESS", 1)
+    assert len(expected) > 100 and torch.equal(SpinalChart(beam, backend="numba").forest.rules, expected)
