@@ -13,10 +13,10 @@ _DIGIT = 12
 
 
 def token_keys(
-    values: Tensor, salts: Tensor, slots: Tensor, factors: Tensor, mask: int, keys: Tensor
+    values: Tensor, salts: Tensor, term_columns: Tensor, factors: Tensor, mask: int, keys: Tensor
 ) -> None:
     """Fill in `keys[role, token, template]`."""
-    arrays = (tensor.numpy().view(np.uint64) for tensor in (values, salts, slots, factors))
+    arrays = (tensor.numpy().view(np.uint64) for tensor in (values, salts, term_columns, factors))
     _token_keys(*arrays, np.uint64(mask), keys.numpy())
 
 
@@ -52,15 +52,20 @@ def coalesce(ids: Tensor, values: Tensor, bits: int) -> tuple[Tensor, Tensor]:
 
 @kernel
 def _token_keys(
-    values: np.ndarray, salts: np.ndarray, slots: np.ndarray, factors: np.ndarray, mask: int, keys: np.ndarray
+    values: np.ndarray,
+    salts: np.ndarray,
+    term_columns: np.ndarray,
+    factors: np.ndarray,
+    mask: int,
+    keys: np.ndarray,
 ) -> None:
     half, sums = np.uint64(32), np.empty(values.shape[1], np.uint64)
     for role in range(len(keys)):
         for template in range(keys.shape[2]):
             for token in range(len(sums)):
                 sums[token] = salts[role, template]
-            for term in range(slots.shape[1]):
-                factor, column = factors[role, term, template], values[slots[role, term, template]]
+            for term in range(term_columns.shape[1]):
+                factor, column = factors[role, term, template], values[term_columns[role, term, template]]
                 if factor:
                     for token in range(len(sums)):
                         sums[token] += factor * column[token]

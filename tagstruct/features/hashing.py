@@ -1,16 +1,31 @@
 """From templates to feature IDs.
 
-A template's atoms are hashed role by role, once for each token or symbol, into *keys*. The ID of a part's
-feature is the XOR of its roles' keys, so nothing is hashed for each part.
+A feature is a template with its values filled in, and its ID is the slot of its weight. A sentence has far
+more parts than tokens, so nothing is hashed for each part. Instead each token and each symbol gets a *key*
+for every role and template, and a part's ID is the XOR of the keys of what fills its roles.
 
-When a template ends in a symbol, that role's key is a small serial number instead of a hash. The labels or
-distance bins of one feature then lie in adjacent slots, and cache misses are the cost of scoring.
+Take `head.word + head.tag + mod.tag + label`, and the arc from "barks" to "dog" with the fourth label:
+
+    key of "barks" as head = scramble(salt + factor * hash("barks") + factor * hash("VBZ"))
+    key of "dog" as mod    = scramble(salt + factor * hash("NN"))
+    key of the label       = 3 XOR a salt
+    ID                     = the XOR of those three, cut to the scorer's bits
+
+Each salt and each factor is a different constant, drawn from the names of the template, the role and the
+atom. So "dog" as a head has another key than "dog" as a modifier.
+
+The label's key is not scrambled. When a template ends in a symbol, that role is *counted*: its key is a
+small serial number. The labels or distance bins of one feature then lie in nearby slots, which matters
+because cache misses are the cost of scoring.
+
+A saved model holds weights and no IDs, so any change to the numbers here spoils every saved model.
 """
 
 import hashlib
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import torch
@@ -22,6 +37,13 @@ from tagstruct.features import cpu
 from tagstruct.features.parts import Table, Tokens
 from tagstruct.features.templates import BETWEEN, Atom, Template
 
+Column = tuple[str, int]
+"""An attribute of tokens and an offset: `mod.tag[-1]` reads the column ("tag", -1)."""
+
+_HALF = 32  # Keys are mixed in 64 bits, whose upper half is the better mixed.
+_LOWER_HALF = (1 << _HALF) - 1
+_NO_TOKEN = -1
+
 
 def hash_text(text: str) -> int:
     """The value of an attribute, as a signed 32-bit number. It is the same in every process."""
@@ -32,10 +54,43 @@ def hash_texts(texts: Iterable[str]) -> Tensor:
     return torch.tensor([hash_text(text) for text in texts], dtype=torch.int32)
 
 
-def _salt(*names: object) -> int:
-    """An odd, signed 64-bit number."""
-    digest = hashlib.blake2b(" ".join(map(str, names)).encode(), digest_size=8).digest()
+def _constant(*names: object) -> int:
+    """A signed 64-bit number that these names decide. It is odd, so multiplying by it loses no bits."""
+    text = " ".join(map(str, names))
+    digest = hashlib.blake2b(text.encode(), digest_size=8).digest()
     return int.from_bytes(digest, "little", signed=True) | 1
+
+
+def _scramble(sums: Tensor) -> Tensor:
+    """32 bits that each depend on all of a sum. Products wrap around. `cpu.token_keys` does the same."""
+    upper_half = (sums >> _HALF) & _LOWER_HALF
+    return ((sums ^ upper_half) * cpu.MULTIPLIER) >> _HALF
+
+
+class _Family(NamedTuple):
+    """What a template's salts and factors are drawn from: all of it but the atoms of its counted role.
+
+    So `mod.word + label` and `mod.word + label.side` share their hashes, and with those their cache lines.
+    """
+
+    name: str
+    counted_role: str | None
+
+    @classmethod
+    def of(cls, part: str, template: Template, symbols: Mapping[str, Table]) -> "_Family":
+        last_role = template[-1].role
+        counted_role = last_role if last_role in symbols else None
+        hashed_atoms = sorted(atom for atom in template if atom.role != counted_role)
+        return cls(" ".join(map(str, [part, *hashed_atoms, counted_role])), counted_role)
+
+    def salt(self, role: str) -> int:
+        return _constant(self.name, role)
+
+    def factor(self, atom: Atom) -> int:
+        return _constant(self.name, atom)
+
+    def counted_salt(self) -> int:
+        return _constant(self.name) >> _HALF
 
 
 class Keys(NamedTuple):
@@ -45,113 +100,159 @@ class Keys(NamedTuple):
     starts: tuple[int, ...]
 
     def ids(self, parts: Int[Tensor, "role part"]) -> Int[Tensor, "part template"]:
-        ids = self.table.index_select(0, parts[0] + self.starts[0])
-        for rows, start in zip(parts[1:], self.starts[1:], strict=True):
-            ids ^= self.table.index_select(0, rows + start)
+        """`parts[r]` has the token or symbol that fills role r in each part."""
+        ids = self.table.index_select(0, self.starts[0] + parts[0])
+        for fillers, start in zip(parts[1:], self.starts[1:], strict=True):
+            ids ^= self.table.index_select(0, start + fillers)
         return ids
 
 
 class Hasher(nn.Module):
-    """Computes the keys of some templates of one type of part."""
+    """Computes the keys of some templates of one type of part.
 
-    symbol_keys: Tensor
-    salts: Tensor
-    slots: Tensor
-    factors: Tensor
+    The symbols are known beforehand, so their keys are computed once. For tokens it keeps the constants of
+
+        key[role, token, template] = scramble(salt + the sum over terms of factor * column[token])
+
+    Attributes:
+        roles: The roles that the templates use, in the order of `Keys.starts`: symbols, then tokens.
+        columns: What the templates read of tokens.
+    """
+
+    symbol_keys: Int[Tensor, "row template"]
+    salts: Int[Tensor, "role template"]
+    factors: Int[Tensor, "role term template"]
+    term_columns: Int[Tensor, "role term template"]  # The place in `columns` of what each term reads.
 
     def __init__(self, part: str, templates: Sequence[Template], symbols: Mapping[str, Table], bits: int):
         """`symbols` has the table of each role that is not a token."""
         super().__init__()
-        self.templates, self.mask = templates, (1 << bits) - 1
-        roles = {atom.role for template in templates for atom in template}
-        self.token_roles = sorted(roles - set(symbols), key=lambda role: (role == BETWEEN, role))
-        symbol_roles = sorted(roles & set(symbols))
+        self.templates = templates
+        self.mask = (1 << bits) - 1
+        atoms = {atom for template in templates for atom in template}
+        token_atoms = {atom for atom in atoms if atom.role not in symbols}
+        symbol_roles = sorted({atom.role for atom in atoms - token_atoms})
+        # `between` is last, since the scorer fills it in itself, after the roles that a part has.
+        self.token_roles = sorted(
+            {atom.role for atom in token_atoms}, key=lambda role: (role == BETWEEN, role)
+        )
         self.roles = symbol_roles + self.token_roles
-        self.sizes = [len(symbols[role]["id"]) for role in symbol_roles]
-        self.columns = sorted({atom[1:] for t in templates for atom in t if atom.role not in symbols})
+        self.columns = sorted({_column(atom) for atom in token_atoms})
+        self.symbol_counts = [len(symbols[role]["id"]) for role in symbol_roles]
 
-        # Templates that differ only in their final symbol share their hashes, and so their cache lines.
-        serial = [t[-1].role if t[-1].role in symbols else None for t in templates]
-        hashed = [sorted(a for a in t if a.role != role) for t, role in zip(templates, serial, strict=True)]
-        names = [" ".join(map(str, [part, *atoms, role])) for atoms, role in zip(hashed, serial, strict=True)]
+        families = [_Family.of(part, template, symbols) for template in templates]
+        keys_by_role = [_symbol_keys(role, symbols[role], templates, families) for role in symbol_roles]
+        no_keys = torch.zeros((0, len(templates)), dtype=torch.int64)
+        symbol_keys = torch.cat([no_keys, *keys_by_role]) & self.mask
+        self.register_buffer("symbol_keys", symbol_keys.int(), persistent=False)
+        self._register_token_constants(families)
 
-        taken: Counter[str] = Counter()
-        keys = [torch.zeros((size, len(templates)), dtype=torch.int64) for size in self.sizes]
-        for role, table in zip(symbol_roles, keys, strict=True):
-            for t, (template, name) in enumerate(zip(templates, names, strict=True)):
-                if atoms := [atom for atom in template if atom.role == role]:
-                    values = torch.stack([symbols[role][atom.attribute].long() for atom in atoms], 1)
-                    if role == serial[t]:
-                        seen: dict[tuple[int, ...], int] = {}
-                        numbers = [seen.setdefault(tuple(row), len(seen)) for row in values.tolist()]
-                        table[:, t] = (torch.tensor(numbers) + taken[name]) ^ (_salt(name) >> 32)
-                        taken[name] += len(seen)
-                    else:
-                        factors = torch.tensor([_salt(name, atom) for atom in atoms])
-                        table[:, t] = _scramble((values * factors).sum(1) + _salt(name, role))
-        table = torch.cat([torch.zeros((0, len(templates)), dtype=torch.int64), *keys])
-        self.register_buffer("symbol_keys", (table & self.mask).int(), persistent=False)
+    def _register_token_constants(self, families: Sequence[_Family]) -> None:
+        """A term is one atom of a role. A template with fewer terms than another has the factor 0 there."""
+        roles, templates = self.token_roles, self.templates
+        terms = max((len(_atoms(template, role)) for template in templates for role in roles), default=0)
+        salts = torch.zeros((len(roles), len(templates)), dtype=torch.int64)
+        factors = torch.zeros((len(roles), terms, len(templates)), dtype=torch.int64)
+        term_columns = torch.zeros_like(factors)
+        for r, role in enumerate(roles):
+            for t, (template, family) in enumerate(zip(templates, families, strict=True)):
+                salts[r, t] = family.salt(role)
+                for term, atom in enumerate(_atoms(template, role)):
+                    factors[r, term, t] = family.factor(atom)
+                    term_columns[r, term, t] = self.columns.index(_column(atom))
+        self.register_buffer("salts", salts, persistent=False)
+        self.register_buffer("factors", factors, persistent=False)
+        self.register_buffer("term_columns", term_columns, persistent=False)
 
-        # A token's key is scramble(salt + the sum of factor * column); unused terms have the factor 0.
-        terms = max(Counter(atom.role for atom in template).most_common(1)[0][1] for template in templates)
-        shape = len(self.token_roles), terms, len(templates)
-        salts, slots, factors = (torch.zeros(s, dtype=torch.int64) for s in (shape[::2], shape, shape))
-        for r, role in enumerate(self.token_roles):
-            for t, (atoms, name) in enumerate(zip(hashed, names, strict=True)):
-                own: list[Atom] = [atom for atom in atoms if atom.role == role]
-                salts[r, t] = _salt(name, role)
-                for k, atom in enumerate(own):
-                    slots[r, k, t], factors[r, k, t] = self.columns.index(atom[1:]), _salt(name, atom)
-        for name, buffer in {"salts": salts, "slots": slots, "factors": factors}.items():
-            self.register_buffer(name, buffer, persistent=False)
-
-    def keys(self, columns: Mapping[tuple[str, int], Tensor], tokens: int, backend: str) -> Keys:
-        """The keys for a batch, given its attributes at each offset."""
-        known = len(self.symbol_keys)
-        table = self.symbol_keys.new_empty((known + len(self.token_roles) * tokens, len(self.templates)))
-        table[:known] = self.symbol_keys
-        if self.columns:
+    def keys(self, columns: Mapping[Column, Tensor], tokens: int, backend: str) -> Keys:
+        """The keys for a batch of so many tokens, given its `shifted` columns."""
+        rows_by_role = self.symbol_counts + [tokens] * len(self.token_roles)
+        *starts, rows = accumulate(rows_by_role, initial=0)
+        symbol_rows = len(self.symbol_keys)
+        table = self.symbol_keys.new_empty((rows, len(self.templates)))
+        table[:symbol_rows] = self.symbol_keys
+        if self.token_roles:
             values = torch.stack([columns[column] for column in self.columns]).long()
-            keys = table[known:].view(len(self.token_roles), tokens, -1)
+            token_keys = table[symbol_rows:].view(len(self.token_roles), tokens, -1)
             if backend == "numba":
-                cpu.token_keys(values, self.salts, self.slots, self.factors, self.mask, keys)
+                cpu.token_keys(values, self.salts, self.term_columns, self.factors, self.mask, token_keys)
             else:
-                sums = (values[self.slots] * self.factors[..., None]).sum(1) + self.salts[..., None]
-                keys[:] = (_scramble(sums) & self.mask).transpose(1, 2)
-        sizes = self.sizes + [tokens] * len(self.token_roles)
-        return Keys(table, tuple(sum(sizes[:r]) for r in range(len(sizes))))
+                token_keys[:] = self._token_keys(values)
+        return Keys(table, tuple(starts))
+
+    def _token_keys(self, values: Int[Tensor, "column token"]) -> Int[Tensor, "role token template"]:
+        terms = self.factors[..., None] * values[self.term_columns]  # [role, term, template, token]
+        sums = self.salts[..., None] + terms.sum(1)  # [role, template, token]
+        return (_scramble(sums) & self.mask).transpose(1, 2)
 
 
-def _scramble(sums: Tensor) -> Tensor:
-    return ((sums ^ ((sums >> 32) & 0xFFFFFFFF)) * cpu.MULTIPLIER) >> 32
+def _atoms(template: Template, role: str) -> list[Atom]:
+    return [atom for atom in template if atom.role == role]
 
 
-def shifted(tokens: Tokens, columns: Iterable[tuple[str, int]]) -> dict[tuple[str, int], Tensor]:
+def _column(atom: Atom) -> Column:
+    return atom.attribute, atom.offset
+
+
+def _symbol_keys(
+    role: str, symbols: Table, templates: Sequence[Template], families: Sequence[_Family]
+) -> Int[Tensor, "symbol template"]:
+    """The key of each symbol in this role. It is 0, which changes no XOR, where a template lacks the role."""
+    keys = torch.zeros((len(symbols["id"]), len(templates)), dtype=torch.int64)
+    numbers_taken: Counter[_Family] = Counter()  # A family's templates count on from one another.
+    for t, (template, family) in enumerate(zip(templates, families, strict=True)):
+        atoms = _atoms(template, role)
+        if not atoms:
+            continue
+        values = torch.stack([symbols[atom.attribute].long() for atom in atoms], dim=1)  # [symbol, atom]
+        if role == family.counted_role:
+            numbers = _serial_numbers(values)
+            keys[:, t] = (numbers_taken[family] + torch.tensor(numbers)) ^ family.counted_salt()
+            numbers_taken[family] += len(set(numbers))
+        else:
+            factors = torch.tensor([family.factor(atom) for atom in atoms])
+            keys[:, t] = _scramble(family.salt(role) + (factors * values).sum(1))
+    return keys
+
+
+def _serial_numbers(rows: Tensor) -> list[int]:
+    """Equal rows get equal numbers, in order of appearance: [[7], [5], [7]] gives [0, 1, 0]."""
+    numbers: dict[tuple[int, ...], int] = {}
+    return [numbers.setdefault(tuple(row), len(numbers)) for row in rows.tolist()]
+
+
+def shifted(tokens: Tokens, columns: Iterable[Column]) -> dict[Column, Tensor]:
     """Each attribute at its offset from every token. It is 0 outside the sentence."""
-    result, places = {}, {}
+    result = {}
+    in_sentence: dict[int, Tensor] = {}  # By offset, since many attributes share a few.
     for attribute, offset in columns:
-        column = tokens.columns[attribute]
-        if offset:
-            if offset not in places:
-                places[offset] = (
-                    tokens.position >= -offset if offset < 0 else tokens.position + offset <= tokens.length
-                )
-            column = column.roll(-offset) * places[offset]
-        result[attribute, offset] = column
+        values = tokens.columns[attribute]
+        if offset != 0:
+            if offset not in in_sentence:
+                position = tokens.position + offset
+                in_sentence[offset] = position >= 0 if offset < 0 else position <= tokens.length
+            values = values.roll(-offset) * in_sentence[offset]
+        result[attribute, offset] = values
     return result
 
 
 def previous_with_tag(tokens: Tokens) -> Tensor:
-    """For each token, the last one before it that has its tag, or -1."""
+    """For each token, the last one before it that has its tag, or -1: D N D gives [-1, -1, 0]."""
+    # A stable sort puts each token just after that one.
     tags, order = tokens.columns["tag"].sort(stable=True)
-    previous = torch.full_like(order, -1)
-    previous[order[1:]] = order[:-1].where(tags[1:] == tags[:-1], -1)
+    same_tag = tags[1:] == tags[:-1]
+    previous = torch.full_like(order, _NO_TOKEN)
+    previous[order[1:]] = torch.where(same_tag, order[:-1], _NO_TOKEN)
     return previous
 
 
 def tokens_between(head: Tensor, mod: Tensor, previous: Tensor) -> tuple[Tensor, Tensor]:
-    """All pairs (part, token) where the token is the first with its tag between the part's head and mod."""
-    low = torch.minimum(head, mod)
-    part, token = ragged.expand((head - mod).abs() - 1, low + 1)
-    first = ragged.where(previous[token] <= low[part])
-    return part[first], token[first]
+    """All pairs (part, token) where the token is the first with its tag between the part's head and mod.
+
+    `previous` is from `previous_with_tag`.
+    """
+    left_end = torch.minimum(head, mod)
+    count_between = (head - mod).abs() - 1
+    part, token = ragged.expand(count_between, first=left_end + 1)
+    first_with_tag = ragged.where(previous[token] <= left_end[part])
+    return part[first_with_tag], token[first_with_tag]

@@ -65,8 +65,8 @@ class Lexicon:
         frequent: int,
     ) -> "Lexicon":
         pairs: Counter[tuple[str, str]] = Counter()
-        for sentence, own in zip(sentences, tags, strict=True):
-            pairs.update(zip(canonical_words(sentence.words), own, strict=True))
+        for sentence, its_tags in zip(sentences, tags, strict=True):
+            pairs.update(zip(canonical_words(sentence.words), its_tags, strict=True))
         seen: dict[str, Counter[str]] = {}
         for (form, tag), count in pairs.items():
             seen.setdefault(_normal(form), Counter())[tag] += count
@@ -80,6 +80,10 @@ class Lexicon:
     def to_dict(self) -> dict:
         names = "counts", "usual", "common", "frequent", "given", "inflections"
         return {name: getattr(self, name) for name in names}
+
+    def __reduce__(self) -> tuple:
+        """A copy is built afresh, since the cache of rows can be neither pickled nor shared."""
+        return type(self), (self.counts, self.usual, self.common, self.frequent, self.given, self.inflections)
 
     def tokens(self, sentences: Sequence[Sentence], given: bool, device: torch.device) -> Tokens:
         rows: list[bytes] = []

@@ -120,10 +120,10 @@ class _Fused(torch.autograd.Function):
         """Only the parts with a gradient have their IDs computed."""
         ids, values = [gradient.new_empty(0, dtype=torch.int32)], [gradient.new_empty(0)]
         for group in context.groups:
-            own = gradient[group.rows]
-            features, part = group.ids(ragged.where(own))
+            part_gradient = gradient[group.rows]
+            features, part = group.ids(ragged.where(part_gradient))
             ids.append(features.flatten())
-            values.append(own.index_select(0, part)[:, None].expand(features.shape).flatten())
+            values.append(part_gradient.index_select(0, part)[:, None].expand(features.shape).flatten())
         unique, sums = cpu.coalesce(torch.cat(ids), torch.cat(values), context.bits)
         # Torch adds a sparse tensor many times faster if it has no dense axis.
         places, shape = nn.functional.pad(unique[None], (0, 0, 0, 1)), (1 << context.bits, 1)

@@ -1,10 +1,15 @@
 """The hashes that saved models rely on, and the fused kernel against the embedding bag."""
 
+import copy
+import pickle
+
 import pytest
 import torch
 
 from tagstruct.features import LinearScorer, Schema, Tokens
 from tagstruct.features.hashing import hash_text, hash_texts
+from tagstruct.features.lexicon import Lexicon
+from tagstruct.treebank import Sentence
 
 TEMPLATES = ["head.word + mod.tag[-1]", "head.tag + between.tag + mod.tag", "mod.word + {label, label.side}"]
 SCHEMA = Schema(
@@ -69,3 +74,30 @@ def test_the_kernel_agrees_with_the_embedding_bag(seed):
         assert gradient.is_sparse
         results.append((scores, gradient.to_dense()))
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
+copiers = pytest.mark.parametrize("copier", [copy.deepcopy, lambda thing: pickle.loads(pickle.dumps(thing))])
+
+
+@copiers
+@pytest.mark.parametrize("backend", ["numba", "tensor"])
+def test_a_copy_of_a_scorer_scores_alike_and_has_weights_of_its_own(copier, backend):
+    scorer = LinearScorer(SCHEMA, {"arc": TEMPLATES}, bits=10)
+    scorer.bag.weight.detach().copy_(torch.arange(1024.0)[:, None])
+    parts = arcs((4, 1, 2), (5, 4, 0), (8, 7, 3))
+    scores, twin = scorer(TOKENS, parts, backend), copier(scorer)
+    scorer.bag.weight.detach().zero_()
+    assert scores.all() and torch.equal(twin(TOKENS, parts, backend), scores)
+    assert [hasher for _, hasher in twin.types] == list(twin.hashers)  # So that `to` moves them.
+
+
+@copiers
+def test_a_copy_of_a_lexicon_gives_the_same_columns(copier):
+    sentence = Sentence(("Dogs", "bark"), lemmas=("dog", "bark"), morphology=("Plur", "Pres|Plur"))
+    lexicon = Lexicon.collect([sentence] * 2, [("N", "V")] * 2, given=True, common=1, frequent=2)
+    expected = lexicon.tokens([sentence], True, torch.device("cpu")).columns
+    twin = copier(lexicon)
+    assert twin.to_dict() == lexicon.to_dict()
+    lexicon.counts.clear()
+    lexicon._row.cache_clear()
+    torch.testing.assert_close(twin.tokens([sentence], True, torch.device("cpu")).columns, expected)
