@@ -27,7 +27,9 @@ def main() -> None:
             "dev"
         ]["f1"]
 
-    runs.table(["", "dev F1"], ((name, f1(i, own)) for i, (name, own) in enumerate(VARIANTS.items())))
+    runs.table(
+        ["", "dev F1"], ((name, f1(i, settings)) for i, (name, settings) in enumerate(VARIANTS.items()))
+    )
 
 
 if __name__ == "__main__":

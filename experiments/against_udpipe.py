@@ -47,7 +47,10 @@ def main() -> None:
     rows = zip(("mst2", "UDPipe"), (ours["dev"], score_attachments(splits.dev, theirs())), times, strict=True)
     runs.table(
         ["", "UAS", "LAS", "tokens/s"],
-        ((name, own["uas"], own["las"], round(own["tokens"] / seconds)) for name, own, seconds in rows),
+        (
+            (name, scores["uas"], scores["las"], round(scores["tokens"] / seconds))
+            for name, scores, seconds in rows
+        ),
     )
 
 

@@ -169,7 +169,7 @@ def compare(chart: Any, words: int, options: argparse.Namespace) -> None:
     entries = {"": ours(chart, scores, lengths)}
     if chart is Eisner and options.device != "cpu" and find_spec("triton"):
         entries[", Triton"] = ours(chart, scores, lengths, "triton")
-    own = list(entries)
+    our_names = list(entries)
     entries |= peers(chart, scores, lengths)
     for task in options.tasks:
         able = {name: entry for name, entry in entries.items() if task in entry.tasks}
@@ -178,7 +178,7 @@ def compare(chart: Any, words: int, options: argparse.Namespace) -> None:
                 sys.exit(f"{chart.__name__} {task} at {words} words: {problem}")
         rounds = measure({name: entry.job(task) for name, entry in able.items()}, options)
         fastest = min((min(rounds[peer]) for peer in PEERS if peer in rounds), default=None)
-        for name in own:
+        for name in our_names:
             ratio = "–" if fastest is None else f"**{fastest / min(rounds[name]):.1f}×**"
             times = (milliseconds(rounds.get(column)) for column in (name, *PEERS))
             row(f"`{chart.__name__}`{name}", task, words, *times, ratio)

@@ -50,7 +50,9 @@ def workspace(entity: str, project: str, measure: str = "f1") -> workspaces.Work
         entity=entity,
         project=project,
         name="Pruning thresholds",
-        sections=[workspaces.Section(name=name, panels=own, is_open=True) for name, own in sections.items()],
+        sections=[
+            workspaces.Section(name=name, panels=panels, is_open=True) for name, panels in sections.items()
+        ],
     )
 
 

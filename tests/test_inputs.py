@@ -119,8 +119,8 @@ def test_the_sample_inputs_give_their_expected_results(
                 assert f"{path}, line {case['line'] or 2}:" in message  # No line is given for bad bytes.
             continue
         tagstruct("parse", tag_model, path, "-o", tmp_path / "out")
-        for own in path, tmp_path / "out":
-            counts = json.loads(tagstruct("check", own, "--json"))
+        for file in path, tmp_path / "out":
+            counts = json.loads(tagstruct("check", file, "--json"))
             assert (str(counts["sentences"]), str(counts["tokens"])) == (case["sentences"], case["tokens"])
         assert words(tmp_path / "out") == words(path)
         if path.parent.name == "text" or path.stem == "heads_missing":

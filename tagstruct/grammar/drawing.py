@@ -17,8 +17,8 @@ def draw_spines(derivation: Derivation) -> str:
     modifiers = _modifiers(derivation.heads)
     columns = []
     for h, spine in enumerate(derivation.spines):
-        own = modifiers[h + 1]
-        outward = [m for m in own if m > h] + [m for m in reversed(own) if m < h]
+        of_head = modifiers[h + 1]
+        outward = [m for m in of_head if m > h] + [m for m in reversed(of_head) if m < h]
         nodes: list[Node] = []
         for level, label in enumerate(spine):
             here = [m for m in outward if derivation.levels[m] == level]
@@ -75,7 +75,7 @@ def _draw(
                 link(column + 1, row, _LEFT)
             labels[h][row] = label
 
-    widths = [max(map(_width, own.values())) + 2 for own in labels]
+    widths = [max(map(_width, column.values())) + 2 for column in labels]
 
     def cell(column: int, row: int) -> str:
         line = lines[column].get(row, 0)

@@ -59,7 +59,7 @@ def render(runs: Sequence[Run], title: str) -> str:
 def _figures(runs: Sequence[Run], columns: dict[tuple[str, str], str]) -> Table:
     """A row for each run, in the columns that any of them has."""
     values = {name: [run.metrics.get(s, {}).get(key) for run in runs] for (s, key), name in columns.items()}
-    kept = [[name, *own] for name, own in values.items() if any(value is not None for value in own)]
+    kept = [[name, *by_run] for name, by_run in values.items() if any(value is not None for value in by_run)]
     return list(map(list, zip(["run", *(run.name for run in runs)], *kept, strict=True)))
 
 

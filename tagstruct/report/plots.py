@@ -59,7 +59,10 @@ def by_threshold(runs: Sequence[Run]) -> dict[str, list[Run]]:
         others = tuple(f"{key}={value}" for key, value in run.varied.items() if key not in _FOLLOW_ALPHA)
         series.setdefault(others, []).append(run)
     # One choice, such as an optimizer, may set many keys, and then the folder has the shorter name.
-    return {min(", ".join(others), f"as {own[0].name}", key=len): own for others, own in series.items()}
+    return {
+        min(", ".join(others), f"as {members[0].name}", key=len): members
+        for others, members in series.items()
+    }
 
 
 @svg
@@ -76,9 +79,11 @@ def thresholds(runs: Sequence[Run]) -> Figure:
     }
     figure, grid = _grid(len(panels))
     for axes, (title, value) in zip(grid, panels.items(), strict=True):
-        for number, own in enumerate(series.values()):
-            axes.plot([run.varied["pruner.alpha"] for run in own], list(map(value, own)), **_line(number))
-        alphas = sorted({run.varied["pruner.alpha"] for own in series.values() for run in own})
+        for number, members in enumerate(series.values()):
+            axes.plot(
+                [run.varied["pruner.alpha"] for run in members], list(map(value, members)), **_line(number)
+            )
+        alphas = sorted({run.varied["pruner.alpha"] for members in series.values() for run in members})
         axes.set(title=title, xlabel="pruner.alpha", xscale="log")
         axes.set_xticks(alphas, [f"{alpha:g}" for alpha in alphas])
         axes.minorticks_off()

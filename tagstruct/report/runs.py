@@ -34,7 +34,7 @@ def read_runs(folders: Iterable[Path]) -> list[Run]:
     found = list(dict.fromkeys(run for folder in folders for run in _finished(folder)))
     configs = [dict(_flat(_read(run / "config.json"))) for run in found]
     keys = dict.fromkeys(key for config in configs for key in config)
-    varied = [key for key in keys if any(own.get(key) != configs[0].get(key) for own in configs)]
+    varied = [key for key in keys if any(config.get(key) != configs[0].get(key) for config in configs)]
     above = os.path.commonpath([run.parent for run in found])
     runs = [
         Run(
@@ -51,11 +51,11 @@ def _finished(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise UserError(f"{folder}: no such folder; give the output folder of a run or a sweep")
     runs = []
-    for own in (folder, *sorted(filter(Path.is_dir, folder.iterdir()))):
-        if (own / "metrics.json").exists():
-            runs.append(own.resolve())
-        elif (own / "config.json").exists():
-            log.warning("%s has not finished, and is left out", own)
+    for candidate in (folder, *sorted(filter(Path.is_dir, folder.iterdir()))):
+        if (candidate / "metrics.json").exists():
+            runs.append(candidate.resolve())
+        elif (candidate / "config.json").exists():
+            log.warning("%s has not finished, and is left out", candidate)
     if not runs:
         raise UserError(f"{folder} has no finished run; give the output folder of a run or a sweep")
     return runs
@@ -80,4 +80,6 @@ def _flat(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 
 
 def _order(run: Run) -> list[tuple[float, str]]:
-    return [(own, "") if isinstance(own, int | float) else (0, str(own)) for own in run.varied.values()]
+    return [
+        (value, "") if isinstance(value, int | float) else (0, str(value)) for value in run.varied.values()
+    ]

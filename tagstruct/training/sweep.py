@@ -30,10 +30,11 @@ class Place:
     def of(cls, hydra: HydraConf, settings: Sequence[str]) -> "Place":
         """`settings` are the whole command's, and `hydra` is this job's."""
         declared = [f"{key}={value}" for key, value in (hydra.sweeper.get("params") or {}).items()]
-        every = {own.key_or_group: own for own in _parsed([*declared, *settings])}
-        varied = {key for key, own in every.items() if own.is_sweep_override()}
-        own = [str(own.input_line) for own in _parsed(hydra.overrides.task) if own.key_or_group in varied]
-        name = ",".join(sorted(setting.lstrip("+").removeprefix("optimizer@") for setting in own))
+        every = {override.key_or_group: override for override in _parsed([*declared, *settings])}
+        varied = {key for key, override in every.items() if override.is_sweep_override()}
+        of_job = _parsed(hydra.overrides.task)
+        telling = [str(override.input_line) for override in of_job if override.key_or_group in varied]
+        name = ",".join(sorted(setting.lstrip("+").removeprefix("optimizer@") for setting in telling))
         lowered = "pruner.alpha" in varied and "pruner.floor" not in every
         return cls(name, _least(every["pruner.alpha"]) if lowered else None)
 

@@ -33,18 +33,18 @@ class Options:
 
 def options(logger: Mapping[str, Any]) -> Options | None:
     """Check the config's `logger`. None stands for local files alone."""
-    own = dict(logger)
-    if (name := own.pop("name", None)) not in ("local", "wandb"):
+    given = dict(logger)
+    if (name := given.pop("name", None)) not in ("local", "wandb"):
         raise UserError(f"logger.name must be local or wandb, not {name}")
     known = [field.name for field in fields(Options)] if name == "wandb" else []
-    if unknown := set(own) - set(known):
+    if unknown := set(given) - set(known):
         remedy = f"the keys are {', '.join(known)}" if known else "for W&B, add logger=wandb"
         raise UserError(f"the config has no key 'logger.{min(unknown)}'; {remedy}")
-    if own.get("mode") not in (None, *_MODES):
-        raise UserError(f"logger.mode must be one of {', '.join(_MODES)}, not {own['mode']}")
-    if not isinstance(tags := own.pop("tags", []), list):
+    if given.get("mode") not in (None, *_MODES):
+        raise UserError(f"logger.mode must be one of {', '.join(_MODES)}, not {given['mode']}")
+    if not isinstance(tags := given.pop("tags", []), list):
         raise UserError(f"logger.tags must be a list, as in 'logger.tags=[{tags}]'")
-    texts = {key: str(value) for key, value in own.items() if value is not None}
+    texts = {key: str(value) for key, value in given.items() if value is not None}
     return Options(**texts, tags=list(map(str, tags))) if name == "wandb" else None
 
 
@@ -126,7 +126,7 @@ class Tracker:
             tables = {name: errors[name] for name in ("by_label", "by_length")}
             for name, rows in (tables | {"worst_parses": list(map(_as_text, errors["worst"]))}).items():
                 if rows:
-                    row[name] = wandb.Table(list(rows[0]), [list(own.values()) for own in rows])
+                    row[name] = wandb.Table(list(rows[0]), [list(entry.values()) for entry in rows])
             self._log(row)
 
     def finish(self, failed: bool) -> None:

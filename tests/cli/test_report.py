@@ -27,15 +27,15 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
-        own = dict(attributes)
-        assert "href" not in own
+        values = dict(attributes)
+        assert "href" not in values
         if tag == "tr":
             self.rows.append([])
-        if "src" in own:
-            kind, content = own["src"].split(",")
+        if "src" in values:
+            kind, content = values["src"].split(",")
             assert kind == "data:image/svg+xml;base64"
             picture = ElementTree.fromstring(base64.b64decode(content))
-            self.pictures.setdefault(own["alt"], []).append(picture)
+            self.pictures.setdefault(values["alt"], []).append(picture)
 
     def handle_data(self, data):
         self.text += data

@@ -50,10 +50,12 @@ def test_arcs_are_counted_as_the_scorer_counts_them(measure, labels):
     records = breakdown(gold, predicted, measure)
     assert by("label", records) == labels
     assert records["by_length"][0]["score"] == pytest.approx(score_attachments(gold, predicted)[measure])
-    assert [own["predicted"]["errors"] for own in records["worst"]] == [[("iobj", 2, 3)]] * (measure == "las")
+    assert [entry["predicted"]["errors"] for entry in records["worst"]] == [[("iobj", 2, 3)]] * (
+        measure == "las"
+    )
 
 
 def test_the_worst_come_first():
     gold = [Sentence(("a",) * n, heads=(0,) + (1,) * (n - 1)) for n in range(14, 2, -1)]
-    predicted = [Sentence(own.words, heads=(*own.heads[:-1], 2)) for own in gold]
-    assert [len(own["words"]) for own in breakdown(gold, predicted, "uas")["worst"]] == list(range(3, 13))
+    predicted = [Sentence(sentence.words, heads=(*sentence.heads[:-1], 2)) for sentence in gold]
+    assert [len(entry["words"]) for entry in breakdown(gold, predicted, "uas")["worst"]] == list(range(3, 13))

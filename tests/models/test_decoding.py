@@ -117,5 +117,5 @@ def test_the_tensor_back_end_makes_every_tensor_on_the_models_device(trained, mo
                 )
                 assert all(math.isfinite(learner.learn(problem, 0)) for _ in range(2))
     assert [
-        result_of(s, own[0], cascade.blueprint).heads for s, own in zip(SEEN, found, strict=True)
+        result_of(s, analyses[0], cascade.blueprint).heads for s, analyses in zip(SEEN, found, strict=True)
     ] == expected

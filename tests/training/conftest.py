@@ -40,7 +40,7 @@ def folder(tmp_path, monkeypatch, trees):
 def _merged(settings):
     """The small job's settings, with these in place of those that have the same key."""
     keys = {setting.partition("=")[0] for setting in settings}
-    return [*(own for own in SMALL if own.partition("=")[0] not in keys), *settings]
+    return [*(small for small in SMALL if small.partition("=")[0] not in keys), *settings]
 
 
 @pytest.fixture

@@ -15,8 +15,8 @@ def conll(count):
     """The working folder's trees as dependencies, repeated to make `count` sentences."""
     blocks = []
     for sentence in read_treebank("train.mrg"):
-        own = extract(sentence.tree, HeadRules.collins())
-        rows = enumerate(zip(own.words, own.tags, own.heads, strict=True), 1)
+        derivation = extract(sentence.tree, HeadRules.collins())
+        rows = enumerate(zip(derivation.words, derivation.tags, derivation.heads, strict=True), 1)
         lines = (
             f"{i}\t{w}\t{w}\t{t}\t{t}\t_\t{h}\t{'dep' if h else 'root'}\t_\t_\n" for i, (w, t, h) in rows
         )
@@ -38,7 +38,7 @@ def universal(prefix):
 def craft(trees):
     articles = {"train": trees[:20], "dev": trees[20:24], "test": trees[24:28]}
     return {f"articles/ids/craft-ids-{name}.txt": name for name in articles} | {
-        f"structural-annotation/treebank/penn/{name}.tree": "".join(own) for name, own in articles.items()
+        f"structural-annotation/treebank/penn/{name}.tree": "".join(lines) for name, lines in articles.items()
     }
 
 
@@ -69,7 +69,7 @@ def start(tagstruct, write, briefly):
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in (CONF / "experiment").glob("*.yaml")))
 def test_an_experiment_trains_and_scores(name, start, trees):
-    layout = LAYOUTS[max((own for own in LAYOUTS if name.startswith(own)), key=len)]
+    layout = LAYOUTS[max((prefix for prefix in LAYOUTS if name.startswith(prefix)), key=len)]
     metrics = start(name, layout(trees), "data.root=corpus")
     assert metrics["dev"]["uas"] > 0
     assert metrics["test"]["sentences"] > 0

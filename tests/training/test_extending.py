@@ -72,8 +72,8 @@ def test_a_scorer_is_trained_saved_and_loaded(train):
     exec(re.search(r"```python\n(import tagstruct\n.*?)```", PAGE, re.S)[1], names)
     parses = {result.words: result.tree for result in names["parser"].parse(read_treebank("dev.mrg"))}
     worst = metrics["breakdown"]["worst"]
-    assert [format_tree(parses[tuple(own["words"])]) for own in worst] == [
-        own["predicted"]["tree"] for own in worst
+    assert [format_tree(parses[tuple(entry["words"])]) for entry in worst] == [
+        entry["predicted"]["tree"] for entry in worst
     ]
 
     Path("my_scorer.py").write_text(FILES["my_scorer.py"].replace("nn.Tanh()", "nn.ReLU()"))

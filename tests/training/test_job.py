@@ -30,9 +30,11 @@ def test_a_finished_model_is_replaced_by_another_config_only_when_asked(train, w
 
 def test_the_docs_name_every_key():
     def keys(section, prefix=""):
-        for own in fields(section):
+        for field in fields(section):
             yield from (
-                keys(own.type, f"{prefix}{own.name}.") if is_dataclass(own.type) else [prefix + own.name]
+                keys(field.type, f"{prefix}{field.name}.")
+                if is_dataclass(field.type)
+                else [prefix + field.name]
             )
 
     page = (Path(__file__).parents[2] / "docs/config.md").read_text("utf-8")
