@@ -25,6 +25,8 @@ data:
   encoding: utf-8
   skip_bad: false
   lemma_leaves: false
+  spaced_words: false
+  function_separator: null
 grammar:
   heads: collins  # or induced, or a file of rules
 

@@ -2,15 +2,17 @@
 
 import argparse
 import json
-from collections import Counter
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+import logging
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tagstruct.cli.options import Commands, add_json_option, add_reading_options, print_table, reading_options
 from tagstruct.errors import UserError
 
 if TYPE_CHECKING:
     from tagstruct.treebank import Sentence
+
+log = logging.getLogger(__name__)
 
 _BRACKETS = (
     "labelled brackets as in EVALB with COLLINS.prm, "
@@ -21,6 +23,21 @@ _WORDS_SCORED = {
     "by-tag": "words whose gold tag is not PUNCT or one of , : . `` ''",
     "by-form": "words that are not all Unicode punctuation",
 }
+_ALIGNED = {"words_f1": "Words", "uas": "UAS", "las": "LAS"}  # our keys, and the shared task's
+
+Sentences: TypeAlias = "list[Sentence]"
+
+
+@dataclass
+class _Result:
+    """One system's scores, and for the bootstrap each sentence's numerator and denominator of some."""
+
+    scores: dict[str, float]
+    ratios: dict[str, list[tuple[int, int]]]
+    conll18: dict[str, float] = field(default_factory=dict)
+
+    def record(self) -> dict[str, Any]:
+        return {**self.scores, "conll18": self.conll18} if self.conll18 else self.scores
 
 
 def add_command(commands: Commands) -> None:
@@ -41,6 +58,11 @@ def add_command(commands: Commands) -> None:
         help="for attachments: score it (the default), or leave it out by gold tag or by its characters",
     )
     parser.add_argument(
+        "--whole-relations",
+        action="store_true",
+        help="for attachments: relations must match in full, so that comp:obj is not comp:aux",
+    )
+    parser.add_argument(
         "--heads",
         metavar="RULES",
         help="score trees by their attachments, under the head rules in this file, or `collins`",
@@ -57,8 +79,6 @@ def add_command(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tagstruct.metrics.attachments import count_attachments, summarise_attachments
-    from tagstruct.metrics.brackets import count_brackets, summarise_brackets
     from tagstruct.metrics.significance import paired_bootstrap
     from tagstruct.treebank import read
 
@@ -70,33 +90,24 @@ def run(args: argparse.Namespace) -> None:
     systems = [list(read(path, **options)) for path in (args.predicted, args.second) if path]
     if args.heads:
         gold, *systems = _dependencies([gold, *systems], args.heads)
+    score = _brackets if any(sentence.tree is not None for sentence in gold) else _attachments
+    convention, results = score(gold, systems, args)
 
-    if any(sentence.tree is not None for sentence in gold):
-        if args.punctuation not in (None, "by-tag"):
-            raise UserError("bracket scores always delete punctuation by tag; leave out --punctuation")
-        if any(sentence.heads for system in systems for sentence in system):
-            raise UserError(f"{args.gold} holds trees; to score CoNLL against it, add --heads collins")
-        convention = _BRACKETS
-        counts = [count_brackets(gold, system) for system in systems]
-        scores = [summarise_brackets(system) for system in counts]
-    else:
-        punctuation = args.punctuation or "keep"
-        convention = f"attachments of {_WORDS_SCORED[punctuation]}; relations match on their universal part"
-        convention += f"; head rules: {args.heads}" if args.heads else ""
-        counts = [count_attachments(gold, system, punctuation) for system in systems]
-        scores = [summarise_attachments(system) for system in counts]
-
+    first, second = results[0], results[-1]
     tests = {
-        measure: paired_bootstrap(_ratios(measure, counts[0]), _ratios(measure, counts[1]))
+        measure: paired_bootstrap(first.ratios[measure], second.ratios[measure])
         for measure in ("f1", "uas", "las")
-        if args.second and all(measure in system for system in scores)
+        if args.second and measure in first.scores and measure in second.scores
     }
     if args.json:
-        comparison: dict[str, Any] = {"second": scores[1], "bootstrap": tests} if args.second else {}
-        print(json.dumps(scores[0] | comparison | {"convention": convention}))
+        comparison = {"second": second.record(), "bootstrap": tests} if args.second else {}
+        print(json.dumps(first.record() | comparison | {"convention": convention}))
         return
     print(f"Scoring {convention}.")
-    print_table(*scores)
+    print_table(*(result.scores for result in results))
+    if first.conll18:
+        print("The CoNLL 2018 shared task's F1 scores:")
+        print_table(*(result.conll18 for result in results))
     for measure, test in tests.items():
         print(
             "{measure}, second less first: {difference:+.2f} (95% interval {low:+.2f} to {high:+.2f}), "
@@ -104,7 +115,87 @@ def run(args: argparse.Namespace) -> None:
         )
 
 
-def _dependencies(files: list[list["Sentence"]], name: str) -> list[list["Sentence"]]:
+def _brackets(
+    gold: Sentences, systems: list[Sentences], args: argparse.Namespace
+) -> tuple[str, list[_Result]]:
+    from tagstruct.metrics.brackets import count_brackets, summarise_brackets
+
+    if args.punctuation not in (None, "by-tag"):
+        raise UserError("bracket scores always delete punctuation by tag; leave out --punctuation")
+    if args.whole_relations:
+        raise UserError("brackets have no relations; leave out --whole-relations")
+    if any(sentence.heads for system in systems for sentence in system):
+        raise UserError(f"{args.gold} holds trees; to score CoNLL against it, add --heads collins")
+    results = []
+    for system in systems:
+        counts = count_brackets(gold, system)
+        ratios = [(2 * n["matched"], n["gold"] + n["predicted"]) for n in counts]
+        results.append(_Result(summarise_brackets(counts), {"f1": ratios}))
+    return _BRACKETS, results
+
+
+def _attachments(
+    gold: Sentences, systems: list[Sentences], args: argparse.Namespace
+) -> tuple[str, list[_Result]]:
+    from tagstruct.metrics.alignment import Mismatch
+
+    convention = f"attachments of {_WORDS_SCORED[args.punctuation or 'keep']}; relations match "
+    convention += "in full" if args.whole_relations else "on their universal part"
+    convention += f"; head rules: {args.heads}" if args.heads else ""
+    if copied := {name for system in systems for sentence in system for name in sentence.copied}:
+        names = ", ".join(sorted(copied)).replace("_", " ")
+        convention += f"; no score for what was copied from the input ({names})"
+    results = []
+    for system in systems:
+        try:
+            results.append(_same_words(gold, system, args))
+        except Mismatch as mismatch:
+            if not _may_align(args):
+                raise
+            results.append(_other_words(gold, system, args.whole_relations, mismatch))
+    if any("words_f1" in result.scores for result in results):
+        convention += "; the tokens or sentences differ, so words are aligned and the scores are F1"
+    return convention, results
+
+
+def _may_align(args: argparse.Namespace) -> bool:
+    """The shared task's scores count every word of CoNLL files."""
+    return args.punctuation in (None, "keep") and not args.heads
+
+
+def _same_words(gold: Sentences, system: Sentences, args: argparse.Namespace) -> _Result:
+    from tagstruct.metrics.alignment import Mismatch
+    from tagstruct.metrics.attachments import count_attachments, summarise_attachments
+    from tagstruct.metrics.conll18 import is_universal, score_conll18
+
+    counts = count_attachments(gold, system, args.punctuation or "keep", args.whole_relations)
+    ratios = {measure: [(n[measure], n["tokens"]) for n in counts] for measure in ("uas", "las")}
+    result = _Result(summarise_attachments(counts), ratios)
+    if _may_align(args) and is_universal(gold):
+        try:
+            result.conll18 = score_conll18(gold, system, args.whole_relations)
+        except Mismatch as mismatch:
+            log.warning("no CoNLL 2018 scores: %s", mismatch)
+    return result
+
+
+def _other_words(gold: Sentences, system: Sentences, whole_relations: bool, first: UserError) -> _Result:
+    """Scores of a system that made its own tokens and sentences. `first` is where they first differ."""
+    from tagstruct.metrics.alignment import Mismatch
+    from tagstruct.metrics.conll18 import count_conll18, f1_terms, summarise_conll18
+
+    try:
+        counts = count_conll18(gold, system, whole_relations)
+    except Mismatch as mismatch:
+        raise Mismatch(f"{first}\nNor can they be aligned: {mismatch}") from None
+    table = summarise_conll18(counts)
+    scores: dict[str, float] = {"sentences": len(counts), "tokens": sum(len(s.words) for s in gold)}
+    scores |= {key: table[name] for key, name in _ALIGNED.items() if name in table}
+    ratios = {key: [f1_terms(n, _ALIGNED[key]) for n in counts] for key in ("uas", "las")}
+    return _Result(scores, ratios, table)
+
+
+def _dependencies(files: list[Sentences], name: str) -> list[Sentences]:
     """The same sentences, with arcs in place of any trees."""
     from tagstruct.grammar import HeadRules, extract
 
@@ -117,9 +208,3 @@ def _dependencies(files: list[list["Sentence"]], name: str) -> list[list["Senten
         return replace(sentence, tree=None, heads=derivation.heads, relations=derivation.relations())
 
     return [list(map(convert, sentences)) for sentences in files]
-
-
-def _ratios(measure: str, counts: list[Counter[str]]) -> list[tuple[int, int]]:
-    if measure == "f1":
-        return [(2 * n["matched"], n["gold"] + n["predicted"]) for n in counts]
-    return [(n[measure], n["tokens"]) for n in counts]

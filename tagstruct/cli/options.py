@@ -35,13 +35,22 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         "--encoding", default="utf-8", metavar="E", help="the input's encoding (default: utf-8)"
     )
     parser.add_argument(
-        "--lemma-leaves", action="store_true", help="the leaves of trees are (tag word lemma)"
+        "--lemma-leaves",
+        action="store_true",
+        help="the leaves of trees are (tag word lemma), or (tag word-lemma) in .psd files",
+    )
+    parser.add_argument("--spaced-words", action="store_true", help="a word in a tree may hold spaces")
+    parser.add_argument(
+        "--function-separator",
+        metavar="S",
+        help="cut the labels and tags of trees here, as at the * of NP*SUJ",
     )
 
 
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords for `treebank.read`."""
-    return {"format": args.format, "encoding": args.encoding, "lemma_leaves": args.lemma_leaves}
+    names = "format", "encoding", "lemma_leaves", "spaced_words", "function_separator"
+    return {name: getattr(args, name) for name in names}
 
 
 def add_json_option(parser: argparse.ArgumentParser) -> None:

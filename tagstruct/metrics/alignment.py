@@ -9,6 +9,10 @@ from tagstruct.treebank import Sentence, canonical_words
 _SAME_ORDER = "both must hold the same sentences, with the same tokens, in the same order"
 
 
+class Mismatch(UserError):
+    """The gold and the predictions are not of the same sentences."""
+
+
 def align(gold: Iterable[Sentence], predicted: Iterable[Sentence]) -> Iterator[tuple[Sentence, Sentence]]:
     """Each gold sentence that has words, with its prediction: the same words, or none if the parse failed.
 
@@ -19,7 +23,7 @@ def align(gold: Iterable[Sentence], predicted: Iterable[Sentence]) -> Iterator[t
     for truth in gold:
         if truth.words:
             if guess is None:
-                raise UserError(
+                raise Mismatch(
                     f"{truth.where or 'gold'}: the predictions end before this sentence; {_SAME_ORDER}"
                 )
             if guess.words and guess.words != truth.words:
@@ -30,9 +34,7 @@ def align(gold: Iterable[Sentence], predicted: Iterable[Sentence]) -> Iterator[t
         guess = next(guesses, None)
     while guess is not None:
         if guess.words:
-            raise UserError(
-                f"{guess.where or 'predicted'}: the gold ends before this sentence; {_SAME_ORDER}"
-            )
+            raise Mismatch(f"{guess.where or 'predicted'}: the gold ends before this sentence; {_SAME_ORDER}")
         guess = next(guesses, None)
 
 
@@ -40,11 +42,11 @@ def _check_words(truth: Sentence, guess: Sentence) -> None:
     where = f"{guess.where or 'predicted'} against {truth.where or 'gold'}"
     for i, (a, b) in enumerate(zip(canonical_words(truth.words), canonical_words(guess.words), strict=False)):
         if a != b:
-            raise UserError(
+            raise Mismatch(
                 f"{where}: word {i + 1} is {guess.words[i]!r}, not {truth.words[i]!r}; {_SAME_ORDER}"
             )
     if len(truth.words) != len(guess.words):
-        raise UserError(f"{where}: {len(guess.words)} words, not {len(truth.words)}; {_SAME_ORDER}")
+        raise Mismatch(f"{where}: {len(guess.words)} words, not {len(truth.words)}; {_SAME_ORDER}")
 
 
 def total(counts: Iterable[Counter[str]]) -> Counter[str]:

@@ -1,12 +1,12 @@
 """Sentences, and the files and corpora that hold them."""
 
-from tagstruct.treebank.brackets import bottom_up, format_tree, is_tag
-from tagstruct.treebank.conll import format_conllu
+from tagstruct.treebank.conllu import format_conllu
 from tagstruct.treebank.corpora import Splits
 from tagstruct.treebank.reading import read, read_treebank
 from tagstruct.treebank.sentence import MAX_WORDS, TOP, Sentence
 from tagstruct.treebank.spelling import canonical, canonical_words, is_punctuation
-from tagstruct.treebank.text import Tokenisation
+from tagstruct.treebank.tokeniser import Tokenisation
+from tagstruct.treebank.trees import bottom_up, format_tree, is_tag
 
 __all__ = [
     "MAX_WORDS",

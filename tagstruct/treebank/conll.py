@@ -1,17 +1,21 @@
-"""Dependency tables: CoNLL-U, CoNLL-X and 2007, and three or four columns of word, tag, head and relation."""
+"""Reading dependency tables: CoNLL-U and its Plus, CoNLL-X, 2007 and 2009, and three or four columns."""
 
+import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
 
 from tagstruct.errors import UserError
-from tagstruct.treebank.sentence import MAX_CHARACTERS, Sentence
+from tagstruct.treebank.sentence import MAX_CHARACTERS, Entry, Sentence
 
-Columns = Mapping[str, Sequence[object] | None]
+log = logging.getLogger(__name__)
 
+Layout = tuple[str, ...]
+"""The names of a table's columns, in order."""
+
+CONLLU: Layout = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 EMPTY = "_"
-_COLUMN_OF = {
+COLUMN_OF = {
     "words": FORM,
     "lemmas": LEMMA,
     "tags": UPOS,
@@ -21,25 +25,51 @@ _COLUMN_OF = {
     "relations": DEPREL,
 }
 
+_SHORT: Layout = ("FORM", "XPOS", "HEAD", "DEPREL")
+_CONLL_2009: Layout = (
+    *("ID", "FORM", "LEMMA", "PLEMMA", "XPOS", "PPOS"),
+    *("FEATS", "PFEAT", "HEAD", "PHEAD", "DEPREL", "PDEPREL"),
+)
+_OTHER_NAMES = {"UPOSTAG": "UPOS", "CPOSTAG": "UPOS", "XPOSTAG": "XPOS", "POSTAG": "XPOS"}
+
 _SPACES = re.compile(" +")
 _TAB = re.compile(" *\t *")
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
 _HEAD = re.compile(r"[0-9]{1,9}|_")
 # A short row whose word starts with "#", as opposed to a comment.
 _HASH_ROW = re.compile(r"#[^\t ]*\t[^\t]+\t([0-9]+|_)(\t[^\t]*)?|# +# +[0-9]+( +[^ ]+)?")
-_BREAKS = re.compile("[\t\r\n]")
 
 
-def read_conll(
-    lines: Iterable[str], name: str, wanted: range, keep_heads: bool
-) -> Iterator[Sentence | UserError]:
+def read_conll(lines: Iterable[str], name: str, wanted: range, keep_heads: bool) -> Iterator[Entry]:
     """One sentence for each block of rows, or the reason why it cannot be read."""
+    declared: Layout | None = None
+    warned = False
     for block in _blocks(lines, name):
+        start, first_line = block[0]
+        if header := comment([first_line], "global.columns"):  # CoNLL-U Plus
+            declared, block = _declared(header, f"{name}, line {start}"), block[1:]
+        if start not in wanted or not block:
+            continue
+        rows = {number: _cells(line) for number, line in block if not _is_comment(line)}
+        layout = declared or _wide_layout(list(rows.values()))
+        if layout and not warned and not set(layout) <= set(CONLLU):
+            known = " ".join(column if column in CONLLU else EMPTY for column in layout)
+            log.warning("%s: its columns are read as %s; those shown as _ are not kept", name, known)
+            warned = True
         try:
-            if block[0][0] in wanted:
-                yield _parse(block, name, keep_heads)
+            yield start, _parse(block, rows, layout, name, keep_heads)
         except UserError as error:
-            yield error
+            yield start, error
+
+
+def comment(lines: Iterable[str], key: str) -> str | None:
+    """The value of the first `# key = value` among the lines."""
+    for line in lines:
+        if line[0] == "#" and key in line:
+            own, equals, value = line[1:].partition("=")
+            if equals and own.strip() == key:
+                return value.strip()
+    return None
 
 
 def _is_comment(line: str) -> bool:
@@ -65,21 +95,53 @@ def _blocks(lines: Iterable[str], name: str) -> Iterator[list[tuple[int, str]]]:
         yield block
 
 
-def _parse(block: list[tuple[int, str]], name: str, keep_heads: bool) -> Sentence:
+def _declared(header: str, where: str) -> Layout:
+    layout = tuple(_OTHER_NAMES.get(column, column) for column in header.upper().split())
+    if "FORM" not in layout:
+        raise UserError(f"{where}: global.columns names no FORM, so there are no words to read")
+    return layout
+
+
+def _wide_layout(rows: list[list[str]]) -> Layout | None:
+    """The layout of a sentence that has over ten columns and no header, by where its heads stand."""
+    width = len(rows[0]) if rows else 0
+    if width <= len(CONLLU):
+        return None
+
+    def holds_heads(layout: Layout) -> bool:
+        if any(len(row) != width for row in rows) or width < len(layout):
+            return False
+        heads = [i for i, column in enumerate(layout) if column in ("HEAD", "PHEAD")]
+        labels = [i for i, column in enumerate(layout) if column in ("FEATS", "DEPREL")]
+        return all(
+            all(_HEAD.fullmatch(row[i]) for i in heads) and not any(row[i].isdecimal() for i in labels)
+            for row in rows
+        )
+
+    for layout in (_CONLL_2009, CONLLU):
+        if holds_heads(layout):
+            return layout + (EMPTY,) * (width - len(layout))
+    return None
+
+
+def _parse(
+    block: list[tuple[int, str]],
+    cells: dict[int, list[str]],
+    layout: Layout | None,
+    name: str,
+    keep_heads: bool,
+) -> Sentence:
     kept: list[str] = []
     rows: list[list[str]] = []
     numbers: list[int] = []
     for number, line in block:
-        if _is_comment(line):
+        if number not in cells:
             kept.append(line)
             continue
         position = str(len(rows) + 1)
-        row = _columns(line, position)
-        if len(row) != 10:
-            raise UserError(
-                f"{name}, line {number}: {len(row)} column(s) in place of CoNLL's ten, "
-                "or word, tag, head and perhaps relation; separate them with tabs"
-            )
+        row = _ten_columns(cells[number], layout, position)
+        if row is None:
+            raise UserError(f"{name}, line {number}: {_wrong_width(line, layout)}")
         kept.append("\t".join(row))
         if row[ID] != position:
             if _RANGE_OR_EMPTY_NODE.fullmatch(row[ID]):
@@ -97,42 +159,62 @@ def _parse(block: list[tuple[int, str]], name: str, keep_heads: bool) -> Sentenc
     if not rows:
         return Sentence((), where=f"{name}, line {block[0][0]}", conll_lines=tuple(kept))
 
+    where = f"{name}, line {numbers[0]}"
     columns = list(zip(*rows, strict=True))
+    if columns[FORM] == (EMPTY,) and (fault := comment(kept, "skipped")):  # what `parse --skip-bad` writes
+        return Sentence((), where=where, fault=fault)
     if columns[FORM] == columns[ID] and len(set(columns[XPOS])) > 2:
         raise UserError(
-            f"{name}, line {numbers[0]}: the words are their own numbers; "
+            f"{where}: the words are their own numbers; "
             "a file of three or four columns starts with the word, with no ID before it"
         )
     given = [None if column.count(EMPTY) == len(rows) else column for column in columns]
     heads = _tree(columns[HEAD], numbers, name) if keep_heads and given[HEAD] else None
+    tag_column = UPOS if given[UPOS] else XPOS
+    copied = (comment(kept, "copied") or "").split()
+    sources = COLUMN_OF | {"tags": tag_column}
     return Sentence(
         words=columns[FORM],
-        tags=given[UPOS] or given[XPOS],
+        tags=given[tag_column],
         fine_tags=given[XPOS],
         lemmas=given[LEMMA],
         morphology=given[FEATS],
         heads=heads,
         relations=given[DEPREL] if heads else None,
-        where=f"{name}, line {numbers[0]}",
+        where=where,
         conll_lines=tuple(kept),
+        copied=frozenset(field for field, column in sources.items() if CONLLU[column] in copied),
     )
 
 
-def _columns(line: str, position: str) -> list[str]:
-    """The row's fields, widened to ten if it has a shorter layout that we know."""
+def _cells(line: str) -> list[str]:
     line = line.rstrip(" \t")
     if "\t" not in line:
         row = _SPACES.split(line)
     else:
         row = _TAB.split(line) if " \t" in line or "\t " in line else line.split("\t")
-    if "" in row:
-        row = [field or EMPTY for field in row]
-    if len(row) in (3, 4):
-        word, tag, head, relation = [*row, EMPTY][:4]
-        return [position, word, EMPTY, EMPTY, tag, EMPTY, head, relation, EMPTY, EMPTY]
-    if 7 <= len(row) < 10:
-        row += [EMPTY] * (10 - len(row))
-    return row
+    return [cell or EMPTY for cell in row] if "" in row else row
+
+
+def _ten_columns(cells: list[str], layout: Layout | None, position: str) -> list[str] | None:
+    """A row as CoNLL-U has it, or None if it has the wrong number of cells."""
+    if layout is None and DEPREL <= len(cells) <= len(CONLLU):  # Only the columns after HEAD may be missing.
+        return cells + [EMPTY] * (len(CONLLU) - len(cells))
+    layout = layout or _SHORT[: max(len(cells), 3)]
+    if len(cells) != len(layout):
+        return None
+    named = {"ID": position} | dict(zip(layout, cells, strict=True))
+    return [named.get(column, EMPTY) for column in CONLLU]
+
+
+def _wrong_width(line: str, layout: Layout | None) -> str:
+    found = f"{len(_cells(line))} column(s)"
+    if layout:
+        return f"{found} where global.columns names {len(layout)}"
+    remedy = "separate them with tabs"
+    if "\t" in line:
+        remedy = "mend the row, or name the columns in a first line such as '# global.columns = ID FORM HEAD'"
+    return f"{found} in place of CoNLL's ten, or word, tag, head and perhaps relation; {remedy}"
 
 
 def _tree(column: Sequence[str], numbers: list[int], name: str) -> tuple[int, ...]:
@@ -156,55 +238,3 @@ def _tree(column: Sequence[str], numbers: list[int], name: str) -> tuple[int, ..
         if visitor[word] == start:
             raise UserError(f"{name}, line {numbers[word - 1]}: the heads form a cycle through word {word}")
     return heads
-
-
-def format_conllu(
-    sentence: Sentence,
-    predicted: Columns | None = None,
-    comments: Sequence[str] = (),
-    misc: Sequence[str] | None = None,
-) -> str:
-    """The sentence's rows and the blank line after them.
-
-    A sentence read from CoNLL is written as it was read, with its comments, multiword ranges and empty
-    nodes, but for the columns in `predicted`, whose keys are the names of `Sentence`'s fields.
-    `misc` has a `Name=value` for each word, to join its last column in place of any of that name.
-    """
-    n = len(sentence.words)
-    lines = list(sentence.conll_lines or _new_rows(sentence, predicted or {}))
-    if n and (misc or (predicted and sentence.conll_lines)):
-        places = [i for i, line in enumerate(lines) if line.partition("\t")[0].isdigit()]
-        cells = "\t".join([lines[i] for i in places]).split("\t")
-        for name, values in (predicted or {}).items():
-            cells[_COLUMN_OF[name] :: 10] = _fields(values, n)
-        if misc:
-            cells[MISC::10] = map(_with_entry, cells[MISC::10], misc)
-        for i, start in zip(places, range(0, len(cells), 10), strict=True):
-            lines[i] = "\t".join(cells[start : start + 10])
-    first_row = next((i for i, line in enumerate(lines) if line[0] != "#"), len(lines))
-    lines[first_row:first_row] = [f"# {comment}" for comment in comments]
-    return "\n".join(lines) + "\n\n" if lines else ""
-
-
-def _with_entry(misc: str, entry: str) -> str:
-    name = entry[: entry.index("=") + 1]
-    return "|".join([*(old for old in misc.split("|") if old != EMPTY and not old.startswith(name)), entry])
-
-
-def _new_rows(sentence: Sentence, predicted: Columns) -> Iterator[str]:
-    n = len(sentence.words)
-    columns = [_fields(predicted.get(name, getattr(sentence, name)), n) for name in _COLUMN_OF]
-    misc = [EMPTY] * n
-    for i, ((_, end), (start, _)) in enumerate(pairwise(sentence.offsets or ())):
-        if end == start:
-            misc[i] = "SpaceAfter=No"
-    return map("\t".join, zip(map(str, range(1, n + 1)), *columns, [EMPTY] * n, misc, strict=True))
-
-
-def _fields(values: Sequence[object] | None, n: int) -> list[str]:
-    if values is None:
-        return [EMPTY] * n
-    fields = list(map(str, values))
-    if "" in fields or _BREAKS.search("".join(fields)):
-        return [_BREAKS.sub(" ", field) or EMPTY for field in fields]
-    return fields

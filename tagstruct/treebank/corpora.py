@@ -40,6 +40,8 @@ class Options(TypedDict, total=False):
     encoding: str
     skip_bad: bool
     lemma_leaves: bool
+    spaced_words: bool
+    function_separator: str | None
 
 
 def files(train: Paths, dev: Paths, test: Paths | None = None, **options: Unpack[Options]) -> Splits:

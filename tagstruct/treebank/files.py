@@ -18,6 +18,7 @@ Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 STDIN = "-"
 _NOT_DATA = (".", "README", "LICENSE", "LICENCE")
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_ENCODING_OPTIONS = "--encoding (data.encoding in training, --predicted-encoding for predictions)"
 
 
 def expand(paths: Paths) -> list[str]:
@@ -50,13 +51,15 @@ def display_name(path: str) -> str:
     return "standard input" if path == STDIN else path
 
 
+def suffix(path: str) -> str:
+    """In lower case, and before any `.gz`."""
+    return Path(path.lower().removesuffix(".gz")).suffix
+
+
 def read_lines(path: str, encoding: str) -> Iterator[str]:
     """A file's lines, with their line ends and without byte-order marks."""
     name = display_name(path)
-    remedy = (
-        "name its encoding, such as latin-1, with --encoding "
-        "(data.encoding in training, --predicted-encoding for predictions)"
-    )
+    remedy = f"name its encoding, such as latin-1, with {_ENCODING_OPTIONS}"
     try:
         with _open(path, encoding) as file:
             for number, line in enumerate(iter(lambda: file.readline(MAX_CHARACTERS + 1), ""), 1):
@@ -64,7 +67,12 @@ def read_lines(path: str, encoding: str) -> Iterator[str]:
                     raise UserError(
                         f"{name}, line {number}: over {MAX_CHARACTERS:,} characters long; break it into lines"
                     )
-                if "\0" in line or (not line.isascii() and _UNDECODED.search(line)):
+                if "\0" in line:
+                    raise UserError(
+                        f"{name}, line {number}: NUL bytes, so not {encoding} text; the file is damaged, "
+                        f"or is UTF-16, which needs utf-16 as {_ENCODING_OPTIONS}"
+                    )
+                if not line.isascii() and _UNDECODED.search(line):
                     raise UserError(f"{name}, line {number}: not {encoding} text; {remedy}")
                 yield line.removeprefix("\ufeff")
     except UnicodeError:
@@ -87,7 +95,7 @@ def _open(path: str, encoding: str) -> io.TextIOBase:
     return opener(path, "rt", encoding=encoding, errors="surrogateescape", newline="")
 
 
-def share_of_lines(files: list[str], encoding: str, index: int, count: int) -> list[tuple[str, range]]:
+def share_of_lines(files: list[str], encoding: str, index: int, count: int) -> list[range]:
     """Each file's line numbers in run `index`, when all the lines are cut into `count` equal runs."""
     if not 1 <= index <= count:
         raise UserError(f"there is no shard {index}/{count}; they count from 1")
@@ -97,8 +105,7 @@ def share_of_lines(files: list[str], encoding: str, index: int, count: int) -> l
     sizes = [sum(1 for _ in read_lines(path, encoding)) for path in files]
     start, stop = (1 + sum(sizes) * i // count for i in (index - 1, index))
     shares = []
-    for path, size in zip(files, sizes, strict=True):
-        if own := range(max(start, 1), min(stop, size + 1)):
-            shares.append((path, own))
+    for size in sizes:
+        shares.append(range(max(start, 1), min(stop, size + 1)))
         start, stop = start - size, stop - size
     return shares

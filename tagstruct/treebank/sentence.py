@@ -1,14 +1,45 @@
 """A sentence with whatever annotation its file gave it, and the limits on its size."""
 
+import sys
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from nltk import Tree
+
+from tagstruct.errors import UserError
 
 TOP = "TOP"
 
 MAX_WORDS = 5_000
 MAX_DEPTH = 500
 MAX_CHARACTERS = 5_000_000  # in a line, and in the lines of one sentence together
+
+ALL_LINES = range(sys.maxsize)
+
+
+class Token(NamedTuple):
+    """The characters `[start, end)` of a text, and the words that they spell.
+
+    Most tokens are one word. A multiword token is several: French `du` is `de` and `le`.
+    """
+
+    start: int
+    end: int
+    words: tuple[str, ...]
+
+    def moved(self, distance: int) -> "Token":
+        return Token(self.start + distance, self.end + distance, self.words)
+
+
+@dataclass(frozen=True)
+class Surface:
+    """A sentence as it was written: its text, from its first token to its last, and its tokens in that."""
+
+    text: str
+    tokens: tuple[Token, ...]
+    starts_paragraph: bool = False
+    space_after: bool = True
+    """False if the next sentence touches this one, as in Chinese."""
 
 
 @dataclass(frozen=True)
@@ -35,3 +66,23 @@ class Sentence:
     """The comments and ten-column rows it was read from, so that output can keep what is not predicted."""
     offsets: tuple[tuple[int, int], ...] | None = field(default=None, compare=False, repr=False)
     """For raw text, the characters `[start, end)` of each word in its file."""
+    surface: Surface | None = field(default=None, compare=False, repr=False)
+    """For raw text and lines of tokens. `surface_of` gives that of any sentence."""
+    file: str = field(default="", compare=False, repr=False)
+    identifier: str = field(default="", compare=False, repr=False)
+    """Its place in the input, as CoNLL-U's `sent_id` gives it."""
+    copied: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
+    """The fields that a parser copied from its input, and that must not be scored as its predictions."""
+    fault: str = field(default="", compare=False, repr=False)
+    """Why it has no words, if it keeps the place of a sentence that could not be read."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.words, str):
+            raise UserError(
+                f"A Sentence takes a list of words, not the string {self.words[:40]!r}; "
+                "split it first, as parser.tokenisation.words(text) does."
+            )
+
+
+Entry = tuple[int, Sentence | UserError]
+"""What a reader finds: the line on which a sentence starts, and the sentence or its fault."""

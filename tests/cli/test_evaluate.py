@@ -74,3 +74,23 @@ def test_the_official_ud_scorer_is_reproduced(tagstruct, corpus, cases_folder):
         "fine_tag_accuracy": "XPOS",
     }.items():
         assert scores[key] == pytest.approx(100 * int(correct[name]) / int(correct["Words"]))
+
+
+def test_whole_relations(tagstruct, write):
+    gold, predicted = write("g.dp", "a X 0 root\nb X 1 comp:aux"), write("p.dp", "a X 0 root\nb X 1 comp:obj")
+    assert json.loads(tagstruct("evaluate", gold, predicted, "--json"))["las"] == 100
+    scores = json.loads(tagstruct("evaluate", gold, predicted, "--whole-relations", "--json"))
+    assert scores["las"] == 50 and "in full" in scores["convention"]
+
+
+def test_by_form_leaves_out_only_unicode_punctuation(tagstruct, write):
+    path = write("a.dp", "".join(f"{word} X 0\n" for word in ["-LRB-", "``", "$", "(", "…", "?!"]))
+    assert json.loads(tagstruct("evaluate", path, path, "--punctuation", "by-form", "--json"))["tokens"] == 3
+
+
+def test_a_function_separator(tagstruct, write):
+    gold, predicted = write("g.mrg", "(S (NP*SUJ (N a)) (V b))"), write("p.mrg", "(S1 (S (NP (N a)) (V b)))")
+    assert json.loads(tagstruct("evaluate", gold, predicted, "--json"))["f1"] == 50
+    assert (
+        json.loads(tagstruct("evaluate", gold, predicted, "--function-separator", "*", "--json"))["f1"] == 100
+    )

@@ -43,8 +43,9 @@ def test_trees_stay_aligned_and_brackets_are_escaped(tagstruct, write, tag_model
 
 def test_conllu_keeps_what_is_not_predicted(tagstruct, write, mst2_model):
     path = write("a.conllu", "# id\n1\tSnow\tl\tU\tX\tF\t_\told\tD\tM\n2\tfell\tl\tU\tX\tF\t_\told\tD\tM\n")
-    comment, *rows = tagstruct("parse", mst2_model, path).strip().splitlines()
-    assert comment == "# id" and len(rows) == 2
+    lines = tagstruct("parse", mst2_model, path).strip().splitlines()
+    comments, rows = lines[:-2], lines[-2:]
+    assert comments == ["# id", "# sent_id = 1", "# text = Snow fell", "# copied = LEMMA UPOS FEATS"]
     for row in rows:
         _, _, lemma, coarse, fine, morphology, head, relation, *rest = row.split("\t")
         assert [lemma, coarse, morphology, *rest] == ["l", "U", "F", "D", "M"]
@@ -79,8 +80,9 @@ def test_raw_text_is_split_like_the_models_treebank(tagstruct, write, tag_model,
 def test_a_sentence_in_pieces_is_marked_and_leaves_the_others_alone(tagstruct, write, tag_model, caplog):
     path = write("a.tok", SENTENCE + "The dog barked . " * 150 + "\n" + SENTENCE)
     first, long, last, _ = tagstruct("parse", tag_model, path, "--to", "conllu").split("\n\n")
-    assert long.startswith("# fallback = yes\n") and long.count("\n") == 600
-    assert first == last == tagstruct("parse", tag_model, write("b.tok", SENTENCE), "--to", "conllu").strip()
+    assert "# fallback = yes\n1\t" in long and "\n600\t" in long
+    assert first == tagstruct("parse", tag_model, write("b.tok", SENTENCE), "--to", "conllu").strip()
+    assert first.partition("# text")[2] == last.partition("# text")[2]
     assert "1 sentence(s) got a fallback" in caplog.text and "a.tok, line 2" in caplog.text
 
 

@@ -1,4 +1,5 @@
 import random
+import string
 
 import pytest
 
@@ -12,6 +13,7 @@ from tagstruct.treebank import (
     is_punctuation,
     read,
 )
+from tagstruct.treebank.reading import read_text
 
 
 def tokens(path, format=None):
@@ -55,6 +57,62 @@ def test_raw_text(write, text, expected):
     assert tokens(write("a", text), "text") == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("AT&T and R&D cost US$3, C$ 4 or #5", "AT&T and R&D cost US$ 3 , C$ 4 or # 5"),
+        ("Up 3,000.5% at 9:30, or -.5 (1/2)", "Up 3,000.5 % at 9:30 , or -.5 ( 1/2 )"),
+        ("Acme Inc.'s U.S.-made O'Hara--the '80s", "Acme Inc. 's U.S.-made O'Hara -- the '80s"),
+        (
+            "You shouldn't've; gonna ask the boys' Ph.D. pal",
+            "You should n't 've ; gon na ask the boys ' Ph.D. pal",
+        ),
+        ("pre- and post-war C++... No. 3?!", "pre- and post-war C++ ... No. 3 ?!"),
+        ("@jo_1 loved it:) #big2day :-( see:(a)", "@jo_1 loved it :) #big2day :-( see : ( a )"),
+        ("It ended. Then the U.S.", "It ended . Then the U.S ."),
+        ("cafe\u0301👩‍🚀👋🏿🇭🇺 हिन्दी", "cafe\u0301 👩‍🚀 👋🏿 🇭🇺 हिन्दी"),
+    ],
+)
+def test_penn_conventions_and_the_web(text, expected):
+    assert " ".join(Tokenisation().words(text)) == expected
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "Nice. :)|See Fig. 2 of Acme Inc. Holdings.|It sold to Acme Inc.|The end.",
+        "1. Wait... no . . . not yet.|i left.|why?|On 5. may, e.g. The Times.",
+    ],
+)
+def test_where_sentences_end(marked):
+    text = marked.replace("|", " ")
+    assert "|".join(sentence.surface.text for sentence in read_text(text)) == marked
+
+
+def test_hostile_runs_are_split_whole():
+    """These would take hours if a rule backtracked over the run at each of its characters."""
+    for unit in [
+        "a",
+        "a.",
+        "a-",
+        "a@",
+        "a's",
+        ". ",
+        " ",
+        ".",
+        ":)",
+        "A. )",
+        "#1",
+        "a://",
+        "1,",
+        "www.",
+        "^_",
+    ]:
+        text = "x" + unit * 20_000
+        tokens = [token for sentence in Tokenisation(True, True).sentences(text) for token in sentence]
+        assert "".join(word for token in tokens for word in token.words) == "".join(text.split())
+
+
 def test_a_txt_file_has_one_raw_sentence_a_line(write):
     assert tokens(write("a.txt", "No end, here\n\n“Fine.”\n")) == ["No end , here", "", "“ Fine . ”"]
 
@@ -63,7 +121,7 @@ def test_raw_text_knows_its_lines_and_spaces(write):
     path = write("a", "One\nends. Two.\n\n\nThree.")
     sentences = list(read(path, "text"))
     assert [s.where for s in sentences] == [f"{path}, line {n}" for n in (1, 2, 5)]
-    assert [row.split("\t")[-1] for row in format_conllu(sentences[0]).split("\n")[:3]] == [
+    assert [row.split("\t")[-1] for row in format_conllu(sentences[0]).split("\n")[3:6]] == [
         "_",
         "SpaceAfter=No",
         "_",
@@ -107,6 +165,33 @@ def test_no_character_is_lost_and_offsets_point_at_the_words(write, format, styl
         assert "".join(word for s in sentences for word in s.words) == "".join(text.split())
         if format != "tokens":
             assert all(s.words == tuple(text[i:j] for i, j in s.offsets) for s in sentences)
+
+
+@pytest.mark.parametrize("style", [Tokenisation(), Tokenisation(split_clitics=False, split_hyphens=True)])
+def test_every_character_but_space_is_in_exactly_one_token(style):
+    rng = random.Random(0)
+    pieces = [
+        *string.printable,
+        *"\x1c\x85\xa0\u2028\u200d\u0301\u0600\xad。’",
+        ":)",
+        "n't",
+        "a://",
+        "U.S",
+        "  ",
+    ]
+    for _ in range(1500):
+        text = "".join(
+            rng.choice(pieces) if rng.random() < 0.8 else chr(rng.randrange(0x1FA00)) for _ in range(30)
+        )
+        visible = [i for i, character in enumerate(text) if not character.isspace()]
+        for spans in style.spans(text), [span for s in read_text(text, style) for span in s.offsets]:
+            assert all(start < end for start, end in spans)
+            assert [i for start, end in spans for i in range(start, end)] == visible
+
+
+def test_a_string_is_not_a_sentence():
+    with pytest.raises(UserError, match="list of words, not the string 'a string'"):
+        Sentence("a string")
 
 
 def test_one_spelling():

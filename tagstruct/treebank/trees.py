@@ -1,0 +1,54 @@
+"""Walking and writing trees. They may be deeper than Python's recursion limit allows, so nothing recurses."""
+
+import re
+import string
+from collections.abc import Iterator
+from functools import lru_cache
+
+from nltk import Tree
+
+_ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"} | dict.fromkeys(string.whitespace, "\xa0"))
+_UNSAFE = re.compile(r"[\s()]|\\$", re.ASCII)
+_child = list.__getitem__  # several times faster than NLTK's own indexing
+
+
+@lru_cache(maxsize=16_384)
+def escape(text: str) -> str:
+    """A word or label as it must be spelt between brackets."""
+    if not _UNSAFE.search(text):
+        return text or "_"
+    # NLTK takes a backslash before a bracket for an escape.
+    return text.translate(_ESCAPES) + " " * text.endswith("\\")
+
+
+def format_tree(tree: Tree) -> str:
+    """The tree on one line."""
+    pieces = []
+    stack = [iter([tree])]  # for each open bracket, the children still to write
+    while stack:
+        for node in stack[-1]:
+            if node and isinstance(first := _child(node, 0), str):
+                pieces.append(f" ({escape(node.label())} {escape(first)})")
+            else:
+                pieces.append(f" ({escape(node.label())}")
+                stack.append(iter(node))
+                break
+        else:
+            pieces.append(")")
+            stack.pop()
+    return "".join(pieces)[1:-1]
+
+
+def bottom_up(tree: Tree) -> Iterator[Tree]:
+    """Tags and phrases from left to right, each phrase straight after its last child."""
+    nodes, stack = [], [tree]
+    while stack:
+        node = stack.pop()
+        nodes.append(node)
+        if not isinstance(_child(node, 0), str):
+            stack.extend(node)
+    return reversed(nodes)
+
+
+def is_tag(node: Tree) -> bool:
+    return isinstance(_child(node, 0), str)
