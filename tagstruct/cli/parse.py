@@ -8,6 +8,7 @@ import pkgutil
 import sys
 import traceback
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import tagstruct
@@ -29,6 +30,9 @@ def add_command(commands: Commands) -> None:
         "files", nargs="*", metavar="FILE", help="files, folders or patterns (default: standard input)"
     )
     add_reading_options(parser)
+    parser.add_argument(
+        "--skip-bad", action="store_true", help="mark the place of a malformed sentence, and go on"
+    )
     output = parser.add_mutually_exclusive_group()
     output.add_argument(
         "--to",
@@ -91,6 +95,8 @@ def run(args: argparse.Namespace) -> None:
             log.info("type the sentences, then Ctrl-D")
         sentences = read(
             paths,
+            skip_bad=args.skip_bad,
+            keep_places=True,
             keep_heads=False,
             tokenisation=parser.tokenisation,
             shard=args.shard,
@@ -99,9 +105,17 @@ def run(args: argparse.Namespace) -> None:
         options = {
             name: getattr(args, name) for name in ("keep_tags", "threads", "setting", "k", "probabilities")
         }
+        formatted = partial(
+            format_result,
+            to=to,
+            tag_column=parser.tag_column,
+            scores=args.k > 1 or args.probabilities,
+            kept_tags=args.keep_tags,
+            name_file=len(paths) > 1,
+        )
         fallbacks, first = 0, ""
         for result in parser.parse(sentences, **options):
-            output.write(format_result(result, to, parser.tag_column, args.k > 1 or args.probabilities))
+            output.write(formatted(result))
             if result.fallback:
                 fallbacks, first = fallbacks + 1, first or result.sentence.where
     if fallbacks:
