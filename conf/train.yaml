@@ -1,7 +1,7 @@
 # What `python -m tagstruct.train` reads. docs/config.md explains every key.
 defaults:
-  - data: demo
   - model: tag
+  - data: demo  # after the model, so that it may choose another
   - features: ${model}
   - tagger: default
   - pruner: ${model}
@@ -13,7 +13,7 @@ defaults:
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
-output: outputs/${hydra:runtime.choices.data}
+output: outputs/${oc.select:data.treebank,${hydra:runtime.choices.data}}
 overwrite: false  # replace a finished model that had another config
 cache: default    # where finished stages and checkpoints go: a folder, or null to keep none
 seed: 0

@@ -1,4 +1,5 @@
-# The head rules of Collins (1999), appendix A. A rule's searches are tried in order:
+# The head rules of Collins (1999), appendix A, without his adjustment for coordination.
+# A rule's searches are tried in order:
 #   left A B        the leftmost A, or else the leftmost B
 #   left-any A B    the leftmost child that is an A or a B
 # and likewise from the right. When all fail, the head is the first child that is not punctuation,

@@ -25,6 +25,11 @@ Sections = int | str | Iterable[int | str]
 
 _WSJ_FILE = re.compile(r"wsj_(\d\d)\d\d\.mrg(\.gz)?")
 _BASQUE_DEV_SENTENCES = 200
+_UD_RELEASE = "r2.17"
+_UD_NAME = re.compile(r"[A-Za-z]\w*-\w+", re.ASCII)
+_HELD_OUT = (
+    10  # A treebank with no development file gives up the last of this many parts of its training one.
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -126,6 +131,84 @@ def craft(root: Root = None, **options: Unpack[Options]) -> Splits:
         for path in expand(folder / name for name in lists)
     )
     return _published(None if root else source, folder, train, dev, test, options)
+
+
+def gum(root: Root = None, **options: Unpack[Options]) -> Splits:
+    """The Georgetown University Multilayer corpus, whose trees are a parser's output from gold tags.
+
+    Its Reddit documents are published without their words, and are left out.
+    """
+    source = ("amir-zeldes/gum", "72ce5ac14978a324c2fd18d49484e65292cbe316")
+    folder = Path(root or downloads.data_folder() / "gum").expanduser()
+    if not root:
+        downloads.from_github(*source, folder, ["splits.md"])
+    [listing] = expand(folder / "splits.md")
+    parts = re.split(r"(?m)^## +(\w+)", Path(listing).read_text("utf-8"))
+    sections = dict(zip(parts[1::2], parts[2::2], strict=True))
+    train, dev, test = (
+        [f"const/{name}.ptb" for name in re.findall(r"GUM_(?!reddit)\w+", sections.get(split, ""))]
+        for split in ("train", "dev", "test")
+    )
+    if not (train and dev and test):
+        raise UserError(f"{listing} must list GUM's documents under ## train, ## dev and ## test")
+    return _published(None if root else source, folder, train, dev, test, options)
+
+
+def ud(treebank: str, root: Root = None, **options: Unpack[Options]) -> Splits:
+    """A Universal Dependencies treebank by its name, such as `French-Sequoia`.
+
+    If it has only one of the training and development files, the end of that is held out for development.
+    """
+    folder = Path(root).expanduser() if root else _ud_folder(str(treebank).removeprefix("UD_"))
+    if not folder.is_dir():
+        raise UserError(f"{folder}: no such file or folder")
+    # The files are named by a language code, and a large training set comes in several.
+    train, dev, test = (sorted(folder.glob(f"*-ud-{split}*.conllu")) for split in ("train", "dev", "test"))
+    if not train and not dev:
+        raise UserError(
+            f"{folder} has no *-ud-train.conllu or *-ud-dev.conllu; small treebanks have only a test file. "
+            "To train on that, split it and use data=files."
+        )
+    sentences = read_treebank(train or dev, **options)
+    words = [word for sentence in sentences for word in sentence.words]
+    if words.count("_") > len(words) / 2:
+        raise UserError(
+            f"{folder} is published without its words, which are all _; its README says how to restore them"
+        )
+    if train and dev:
+        held_out = read_treebank(dev, **options)
+    else:
+        sentences, held_out = _hold_out(sentences, folder, "development" if train else "training")
+    if not test:
+        log.warning("%s lacks the test files, so there will be no test scores", folder)
+    return Splits(sentences, held_out, read_treebank(test, **options) if test else None)
+
+
+def _ud_folder(name: str) -> Path:
+    """The user's copy, or else the release. That has its own folder, since `ewt` is at another commit."""
+    if not _UD_NAME.fullmatch(name):
+        raise UserError(f"{name!r} is not a treebank's name; write it like data.treebank=French-Sequoia")
+    copy = downloads.data_folder() / f"UD_{name}"
+    if copy.is_dir():
+        return copy
+    release = copy.with_name(f"{copy.name}-{_UD_RELEASE}")
+    if not release.is_dir():
+        try:
+            downloads.from_github_tag(f"UniversalDependencies/{copy.name}", _UD_RELEASE, release)
+        except UserError as error:
+            raise UserError(f"{error}\nA 404 means that release {_UD_RELEASE} has no {name}.") from error
+    return release
+
+
+def _hold_out(sentences: list[Sentence], folder: Path, lacking: str) -> tuple[list[Sentence], list[Sentence]]:
+    if len(sentences) < 2:
+        raise UserError(f"{folder} has no {lacking} file, and too few sentences to hold some out")
+    count = max(1, len(sentences) // _HELD_OUT)
+    log.warning(
+        "%s has no %s file, so the last %d of its other %d sentences are held out for development",
+        *(folder, lacking, count, len(sentences)),
+    )
+    return sentences[:-count], sentences[-count:]
 
 
 def ewt(root: Root = None, **options: Unpack[Options]) -> Splits:

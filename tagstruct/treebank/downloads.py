@@ -2,18 +2,25 @@
 
 import logging
 import os
-import shutil
-from collections.abc import Iterable
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
-import nltk
 import platformdirs
 
 from tagstruct.errors import UserError
+from tagstruct.writing import write_file
 
 log = logging.getLogger(__name__)
 
-GITHUB = "https://raw.githubusercontent.com"
+_FILES = "https://raw.githubusercontent.com"
+_ARCHIVES = "https://github.com"
+_NLTK_DATA = "nltk/nltk_data/5db857e6f7df11eabb5e5665836db9ec8df07e28"
+_TIMEOUT = 60  # seconds without an answer
+_REMEDY = "To do without, point TAGSTRUCT_DATA or data.root at a copy."
 
 
 def data_folder() -> Path:
@@ -24,32 +31,62 @@ def from_nltk(package: str) -> Path:
     """The folder of one of NLTK's corpora, downloaded if it is not there."""
     folder = data_folder() / "nltk_data" / "corpora" / package
     if not folder.is_dir():
-        log.info("downloading NLTK's %s corpus to %s", package, folder)
-        try:
-            nltk.download(package, download_dir=str(folder.parents[1]), quiet=True, raise_on_error=True)
-            if not folder.is_dir():  # NLTK leaves some corpora zipped
-                shutil.unpack_archive(folder.with_suffix(".zip"), folder.parent)
-        except (OSError, ValueError) as error:
-            raise _failure(f"NLTK's {package} corpus", folder) from error
+        name = f"packages/corpora/{package}.zip"
+        url = f"{_server(_FILES)}/{_NLTK_DATA}/{name}"
+        fetch_folder(url, _checksums()[f"nltk/nltk_data/{name}"], folder)
     return folder
 
 
 def from_github(repository: str, commit: str, folder: Path, names: Iterable[str]) -> None:
     """Download those of a repository's files that `folder` lacks."""
+    missing = [name for name in names if not (folder / name).exists()]
+    if missing:
+        log.info("downloading %d file(s) of %s to %s", len(missing), repository, folder)
+    for name in missing:
+        url, path = f"{_server(_FILES)}/{repository}/{commit}/{name}", folder / name
+        with _downloaded(url, _checksums().get(f"{repository}/{name}"), path) as download:
+            write_file(path, download.read_bytes())
+
+
+def from_github_tag(repository: str, tag: str, folder: Path) -> None:
+    """Download the files at the top of a repository, for when their names are not known beforehand."""
+    url = f"{_server(_ARCHIVES)}/{repository}/archive/refs/tags/{tag}.zip"
+    fetch_folder(url, None, folder, wanted=lambda name: name.count("/") == 1)
+
+
+def fetch_folder(
+    url: str, checksum: str | None, folder: Path, wanted: Callable[[str], bool] = lambda name: True
+) -> None:
+    """Make `folder` from a zip file of one folder. It appears only when it is whole."""
+    log.info("downloading %s to %s", url, folder)
+    with _downloaded(url, checksum, folder) as download, zipfile.ZipFile(download) as archive:
+        unpacked = download.with_name("unpacked")
+        archive.extractall(unpacked, [name for name in archive.namelist() if wanted(name)])
+        [top] = unpacked.iterdir()
+        if not folder.exists():  # Another job of a sweep may have been quicker.
+            top.rename(folder)
+
+
+@contextmanager
+def _downloaded(url: str, checksum: str | None, target: Path) -> Iterator[Path]:
+    """A checked download, in a hidden folder beside `target`. Any failure in the block names its cause."""
     import pooch  # slow to import, and seldom needed
 
-    for name in names:
-        path = folder / name
-        if not path.exists():
-            url = f"{GITHUB}/{repository}/{commit}/{name}"
-            try:
-                pooch.retrieve(url, known_hash=None, fname=path.name, path=path.parent)
-            except OSError as error:
-                raise _failure(url, path) from error
+    pooch.get_logger().setLevel(logging.WARNING)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".download-", dir=target.parent) as scratch:
+            downloader = pooch.HTTPDownloader(timeout=_TIMEOUT)
+            yield Path(pooch.retrieve(url, checksum, Path(url).name, scratch, downloader=downloader))
+    except (OSError, ValueError, zipfile.BadZipFile) as error:
+        raise UserError(f"could not download {url} to {target}: {error}\n{_REMEDY}") from error
 
 
-def _failure(source: str, target: Path) -> UserError:
-    return UserError(
-        f"could not download {source} to {target}; "
-        "check the connection, or point TAGSTRUCT_DATA or data.root at a copy"
-    )
+def _server(publisher: str) -> str:
+    return os.environ.get("TAGSTRUCT_MIRROR", "").rstrip("/") or publisher
+
+
+@cache
+def _checksums() -> dict[str, str]:
+    lines = Path(__file__).with_name("checksums.txt").read_text("utf-8").splitlines()
+    return dict(line.split() for line in lines if line[0] != "#")

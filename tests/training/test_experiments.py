@@ -42,7 +42,16 @@ def craft(trees):
     }
 
 
+def gum(trees):
+    documents = {"train": trees[:20], "dev": trees[20:24], "test": trees[24:28]}
+    listing = "".join(f"## {name}\n\n  * GUM_news_{name}\n  * GUM_reddit_{name}\n" for name in documents)
+    return {"splits.md": listing} | {
+        f"const/GUM_news_{name}.ptb": "".join(own) for name, own in documents.items()
+    }
+
+
 LAYOUTS = {
+    "gum": gum,
     "wsj_sample": lambda trees: {f"combined/wsj_{n:04}.mrg": trees[n % 20] for n in range(1, 200)},
     "wsj_full": ldc,
     "craft": craft,
@@ -73,6 +82,14 @@ def test_an_experiment_trains_and_scores(name, start, trees):
     metrics = start(name, layout(trees), "data.root=corpus")
     assert metrics["dev"]["uas"] > 0
     assert metrics["test"]["sentences"] > 0
+
+
+def test_a_ud_treebank_by_name(tagstruct, write, briefly, monkeypatch):
+    write("data/UD_Old_Norse-Saga/non_saga-ud-train.conllu", conll(20))
+    monkeypatch.setenv("TAGSTRUCT_DATA", "data")
+    tagstruct("train", "data=ud", "data.treebank=Old_Norse-Saga", *briefly)
+    assert json.loads(Path("outputs/Old_Norse-Saga/metrics.json").read_text())["dev"]["sentences"] == 2
+    assert "data.treebank" in tagstruct("train", "data=ud", status=1)
 
 
 def test_the_threshold_sweep_needs_only_its_corpus(tagstruct, write, trees, briefly):

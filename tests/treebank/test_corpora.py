@@ -1,25 +1,39 @@
+import hashlib
+import os
 import shutil
+import stat
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from tagstruct.errors import UserError
-from tagstruct.treebank import corpora
+from tagstruct.treebank import corpora, downloads
 
 ROW = "1\t{}\t_\tX\t_\t_\t0\troot\t_\t_\n\n"
 
 
 @pytest.fixture(autouse=True)
-def offline(monkeypatch, tmp_path):
-    """An empty data folder, and downloaders that fail unless a test replaces them."""
+def server(monkeypatch, tmp_path):
+    """An empty data folder, and in the publishers' place a local server of the folder `remote`."""
+    folder, requests = tmp_path / "remote", []
 
-    def refuse(*args, **kwargs):
-        raise ConnectionError("offline")
+    class Handler(SimpleHTTPRequestHandler):
+        def log_request(self, *arguments):
+            requests.append(self.path)
 
-    monkeypatch.setenv("TAGSTRUCT_DATA", str(tmp_path / "data"))
-    monkeypatch.delenv("PTB_ROOT", raising=False)
-    monkeypatch.setattr("nltk.download", refuse)
-    monkeypatch.setattr("pooch.retrieve", refuse)
+    with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as http:
+        threading.Thread(target=http.serve_forever, args=[0.01]).start()
+        url = f"http://127.0.0.1:{http.server_port}"
+        monkeypatch.setenv("TAGSTRUCT_MIRROR", url)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setenv("TAGSTRUCT_DATA", str(tmp_path / "data"))
+        monkeypatch.delenv("PTB_ROOT", raising=False)
+        yield SimpleNamespace(url=url, folder=folder, requests=requests)
+        http.shutdown()
 
 
 def first_words(sentences):
@@ -65,48 +79,108 @@ def test_wsj_full_never_substitutes_other_data(write, tmp_path):
         corpora.wsj_full(tmp_path / "part")
 
 
-def test_github_corpora_are_fetched_once_at_a_pinned_commit(monkeypatch, tmp_path, caplog):
-    urls = []
-
-    def retrieve(url, known_hash, fname, path):
-        urls.append(url)
-        name = Path(fname).stem.rpartition("-")[2]
-        path.mkdir(parents=True, exist_ok=True)
-        (path / fname).write_text(
-            {".conllu": ROW, ".txt": "{}\n", ".tree": "(S (N {}))"}[Path(fname).suffix].format(name)
-        )
-
-    monkeypatch.setattr("pooch.retrieve", retrieve)
-    for corpus in (corpora.hungarian, corpora.ewt, corpora.craft) * 2:
-        splits = corpus()
-        assert first_words(splits.train + splits.dev + splits.test) == ["train", "dev", "test"]
-    assert len(urls) == 12
-    assert urls[0].endswith("Szeged/8f08ba648e6f6345212a721b7cb1ad78c5924f0e/hu_szeged-ud-test.conllu")
-
-    (tmp_path / "data/UD_English-EWT/en_ewt-ud-test.conllu").unlink()
-    assert corpora.ewt().test is None
-    assert len(urls) == 12 and "no test scores" in caplog.text
+def test_github_corpora_are_fetched_once_and_checked(server, corpus, tmp_path, caplog):
+    remote = (
+        server.folder / "UniversalDependencies/UD_Hungarian-Szeged/8f08ba648e6f6345212a721b7cb1ad78c5924f0e"
+    )
+    shutil.copytree(corpus("UD_Hungarian-Szeged"), remote, copy_function=shutil.copyfile)
+    remote.chmod(0o755)
+    (remote / "hu_szeged-ud-test.conllu").write_text(ROW.format("test"))
+    assert first_words(corpora.hungarian().test) == ["test"]
+    (tmp_path / "data/UD_Hungarian-Szeged/hu_szeged-ud-test.conllu").unlink()
+    assert corpora.hungarian().test is None and "no test scores" in caplog.text
+    assert len(server.requests) == 3
 
 
-def test_an_nltk_corpus_is_fetched_and_unzipped(monkeypatch, write, tmp_path):
-    write("remote/conll2007/eus.train", (ROW.format("a") * 5 + ROW.format("ñ") * 200).encode("latin-1"))
-    write("remote/conll2007/eus.test", ROW.format("c"))
+def test_the_checksums_are_those_of_the_public_copies(data_folder):
+    compared = 0
+    for name, checksum in downloads._checksums().items():
+        if (path := data_folder / name.partition("/")[2]).exists():
+            assert checksum == f"sha256:{hashlib.sha256(path.read_bytes()).hexdigest()}"
+            compared += 1
+    if not compared:
+        pytest.skip("needs a corpus from GitHub under TAGSTRUCT_DATA")
 
-    def download(package, download_dir, **options):
-        shutil.make_archive(f"{download_dir}/corpora/{package}", "zip", tmp_path / "remote")
 
-    monkeypatch.setattr("nltk.download", download)
+def test_a_file_with_the_wrong_checksum_is_not_kept(server, write, tmp_path):
+    write("remote/amir-zeldes/gum/72ce5ac14978a324c2fd18d49484e65292cbe316/splits.md", "Log in to our wifi")
+    with pytest.raises(UserError, match=r"splits.md.*hash .* does not match"):
+        corpora.gum()
+    assert not list((tmp_path / "data/gum").iterdir())
+
+
+def test_a_zip_is_unpacked_in_a_folder_shared_with_a_group(server, write, tmp_path):
+    write("source/conll2007/eus.train", (ROW.format("a") * 5 + ROW.format("ñ") * 200).encode("latin-1"))
+    write("source/conll2007/eus.test", ROW.format("c"))
+    archive = Path(shutil.make_archive(server.folder / "a", "zip", tmp_path / "source"))
+    checksum = hashlib.sha256(archive.read_bytes()).hexdigest()
+    folder = tmp_path / "data/nltk_data/corpora/conll2007"
+    before = os.umask(0o002)
+    try:
+        downloads.fetch_folder(f"{server.url}/a.zip", checksum, folder)
+    finally:
+        os.umask(before)
+    assert list(folder.parent.iterdir()) == [folder] and (folder / "eus.test").stat().st_mode & stat.S_IRGRP
     splits = corpora.basque(encoding="utf-8")
-    assert [first_words(s) for s in (splits.train, splits.dev, splits.test)] == [
-        ["a"] * 5,
-        ["ñ"] * 200,
-        ["c"],
-    ]
+    assert list(map(first_words, (splits.train, splits.dev, splits.test))) == [["a"] * 5, ["ñ"] * 200, ["c"]]
 
 
-@pytest.mark.parametrize("name", ["wsj_sample", "craft", "ewt", "hungarian", "basque"])
+def test_a_download_goes_through_a_proxy(server, monkeypatch):
+    monkeypatch.setenv("http_proxy", server.url)
+    monkeypatch.delenv("no_proxy")
+    monkeypatch.delenv("NO_PROXY", raising=False)
+    with pytest.raises(UserError, match="404"):
+        corpora.wsj_sample()
+    [request] = server.requests  # Only a proxy is told the whole address.
+    assert request.startswith(f"{server.url}/nltk/nltk_data/") and request.endswith("/treebank.zip")
+
+
+def test_a_folder_that_cannot_be_written_is_not_blamed_on_the_connection(write):
+    write("data", "a file")
+    with pytest.raises(UserError, match="Not a directory"):
+        corpora.wsj_sample()
+
+
+def test_a_ud_treebank_is_fetched_without_knowing_its_files(server, write, tmp_path):
+    for name in ("train-b", "train-a", "dev", "test"):
+        write(f"source/UD_Czech-X-r2.17/cs_x-ud-{name}.conllu", ROW.format(name))
+    write("source/UD_Czech-X-r2.17/not-to-release/cs_x-ud-train.conllu", "draft")
+    tags = server.folder / "UniversalDependencies/UD_Czech-X/archive/refs/tags"
+    shutil.make_archive(tags / "r2.17", "zip", tmp_path / "source")
+    for name in ("Czech-X", "UD_Czech-X"):
+        splits = corpora.ud(name)
+        assert first_words(splits.train + splits.dev + splits.test) == ["train-a", "train-b", "dev", "test"]
+    assert len(server.requests) == 1 and len(list((tmp_path / "data").rglob("*.conllu"))) == 4
+    with pytest.raises(UserError, match=r"r2\.17 has no Czech-Y"):
+        corpora.ud("Czech-Y")
+
+
+@pytest.mark.parametrize("split", ["train", "dev"])
+def test_a_ud_treebank_with_one_file_holds_out_its_end(write, caplog, split):
+    write(f"data/UD_A-B/a_b-ud-{split}.conllu", "".join(map(ROW.format, range(20))))
+    splits = corpora.ud("A-B")
+    assert (len(splits.train), first_words(splits.dev), splits.test) == (18, ["18", "19"], None)
+    assert "the last 2 of its other 20 sentences are held out" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "split", "word", "message"),
+    [
+        ("A-B", "test", "a", "only a test file"),
+        ("A-B", "train", "_", "without its words"),
+        ("../A-B", "train", "a", "not a treebank's name"),
+        ("French", "train", "a", "like data.treebank=French-Sequoia"),
+    ],
+)
+def test_a_ud_treebank_that_cannot_be_trained_on(write, name, split, word, message):
+    write(f"data/UD_A-B/a_b-ud-{split}.conllu", ROW.format(word) * 3)
+    with pytest.raises(UserError, match=message):
+        corpora.ud(name)
+
+
+@pytest.mark.parametrize("name", ["wsj_sample", "craft", "gum", "ewt", "hungarian", "basque"])
 def test_a_missing_corpus(tmp_path, name):
-    with pytest.raises(UserError, match=r"could not download.*TAGSTRUCT_DATA"):
+    with pytest.raises(UserError, match=r"(?s)could not download.*404.*TAGSTRUCT_DATA"):
         getattr(corpora, name)()
     with pytest.raises(UserError, match=r"elsewhere.*no such file"):
         getattr(corpora, name)(tmp_path / "elsewhere")
