@@ -13,116 +13,35 @@ import statistics
 import sys
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
-import torch_struct
-from torch import Tensor
-from torch.nn.functional import pad
+from chart_entries import CHARTS, SEVERAL, Entry, Job, ours, peers, random_scores
 
 from tagstruct import threads
 from tagstruct.charts import Eisner, Grandchild, Sibling, SpanningTree
 
-CHARTS = {chart.__name__: chart for chart in (Eisner, Sibling, SpanningTree, Grandchild)}
-TASKS = "argmax", "marginals", "loss"  # The loss is the log-partition, with its backward pass.
-PEERS = "torch-struct", "SuPar"
+TASKS = "argmax", "marginals", "loss", "topk", "sample"  # The loss is the log-partition and its gradient.
+PEERS = "torch-struct", "SuPar", "our tensor code"
 ROUNDS = 5
+SLOW = 0.5  # A job that takes this many seconds is timed once.
 TOLERANCE = 2e-3  # The peers sum in float32, and torch-struct adds 1e-5 to the Laplacian's entries.
-GRANDCHILD_WORDS = 25  # Its O(n⁴) items take gigabytes at 50 words.
-
-Job = Callable[[], Any]
+GRANDCHILD_WORDS = 25  # The O(n⁴) items of its tensor code take gigabytes at 50 words.
 
 
-class Entry(NamedTuple):
-    """One library's version of one chart, and how to put its results in our layout."""
-
-    build: Callable[..., Any]
-    scores: Sequence[Tensor]
-    arcs: Callable[[Tensor], Tensor] = lambda arcs: arcs
-    heads: Callable[[Tensor], Tensor] = lambda heads: heads
-    log_partition: str = "log_partition"
-    tasks: Sequence[str] = TASKS
-
-    def job(self, task: str) -> Job:
-        if task != "loss":
-            return lambda: getattr(self.build(*self.scores), task)
-
-        def loss() -> tuple[Tensor, ...]:
-            total = getattr(self.build(*self.scores), self.log_partition)
-            return *torch.autograd.grad(total.sum(), self.scores), total
-
-        return loss
-
-    def result(self, task: str) -> list[Tensor]:
-        """The heads, or else the arcs' marginals, followed for the loss by the log-partition."""
-        output = self.job(task)()
-        if task == "argmax":
-            return [self.heads(output)]
-        arcs = self.arcs(output[0] if isinstance(output, tuple) else output)
-        return [arcs, output[-1]] if task == "loss" else [arcs]
-
-
-def random_scores(chart: type, batch: int, words: int, device: str) -> list[Tensor]:
-    generator, size = torch.Generator().manual_seed(0), words + 1
-    scores = [torch.randn(batch, size, size, generator=generator)]
-    for _ in range({Sibling: 1, Grandchild: 2}.get(chart, 0)):
-        scores.append(torch.randn(batch, size, size, size, generator=generator))
-    if len(scores) > 1:
-        scores[1].diagonal(0, 1, 2).zero_()  # SuPar has no score for being a head's first modifier.
-    return [score.to(device) for score in scores]
-
-
-def leaves(*scores: Tensor) -> list[Tensor]:
-    """Contiguous copies that require a gradient, as a model's scores do in training."""
-    return [score.clone(memory_format=torch.contiguous_format).requires_grad_() for score in scores]
-
-
-def ours(chart: type, scores: Sequence[Tensor], lengths: Tensor, backend: str | None = None) -> Entry:
-    return Entry(lambda *scores: chart(*scores, lengths, backend=backend), leaves(*scores))
-
-
-def peers(chart: type, scores: Sequence[Tensor], lengths: Tensor) -> dict[str, Entry]:
-    import supar.structs as supar
-
-    def with_root(arcs: Tensor) -> Tensor:
-        """From torch-struct's layout, which has the root's arcs on the diagonal."""
-        root = arcs.diagonal(0, 1, 2)
-        return pad(torch.cat([root[:, None], arcs - root.diag_embed()], 1), (1, 0))
-
-    arc, entries = scores[0], {}
-    if chart is Sibling:
-        entries["SuPar"] = Entry(
-            lambda *scores: supar.Dependency2oCRF(scores, lengths),
-            leaves(arc.mT, scores[1].permute(0, 3, 1, 2)),
-            arcs=lambda arcs: arcs.mT,
-        )
-    elif chart is not Grandchild:
-        first = torch_struct.DependencyCRF if chart is Eisner else torch_struct.NonProjectiveDependencyCRF
-        second = supar.DependencyCRF if chart is Eisner else supar.MatrixTree
-        entries["torch-struct"] = Entry(
-            lambda arc: first(arc, lengths, multiroot=False),
-            leaves(arc[:, 1:, 1:].diagonal_scatter(arc[:, 0, 1:], 0, 1, 2)),
-            arcs=with_root,
-            heads=lambda marks: with_root(marks).argmax(1),
-            log_partition="partition",
-            tasks=TASKS if chart is Eisner else TASKS[1:],
-        )
-        entries["SuPar"] = Entry(lambda arc: second(arc, lengths), leaves(arc.mT), arcs=lambda arcs: arcs.mT)
-    return entries
-
-
-def disagreement(name: str, task: str, entry: Entry, other: Entry) -> str | None:
-    """How `other` differs from `entry`. Best trees may differ if their scores are the same."""
+def disagreement(task: str, entry: Entry, other: Entry) -> float:
+    """How far `other` is from `entry`. Best structures may differ if their scores are the same."""
     expected, actual = entry.result(task), other.result(task)
-    if task == "argmax":
+    if task not in ("marginals", "loss"):
         dist = entry.build(*entry.scores)
-        expected, actual = [dist.log_prob(*expected)], [dist.log_prob(*actual)]
-    gap = torch.stack([(x - y).abs().max() for x, y in zip(expected, actual, strict=True)]).max().item()
-    return None if gap < TOLERANCE else f"{name} differs by {gap:.2g}"
+        expected, actual = ([dist.log_prob(tree) for tree in trees] for trees in (expected, actual))
+    if task == "sample":  # Any tree will do.
+        expected, actual = ([value.isfinite().float() for value in values] for values in (expected, actual))
+    return torch.stack([(x - y).abs().max() for x, y in zip(expected, actual, strict=True)]).max().item()
 
 
 def measure(jobs: dict[str, Job], options: argparse.Namespace) -> dict[str, list[float]]:
@@ -136,6 +55,8 @@ def measure(jobs: dict[str, Job], options: argparse.Namespace) -> dict[str, list
     rounds: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(ROUNDS):
         for name, job in jobs.items():
+            if rounds[name] and rounds[name][0] > SLOW:
+                continue
             times: list[float] = []
             while sum(times) < options.seconds / ROUNDS:
                 start = clock()
@@ -167,21 +88,30 @@ def compare(chart: Any, words: int, options: argparse.Namespace) -> None:
     scores = random_scores(chart, options.batch, words, options.device)
     lengths = torch.full((options.batch,), words, device=options.device)
     entries = {"": ours(chart, scores, lengths)}
-    if chart is Eisner and options.device != "cpu" and find_spec("triton"):
-        entries[", Triton"] = ours(chart, scores, lengths, "triton")
+    if options.device != "cpu" and chart(*scores).backend != "tensor":
+        entries[", tensor code"] = ours(chart, scores, lengths, "tensor")
     our_names = list(entries)
     entries |= peers(chart, scores, lengths)
     for task in options.tasks:
+        if task in ("topk", "sample") and chart is not Eisner:
+            continue
         able = {name: entry for name, entry in entries.items() if task in entry.tasks}
         for name, entry in able.items():  # This also compiles our kernels.
-            if problem := disagreement(name.strip(", ") or "tagstruct", task, entries[""], entry):
-                sys.exit(f"{chart.__name__} {task} at {words} words: {problem}")
+            if not (gap := disagreement(task, entries[""], entry)) < TOLERANCE:
+                name = name.strip(", ") or "tagstruct"
+                sys.exit(f"{chart.__name__} {task} at {words} words: {name} differs by {gap:.2g}")
         rounds = measure({name: entry.job(task) for name, entry in able.items()}, options)
         fastest = min((min(rounds[peer]) for peer in PEERS if peer in rounds), default=None)
         for name in our_names:
             ratio = "–" if fastest is None else f"**{fastest / min(rounds[name]):.1f}×**"
             times = (milliseconds(rounds.get(column)) for column in (name, *PEERS))
-            row(f"`{chart.__name__}`{name}", task, words, *times, ratio)
+            row(
+                f"`{chart.__name__}`{name}",
+                f"{task}({SEVERAL})" if task in ("topk", "sample") else task,
+                words,
+                *times,
+                ratio,
+            )
 
 
 def scale(chart: type, options: argparse.Namespace) -> None:
@@ -235,7 +165,7 @@ def main() -> None:
         f"Milliseconds a batch, in {'CPU' if options.cpu_time else 'wall-clock'} time: "
         f"the best of {ROUNDS} rounds, and how much slower the median round was."
     )
-    header("Chart", "Task", "Words", "tagstruct", *PEERS, "Against the faster peer")
+    header("Chart", "Task", "Words", "tagstruct", *PEERS, "Against the fastest")
     charts = [CHARTS[name] for name in options.charts]
     for chart in charts:
         for words in options.words:
@@ -244,7 +174,7 @@ def main() -> None:
     if options.device == "cpu" and not options.cpu_time and threads.cores() > 1:
         header("Chart", "Task", "Batch", "Words", "One thread", "Two threads", "Speed-up")
         for chart in charts:
-            if chart is not Grandchild:
+            if chart in (Eisner, Sibling, SpanningTree):
                 scale(chart, options)
 
 

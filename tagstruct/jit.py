@@ -7,6 +7,7 @@ import numba
 
 # Every fast-math flag but those that assume finite values: -inf is our zero.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -14,8 +15,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
     Numba's cache misses edits to a callee in another file, so a kernel calls only its own file's kernels.
     """
-    options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
     try:
-        return numba.njit(cache=True, **options)(function)
+        return numba.njit(cache=True, **OPTIONS)(function)
     except RuntimeError:  # No cache folder is writable.
-        return numba.njit(**options)(function)
+        return numba.njit(**OPTIONS)(function)

@@ -1,6 +1,8 @@
-"""Distributions over dependency trees: scores and lengths in; best trees, marginals and likelihoods out."""
+"""Distributions over trees and sequences: scores and lengths in; best structures and marginals out."""
 
-from tagstruct.charts.crf import DependencyCRF
+from tagstruct.charts.chain import LinearChain
+from tagstruct.charts.cky import CKY
+from tagstruct.charts.crf import DependencyCRF, LinearChainCRF, TreeCRF
 from tagstruct.charts.eisner import Eisner
 from tagstruct.charts.grandchild import Grandchild
 from tagstruct.charts.sibling import Sibling
@@ -9,12 +11,16 @@ from tagstruct.charts.spinal import Spinal, SpinalChart
 from tagstruct.charts.spinal.beam import Beam
 
 __all__ = [
+    "CKY",
     "Beam",
     "DependencyCRF",
     "Eisner",
     "Grandchild",
+    "LinearChain",
+    "LinearChainCRF",
     "Sibling",
     "SpanningTree",
     "Spinal",
     "SpinalChart",
+    "TreeCRF",
 ]

@@ -1,7 +1,6 @@
 """The tensor back end: outside, backtracking and sampling are all the gradient of inside.
 
-See Eisner (2016), "Inside-outside and forward-backward algorithms are just backprop". A chart supplies
-only `inside(semiring, *scores, lengths, single_root)`.
+See Eisner (2016), "Inside-outside and forward-backward algorithms are just backprop".
 """
 
 import math
@@ -10,72 +9,26 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Float
 from torch import Tensor
 
-from tagstruct.charts import parts
-from tagstruct.charts.semirings import Log, Max, Semiring, finite
+from tagstruct.charts import semirings
+from tagstruct.charts.semirings import Log, Max, Semiring
 
 
 @contextmanager
 def tracked(scores: Sequence[Tensor], lengths: Tensor) -> Iterator[tuple[list[Tensor], Tensor]]:
-    """Copies of the arguments that autograd follows, even under `no_grad` or `inference_mode`."""
+    """Copies of the arguments that autograd follows, even under `inference_mode` or inside an operator."""
     with torch.inference_mode(False), torch.enable_grad():
         yield [score.detach().clone().requires_grad_() for score in scores], lengths.clone()
 
 
 def gradients(total: Tensor, scores: Sequence[Tensor], create_graph: bool = False) -> tuple[Tensor, ...]:
-    """The gradient of each sentence's total, or 0 where it has no tree."""
+    """The gradient of each sentence's total, or 0 where it has no structure."""
     possible = (total != -math.inf).to(total.dtype)
     return torch.autograd.grad(
         total, scores, possible, retain_graph=True, create_graph=create_graph, materialize_grads=True
     )
-
-
-def centered(scores: Sequence[Tensor], lengths: Tensor) -> tuple[list[Tensor], Float[Tensor, "batch"]]:
-    """Masked scores with each modifier's best at 0, and the float64 score that this takes from each tree.
-
-    Every word has one arc and one sibling part, so the distribution is unchanged, and items stay small
-    enough to be precise in float32. The number of grandchild parts varies, so those stay as they are.
-    """
-    results, offset = parts.masked(scores, lengths), torch.zeros_like(lengths, dtype=torch.float64)
-    arc_axes = (1, 3) if scores[0].dim() == 4 else (1,)
-    for i, axes in enumerate([arc_axes, (1, 2)][: len(scores)]):
-        shift = finite(results[i].detach().amax(axes, keepdim=True))
-        results[i] = results[i] - shift
-        offset = offset + shift.flatten(1).sum(1, dtype=torch.float64)
-    return results, offset
-
-
-def marked_heads(marks: Float[Tensor, "*batch head mod"]) -> Int[Tensor, "*batch position"]:
-    """The heads of the tree whose arcs are marked with 1."""
-    return marks.max(-2).indices
-
-
-class Recurrence(NamedTuple):
-    """A back end made from a chart's inside pass over any semiring."""
-
-    inside: Callable[..., Tensor]
-
-    def total(
-        self, semiring: Semiring, scores: Sequence[Tensor], lengths: Tensor, single_root: bool
-    ) -> Float[Tensor, "semiring batch"]:
-        """The semiring's sum over all trees, in float64. Arcs may have labels."""
-        scores, offset = centered(scores, lengths)
-        arc, *others = map(semiring.convert, scores)
-        if arc.dim() == 5:
-            arc = semiring.sum(arc)
-        return self.inside(semiring, arc, *others, lengths, single_root) + offset
-
-    def log_partition(self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool) -> Tensor:
-        """The log-partition in plain tensor operations, which can be differentiated any number of times."""
-        return self.total(Log, scores, lengths, single_root)[0]
-
-    def decode(self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool) -> tuple[Tensor, Tensor]:
-        """Whether each sentence has a tree, and the heads of its best one."""
-        with tracked(scores[:1], lengths) as (arc, lengths):
-            best = self.total(Max, [*arc, *(score.detach() for score in scores[1:])], lengths, single_root)[0]
-            return best != -math.inf, marked_heads(*gradients(best, arc))
 
 
 def marginalize(
@@ -87,7 +40,88 @@ def marginalize(
 ) -> tuple[Tensor, ...]:
     """The log-partition, followed by the marginals if asked."""
     if not with_marginals:
-        return (log_partition(scores, lengths, single_root),)
+        return (log_partition([score.detach() for score in scores], lengths, single_root),)
     with tracked(scores, lengths) as (scores, lengths):
         total = log_partition(scores, lengths, single_root)
         return total.detach(), *gradients(total, scores)
+
+
+def hessian_product(
+    log_partition: Callable[..., Tensor],
+    scores: Sequence[Tensor],
+    lengths: Tensor,
+    single_root: bool,
+    vectors: Sequence[Tensor],
+) -> list[Tensor]:
+    """The gradient of Σ marginals · `vectors`, which can itself be differentiated if grad mode is on."""
+    create_graph = torch.is_grad_enabled()
+    with torch.inference_mode(False), torch.enable_grad():
+        # Adding a leaf keeps the scores' history. `torch.func` forbids the plainer `requires_grad_()`.
+        scores = [score + torch.zeros_like(score, requires_grad=True) for score in scores]
+        marginals = gradients(log_partition(scores, lengths, single_root), scores, create_graph=True)
+        total = torch.stack([(part * vector).sum() for part, vector in zip(marginals, vectors, strict=True)])
+        return list(
+            torch.autograd.grad(total.sum(), scores, create_graph=create_graph, materialize_grads=True)
+        )
+
+
+class Recurrence(NamedTuple):
+    """A back end made from a chart's inside pass over any semiring.
+
+    Attributes:
+        inside: From a semiring, the scores, the lengths and `single_root` to each sentence's goal item.
+        centered: From the scores and lengths to scores near 0, with `-inf` for what is no part, and to the
+            score that this takes from every structure. Small items are precise even in float32.
+        read: From the first score tensor, with 1 on the parts of a structure, to that structure.
+    """
+
+    inside: Callable[..., Tensor]
+    centered: Callable[[Sequence[Tensor], Tensor], tuple[list[Tensor], Tensor]]
+    read: Callable[[Tensor], Tensor]
+
+    def total(
+        self, semiring: Semiring, scores: Sequence[Tensor], lengths: Tensor, single_root: bool
+    ) -> Float[Tensor, "semiring batch"]:
+        """The semiring's sum over all structures."""
+        scores, offset = self.centered(scores, lengths)
+        return self.inside(semiring, *map(semiring.convert, scores), lengths, single_root) + offset
+
+    def log_partition(self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool) -> Tensor:
+        """The log-partition in plain tensor operations, which can be differentiated any number of times."""
+        return self.total(Log, scores, lengths, single_root)[0]
+
+    def marginalize(
+        self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool, with_marginals: bool
+    ) -> tuple[Tensor, ...]:
+        return marginalize(self.log_partition, scores, lengths, single_root, with_marginals)
+
+    def decode(self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool) -> tuple[Tensor, ...]:
+        possible, structures = self._structures(Max, [0], scores, lengths, single_root)
+        return possible[0], structures[0]
+
+    def topk(
+        self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool, k: int
+    ) -> tuple[Tensor, ...]:
+        return self._structures(semirings.k_max(k), range(k), scores, lengths, single_root)
+
+    def sample(
+        self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool, count: int, seed: Tensor
+    ) -> tuple[Tensor, ...]:
+        generator = torch.Generator(lengths.device).manual_seed(int(seed))
+        return self._structures(semirings.sampled(generator), [0] * count, scores, lengths, single_root)
+
+    def _structures(
+        self,
+        semiring: Semiring,
+        ranks: Sequence[int],
+        scores: Sequence[Tensor],
+        lengths: Tensor,
+        single_root: bool,
+    ) -> tuple[Tensor, Tensor]:
+        """For each rank, the structure that the gradient of that entry of the semiring's total marks."""
+        others = [score.detach() for score in scores[1:]]
+        with tracked(scores[:1], lengths) as (first, lengths):
+            totals = self.total(semiring, [*first, *others], lengths, single_root)
+            possible = [totals[rank] != -math.inf for rank in ranks]
+            structures = [self.read(*gradients(totals[rank], first)) for rank in ranks]
+        return torch.stack(possible), torch.stack(structures)

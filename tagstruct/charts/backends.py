@@ -1,34 +1,46 @@
-"""Choosing a chart's back end, and giving it gradients.
+"""Choosing a chart's back end.
 
-A back end is a module in the chart's folder, imported on first use, with the two functions of `Backend`.
-They see unlabelled scores in float32 or float64, and need know nothing of autograd.
+A back end is the `BACKEND` of a module in the chart's folder, which is imported on first use. It sees
+unlabelled scores in float32 or float64, and need know nothing of autograd.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
 from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 
-from tagstruct.charts import autodiff
 from tagstruct.errors import UserError
 
 _MODULES = {"tensor": "tensor", "numba": "cpu", "triton": "cuda"}
 
 
 class Backend(Protocol):
-    def decode(self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool) -> tuple[Tensor, ...]:
-        """Whether each sentence has a tree, and the heads of its best one, or else zeros."""
+    """A structure that does not exist is all zeros, and so are the marginals of a sentence that has none."""
 
     def marginalize(
         self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool, with_marginals: bool
     ) -> tuple[Tensor, ...]:
-        """The float64 log-partition, followed by the marginals of each score tensor if asked."""
+        """The log-partition, as wide as the device allows, and the marginals of each tensor if asked."""
+
+    def decode(self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool) -> tuple[Tensor, ...]:
+        """Whether each sentence has a structure, and its best one."""
+
+    def topk(
+        self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool, k: int
+    ) -> tuple[Tensor, ...]:
+        """The same for the `k` best, which lie along the first axis."""
+
+    def sample(
+        self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool, count: int, seed: Tensor
+    ) -> tuple[Tensor, ...]:
+        """The same for `count` samples, whose randomness all comes from `seed`."""
 
 
 def choose(name: str | None, available: Sequence[str], device: torch.device) -> str:
-    """`name`, or else the default for the device. Triton is never the default: it has not run on a GPU."""
+    """`name`, or else the default for the device."""
     if name is None:
         return "numba" if device.type == "cpu" and "numba" in available else "tensor"
     if name not in available:
@@ -36,6 +48,7 @@ def choose(name: str | None, available: Sequence[str], device: torch.device) -> 
     return name
 
 
+@cache
 def load(package: str, name: str) -> Any:
     """The module of the chart in `package` that implements the back end `name`."""
     try:
@@ -46,54 +59,11 @@ def load(package: str, name: str) -> Any:
         raise UserError("backend='triton' needs Triton: pip install triton") from error
 
 
-class Marginalize(torch.autograd.Function):
-    """A back end's log-partition and marginals, differentiable any number of times.
-
-    The gradient of the log-partition is the marginals. That of the marginals is a product with the
-    Hessian of the log-partition, for which the tensor code, `reference`, is run again.
-    """
-
-    @staticmethod
-    def forward(
-        ctx: Any,
-        backend: Backend,
-        reference: Callable[..., Tensor],
-        lengths: Tensor,
-        single_root: bool,
-        *scores: Tensor,
-    ) -> tuple[Tensor, ...]:
-        log_partition, *marginals = backend.marginalize(scores, lengths, single_root, with_marginals=True)
-        ctx.set_materialize_grads(False)
-        ctx.save_for_backward(*scores, *marginals)
-        ctx.log_partition = lambda scores: reference(scores, lengths, single_root)
-        return log_partition, *marginals
-
-    @staticmethod
-    def backward(ctx: Any, of_total: Tensor | None, *of_marginals: Tensor | None) -> tuple[Any, ...]:
-        saved = ctx.saved_tensors
-        scores, marginals = saved[: len(of_marginals)], saved[len(of_marginals) :]
-        terms = []
-        if of_total is not None:
-            terms.append([m * of_total.to(m.dtype).view(-1, *[1] * (m.dim() - 1)) for m in marginals])
-        if any(vector is not None for vector in of_marginals):
-            terms.append(_hessian_product(ctx.log_partition, scores, of_marginals))
-        return None, None, None, None, *(_add(*(term[i] for term in terms)) for i in range(len(scores)))
+def find(chart: str, name: str, scores: Sequence[Tensor]) -> Backend:
+    """The back end to run on these scores, for the chart in the folder `chart`."""
+    return load(f"{__package__}.{chart}", name).BACKEND
 
 
-def _add(first: Tensor | None = None, second: Tensor | None = None) -> Tensor | None:
-    return first if first is None or second is None else first + second
-
-
-def _hessian_product(
-    function: Callable[..., Tensor], scores: Sequence[Tensor], vectors: Sequence[Tensor | None]
-) -> list[Tensor]:
-    create_graph = torch.is_grad_enabled()
-    with torch.enable_grad():
-        scores = [score.clone().requires_grad_() for score in scores]
-        marginals = autodiff.gradients(function(scores), scores, create_graph=True)
-        outputs, given = zip(
-            *((m, v) for m, v in zip(marginals, vectors, strict=True) if v is not None), strict=True
-        )
-        return list(
-            torch.autograd.grad(outputs, scores, given, create_graph=create_graph, materialize_grads=True)
-        )
+def reference(chart: str) -> Any:
+    """The tensor back end of the chart in the folder `chart`."""
+    return load(f"{__package__}.{chart}", "tensor").BACKEND

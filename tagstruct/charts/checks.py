@@ -1,88 +1,113 @@
-"""Checks on what callers pass to a chart. Each message names the argument and what it should be."""
+"""Checks on what callers pass to a chart. Each message names the argument and what it should be.
 
+Those that read a tensor's values are operators, so that compiled code runs them too.
+"""
+
+import numbers
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from tagstruct.charts.parts import words
+from tagstruct.charts.library import operator
 from tagstruct.errors import UserError
 
 Lengths = Tensor | Sequence[int] | None
 
-_SECOND_ORDER = {"sibling": "[batch, head, sibling, mod]", "grandchild": "[batch, head, mod, child]"}
 
-
-def scores(tensors: Sequence[Tensor]) -> tuple[Tensor, ...]:
-    """A prefix of `(arc, sibling, grandchild)` in one dtype: float64 if any has it, or else float32."""
-    for name, tensor in zip(["arc", *_SECOND_ORDER], tensors, strict=False):
+def scores(**tensors: Tensor) -> list[Tensor]:
+    """The tensors in one dtype: float64 if any has it, or else float32."""
+    first, dtype = next(iter(tensors)), torch.float32
+    for name, tensor in tensors.items():
         if not isinstance(tensor, Tensor) or not tensor.is_floating_point():
             raise UserError(f"{name} must be a floating-point tensor, not {_kind(tensor)}")
-    arc, *others = tensors
-    shape = list(arc.shape)
-    if len(shape) not in (3, 4) or shape[1] != shape[2] or shape[1] < 2 or 0 in shape[1:]:
+        if tensor.device != tensors[first].device:
+            raise UserError(f"{name} is on {tensor.device}, but {first} is on {tensors[first].device}")
+        if tensor.dtype == torch.float64:
+            dtype = torch.float64
+    return [tensor if tensor.dtype == dtype else tensor.to(dtype) for tensor in tensors.values()]
+
+
+def square(name: str, tensor: Tensor, axes: str, meaning: str) -> None:
+    """Scores over pairs of positions, with or without labels."""
+    shape = tensor.shape
+    if len(shape) not in (3, 4) or shape[1] != shape[2] or shape[1] < 2 or shape[-1] == 0:
         raise UserError(
-            f"arc has shape {shape}, but must be [batch, head, mod] or [batch, head, mod, label], "
-            "where head and mod both count the root and at least one word"
+            f"{name} has shape {list(shape)}, but must be [batch, {axes}] or [batch, {axes}, label], "
+            f"where {meaning}"
         )
-    for (name, axes), tensor in zip(_SECOND_ORDER.items(), others, strict=False):
-        if list(tensor.shape) != (expected := [*shape[:3], shape[1]]):
-            raise UserError(f"{name} has shape {list(tensor.shape)}, but must be {axes} = {expected}")
-        if tensor.device != arc.device:
-            raise UserError(f"{name} is on {tensor.device}, but arc is on {arc.device}")
-    dtype = torch.float64 if any(tensor.dtype == torch.float64 for tensor in tensors) else torch.float32
-    return tuple(tensor.to(dtype) for tensor in tensors)
 
 
-def lengths(values: Lengths, arc: Tensor) -> Tensor:
-    """The number of words in each sentence, on `arc`'s device. `None` means that none is padded."""
-    batch, most = arc.shape[0], arc.shape[1] - 1
+def shape(name: str, tensor: Tensor, axes: str, expected: Sequence[int]) -> None:
+    if list(tensor.shape) != list(expected):
+        raise UserError(f"{name} has shape {list(tensor.shape)}, but must be {axes} = {list(expected)}")
+
+
+def lengths(values: Lengths, scores: Tensor, most: int, reason: str) -> Tensor:
+    """The number of words in each sentence, on the device of `scores`. `None` means that none is padded."""
     if values is None:
-        return torch.full((batch,), most, device=arc.device)
-    result = _integers("lengths", values, "[batch]", (batch,))
-    counts = result.tolist()
-    if counts and not 1 <= min(counts) <= max(counts) <= most:
-        b = next(b for b, count in enumerate(counts) if not 1 <= count <= most)
-        raise UserError(
-            f"lengths[{b}] is {counts[b]}, but must be from 1 to {most}: lengths counts words, "
-            f"and arc has {most + 1} positions, the first of which is the root"
-        )
-    return result.to(arc.device, copy=True)
+        return torch.full(scores.shape[:1], most, device=scores.device)
+    return checked_lengths(integers("lengths", values, "[batch]", scores.shape[:1]), most, reason).to(
+        scores.device
+    )
 
 
-def indices(name: str, values: Tensor, lengths: Tensor, size: int, highest: Tensor | int) -> Tensor:
-    """Heads or labels, which run from 0 to `highest`, with 0 in place of whatever is outside words."""
-    result = _integers(name, values, "[batch, position]", (len(lengths), size))
-    result = result.to(lengths.device) * words(lengths, size)
-    if (wrong := (result < 0) | (result > highest)).any():
-        b, m = wrong.nonzero()[0].tolist()
-        most = highest if isinstance(highest, int) else int(highest[b])
-        raise UserError(f"{name}[{b}, {m}] is {int(result[b, m])}, but must be from 0 to {most}")
-    return result
+def indices(name: str, values: Tensor, axes: str, used: Tensor, highest: Tensor | int) -> Tensor:
+    """Integers from 0 to `highest`, shaped like `used`, with 0 in place of whatever is not used."""
+    result = integers(name, values, axes, used.shape).to(used.device) * used
+    return checked_indices(result, torch.zeros_like(result) + highest, name)
 
 
-def mask(allowed: Tensor, arc: Tensor) -> Tensor:
-    """A mask over arcs, or over labelled arcs, that broadcasts against `arc`."""
+def mask(allowed: Tensor, scores: Tensor) -> Tensor:
+    """A mask over parts, or over labelled parts, that broadcasts against `scores`."""
     if not isinstance(allowed, Tensor) or allowed.dtype != torch.bool:
         raise UserError(f"allowed must be a boolean tensor, not {_kind(allowed)}")
-    if allowed.shape not in (arc.shape, arc.shape[:3]):
-        raise UserError(f"allowed has shape {list(allowed.shape)}, but arc has shape {list(arc.shape)}")
-    return (allowed if allowed.dim() == arc.dim() else allowed[..., None]).to(arc.device)
+    if allowed.shape != scores.shape and allowed.shape != scores.shape[:3]:
+        raise UserError(f"allowed has shape {list(allowed.shape)}, but the scores have {list(scores.shape)}")
+    return (allowed if allowed.dim() == scores.dim() else allowed[..., None]).to(scores.device)
 
 
-def count(name: str, value: int) -> None:
-    """A number of trees."""
-    if not isinstance(value, int) or value < 1:
+def count(name: str, value: int) -> int:
+    """A number of structures."""
+    if not isinstance(value, numbers.Integral) or value < 1:
         raise UserError(f"{name} must be a positive integer, not {value!r}")
+    return int(value)
 
 
-def _integers(name: str, values: Tensor | Sequence[int], axes: str, shape: tuple[int, ...]) -> Tensor:
+def integers(name: str, values: Tensor | Sequence[int], axes: str, expected: Sequence[int]) -> Tensor:
     result = values if isinstance(values, Tensor) else torch.tensor(values, device="cpu")
-    if result.shape != shape:
-        raise UserError(f"{name} has shape {list(result.shape)}, but must be {axes} = {list(shape)}")
+    shape(name, result, axes, expected)
     if result.numel() and (result.is_floating_point() or result.dtype == torch.bool):
         raise UserError(f"{name} must hold integers, not {result.dtype}")
     return result.long()
+
+
+def _like_first(values: Tensor, *_: Any) -> Tensor:
+    return torch.empty_like(values)
+
+
+@operator("(Tensor values, SymInt most, str reason) -> Tensor", _like_first)
+def checked_lengths(values: Tensor, most: int, reason: str) -> Tensor:
+    for b, length in enumerate(values.tolist()):
+        if not 1 <= length <= most:
+            raise UserError(f"lengths[{b}] is {length}, but must be from 1 to {most}: {reason}")
+    return values.clone()
+
+
+@operator("(Tensor values, Tensor highest, str name) -> Tensor", _like_first)
+def checked_indices(values: Tensor, highest: Tensor, name: str) -> Tensor:
+    if (wrong := (values < 0) | (values > highest)).any():
+        place = wrong.nonzero()[0].tolist()
+        raise UserError(f"{name}{place} is {values[*place]}, but must be from 0 to {highest[*place]}")
+    return values.clone()
+
+
+@operator("(Tensor values, Tensor others, str refusal) -> Tensor", _like_first)
+def same(values: Tensor, others: Tensor, refusal: str) -> Tensor:
+    if not torch.equal(values, others):
+        raise UserError(refusal)
+    return values.clone()
 
 
 def _kind(value: object) -> object:

@@ -1,37 +1,36 @@
-"""`Eisner` behind the interface of torch-struct's `DependencyCRF`."""
+"""Replacements for torch-struct's classes, with their layouts, defaults and attributes.
+
+Each takes `lengths`, the number of words in each sentence, and `args`, which is unused there too.
+"""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import torch
 import torch_struct
-from jaxtyping import Float, Int
+from jaxtyping import Float
 from torch import Tensor
-from torch.nn.functional import one_hot, pad
+from torch.nn.functional import pad
 
-from tagstruct.charts import autodiff, semirings
+from tagstruct.charts import checks
+from tagstruct.charts.chain import LinearChain
 from tagstruct.charts.checks import Lengths
+from tagstruct.charts.cky import CKY
+from tagstruct.charts.dropin import DropIn
 from tagstruct.charts.eisner import Eisner
-from tagstruct.charts.eisner.tensor import recurrence
-from tagstruct.charts.lazy import lazy
-from tagstruct.charts.parts import words
 from tagstruct.errors import UserError
 
 
-class DependencyCRF(torch.distributions.Distribution):
-    """A replacement for `torch_struct.DependencyCRF`, with its layout, defaults and attributes.
+class DependencyCRF(DropIn):
+    """`Eisner` as `torch_struct.DependencyCRF`.
 
     Args:
         log_potentials: Arc scores, over words only, with the arcs from the root on the diagonal.
-        lengths: The number of words in each sentence. By default none is padded.
-        args: Unused, as in torch-struct.
+        lengths: A sentence may have no words. Its one tree then has no arcs, and scores 0.
         multiroot: Whether the root may take several modifiers.
-
-    A tree is a tensor shaped like `log_potentials`, with 1 on its arcs.
     """
 
-    struct = torch_struct.DepTree  # For its `to_parts` and `from_parts`.
+    struct = torch_struct.DepTree
 
     def __init__(
         self,
@@ -41,129 +40,96 @@ class DependencyCRF(torch.distributions.Distribution):
         multiroot: bool = True,
     ) -> None:
         shape = log_potentials.shape
-        if len(shape) not in (3, 4) or shape[1] != shape[2]:
-            raise UserError(
-                f"log_potentials has shape {list(shape)}, but must be [batch, N, N] or [batch, N, N, L]"
+        _require(len(shape) in (3, 4) and shape[1] == shape[2], shape, "[batch, N, N] or [batch, N, N, L]")
+        self._single_root = not multiroot
+        self._words = None if lengths is None else checks.integers("lengths", lengths, "[batch]", shape[:1])
+        super().__init__(log_potentials, lengths, args)
+
+    def _chart_of(self, potentials: Tensor) -> Eisner:
+        # The diagonal stays behind too, where the chart ignores it.
+        from_root, words = potentials.diagonal(0, 1, 2).movedim(-1, 1), self._words
+        if words is not None:
+            # An empty sentence stands in as one word, whose only arc has one label and scores 0.
+            labels = potentials.shape[3:]
+            first_label = torch.arange(math.prod(labels), device=potentials.device).reshape(labels) == 0
+            from_root = from_root.where(
+                ~self._empty(from_root), potentials.new_zeros(()).where(first_label, -math.inf)
             )
-        super().__init__(shape[:1], shape[1:], validate_args=False)
-        self.log_potentials, self.lengths, self.args = log_potentials, lengths, args
-        self._arc = _with_root(log_potentials)
-        self._chart = Eisner(self._arc, lengths, single_root=not multiroot)
-        self._differentiable = self._arc.requires_grad
+            words = words + (words == 0)
+        rows = torch.cat([from_root[:, None], potentials], 1)
+        return Eisner(pad(rows, (0, 0) * (potentials.dim() - 3) + (1, 0)), words, self._single_root)
 
-    def __repr__(self) -> str:
-        return f"DependencyCRF(log_potentials: {self.log_potentials.shape})"
+    def _theirs(self, marks: Tensor) -> Tensor:
+        from_root = marks[:, 0, 1:]
+        if self._words is not None:
+            from_root = from_root.masked_fill(self._empty(from_root), 0.0)
+        return marks[:, 1:, 1:].diagonal_scatter(from_root.movedim(1, -1), 0, 1, 2)
 
-    @property
-    def partition(self) -> Float[Tensor, "batch"]:
-        """The log-partition."""
-        return self._chart.log_partition
-
-    @lazy
-    def marginals(self) -> Float[Tensor, "batch head mod *label"]:
-        """The probability of each arc."""
-        return _without_root(self._chart.marginals)
-
-    @property
-    def max(self) -> Float[Tensor, "batch"]:
-        """The score of the best tree."""
-        return self._chart.max
-
-    @lazy
-    def argmax(self) -> Float[Tensor, "batch head mod *label"]:
-        """The best tree."""
-        labels = self._chart.argmax_labels if self._arc.dim() == 4 else None
-        return self._events(self._chart.argmax, labels, self.max)
-
-    @property
-    def mode(self) -> Float[Tensor, "batch head mod *label"]:
-        """The best tree."""
-        return self.argmax
-
-    @property
-    def entropy(self) -> Float[Tensor, "batch"]:  # type: ignore[override]
-        """The entropy in nats."""
-        return self._chart.entropy
-
-    @lazy
-    def count(self) -> Float[Tensor, "batch"]:
-        """The number of trees that have no arc of score `-inf`."""
-        allowed = torch.zeros_like(self._arc, dtype=torch.float64).masked_fill(
-            self._arc == -math.inf, -math.inf
-        )
-        log_count = Eisner(allowed, self._chart.lengths, self._chart.single_root).log_partition
-        return log_count.exp().round().to(torch.promote_types(self._arc.dtype, torch.float32))
-
-    def cross_entropy(self, other: "DependencyCRF") -> Float[Tensor, "batch"]:
-        """-E[log other(tree)]."""
-        return self._chart.cross_entropy(other._chart)
-
-    def kl(self, other: "DependencyCRF") -> Float[Tensor, "batch"]:
-        """The KL divergence of `other` from this distribution."""
-        return self.cross_entropy(other) - self.entropy
-
-    def log_prob(self, value: Float[Tensor, "*sample batch head mod"]) -> Float[Tensor, "*sample batch"]:
-        """The score of the arcs that `value` marks, less the log-partition."""
-        shape = self.log_potentials.shape
-        if value.shape[-len(shape) :] != shape:
-            raise UserError(f"value has shape {list(value.shape)}, but must end in {list(shape)}")
-        value, partition = value.to(self.partition), self.partition
-        unusable = (value == 0) & ~self.log_potentials.isfinite()
-        score = (value * self.log_potentials.where(~unusable, 0.0)).flatten(1 - len(shape)).sum(-1)
-        return (score - partition).where(partition != -math.inf, -math.inf)
-
-    def kmax(self, k: int) -> Float[Tensor, "k batch"]:
-        """The scores of the `k` best trees."""
-        return self._chart.topk(k).scores
-
-    def topk(self, k: int) -> Float[Tensor, "k batch head mod *label"]:
-        """The `k` best trees."""
-        return self._events(*self._chart.topk(k))
-
-    def sample(self, sample_shape: Sequence[int] = ()) -> Float[Tensor, "*sample batch head mod"]:
-        """Exact and independent samples."""
-        events = self._events(*self._chart.sample(math.prod(sample_shape)))
-        return events.reshape(*sample_shape, *self.log_potentials.shape)
-
-    def gumbel_crf(self, temperature: float = 1.0) -> Float[Tensor, "batch head mod *label"]:
-        """A sample with a straight-through gradient."""
-        with torch.inference_mode(False), torch.enable_grad():
-            arc = self._arc.to(
-                torch.promote_types(self._arc.dtype, torch.float32), copy=True
-            ).requires_grad_()
-            semiring, lengths = semirings.sampled(temperature), self._chart.lengths.clone()
-            total = recurrence.total(semiring, [arc], lengths, self._chart.single_root)[0]
-            return _without_root(*autodiff.gradients(total, [arc], create_graph=self._differentiable))
-
-    def to_event(
-        self, sequence: Int[Tensor, "batch word"], extra: Any = None, lengths: Lengths = None
-    ) -> Tensor:
-        """The tree with the given heads, which count words from 1."""
-        return self.struct.to_parts(sequence, extra, lengths)
-
-    def from_event(self, event: Float[Tensor, "batch head mod"]) -> tuple[Int[Tensor, "batch word"], None]:
-        """The heads of a tree, and torch-struct's empty `extra`."""
-        return self.struct.from_parts(event)
-
-    def _events(self, heads: Tensor, labels: Tensor | None, scores: Tensor) -> Tensor:
-        """Trees in torch-struct's layout, all 0 for those that score `-inf`."""
-        size = heads.shape[-1]
-        used = words(self._chart.lengths, size) & (scores != -math.inf)[..., None]
-        marks = scores.new_zeros(*heads.shape, size).scatter(
-            -2, heads[..., None, :], used[..., None, :].to(scores)
-        )
-        if labels is not None:
-            marks = marks[..., None] * one_hot(labels, self._arc.shape[3])[..., None, :, :]
-        events = _without_root(marks.reshape(-1, *self._arc.shape[1:]))
-        return events.reshape(*heads.shape[:-1], *self.event_shape)
+    def _empty(self, like: Tensor) -> Tensor:
+        """Which rows of `like`, which holds one or more copies of the batch, have no words."""
+        assert self._words is not None
+        copies = like.shape[0] // max(self._words.shape[0], 1)
+        return (self._words == 0).to(like.device).repeat(copies).reshape(-1, *[1] * (like.dim() - 1))
 
 
-def _with_root(potentials: Float[Tensor, "batch word word *label"]) -> Tensor:
-    """Our layout. The diagonal stays behind too, where the chart ignores it."""
-    rows = torch.cat([potentials.diagonal(0, 1, 2).movedim(-1, 1)[:, None], potentials], 1)
-    return pad(rows, (0, 0) * (potentials.dim() - 3) + (1, 0))
+class TreeCRF(DropIn):
+    """`CKY` as `torch_struct.TreeCRF`.
+
+    Args:
+        log_potentials: Span scores, by first word, last word and label.
+    """
+
+    struct = torch_struct.CKY_CRF
+
+    def __init__(
+        self,
+        log_potentials: Float[Tensor, "batch first last label"],
+        lengths: Lengths = None,
+        args: Any = None,
+    ) -> None:
+        shape = log_potentials.shape
+        _require(len(shape) == 4 and shape[1] == shape[2], shape, "[batch, N, N, NT]")
+        super().__init__(log_potentials, lengths, args)
+
+    def _chart_of(self, potentials: Tensor) -> CKY:
+        # No span ends at the first gap, or starts at the last.
+        return CKY(pad(potentials, (0, 0, 1, 0, 0, 1)), self.lengths)
+
+    def _theirs(self, marks: Tensor) -> Tensor:
+        return marks[:, :-1, 1:].contiguous()
 
 
-def _without_root(arc: Float[Tensor, "batch head mod *label"]) -> Tensor:
-    """torch-struct's layout."""
-    return arc[:, 1:, 1:].diagonal_scatter(arc[:, 0, 1:].movedim(1, -1), 0, 1, 2)
+class LinearChainCRF(DropIn):
+    """`LinearChain` as `torch_struct.LinearChainCRF`.
+
+    Args:
+        log_potentials: The score of each pair of neighbouring tags, with the later tag first.
+    """
+
+    struct = torch_struct.LinearChain
+
+    def __init__(
+        self,
+        log_potentials: Float[Tensor, "batch position-1 to from"],
+        lengths: Lengths = None,
+        args: Any = None,
+    ) -> None:
+        shape = log_potentials.shape
+        _require(len(shape) == 4 and shape[2] == shape[3], shape, "[batch, N - 1, C, C]")
+        super().__init__(log_potentials, lengths, args)
+
+    def _chart_of(self, potentials: Tensor) -> LinearChain:
+        batch, pairs, tags, _ = potentials.shape
+        return LinearChain(potentials.new_zeros(batch, pairs + 1, tags), potentials.mT, self.lengths)
+
+    def _theirs(self, marks: Tensor) -> Tensor:
+        return marks.mT.contiguous()
+
+    def _parts(self, several: Any) -> tuple[tuple[Tensor, ...], Tensor]:
+        (b, position, tags), words = self._chart._main_parts(several.tags)
+        return (b, position[:-1], tags[..., :-1], tags[..., 1:]), words[:, 1:]
+
+
+def _require(fits: bool, shape: torch.Size, axes: str) -> None:
+    if not fits:
+        raise UserError(f"log_potentials has shape {list(shape)}, but must be {axes}")

@@ -1,4 +1,4 @@
-"""What every chart offers, whatever its parts and its back end."""
+"""What every dense chart offers, whatever its structures and its back end."""
 
 import math
 from collections.abc import Sequence
@@ -8,40 +8,43 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-from tagstruct.charts import backends, checks, parts
+from tagstruct.charts import backends, checks, labelling, operators
+from tagstruct.charts.devices import wide
 from tagstruct.charts.lazy import lazy
 from tagstruct.charts.semirings import Log, finite
 from tagstruct.errors import UserError
 
 Marginals = TypeVar("Marginals")
+Several = TypeVar("Several")
 
 
-class TreeDistribution(Generic[Marginals]):
-    """A batch of distributions over dependency trees, with p(tree) ∝ exp(the sum of its parts' scores).
+class Distribution(Generic[Marginals, Several]):
+    """A batch of distributions over structures, with p(structure) ∝ exp(the sum of its parts' scores).
 
-    Position 0 is the root, and `lengths` counts words. Scores in padding, and entries that are no part of
-    any tree, are ignored; `-inf` forbids a part. Attributes are computed on first use, in float32 or wider.
-    A sentence with no tree has `-inf` for `log_partition` and `max`, and 0 for its heads and marginals.
+    Scores in padding, and entries that are no part of any structure, are ignored; `-inf` forbids a part.
+    Attributes are computed on first use, in float32 or wider. A sentence with no structure has `-inf` for
+    `log_partition` and `max`, and 0 for its `argmax` and marginals.
+
+    The first score tensor, `[batch, row, column]`, holds the *main* parts: arcs, spans or tags. It may have
+    an axis of labels too, which back ends never see. A subclass says what a structure is: see the end.
     """
 
-    _package: ClassVar[str]
+    _chart: ClassVar[str]  # The folder of its back ends.
     _backends: ClassVar[tuple[str, ...]]
-    _projective: ClassVar[bool]
+    _labelled_shape: ClassVar[str]
 
     def __init__(
-        self, scores: Sequence[Tensor], lengths: checks.Lengths, single_root: bool, backend: str | None
+        self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool, backend: str | None
     ) -> None:
-        scores = checks.scores(scores)
         self._differentiable = torch.is_grad_enabled() and any(score.requires_grad for score in scores)
-        self._scores = scores if self._differentiable else tuple(score.detach() for score in scores)
+        self._scores = list(scores) if self._differentiable else [score.detach() for score in scores]
         self._labelled = scores[0].dim() == 4
-        self.lengths = checks.lengths(lengths, scores[0])
-        self.single_root = bool(single_root)
-        self.backend = backends.choose(backend, self._backends, scores[0].device)
+        self.lengths, self._single_root = lengths, bool(single_root)
+        self.backend = backends.choose(backend, self._backends, lengths.device)
 
     @lazy
     def log_partition(self) -> Float[Tensor, "batch"]:
-        """The log of the sum of exp(score) over all trees. Its gradient is the marginals."""
+        """The log of the sum of exp(score) over all structures. Its gradient is the marginals."""
         return self._rounded(self._log_partition)
 
     @lazy
@@ -51,139 +54,205 @@ class TreeDistribution(Generic[Marginals]):
         return marginals if len(marginals) > 1 else marginals[0]
 
     @lazy
-    def argmax(self) -> Int[Tensor, "batch position"]:
-        """The head of each word in the best tree."""
+    def argmax(self) -> Int[Tensor, "batch *structure"]:
+        """The best structure."""
         return self._decoded[1]
 
     @lazy
-    def argmax_labels(self) -> Int[Tensor, "batch position"]:
-        """The label of each word's arc in the best tree."""
+    def argmax_labels(self) -> Int[Tensor, "batch part"]:
+        """The label of each main part of the best structure."""
         self._need_labels("argmax_labels")
-        arcs = self._scores[0].take_along_dim(self.argmax[:, None, :, None], 1)[:, 0]
-        return arcs.argmax(-1) * (parts.words(self.lengths, arcs.shape[1]) & self._decoded[0][:, None])
+        return self._label_scores(*self._decoded).argmax(-1)
 
     @lazy
     def max(self) -> Float[Tensor, "batch"]:
-        """The score of the best tree. Its gradient is 1 on the parts of `argmax`, and 0 elsewhere."""
+        """The score of the best structure. Its gradient is 1 on the parts of `argmax`, and 0 elsewhere."""
         score = self._score(self.argmax, self.argmax_labels if self._labelled else None)
         return self._rounded(score.where(self._decoded[0], -math.inf))
 
     @lazy
-    def mbr(self) -> Int[Tensor, "batch position"]:
-        """The heads of the tree of minimum Bayes risk: the possible tree with most expected correct heads."""
-        arc, *others = (score.detach() for score in self._unlabelled)
-        gain = arc.where(arc == -math.inf, self._sums[1].detach())
-        return self._with([gain, *(other.where(other == -math.inf, 0.0) for other in others)]).argmax
+    def mbr(self) -> Int[Tensor, "batch *structure"]:
+        """The structure of minimum Bayes risk: the possible one with the most expected correct main parts."""
+        main, *others = [score.detach() for score in self._unlabelled]
+        gain = main.where(main == -math.inf, self._sums[1].detach())
+        return self._with([gain, *[other.where(other == -math.inf, 0.0) for other in others]]).argmax
 
     @lazy
     def entropy(self) -> Float[Tensor, "batch"]:
-        """The entropy in nats, or 0 for a sentence with no tree."""
+        """The entropy in nats, or 0 for a sentence with no structure."""
         return self.cross_entropy(self)
 
-    def log_prob(
-        self, heads: Int[Tensor, "batch position"], labels: Int[Tensor, "batch position"] | None = None
-    ) -> Float[Tensor, "batch"]:
-        """The log-probability of a tree, over all its labellings if `labels` is left out.
-
-        It is `-inf`, with no gradient, if `heads` is not a tree of this chart or has a forbidden part.
-        """
-        arc = self._scores[0]
-        heads = checks.indices("heads", heads, self.lengths, arc.shape[1], self.lengths[:, None])
-        if labels is not None:
-            self._need_labels("labels")
-            labels = checks.indices("labels", labels, self.lengths, arc.shape[1], arc.shape[3] - 1)
-        score = self._score(heads, labels)
-        possible = parts.is_tree(heads, self.lengths, self.single_root, self._projective)
-        return self._rounded((score - self._log_partition).where(possible & (score != -math.inf), -math.inf))
-
     def cross_entropy(self, other: Self) -> Float[Tensor, "batch"]:
-        """-E[log other(tree)], for this chart over other scores. Less `entropy`, it is the KL divergence."""
-        if type(other) is not type(self) or other._support != self._support:
-            raise UserError(
-                f"other must be a {type(self).__name__} with the same shape, lengths and single_root"
-            )
-        # This is log Z_other - E[score_other], in float64 because the two nearly cancel.
-        p = self._in_float64()
-        q = p if other is self else other._in_float64()
-        pairs = zip(p._marginals, q._scores, strict=True)
-        expected = sum((mu * score.where(mu != 0, 0.0)).flatten(1).sum(1) for mu, score in pairs)
-        return self._rounded((finite(q._log_partition) - expected).where(p._log_partition != -math.inf, 0.0))
+        """-E[log other(structure)], for this chart over other scores."""
+        p = self._widened()
+        return self._rounded(p._cross_entropy(p if other is self else self._comparable(other)._widened()))
 
-    def restrict(self, allowed: Bool[Tensor, "batch head mod *label"]) -> Self:
-        """The distribution over the trees that use only `allowed` arcs.
+    def kl(self, other: Self) -> Float[Tensor, "batch"]:
+        """The KL divergence E[log self(structure) - log other(structure)]."""
+        p, q = self._widened(), self._comparable(other)._widened()
+        return self._rounded(p._cross_entropy(q) - p._cross_entropy(p))
+
+    def restrict(self, allowed: Bool[Tensor, "batch row column *label"]) -> Self:
+        """The distribution over the structures that use only `allowed` main parts.
 
         The log-likelihood of a partial annotation is `restrict(allowed).log_partition - log_partition`.
         """
-        arc, *others = self._scores
-        return self._with([arc.where(checks.mask(allowed, arc), -math.inf), *others])
+        main, *others = self._scores
+        return self._with([main.where(checks.mask(allowed, main), -math.inf), *others])
+
+    def topk(self, k: int) -> Several:
+        """The `k` best structures, best first. With labels, they may differ in their labels alone."""
+        shape = [checks.count("k", k), *self._shape()]
+        possible, structures = operators.topk(*self._problem(self._best_labelled()), shape)
+        if not self._labelled:
+            return self._scored(possible, structures, None)
+        scores = self._label_scores(possible, structures)
+        totals = self._score(structures, scores.argmax(-1)).detach().where(possible, -math.inf)
+        totals, tree, labels = labelling.best_labellings(totals, scores)
+        b = torch.arange(self.lengths.shape[0], device=tree.device)
+        return self._scored(totals != -math.inf, structures[tree, b], labels)
+
+    def sample(self, count: int) -> Several:
+        """`count` exact and independent samples, drawn with torch's random number generator."""
+        shape = [checks.count("count", count), *self._shape()]
+        seed = torch.randint(2**62, (), device="cpu")
+        scores = [score.detach() for score in self._unlabelled]
+        possible, structures = operators.sample(*self._problem(scores), shape, seed)
+        labels = labelling.sample(self._label_scores(possible, structures)) if self._labelled else None
+        return self._scored(possible, structures, labels)
+
+    # Sums.
 
     @lazy
-    def _support(self) -> tuple[object, ...]:
-        return self._scores[0].shape, self.lengths.tolist(), self.single_root
-
-    @lazy
-    def _unlabelled(self) -> tuple[Tensor, ...]:
+    def _unlabelled(self) -> list[Tensor]:
         """The scores with labels summed out."""
-        arc, *others = self._scores
-        return (Log.sum(self._masked_arc) if self._labelled else arc), *others
+        main, *others = self._scores
+        if self._labelled:
+            main = main[..., 0] if main.shape[3] == 1 else Log.sum(self._masked_main)
+        return [main, *others]
 
     @lazy
-    def _masked_arc(self) -> Tensor:
-        return parts.masked(self._scores[:1], self.lengths)[0]
+    def _masked_main(self) -> Float[Tensor, "batch row column label"]:
+        return self._scores[0].where(self._is_part()[..., None], -math.inf)
 
     @lazy
-    def _sums(self) -> tuple[Tensor, ...]:
-        """The float64 log-partition, then the marginals of the unlabelled parts."""
-        backend = backends.load(self._package, self.backend)
-        if not self._differentiable:
-            return backend.marginalize(self._unlabelled, self.lengths, self.single_root, with_marginals=True)
-        reference = backends.load(self._package, "tensor").log_partition
-        return backends.Marginalize.apply(
-            backend, reference, self.lengths, self.single_root, *self._unlabelled
-        )
+    def _sums(self) -> Sequence[Tensor]:
+        """The wide log-partition, then the marginals of the unlabelled parts."""
+        if self._differentiable:
+            return operators.sums(*self._problem(self._unlabelled))
+        return operators.marginalize(*self._problem(self._unlabelled), True)
 
     @lazy
     def _log_partition(self) -> Tensor:
-        if self._differentiable or "_sums" in vars(self):
+        if self._differentiable or "_sums" in self.__dict__:
             return self._sums[0]
-        backend = backends.load(self._package, self.backend)
-        return backend.marginalize(self._unlabelled, self.lengths, self.single_root, with_marginals=False)[0]
+        return operators.marginalize(*self._problem(self._unlabelled), False)[0]
 
     @lazy
     def _marginals(self) -> tuple[Tensor, ...]:
-        _, arc, *others = self._sums
+        _, main, *others = self._sums
         if self._labelled:
-            arc = arc[..., None] * (self._masked_arc - finite(self._unlabelled[0])[..., None]).exp_()
-        return arc, *others
+            main = main[..., None]
+            if self._scores[0].shape[3] > 1:
+                main = main * (self._masked_main - finite(self._unlabelled[0])[..., None]).exp_()
+        return main, *others
+
+    def _cross_entropy(self, other: Self) -> Tensor:
+        """log Z_other - E[score_other]. The two nearly cancel, so both distributions should be wide."""
+        pairs = zip(self._marginals, other._scores, strict=True)
+        expected = sum([(mu * score.where(mu != 0, 0.0)).flatten(1).sum(1) for mu, score in pairs])
+        return (finite(other._log_partition) - expected).where(self._log_partition != -math.inf, 0.0)
+
+    # Structures. These may have an axis of their own before the batch.
 
     @lazy
-    def _decoded(self) -> tuple[Tensor, ...]:
-        """Whether each sentence has a tree, and the heads of its best one."""
-        arc, *others = self._scores
-        scores = [arc.detach().amax(-1) if self._labelled else arc, *others]
-        return backends.load(self._package, self.backend).decode(scores, self.lengths, self.single_root)
+    def _decoded(self) -> Sequence[Tensor]:
+        """Which sentences have a structure, and their best ones."""
+        return operators.decode(*self._problem(self._best_labelled()), self._shape())
 
-    def _score(self, heads: Tensor, labels: Tensor | None) -> Tensor:
-        if labels is None:
-            return parts.tree_score(self._unlabelled, self.lengths, heads)
-        arc, *others = self._scores
-        arc = arc.take_along_dim(labels[:, None, :, None], 3)[..., 0]
-        return parts.tree_score([arc, *others], self.lengths, heads)
+    def _best_labelled(self) -> list[Tensor]:
+        """The scores under each part's best label, with no gradient."""
+        main, *others = [score.detach() for score in self._scores]
+        return [main.amax(-1) if self._labelled else main, *others]
 
-    def _with(self, scores: Sequence[Tensor]) -> Self:
+    def _label_scores(self, possible: Tensor, structures: Tensor) -> Float[Tensor, "*k batch part label"]:
+        """The scores of each part's labels. Where there is no part, only label 0 is possible."""
+        main, (index, used) = self._scores[0].detach(), self._main_parts(structures)
+        only_first = main.new_zeros(()).where(torch.arange(main.shape[3], device=main.device) == 0, -math.inf)
+        return main[index].where((used & possible[..., None])[..., None], only_first)
+
+    def _score(self, structures: Tensor, labels: Tensor | None) -> Tensor:
+        """The wide score of structures, summed over their labellings if `labels` is left out."""
+        index, used = self._main_parts(structures)
+        main = self._unlabelled[0][index] if labels is None else self._scores[0][(*index, labels)]
+        terms = [(main, used), *self._other_scores(structures)]
+        totals = [scores.where(counted, 0.0).sum(-1, dtype=wide(main.device)) for scores, counted in terms]
+        return sum(totals[1:], totals[0])
+
+    def _scored(self, possible: Tensor, structures: Tensor, labels: Tensor | None) -> Several:
+        scores = self._rounded(self._score(structures, labels).where(possible, -math.inf))
+        if labels is not None:
+            structures = structures * possible.reshape(*possible.shape, *[1] * (structures.dim() - 2))
+            labels = labels * possible[..., None]
+        return self._several(structures, labels, scores)
+
+    def _log_prob(self, structure: Tensor, labels: Tensor | None, valid: Tensor) -> Float[Tensor, "batch"]:
+        if labels is not None:
+            self._need_labels("labels")
+            used = self._main_parts(structure)[1]
+            labels = checks.indices("labels", labels, "[batch, part]", used, self._scores[0].shape[3] - 1)
+        score = self._score(structure, labels)
+        return self._rounded((score - self._log_partition).where(valid & (score != -math.inf), -math.inf))
+
+    # Plumbing.
+
+    def _problem(self, scores: list[Tensor]) -> tuple[str, str, list[Tensor], Tensor, bool]:
+        return self._chart, self.backend, scores, self.lengths, self._single_root
+
+    def _with(self, scores: Sequence[Tensor], lengths: Tensor | None = None) -> Self:
         """The same chart over other scores."""
         other = object.__new__(type(self))
-        TreeDistribution.__init__(other, scores, self.lengths, self.single_root, self.backend)
+        lengths = self.lengths if lengths is None else lengths
+        Distribution.__init__(other, scores, lengths, self._single_root, self.backend)
         return other
 
-    def _in_float64(self) -> Self:
-        if self._scores[0].dtype == torch.float64:
-            return self
-        return self._with([score.double() for score in self._scores])
+    def _comparable(self, other: Self) -> Self:
+        """`other`, if it is over the same structures."""
+        refusal = f"other must be a {type(self).__name__} with the same shapes, lengths and options"
+        if type(other) is not type(self) or other._single_root != self._single_root:
+            raise UserError(refusal)
+        if [score.shape for score in other._scores] != [score.shape for score in self._scores]:
+            raise UserError(refusal)
+        return other._with(other._scores, checks.same(self.lengths, other.lengths, refusal))
+
+    def _widened(self) -> Self:
+        dtype = wide(self.lengths.device)
+        return self if self._scores[0].dtype == dtype else self._with([x.to(dtype) for x in self._scores])
 
     def _rounded(self, values: Tensor) -> Tensor:
         return values.to(self._scores[0].dtype)
 
     def _need_labels(self, name: str) -> None:
         if not self._labelled:
-            raise UserError(f"{name} needs arc scores of shape [batch, head, mod, label]")
+            raise UserError(f"{name} needs {self._labelled_shape}")
+
+    # What a structure is.
+
+    def _shape(self) -> list[int]:
+        """The shape of one structure for each sentence."""
+        raise NotImplementedError
+
+    def _is_part(self) -> Bool[Tensor, "batch row column"]:
+        """Which entries of the first score tensor are main parts."""
+        raise NotImplementedError
+
+    def _main_parts(self, structures: Tensor) -> tuple[tuple[Tensor, ...], Bool[Tensor, "*k batch part"]]:
+        """The index of each structure's main parts in the first score tensor, and which are not padding."""
+        raise NotImplementedError
+
+    def _other_scores(self, structures: Tensor) -> list[tuple[Tensor, Tensor]]:
+        """For each other score tensor, the scores of each structure's parts, and which are not padding."""
+        return []
+
+    def _several(self, structures: Tensor, labels: Tensor | None, scores: Tensor) -> Several:
+        raise NotImplementedError

@@ -16,7 +16,7 @@ class lazy(Generic[Value]):
     """
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:
-        self.compute, self.__doc__ = compute, compute.__doc__
+        self.compute, self.name, self.__doc__ = compute, compute.__name__, compute.__doc__
 
     def __get__(self, instance: Any, owner: type | None = None) -> Value:
         if instance is None:
@@ -26,5 +26,5 @@ class lazy(Generic[Value]):
                 value = self.compute(instance)
         else:
             value = self.compute(instance)
-        instance.__dict__[self.compute.__name__] = value
+        setattr(instance, self.name, value)
         return value

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import pytest
 import torch
 
-from tagstruct.charts import Eisner, Grandchild, Sibling, SpanningTree
+from tagstruct.charts import CKY, Eisner, Grandchild, LinearChain, Sibling, SpanningTree
 
 from .enumeration import Enumeration
 
-TENSORS = {Eisner: 1, Sibling: 2, Grandchild: 3, SpanningTree: 1}
+TENSORS = {Eisner: 1, Sibling: 2, Grandchild: 3, SpanningTree: 1, CKY: 1, LinearChain: 2}
 TOLERANCE = {torch.float64: 1e-9, torch.float32: 2e-4}
 
 
@@ -20,19 +20,49 @@ class Case(NamedTuple):
     backend: str
     device: str
 
-    def __call__(self, scores, lengths, single_root=True):
-        return self.chart(*scores, lengths, single_root, self.backend)
+    @property
+    def has_heads(self):
+        return self.chart not in (CKY, LinearChain)
 
-    def scores(self, lengths, labels=0, dtype=torch.float64, forbid=0.0, seed=0):
-        """Random scores, with one position more than the longest sentence needs."""
-        generator, size = torch.Generator().manual_seed(seed), max(lengths) + 2
-        arc = (size, size, labels) if labels else (size, size)
+    @property
+    def has_labels(self):
+        return self.chart is not LinearChain
+
+    @property
+    def interpreted(self):
+        return self[1:] == ("triton", "cpu")
+
+    def __call__(self, scores, lengths, single_root=True):
+        options = {"single_root": single_root} if self.has_heads else {}
+        return self.chart(*scores, lengths, backend=self.backend, **options)
+
+    def reference(self, scores, lengths, single_root=True):
+        return self._replace(backend="tensor")(scores, lengths, single_root)
+
+    def scores(self, lengths, labels=0, dtype=torch.float64, forbid=0.0, seed=0, spare=1):
+        """Random scores, with `spare` more positions than the longest sentence needs."""
+        generator, words = torch.Generator().manual_seed(seed), max(lengths) + spare
+        size, tags = words + 1, 3 if words < 7 else 11
+        shapes = [(size, size, labels) if labels else (size, size), (size,) * 3, (size,) * 3]
+        if self.chart is LinearChain:
+            shapes = [(words, tags), (words - 1, tags, tags)]
+        if self.chart is CKY:
+            forbid /= 3  # One forbidden word leaves no tree.
         scores = []
-        for shape in [arc, (size,) * 3, (size,) * 3][: TENSORS[self.chart]]:
+        for shape in shapes[: TENSORS[self.chart]]:
             score = torch.randn(len(lengths), *shape, generator=generator, dtype=torch.float64)
             score[torch.rand(score.shape, generator=generator) < forbid / TENSORS[self.chart]] = -math.inf
             scores.append(score.to(self.device, dtype))
         return scores
+
+    def tree(self, structures, labels, b, n):
+        """Sentence `b`'s tree as `Enumeration` writes it, having checked that its padding is 0."""
+        used = {CKY: 2 * n - 1, LinearChain: n}.get(self.chart, n + 1)
+        rows = [row[b] for row in (structures, labels) if row is not None]
+        assert not any(row[used:].any() or (self.has_heads and row[0]) for row in rows)
+        structure = rows[0][:used].tolist()
+        structure = map(tuple, structure) if self.chart is CKY else structure
+        return tuple(structure), () if labels is None else tuple(rows[1][:used].tolist())
 
     def enumerate(self, scores, lengths, single_root=True):
         return [
@@ -48,23 +78,32 @@ CASES = [
 ]
 
 
-def cases(keep=lambda case: True):
-    """Run a test on each case that `keep` accepts. Those on a GPU have "cuda" in their names."""
+def cases(keep=lambda case: True, roots=False):
+    """Run a test on each case that `keep` accepts. Those on a GPU have "cuda" in their names.
+
+    With `roots`, the test takes `single_root` too, which is false once for each chart that has a root.
+    """
     gpu = torch.cuda.is_available()
 
-    def parameter(case):
+    def parameter(case, single_root):
         triton = case.backend == "triton"
         marks = [
             pytest.mark.skipif(case.device == "cuda" and not gpu, reason="needs a GPU"),
             pytest.mark.skipif(triton and not find_spec("triton"), reason="needs Triton"),
             pytest.mark.skipif(triton and case.device == "cpu" and gpu, reason="the interpreter is off"),
         ]
-        return pytest.param(case, id=f"{case.chart.__name__}-{case.backend}-{case.device}", marks=marks)
+        name = f"{case.chart.__name__}-{case.backend}-{case.device}" + (
+            "" if single_root else "-several roots"
+        )
+        return pytest.param(*[case, single_root][: 1 + roots], id=name, marks=marks)
 
-    return pytest.mark.parametrize("case", [parameter(case) for case in CASES if keep(case)])
+    chosen = [parameter(case, True) for case in CASES if keep(case)]
+    chosen += [parameter(case, False) for case in CASES if keep(case) and roots and case.has_heads]
+    return pytest.mark.parametrize(["case", "single_root"][: 1 + roots], chosen)
 
 
-roots = pytest.mark.parametrize("single_root", [True, False], ids=["one root", "several roots"])
+def log_prob(dist, structure, labels):
+    return dist.log_prob(structure) if labels is None else dist.log_prob(structure, labels)
 
 
 def close(actual, expected):
@@ -75,10 +114,3 @@ def close(actual, expected):
 
 def marginals(dist):
     return dist.marginals if isinstance(dist.marginals, tuple) else (dist.marginals,)
-
-
-def tree(heads, labels, b, n):
-    """Sentence `b`'s tree as `Enumeration` writes it, having checked that its padding is 0."""
-    rows = [row[b].tolist() for row in (heads, labels) if row is not None]
-    assert not any(any(row[n + 1 :]) or row[0] for row in rows)
-    return tuple(rows[0][: n + 1]), () if labels is None else tuple(rows[1][: n + 1])

@@ -1,12 +1,12 @@
-"""The slow and obvious distribution that every chart is held to: list the trees, and score each."""
+"""The slow and obvious distribution that every chart is held to: list the structures, and score each."""
 
 import math
 from functools import cache
-from itertools import product
+from itertools import pairwise, product
 
 import torch
 
-from tagstruct.charts import SpanningTree
+from tagstruct.charts import CKY, LinearChain, SpanningTree
 
 
 def ancestors(heads, m):
@@ -46,21 +46,45 @@ def parts(heads):
     return arcs, siblings, grandchildren
 
 
-def indices(heads, labels):
-    arcs, *others = parts(heads)
+@cache
+def bracketings(start, end):
+    """The binary trees between two gaps, each as its spans with parents first."""
+    if end == start + 1:
+        return [((start, end),)]
+    halves = (product(bracketings(start, gap), bracketings(gap, end)) for gap in range(start + 1, end))
+    return [((start, end), *left, *right) for pairs in halves for left, right in pairs]
+
+
+def candidates(chart, n, single_root, tables):
+    """Each structure with each of its labellings."""
+    labels = range(tables[0].shape[2]) if tables[0].ndim == 3 else None
+    if chart is LinearChain:
+        return product(product(range(tables[0].shape[1]), repeat=n), [()])
+    if chart is CKY:
+        return product(bracketings(0, n), product(labels, repeat=2 * n - 1) if labels else [()])
+    labellings = product([0], *[labels] * n) if labels else [()]
+    return product(trees(n, single_root, chart is not SpanningTree), labellings)
+
+
+def indices(chart, structure, labels):
+    """The indices of a structure's parts in each score tensor."""
+    if chart is LinearChain:
+        return list(enumerate(structure)), [(i, *pair) for i, pair in enumerate(pairwise(structure))]
+    if chart is CKY:
+        return [
+            [(*span, label) for span, label in zip(structure, labels, strict=True)] if labels else structure
+        ]
+    arcs, *others = parts(structure)
     return [(h, m, labels[m]) for h, m in arcs] if labels else arcs, *others
 
 
 class Enumeration:
-    """One sentence's possible trees, as `(heads, labels)`, with `labels` empty if arcs have none."""
+    """One sentence's possible trees, as `(structure, labels)`, with `labels` empty if parts have none."""
 
     def __init__(self, chart, scores, n, single_root):
-        self.tables = [score.detach().cpu().double().numpy() for score in scores]
-        labellings = [()]
-        if scores[0].dim() == 3:
-            labellings = [(0, *labels) for labels in product(range(scores[0].shape[2]), repeat=n)]
-        candidates = product(trees(n, single_root, chart is not SpanningTree), labellings)
-        self.scores = {tree: score for tree in candidates if (score := self._score(tree)) > -math.inf}
+        self.chart, self.tables = chart, [score.detach().cpu().double().numpy() for score in scores]
+        listed = candidates(chart, n, single_root, self.tables)
+        self.scores = {tree: score for tree in listed if (score := self._score(tree)) > -math.inf}
         self.max = max(self.scores.values(), default=-math.inf)
         self.log_partition = torch.tensor([*self.scores.values()], dtype=torch.float64).logsumexp(0).item()
         self.probabilities = {tree: math.exp(s - self.log_partition) for tree, s in self.scores.items()}
@@ -71,10 +95,14 @@ class Enumeration:
         """The total weight of the trees that have each part."""
         counts = [torch.zeros(table.shape, dtype=torch.float64).numpy() for table in self.tables]
         for tree, weight in weights.items():
-            for table, used in zip(counts, indices(*tree), strict=False):
+            for table, used in zip(counts, indices(self.chart, *tree), strict=False):
                 for index in used:
                     table[index] += weight
         return [torch.from_numpy(table) for table in counts]
 
     def _score(self, tree):
-        return sum(table[i] for table, used in zip(self.tables, indices(*tree), strict=False) for i in used)
+        return sum(
+            table[i]
+            for table, used in zip(self.tables, indices(self.chart, *tree), strict=False)
+            for i in used
+        )

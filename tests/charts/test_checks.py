@@ -5,7 +5,17 @@ import re
 import pytest
 import torch
 
-from tagstruct.charts import DependencyCRF, Eisner, Grandchild, Sibling, SpanningTree
+from tagstruct.charts import (
+    CKY,
+    DependencyCRF,
+    Eisner,
+    Grandchild,
+    LinearChain,
+    LinearChainCRF,
+    Sibling,
+    SpanningTree,
+    TreeCRF,
+)
 from tagstruct.errors import UserError
 
 from .cases import cases
@@ -24,9 +34,19 @@ MISTAKES = {
     "sibling is on meta": lambda: Sibling(ARC, CUBE.to("meta")),
     "grandchild has shape [2, 4, 4]": lambda: Grandchild(ARC, CUBE, ARC),
     "lengths must hold integers": lambda: Eisner(ARC, [3.0, 2.0]),
-    "backend is 'numba', but this chart has only 'tensor'": lambda: Grandchild(
-        ARC, CUBE, CUBE, backend="numba"
+    "backend is 'triton', but this chart has only 'numba', 'tensor'": lambda: Grandchild(
+        ARC, CUBE, CUBE, backend="triton"
     ),
+    "SpanningTree has no topk": lambda: SpanningTree(ARC).topk(2),
+    "spans has shape [2, 4], but must be [batch, span, 2] = [2, 5, 2]": lambda: CKY(ARC).log_prob(HEADS),
+    "spans[1, 0, 1] is 3, but must be from 0 to 2": lambda: CKY(ARC, [3, 2]).log_prob(CKY(ARC).argmax),
+    "emission has shape [4, 4]": lambda: LinearChain(ARC[0], ARC[0]),
+    "transition has shape [3, 4], but must be [from, to] = [4, 4]": lambda: LinearChain(ARC, ARC[0, 1:]),
+    "[batch, position - 1, from, to] = [2, 3, 4, 4]": lambda: LinearChain(ARC, CUBE),
+    "tags[1, 3] is 4, but must be from 0 to 3": lambda: LinearChain(ARC, ARC[0]).log_prob(HEADS + 1),
+    "must be [batch, N, N, NT]": lambda: TreeCRF(ARC),
+    "must be [batch, N - 1, C, C]": lambda: LinearChainCRF(LABELLED),
+    "lengths[0] is -1": lambda: DependencyCRF(ARC, [-1, 2]),
     "heads has shape [2, 3]": lambda: Eisner(ARC).log_prob(HEADS[:, 1:]),
     "heads[1, 3] is 4, but must be from 0 to 3": lambda: Eisner(ARC).log_prob(HEADS + 1),
     "heads[0, 1] is -1": lambda: Eisner(ARC).log_prob(HEADS - 1),
@@ -50,9 +70,9 @@ def test_mistake(message):
 
 @cases()
 def test_wrong_shapes_and_lengths(case):
-    arc, *others = scores = case.scores([2, 2])
+    first, *others = scores = case.scores([2, 2])
     for arguments, message in [
-        (([arc[:, 1:], *others], [2, 2]), "arc has shape [2, 3, 4]"),
+        (([first[0], *others], [2, 2]), f"has shape {list(first.shape[1:])}"),
         ((scores, [2]), "lengths has shape [1], but must be [batch] = [2]"),
         ((scores, [2, 4]), "lengths[1] is 4, but must be from 1 to 3"),
         ((scores, [0, 2]), "lengths[0] is 0"),

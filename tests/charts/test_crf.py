@@ -1,4 +1,4 @@
-"""`DependencyCRF` against the class that it replaces."""
+"""The drop-ins against the classes that they replace."""
 
 import math
 
@@ -6,7 +6,7 @@ import pytest
 import torch
 import torch_struct
 
-from tagstruct.charts import DependencyCRF
+from tagstruct.charts import DependencyCRF, LinearChainCRF, TreeCRF
 
 from .cases import close
 
@@ -19,27 +19,60 @@ def potentials(*labels, seed=0):
     return torch.randn(3, 6, 6, *labels, generator=generator, dtype=torch.float64).requires_grad_()
 
 
-@pytest.mark.parametrize("multiroot", [True, False])
-@pytest.mark.parametrize("labels", [(), (3,)])
-def test_agrees_with_torch_struct(multiroot, labels):
-    scores = potentials(*labels)
-    ours, theirs = (
-        c(scores, LENGTHS, multiroot=multiroot) for c in (DependencyCRF, torch_struct.DependencyCRF)
-    )
+@pytest.mark.parametrize(
+    ("crf", "labels", "options"),
+    [
+        *((DependencyCRF, labels, {"multiroot": flag}) for labels in [(), (3,)] for flag in (True, False)),
+        (TreeCRF, (1,), {}),
+        (TreeCRF, (3,), {}),
+        (LinearChainCRF, (6,), {}),
+    ],
+)
+def test_agrees_with_torch_struct(crf, labels, options):
+    scores, lengths = potentials(*labels), LENGTHS + (crf is LinearChainCRF)
+    ours, theirs = (c(scores, lengths, **options) for c in (crf, getattr(torch_struct, crf.__name__)))
     assert (ours.batch_shape, ours.event_shape) == (theirs.batch_shape, theirs.event_shape)
     for name in ("partition", "marginals", "max", "argmax", "mode", "entropy"):
         close(getattr(ours, name), getattr(theirs, name))
     close(ours.kmax(3), theirs.kmax(3))
     close(ours.topk(3), theirs.topk(3))
     close(ours.log_prob(ours.topk(3)), theirs.log_prob(theirs.topk(3)))
+    close(ours.log_prob(ours.argmax[:1]), theirs.log_prob(theirs.argmax[:1]))
+    for event in (ours.sample((2,)), ours.gumbel_crf()):
+        close(event.sum((-3, -2, -1)[-len(ours.event_shape) :]).float().mean(), ours.argmax.sum() / 3)
     losses = [d.log_prob(d.argmax.detach()).sum() + d.marginals.square().sum() for d in (ours, theirs)]
     close(*(torch.autograd.grad(loss, scores)[0] for loss in losses))
 
 
-def test_has_every_attribute_of_torch_struct():
-    scores = potentials()
-    theirs = {name for name in dir(torch_struct.DependencyCRF(scores)) if not name.startswith("_")}
-    assert theirs <= set(dir(DependencyCRF(scores)))
+@pytest.mark.parametrize("crf", [DependencyCRF, TreeCRF, LinearChainCRF])
+def test_has_every_attribute_of_torch_struct(crf):
+    scores = potentials(6)
+    theirs = {name for name in dir(getattr(torch_struct, crf.__name__)(scores)) if not name.startswith("_")}
+    assert theirs <= set(dir(crf(scores)))
+
+
+@pytest.mark.parametrize("labels", [(), (3,)])
+def test_a_sentence_with_no_words(labels):
+    scores, lengths = potentials(*labels), torch.tensor([6, 0, 5])
+    ours, theirs = DependencyCRF(scores, lengths), torch_struct.DependencyCRF(scores, lengths)
+    for name in ("partition", "marginals", "max", "argmax", "entropy"):
+        close(getattr(ours, name), getattr(theirs, name))
+    close(torch.autograd.grad(ours.partition.sum(), scores)[0], theirs.marginals)
+    assert ours.count[1] == 1
+    assert not ours.sample((2,))[:, 1].any() and not ours.topk(2)[:, 1].any()
+
+
+def test_counts_of_bracketings_and_of_tag_sequences():
+    assert TreeCRF(torch.zeros(2, 4, 4, 2), [4, 1]).count.tolist() == [5 * 2**7, 2]
+    assert LinearChainCRF(torch.zeros(2, 3, 5, 5), [4, 1]).count.tolist() == [5**4, 5]
+
+
+def test_a_chain_event_holds_its_tags():
+    tags = torch.tensor([[2, 0, 1, 1]])
+    event = LinearChainCRF.struct.to_parts(tags, 3)
+    dist = LinearChainCRF(event.float())
+    assert torch.equal(dist.argmax, dist.to_event(tags, 3).float())
+    assert torch.equal(dist.from_event(dist.argmax)[0], tags)
 
 
 def test_divergences():

@@ -23,7 +23,8 @@ def test_examples():
 @pytest.fixture
 def benchmark(monkeypatch):
     pytest.importorskip("supar")
-    options = "--batch 2 --words 4 --seconds 1e-9 --charts Eisner Sibling SpanningTree"
+    options = "--batch 2 --words 4 --seconds 1e-9 --charts Eisner Sibling SpanningTree CKY LinearChain"
+    monkeypatch.syspath_prepend(ROOT / "experiments")
     monkeypatch.setattr(sys, "argv", ["bench_charts.py", *options.split()])
     monkeypatch.setattr(threads, "cores", lambda: 1)
     with threads.limit(1):  # This gives torch its threads back afterwards.
@@ -32,7 +33,7 @@ def benchmark(monkeypatch):
 
 def test_the_benchmark_prints_a_ratio_for_each_task(benchmark, capsys):
     benchmark()
-    assert capsys.readouterr().out.count("×**") == 9
+    assert capsys.readouterr().out.count("×**") == 17
 
 
 def test_the_benchmark_stops_at_a_disagreement(benchmark, monkeypatch):

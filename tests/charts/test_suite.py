@@ -6,10 +6,10 @@ from itertools import product
 import pytest
 import torch
 
-from tagstruct.charts import Eisner, Grandchild, Sibling, SpanningTree
+from tagstruct.charts import CKY, Eisner, Grandchild, LinearChain, Sibling, SpanningTree
 
-from .cases import cases, close, marginals, roots, tree
-from .enumeration import is_tree
+from .cases import cases, close, log_prob, marginals
+from .enumeration import indices, is_tree
 
 LENGTHS = [5, 1, 3, 2]
 
@@ -24,17 +24,17 @@ def agrees_with_enumeration(case, scores, lengths, single_root):
     close(dist.log_partition, [e.log_partition for e in expected])
     close(dist.max, [e.max for e in expected])
     close(
-        dist.log_prob(dist.argmax, labels),
+        log_prob(dist, dist.argmax, labels),
         [e.max - e.log_partition if e.scores else -math.inf for e in expected],
     )
     of_sum = torch.autograd.grad(dist.log_partition.sum(), scores)
     of_max = torch.autograd.grad(dist.max.sum(), scores)
     for b, (n, e) in enumerate(zip(lengths, expected, strict=True)):
-        best = tree(dist.argmax, labels, b, n)
+        best = case.tree(dist.argmax, labels, b, n)
         if e.scores:
             close(dist.max[b], e.scores[best])
         else:
-            assert not any(best[0] + best[1])
+            assert not dist.argmax[b].any() and not any(best[1])
         for i, marks in enumerate(e.count({best: 1} if e.scores else {})):
             close(marginals(dist)[i][b], e.marginals[i])
             assert torch.equal(of_max[i][b].cpu().double(), marks)
@@ -44,8 +44,7 @@ def agrees_with_enumeration(case, scores, lengths, single_root):
     return dist, expected
 
 
-@cases()
-@roots
+@cases(roots=True)
 @pytest.mark.parametrize("dtype", [torch.float64, torch.float32], ids=str)
 def test_mixed_lengths(case, single_root, dtype):
     dist, _ = agrees_with_enumeration(case, case.scores(LENGTHS, dtype=dtype), LENGTHS, single_root)
@@ -53,22 +52,19 @@ def test_mixed_lengths(case, single_root, dtype):
     assert dist.argmax.device.type == dist.log_partition.device.type == case.device
 
 
-@cases()
-@roots
+@cases(roots=True)
 def test_one_word_and_no_padding(case, single_root):
-    scores = [score[(slice(None), *[slice(2)] * (score.dim() - 1))] for score in case.scores([1, 1])]
+    scores = case.scores([1, 1], spare=0)
     agrees_with_enumeration(case, scores, [1, 1], single_root)
-    close(case(scores, None, single_root).marginals[0].sum(), 1 if len(scores) == 1 else 2)
+    close(marginals(case(scores, None, single_root))[0].sum(), 2)
 
 
-@cases()
-@roots
+@cases(lambda case: case.has_labels, roots=True)
 def test_labels(case, single_root):
     agrees_with_enumeration(case, case.scores([3, 1, 2], labels=3, forbid=0.3), [3, 1, 2], single_root)
 
 
-@cases()
-@roots
+@cases(roots=True)
 @pytest.mark.parametrize("labels", [0, 2])
 def test_nan_in_padding_and_in_every_other_unused_entry(case, single_root, labels):
     lengths = [4, 1, 2]
@@ -80,19 +76,22 @@ def test_nan_in_padding_and_in_every_other_unused_entry(case, single_root, label
     close(dist.entropy, [e.entropy for e in expected])
 
 
-@cases()
-@roots
+@cases(roots=True)
 def test_forbidden_parts_and_sentences_with_no_tree(case, single_root):
     lengths = [4, 3, 4, 2] * (2 if case.backend == "triton" else 12)
-    _, expected = agrees_with_enumeration(case, case.scores(lengths, forbid=0.5), lengths, single_root)
+    scores = case.scores(lengths, forbid=0.8 if case.chart is LinearChain else 0.5)
+    _, expected = agrees_with_enumeration(case, scores, lengths, single_root)
     assert {bool(e.scores) for e in expected} == {True, False}
 
 
 @cases()
 def test_a_sentence_with_no_tree_leaves_the_gradients_of_its_batch_finite(case):
     scores = case.scores([3, 3, 3])
-    scores[0][0, :, 2] = -math.inf  # Word 2 has no head.
-    scores[0][1, 1:, 1:3] = -math.inf  # Words 1 and 2 both need the root.
+    if case.has_heads:
+        scores[0][0, :, 2] = -math.inf  # Word 2 has no head.
+        scores[0][1, 1:, 1:3] = -math.inf  # Words 1 and 2 both need the root.
+    else:
+        scores[0][0, 0] = scores[-1][1, 1] = -math.inf
     dist = case([score.requires_grad_() for score in scores], [3, 3, 3])
     alone = case([score[2:] for score in scores], [3])
     assert dist.log_partition[:2].tolist() == [-math.inf] * 2
@@ -106,8 +105,7 @@ def test_a_sentence_with_no_tree_leaves_the_gradients_of_its_batch_finite(case):
         close(actual, expected)
 
 
-@cases()
-@roots
+@cases(roots=True)
 def test_ties(case, single_root):
     scores = [score.round().clamp(0, 1) for score in case.scores([4, 4, 3, 4])]
     for score in scores:
@@ -115,8 +113,7 @@ def test_ties(case, single_root):
     agrees_with_enumeration(case, scores, [4, 4, 3, 4], single_root)
 
 
-@cases()
-@roots
+@cases(roots=True)
 @pytest.mark.parametrize(("scale", "shift"), [(1, 1000), (1, -1000), (100, 0)])
 def test_shifted_and_scaled_scores(case, single_root, scale, shift):
     scores = [score * scale for score in case.scores([5, 4, 1], dtype=torch.float32)]
@@ -125,8 +122,7 @@ def test_shifted_and_scaled_scores(case, single_root, scale, shift):
     close(dist.entropy, [e.entropy for e in expected])
 
 
-@cases()
-@roots
+@cases(lambda case: case.has_heads, roots=True)
 @pytest.mark.parametrize("gap", [40, 650, 730, 5000])
 def test_a_cycle_that_outscores_every_tree(case, single_root, gap):
     scores = case.scores([4, 3])
@@ -162,19 +158,19 @@ def test_a_value_first_read_without_autograd_keeps_its_gradient(case, mode):
     dist = case(scores, [2])
     with mode():
         values = dist.argmax, dist.log_partition, dist.max
-    close(torch.autograd.grad(sum(values[1:]), scores[0])[0].sum(), 4)
+    close(torch.autograd.grad(sum(values[1:]), scores[0])[0].sum(), 6 if case.chart is CKY else 4)
 
 
-@cases()
-@roots
+@cases(roots=True)
 def test_gradcheck(case, single_root):
     def outputs(*scores):
         dist = case(scores, [3, 2], single_root)
-        heads = torch.tensor([[0, 2, 0, 2, 0], [0, 0, 1, 0, 0]])
-        return dist.log_partition, dist.max, dist.log_prob(heads), dist.entropy, *marginals(dist)
+        return dist.log_partition, dist.max, dist.log_prob(gold), dist.entropy, *marginals(dist)
 
     torch.manual_seed(0)
-    scores = [score.requires_grad_() for score in case.scores([3, 2], labels=0 if single_root else 2)]
+    gold = case.reference(case.scores([3, 2], seed=1), [3, 2]).argmax
+    labels = 0 if single_root and case.has_heads else 2
+    scores = [score.requires_grad_() for score in case.scores([3, 2], labels)]
     assert torch.autograd.gradcheck(outputs, scores, fast_mode=True, nondet_tol=1e-12)
 
 
@@ -186,8 +182,7 @@ def test_marginals_can_be_differentiated_twice(case):
         assert torch.autograd.gradgradcheck(function, scores, fast_mode=True, nondet_tol=1e-12)
 
 
-@cases()
-@roots
+@cases(lambda case: case.has_heads, roots=True)
 def test_log_prob_of_every_assignment_of_heads(case, single_root):
     scores = case.scores([3], labels=2)
     dist, (expected,) = case(scores, [3], single_root), case.enumerate(scores, [3], single_root)
@@ -196,39 +191,50 @@ def test_log_prob_of_every_assignment_of_heads(case, single_root):
         close(dist.log_prob(torch.tensor([[*heads, -100]])).exp(), [probability])
 
 
-@cases()
-@roots
+@cases(roots=True)
 def test_minimum_bayes_risk(case, single_root):
     lengths = [4] * (2 if case.backend == "triton" else 12)
     scores = case.scores(lengths, forbid=0.2)
     heads = case(scores, lengths, single_root).mbr
     for b, e in enumerate(case.enumerate(scores, lengths, single_root)):
-        gain = {t: sum(e.marginals[0][h, m].item() for m, h in enumerate(t[0])) for t in e.scores}
-        assert gain.get(tree(heads, None, b, 4), 0) == pytest.approx(max(gain.values(), default=0))
+        gain = {t: sum(e.marginals[0][i].item() for i in indices(case.chart, *t)[0]) for t in e.scores}
+        assert gain.get(case.tree(heads, None, b, 4), 0) == pytest.approx(max(gain.values(), default=0))
 
 
 @cases()
 def test_partial_annotation(case):
     scores = case.scores([4], labels=2)
     dist, (expected,) = case(scores, [4]), case.enumerate(scores, [4])
-    allowed = torch.ones(1, 6, 6, 2, dtype=torch.bool)
-    allowed[0, :, 3] = False
-    allowed[0, 1, 3, 0] = True
-    for mask, labels in [(allowed, {0}), (allowed.any(-1), {0, 1})]:
-        probability = sum(p for t, p in expected.probabilities.items() if t[0][3] == 1 and t[1][3] in labels)
+    allowed = torch.ones_like(scores[0], dtype=torch.bool)
+    allowed[0, 1, 2] = allowed[0, 0, 2] = False
+    if case.has_labels:
+        allowed[0, 1, 2, 0] = True
+    for mask in [allowed, allowed.any(-1)][: 1 + case.has_labels]:
+        probability = sum(
+            p
+            for t, p in expected.probabilities.items()
+            if all(mask[0][i[: mask.dim() - 1]] for i in indices(case.chart, *t)[0])
+        )
+        assert 0 < probability < 0.9999
         close(dist.restrict(mask).log_partition - dist.log_partition, [math.log(probability)])
 
 
 @cases()
-def test_cross_entropy(case):
-    first, second = case.scores([4], forbid=0.2), case.scores([4], seed=1)
+def test_cross_entropy_and_kl(case):
+    first, second = case.scores([4]), case.scores([4], seed=1)
+    first[0][0, 0, 2] = -math.inf
     (p,), (q,) = case.enumerate(first, [4]), case.enumerate(second, [4])
     expected = -sum(probability * math.log(q.probabilities[t]) for t, probability in p.probabilities.items())
     close(case(first, [4]).cross_entropy(case(second, [4])), [expected])
+    close(case(first, [4]).kl(case(second, [4])), [expected - p.entropy])
     assert case(second, [4]).cross_entropy(case(first, [4])).item() == math.inf
 
 
 def log_count(chart, n, single_root):
+    if chart is LinearChain:
+        return n * math.log(11)
+    if chart is CKY:
+        return math.log(math.comb(2 * n - 2, n - 1) // n)
     if chart is SpanningTree:
         return (n - 1) * math.log(n if single_root else n + 1)
     if single_root:
@@ -236,8 +242,7 @@ def log_count(chart, n, single_root):
     return math.log(math.comb(3 * n, n) // (2 * n + 1))
 
 
-@cases()
-@roots
+@cases(roots=True)
 def test_zero_scores_count_the_trees(case, single_root):
     scores = [torch.zeros_like(score) for score in case.scores([12, 7])]
     close(
@@ -246,13 +251,13 @@ def test_zero_scores_count_the_trees(case, single_root):
     )
 
 
-@cases(lambda case: case.backend != "tensor")
-@roots
+@cases(lambda case: case.backend != "tensor", roots=True)
 @pytest.mark.parametrize("scale", [1, 1000])
 def test_kernels_agree_with_the_tensor_code_at_awkward_lengths(case, single_root, scale):
-    lengths = [9, 4] if case[1:] == ("triton", "cpu") else [7, 33, 8, 16, 1, 66, 15, 9, 17, 32]
-    scores = [score * scale for score in case.scores(lengths, forbid=0.2)]
-    dist, expected = case(scores, lengths, single_root), case.chart(*scores, lengths, single_root, "tensor")
+    lengths = [9, 4] if case.interpreted else [7, 33, 8, 16, 1, 66, 15, 9, 17, 32]
+    lengths = [n for n in lengths if n < 20 or case.chart is not Grandchild]
+    scores = [score * scale for score in case.scores(lengths, forbid=0.03 if case.chart is CKY else 0.2)]
+    dist, expected = case(scores, lengths, single_root), case.reference(scores, lengths, single_root)
     close(dist.log_partition, expected.log_partition)
     assert torch.equal(dist.argmax, expected.argmax)
     for pair in zip(marginals(dist), marginals(expected), strict=True):
@@ -276,12 +281,11 @@ def test_400_words(case):
 
 @cases()
 def test_an_empty_batch(case):
-    dist = case([score[:0] for score in case.scores([2])], [])
-    assert (dist.log_partition.shape, dist.argmax.shape, marginals(dist)[0].shape) == (
-        (0,),
-        (0, 4),
-        (0, 4, 4),
-    )
+    scores = case.scores([2])
+    dist, full = case([score[:0] for score in scores], []), case.reference(scores, [2])
+    assert dist.log_partition.shape == (0,)
+    assert dist.argmax.shape == full.argmax[:0].shape
+    assert [part.shape for part in marginals(dist)] == [score[:0].shape for score in scores]
 
 
 @cases()

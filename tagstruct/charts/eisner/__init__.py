@@ -4,10 +4,10 @@ from jaxtyping import Float
 from torch import Tensor
 
 from tagstruct.charts.checks import Lengths
-from tagstruct.charts.projective import ProjectiveDistribution
+from tagstruct.charts.dependency import TreeDistribution
 
 
-class Eisner(ProjectiveDistribution[Tensor]):
+class Eisner(TreeDistribution[Tensor]):
     """Projective trees scored by their arcs (Eisner 1996), in O(n³) time.
 
     Args:
@@ -17,7 +17,7 @@ class Eisner(ProjectiveDistribution[Tensor]):
         backend: "numba", "tensor" or "triton". By default "numba" on the CPU and "tensor" elsewhere.
     """
 
-    _package = __name__
+    _chart = "eisner"
     _backends = ("numba", "tensor", "triton")
 
     def __init__(

@@ -7,6 +7,7 @@ only at other widths, so there are no atomics and sums have a fixed order. Memor
 
 import math
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -14,7 +15,8 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from tagstruct.charts import autodiff
+from tagstruct.charts import parts
+from tagstruct.charts.eisner import tensor
 from tagstruct.errors import UserError
 
 SPANS, SPLITS = tl.constexpr(64), tl.constexpr(32)  # The tile of spans and split points summed at once.
@@ -207,7 +209,7 @@ def marginalize(
 
 def _prepare(scores: Sequence[Tensor], lengths: Tensor) -> tuple[Tensor, ...]:
     """The centred arcs and their offset, and room for the chart and its totals."""
-    (arc,), offset = autodiff.centered([scores[0].detach()], lengths)
+    (arc,), offset = parts.centered([scores[0].detach()], lengths)
     return arc.contiguous(), offset, arc.new_zeros(len(arc), 4, *arc.shape[1:]), arc.new_empty(len(arc))
 
 
@@ -218,3 +220,8 @@ def _launch(kernel: Any, arc: Tensor, *tensors: Tensor | None, single_root: bool
         )
     with torch.cuda.device_of(arc):
         kernel[(len(arc),)](arc, *tensors, arc.shape[1], int(single_root), **constants, num_warps=WARPS)
+
+
+BACKEND = SimpleNamespace(
+    decode=decode, marginalize=marginalize, topk=tensor.BACKEND.topk, sample=tensor.BACKEND.sample
+)

@@ -8,12 +8,11 @@ Each item covers positions `s` to `t`, both included:
 The goal is `right[0, n]`. Time is O(n³), in O(n) tensor operations.
 """
 
-from functools import partial
-
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from tagstruct.charts import autodiff
+from tagstruct.charts import parts
+from tagstruct.charts.autodiff import Recurrence
 from tagstruct.charts.semirings import Semiring
 from tagstruct.charts.spans import Spans, at_length, dot, ones, without_root
 
@@ -45,6 +44,4 @@ def inside(
     return at_length(goals, lengths)
 
 
-recurrence = autodiff.Recurrence(inside)
-decode, log_partition = recurrence.decode, recurrence.log_partition
-marginalize = partial(autodiff.marginalize, log_partition)
+BACKEND = Recurrence(inside, parts.centered, parts.marked_heads)

@@ -4,11 +4,11 @@ from jaxtyping import Float
 from torch import Tensor
 
 from tagstruct.charts.checks import Lengths
-from tagstruct.charts.projective import ProjectiveDistribution
+from tagstruct.charts.dependency import TreeDistribution
 
 
-class Grandchild(ProjectiveDistribution[tuple[Tensor, Tensor, Tensor]]):
-    """Projective trees scored by arcs, siblings and grandchildren (Carreras 2007), in O(n⁴) time and memory.
+class Grandchild(TreeDistribution[tuple[Tensor, Tensor, Tensor]]):
+    """Projective trees scored by arcs, siblings and grandchildren (Carreras 2007), in O(n⁴) time.
 
     Args:
         arc: The score of each arc, or of each arc and label. Position 0 is the root.
@@ -17,11 +17,11 @@ class Grandchild(ProjectiveDistribution[tuple[Tensor, Tensor, Tensor]]):
             from `head` to `mod`. A side with no modifiers scores nothing.
         lengths: The number of words in each sentence. By default none is padded.
         single_root: Whether the root takes exactly one modifier, or any number.
-        backend: "tensor", the only one.
+        backend: "numba" or "tensor". By default "numba" on the CPU and "tensor" elsewhere.
     """
 
-    _package = __name__
-    _backends = ("tensor",)
+    _chart = "grandchild"
+    _backends = ("numba", "tensor")
 
     def __init__(
         self,

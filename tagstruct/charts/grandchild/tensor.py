@@ -10,13 +10,13 @@ label in the items, since only arcs have labels. Time is O(n⁴), in O(n) tensor
 """
 
 import math
-from functools import partial
 
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from tagstruct.charts import autodiff
+from tagstruct.charts import parts
+from tagstruct.charts.autodiff import Recurrence
 from tagstruct.charts.semirings import Semiring
 from tagstruct.charts.spans import Spans, at_length, dot, ones, without_root
 
@@ -78,6 +78,4 @@ def _by_position(
     return halves.new_full((*shape, starts, len(position)), -math.inf).scatter(-1, index, halves).mT
 
 
-recurrence = autodiff.Recurrence(inside)
-decode, log_partition = recurrence.decode, recurrence.log_partition
-marginalize = partial(autodiff.marginalize, log_partition)
+BACKEND = Recurrence(inside, parts.centered, parts.marked_heads)

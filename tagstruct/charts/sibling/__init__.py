@@ -4,10 +4,10 @@ from jaxtyping import Float
 from torch import Tensor
 
 from tagstruct.charts.checks import Lengths
-from tagstruct.charts.projective import ProjectiveDistribution
+from tagstruct.charts.dependency import TreeDistribution
 
 
-class Sibling(ProjectiveDistribution[tuple[Tensor, Tensor]]):
+class Sibling(TreeDistribution[tuple[Tensor, Tensor]]):
     """Projective trees scored by arcs and adjacent siblings (McDonald and Pereira 2006), in O(n³) time.
 
     Args:
@@ -19,7 +19,7 @@ class Sibling(ProjectiveDistribution[tuple[Tensor, Tensor]]):
         backend: "numba" or "tensor". By default "numba" on the CPU and "tensor" elsewhere.
     """
 
-    _package = __name__
+    _chart = "sibling"
     _backends = ("numba", "tensor")
 
     def __init__(

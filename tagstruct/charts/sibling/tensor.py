@@ -8,13 +8,12 @@ The paper is "Online learning of approximate dependency parsing algorithms". The
 Time is O(n³), in O(n) tensor operations.
 """
 
-from functools import partial
-
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from tagstruct.charts import autodiff
+from tagstruct.charts import parts
+from tagstruct.charts.autodiff import Recurrence
 from tagstruct.charts.semirings import Semiring
 from tagstruct.charts.spans import Spans, at_length, dot, ones, without_root
 
@@ -72,6 +71,4 @@ def _by_width(sibling: Float[Tensor, "semiring batch head sibling mod"]) -> list
     return [piece.unflatten(2, index.shape).unbind(2) for piece, index in zip(pieces, indices, strict=True)]
 
 
-recurrence = autodiff.Recurrence(inside)
-decode, log_partition = recurrence.decode, recurrence.log_partition
-marginalize = partial(autodiff.marginalize, log_partition)
+BACKEND = Recurrence(inside, parts.centered, parts.marked_heads)

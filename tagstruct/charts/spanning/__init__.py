@@ -4,7 +4,8 @@ from jaxtyping import Float
 from torch import Tensor
 
 from tagstruct.charts.checks import Lengths
-from tagstruct.charts.distribution import TreeDistribution
+from tagstruct.charts.dependency import TreeDistribution, Trees
+from tagstruct.errors import UserError
 
 
 class SpanningTree(TreeDistribution[Tensor]):
@@ -15,10 +16,10 @@ class SpanningTree(TreeDistribution[Tensor]):
         lengths: The number of words in each sentence. By default none is padded.
         single_root: Whether the root takes exactly one modifier, or any number.
         backend: "numba" or "tensor". By default "numba" on the CPU and "tensor" elsewhere.
-            Both find the best tree on the CPU.
+            Both find the best tree, and draw samples, on the CPU.
     """
 
-    _package = __name__
+    _chart = "spanning"
     _backends = ("numba", "tensor")
     _projective = False
 
@@ -30,3 +31,7 @@ class SpanningTree(TreeDistribution[Tensor]):
         backend: str | None = None,
     ) -> None:
         super().__init__([arc], lengths, single_root, backend)
+
+    def topk(self, k: int) -> Trees:
+        """Not available: it needs a dynamic program, which crossing arcs do not have."""
+        raise UserError("SpanningTree has no topk: use argmax or sample, or a projective chart")

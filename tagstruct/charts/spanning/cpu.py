@@ -6,14 +6,16 @@ of float64 goes to the tensor code. Time is O(n³) and memory O(n²), for each t
 
 import math
 from collections.abc import Sequence
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from tagstruct.charts import host
-from tagstruct.charts.host import LOG_RANGE
-from tagstruct.charts.simd import (
+from tagstruct.charts.kernels import host
+from tagstruct.charts.kernels.jobs import LOG_RANGE
+from tagstruct.charts.kernels.simd import (
     LANES,
     Chart,
     RealChart,
@@ -24,7 +26,7 @@ from tagstruct.charts.simd import (
     to_weights,
     zeros,
 )
-from tagstruct.charts.spanning import edmonds, tensor
+from tagstruct.charts.spanning import edmonds, tensor, wilson
 from tagstruct.jit import kernel
 
 # SHARE[k, m] is weight[k, m] / pivot[k] when k is removed, or 0 if m is gone by then. WORD has a cell a word.
@@ -147,9 +149,9 @@ def marginalize(
     outputs = np.empty(batch), np.zeros(arc.shape if with_marginals else (0, 0, 0), arc.dtype)
 
     def run(sentences: np.ndarray) -> None:
-        _matrix_tree(allocate(RealChart, TABLES, size), sentences, arc, words, single_root, *outputs)
+        _matrix_tree(allocate(RealChart, TABLES, size, size), sentences, arc, words, single_root, *outputs)
 
-    host.deal(run, batch, size)
+    host.deal(run, batch, size**3)
     for b in np.flatnonzero(outputs[0] == -np.inf):
         used = slice(words[b] + 1)
         sentence, length = (
@@ -164,4 +166,6 @@ def marginalize(
     return host.tensors(outputs if with_marginals else outputs[:1], lengths.device)
 
 
-decode = edmonds.decode
+BACKEND = SimpleNamespace(
+    marginalize=marginalize, decode=edmonds.decode, sample=partial(wilson.sample, marginalize)
+)

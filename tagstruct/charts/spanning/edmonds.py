@@ -14,7 +14,7 @@ from collections.abc import Sequence
 import numpy as np
 from torch import Tensor
 
-from tagstruct.charts import host
+from tagstruct.charts.kernels import host
 from tagstruct.jit import kernel
 
 
@@ -86,5 +86,5 @@ def decode(scores: Sequence[Tensor], lengths: Tensor, single_root: bool) -> tupl
     arc, words = host.arrays([*scores, lengths])
     batch, size = arc.shape[:2]
     outputs = np.empty(batch, np.bool_), np.zeros((batch, size), np.int64)
-    host.deal(lambda sentences: _best_trees(sentences, arc, words, single_root, *outputs), batch, size)
+    host.deal(lambda sentences: _best_trees(sentences, arc, words, single_root, *outputs), batch, size**3)
     return host.tensors(outputs, lengths.device)

@@ -15,20 +15,21 @@ replace the root's, with no more limit on their number. Time is O(n³), in O(n) 
 import math
 from collections.abc import Sequence
 from functools import partial
+from types import SimpleNamespace
 
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from tagstruct.charts import autodiff
+from tagstruct.charts import autodiff, parts
 from tagstruct.charts.semirings import Log, finite
-from tagstruct.charts.spanning import edmonds
+from tagstruct.charts.spanning import edmonds, wilson
 
 
 def log_partition(
     scores: Sequence[Float[Tensor, "batch head mod"]], lengths: Int[Tensor, "batch"], single_root: bool
 ) -> Float[Tensor, "batch"]:
-    (weight,), total = autodiff.centered(scores, lengths)
+    (weight,), total = parts.centered(scores, lengths)
     rooted = torch.full_like(lengths, not single_root, dtype=torch.bool)  # Does the root count in pivots?
     for k in range(weight.shape[1] - 1, 0, -1):
         into, out_of, weight = weight[:, :k, k], weight[:, k, :k], weight[:, :k, :k]
@@ -44,5 +45,10 @@ def log_partition(
     return total
 
 
-decode = edmonds.decode
 marginalize = partial(autodiff.marginalize, log_partition)
+BACKEND = SimpleNamespace(
+    log_partition=log_partition,
+    marginalize=marginalize,
+    decode=edmonds.decode,
+    sample=partial(wilson.sample, marginalize),
+)

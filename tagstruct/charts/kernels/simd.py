@@ -6,7 +6,6 @@ a kernel `chart[item, w, s]` is the vector of items that start at `s, ..., s + 7
 `chart.cells[item, w, s]` is one plain number. Nothing checks bounds: rows end in a margin of `LANES` cells.
 
 LLVM lowers the vectors to whatever the processor has. Its own vectoriser leaves `max` and `exp` scalar.
-Numba's cache does not watch this file: after an edit, delete the kernels' `__pycache__` folders.
 """
 
 import math
@@ -52,14 +51,18 @@ class RealChart(Chart):
     """Probabilities, with ordinary arithmetic."""
 
 
-def allocate(semiring: type[Chart], items: int, size: int) -> Chart:
-    """An uninitialised chart with `items` tables, for sentences of up to `size` positions."""
+class CeilingChart(Chart):
+    """Upper bounds on probabilities: what would underflow, or nearly overflow, is rounded up."""
+
+
+def allocate(semiring: type[Chart], tables: int, rows: int, columns: int) -> Chart:
+    """An uninitialised chart, with a margin after its columns."""
     # Rows start on a cache line and take an odd number of them, so that columns spread over the cache.
-    row = ((size + 2 * LANES - 1) // LANES | 1) * LANES
-    memory = np.empty(items * size * row + LANES)
+    row = ((columns + 2 * LANES - 1) // LANES | 1) * LANES
+    memory = np.empty(tables * rows * row + LANES)
     start = -memory.ctypes.data // memory.itemsize % LANES
-    cells = memory[start : start - LANES].reshape(items, size, row)
-    return RealChart(cells, 0.0, 1.0) if semiring is RealChart else semiring(cells)
+    cells = memory[start : start - LANES].reshape(tables, rows, row)
+    return semiring(cells, 0.0, 1.0) if semiring in _REAL else semiring(cells)
 
 
 @register_jitable
@@ -80,10 +83,16 @@ def weight_of(chart: Chart, score: float) -> float:
     return score if chart.one == 0 else math.exp(score)
 
 
+@register_jitable
+def times(chart: Chart, x: float, y: float) -> float:
+    """The semiring's product of two weights."""
+    return x + y if chart.one == 0 else x * y
+
+
 @_intrinsic
 def zeros(_: Any, chart: Any) -> Any:
     """A vector of the semiring's zero."""
-    zero = _constant(0.0 if chart.instance_class is RealChart else -math.inf)
+    zero = _constant(0.0 if chart.instance_class in _REAL else -math.inf)
     return _Lanes(chart.instance_class)(chart), lambda *_: zero
 
 
@@ -113,9 +122,16 @@ def summed(_: Any, lanes: Any) -> Any:
 
 
 @_intrinsic
+def first_lane(_: Any, lanes: Any) -> Any:
+    """The weight in a vector's first lane."""
+    lane = ir.IntType(32)(0)
+    return types.float64(lanes), lambda context, builder, _, values: builder.extract_element(*values, lane)
+
+
+@_intrinsic
 def to_weights(_: Any, lanes: Any) -> Any:
     """The semiring's weights for a vector of scores, none above 700."""
-    convert = _exp if lanes.semiring is RealChart else _same
+    convert = _WEIGHTS[lanes.semiring]
     return lanes(lanes), lambda context, builder, signature, values: convert(builder, *values)
 
 
@@ -162,10 +178,14 @@ def _max(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
 
 
 def _polynomial(builder: ir.IRBuilder, x: ir.Value, coefficients: Sequence[float]) -> ir.Value:
-    total = _constant(coefficients[-1])
-    for coefficient in reversed(coefficients[:-1]):
-        total = _add(builder, _multiply(builder, total, x), _constant(coefficient))
-    return total
+    """By Estrin's scheme, whose products do not wait for each other as Horner's do."""
+    terms = [_constant(coefficient) for coefficient in coefficients]
+    while len(terms) > 1:
+        pairs = zip(terms[::2], terms[1::2], strict=False)
+        unpaired = terms[-1:] if len(terms) % 2 else []
+        terms = [_add(builder, low, _multiply(builder, high, x)) for low, high in pairs] + unpaired
+        x = _multiply(builder, x, x)
+    return terms[0]
 
 
 def _exp(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
@@ -191,8 +211,35 @@ def _log_add_exp(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
     return _add(builder, high, _multiply(builder, z, series))
 
 
-_PLUS = {MaxChart: _max, LogChart: _log_add_exp, RealChart: _add}
-_TIMES = {MaxChart: _add, LogChart: _add, RealChart: _multiply}
+def _call_log_add_exp(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
+    """A copy of `_log_add_exp` at every `+` would be slow to compile."""
+    signature = ir.FunctionType(_VECTOR, [_VECTOR, _VECTOR])
+    function = cgutils.get_or_insert_function(builder.module, signature, "tagstruct_log_add_exp")
+    if function.is_declaration:
+        function.linkage = "linkonce_odr"
+        function.attributes.add("noinline")
+        body = ir.IRBuilder(function.append_basic_block())
+        body.ret(_log_add_exp(body, *function.args))
+    return builder.call(function, [x, y])
+
+
+def _round_up(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    x = _max(builder, _constant(math.exp(-700)), x)
+    return builder.select(builder.fcmp_ordered(">", x, _constant(math.exp(670))), _constant(math.inf), x)
+
+
+def _multiply_up(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
+    return _round_up(builder, _multiply(builder, x, y))
+
+
+def _exp_up(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    return _round_up(builder, _exp(builder, x))
+
+
+_REAL = RealChart, CeilingChart
+_PLUS = {MaxChart: _max, LogChart: _call_log_add_exp, RealChart: _add, CeilingChart: _add}
+_TIMES = {MaxChart: _add, LogChart: _add, RealChart: _multiply, CeilingChart: _multiply_up}
+_WEIGHTS = {MaxChart: _same, LogChart: _same, RealChart: _exp, CeilingChart: _exp_up}
 
 
 # Teaching Numba the vector type and its operators.

@@ -1,0 +1,75 @@
+"""Distributions over dependency trees. A tree is the head of each position, with the root at 0."""
+
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor
+
+from tagstruct.charts import checks, parts
+from tagstruct.charts.distribution import Distribution, Marginals
+
+_SECOND_ORDER = {"sibling": "[batch, head, sibling, mod]", "grandchild": "[batch, head, mod, child]"}
+
+
+class Trees(NamedTuple):
+    """Several trees for each sentence. One that does not exist scores `-inf`, and its heads are all 0."""
+
+    heads: Int[Tensor, "tree batch position"]
+    labels: Int[Tensor, "tree batch position"] | None
+    scores: Float[Tensor, "tree batch"]
+
+
+class TreeDistribution(Distribution[Marginals, Trees]):
+    """Its scores are a prefix of `(arc, sibling, grandchild)`, and `lengths` does not count the root."""
+
+    _labelled_shape = "arc scores of shape [batch, head, mod, label]"
+    _projective: ClassVar[bool] = True
+
+    def __init__(
+        self, scores: Sequence[Tensor], lengths: checks.Lengths, single_root: bool, backend: str | None
+    ) -> None:
+        arc, *others = checks.scores(**dict(zip(["arc", *_SECOND_ORDER], scores, strict=False)))
+        checks.square("arc", arc, "head, mod", "head and mod both count the root and at least one word")
+        for (name, axes), other in zip(_SECOND_ORDER.items(), others, strict=False):
+            checks.shape(name, other, axes, [*arc.shape[:3], arc.shape[1]])
+        reason = "lengths counts words, and the first position of arc is the root"
+        super().__init__(
+            [arc, *others], checks.lengths(lengths, arc, arc.shape[1] - 1, reason), single_root, backend
+        )
+
+    @property
+    def single_root(self) -> bool:
+        """Whether the root takes exactly one modifier, or any number."""
+        return self._single_root
+
+    def log_prob(
+        self, heads: Int[Tensor, "batch position"], labels: Int[Tensor, "batch position"] | None = None
+    ) -> Float[Tensor, "batch"]:
+        """The log-probability of a tree, over all its labellings if `labels` is left out.
+
+        It is `-inf`, with no gradient, if `heads` is not a tree of this chart or has a forbidden part.
+        """
+        words = parts.words(self.lengths, self._scores[0].shape[1])
+        heads = checks.indices("heads", heads, "[batch, position]", words, self.lengths[:, None])
+        valid = parts.is_tree(heads, self.lengths, self.single_root, self._projective)
+        return self._log_prob(heads, labels, valid)
+
+    def _shape(self) -> list[int]:
+        return list(self._scores[0].shape[:2])
+
+    def _is_part(self) -> Bool[Tensor, "batch head mod"]:
+        return parts.arcs(self.lengths, self._scores[0].shape[1])
+
+    def _main_parts(self, structures: Tensor) -> tuple[tuple[Tensor, ...], Tensor]:
+        batch, size = structures.shape[-2:]
+        b, mod = torch.arange(batch, device=structures.device), torch.arange(size, device=structures.device)
+        return (b[:, None], structures, mod), parts.words(self.lengths, size)
+
+    def _other_scores(self, structures: Tensor) -> list[tuple[Tensor, Tensor]]:
+        others = self._scores[1:]
+        return parts.second_order_scores(others, self.lengths, structures) if others else []
+
+    def _several(self, structures: Tensor, labels: Tensor | None, scores: Tensor) -> Trees:
+        return Trees(structures, labels, scores)

@@ -1,0 +1,12 @@
+"""What the Numba kernels of all dense charts share.
+
+A chart's `cpu.py` describes one sentence: how to load its scores, its inside and outside passes, and the
+rules that build each item (`sentence.Sentence`). Everything else is written once, here:
+
+    simd      arithmetic on eight items at a time, in any semiring
+    walks     from a filled chart to its k best structures, or to samples
+    jobs      the steps that each of those takes on one sentence
+    host      batches, threads, and what to do when float64's range runs out
+
+Numba's cache watches only a chart's own file: after an edit here, delete the charts' `__pycache__` folders.
+"""

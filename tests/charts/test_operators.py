@@ -1,0 +1,138 @@
+"""The charts under `torch.compile` and `torch.func`, as operators, and on a device with no float64."""
+
+from functools import partial
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_map_only
+
+from tagstruct.charts import DependencyCRF, Eisner, LinearChainCRF, SpanningTree, TreeCRF, devices
+from tagstruct.errors import UserError
+
+from .cases import cases, log_prob, marginals
+
+LENGTHS = [4, 2]
+kernels = cases(lambda case: case.backend == "numba" and case.device == "cpu")
+
+
+@pytest.fixture(autouse=True)
+def forget_compiled_code():
+    yield
+    torch.compiler.reset()
+
+
+def compiled(function, **options):
+    return torch.compile(function, fullgraph=True, backend="aot_eager", **options)
+
+
+def loss(case, scores, lengths):
+    """A number that depends on all that has a gradient."""
+    dist = case(scores, lengths)
+    gold = log_prob(dist, dist.argmax, dist.argmax_labels if scores[0].dim() == 4 else None)
+    return (gold + dist.max + dist.entropy).sum() + marginals(dist)[0].square().sum()
+
+
+def with_gradients(function, scores):
+    scores = [score.clone().requires_grad_() for score in scores]
+    value, *others = function(scores)
+    return value, torch.autograd.grad(value, scores), others
+
+
+@kernels
+def test_compiled_values_and_gradients(case):
+    def function(scores):
+        dist, other = case(scores, lengths), case([2 * score for score in scores], LENGTHS)
+        best = dist.mbr if case.chart is SpanningTree else dist.topk(3)[0]
+        return loss(case, scores, lengths) + dist.kl(other).sum(), best, dist.sample(2)[0]
+
+    lengths, results = torch.tensor(LENGTHS), []
+    for version in (function, compiled(function)):
+        torch.manual_seed(0)
+        results.append(with_gradients(version, case.scores(LENGTHS, labels=2)))
+    torch.testing.assert_close(*results)
+
+
+@cases(lambda case: case.chart is Eisner)
+def test_one_graph_serves_every_length_and_still_checks_them(case, monkeypatch):
+    def function(scores, lengths):
+        dist = case(scores, lengths)
+        return -dist.log_prob(dist.argmax).sum(), dist.argmax
+
+    monkeypatch.setattr("tagstruct.charts.autodiff.hessian_product", None)  # A loss has no need of it.
+    fast = compiled(function, dynamic=True)
+    for lengths, stance in [([3, 2], "default"), ([2, 5, 1], "fail_on_recompile")]:
+        scores, lengths = case.scores(lengths), torch.tensor(lengths)
+        with torch.compiler.set_stance(stance):
+            results = [with_gradients(partial(f, lengths=lengths), scores) for f in (function, fast)]
+        torch.testing.assert_close(*results)
+    with pytest.raises(UserError, match=r"lengths\[0\] is 20"):
+        with_gradients(partial(fast, lengths=10 * lengths), scores)
+
+
+@pytest.mark.parametrize("crf", [DependencyCRF, TreeCRF, LinearChainCRF])
+def test_compiled_drop_ins(crf):
+    def function(scores):
+        dist = crf(*scores, lengths)
+        return dist.log_prob(dist.argmax).sum(), dist.marginals
+
+    lengths = torch.tensor([3, 2])
+    scores = [torch.randn(2, 3, 3, 3, dtype=torch.float64, generator=torch.Generator().manual_seed(0))]
+    torch.testing.assert_close(with_gradients(compiled(function), scores), with_gradients(function, scores))
+
+
+@cases()
+def test_func_grad(case):
+    scores, function = case.scores(LENGTHS, labels=2), partial(loss, case, lengths=LENGTHS)
+    _, expected, _ = with_gradients(lambda scores: [function(scores)], scores)
+    torch.testing.assert_close(torch.func.grad(function)(scores), expected)
+
+
+class Calls(TorchDispatchMode):
+    """Notes our operators' arguments, and the dtype of every tensor made, inside those operators too."""
+
+    def __init__(self):
+        super().__init__()
+        self.ours, self.dtypes = {}, set()
+
+    def __torch_dispatch__(self, operator, types, arguments=(), options=None):
+        if operator.namespace == "tagstruct":
+            self.ours[operator] = arguments
+            with self:
+                return operator.redispatch(torch.DispatchKeySet(torch.DispatchKey.CPU), *arguments)
+        result = operator(*arguments, **options or {})
+        self.dtypes |= {result.dtype} if isinstance(result, torch.Tensor) else set()
+        return result
+
+
+def use_everything(case, scores):
+    scores = [score.requires_grad_() for score in scores]
+    loss(case, scores, LENGTHS).backward()
+    dist = case([score.detach() for score in scores], LENGTHS)
+    dist.kl(dist.restrict(scores[0] < 9))
+    if case.chart is not SpanningTree:  # Which samples on the CPU.
+        dist.topk(2), dist.sample(2)
+
+
+@cases(lambda case: case.backend == "numba" or case.chart is Eisner)
+def test_opcheck(case):
+    with Calls() as calls:
+        use_everything(case, case.scores(LENGTHS, labels=2 * (case.chart is Eisner)))
+    assert torch.ops.tagstruct.marginalize.default in calls.ours
+    for operator, arguments in calls.ours.items():
+        arguments = tree_map_only(torch.Tensor, torch.detach, arguments)
+        if operator is torch.ops.tagstruct.marginalize.default:
+            chart, backend, scores, *others, _ = arguments
+            arguments = chart, backend, [score.clone().requires_grad_() for score in scores], *others, True
+        elif case[:2] != (Eisner, "numba") and not operator.name().endswith(("decode", "topk", "sample")):
+            continue  # The others are the same for every chart.
+        assert set(torch.library.opcheck(operator, arguments).values()) == {"SUCCESS"}
+
+
+@cases(lambda case: case[1:] == ("tensor", "cpu"))
+def test_no_float64_on_a_device_that_lacks_it(case, monkeypatch):
+    monkeypatch.setattr(devices, "_WITHOUT_FLOAT64", {"cpu"})
+    scores = case.scores(LENGTHS, labels=2, dtype=torch.float32)
+    with Calls() as calls:
+        use_everything(case, scores)
+    assert torch.float32 in calls.dtypes and torch.float64 not in calls.dtypes
