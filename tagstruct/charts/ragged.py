@@ -4,6 +4,8 @@ The rows of all groups lie one after another. `counts[g]` is the size of group g
 row, and `owner[i]` the group of row i. Owners are sorted.
 """
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -45,3 +47,13 @@ def log_sums(values: Tensor, owner: Tensor, groups: int) -> Tensor:
 def where(mask: Tensor) -> Tensor:
     """The rows at which `mask` is not zero."""
     return mask.nonzero().squeeze(1)
+
+
+def group_by_length(lengths: Sequence[int], numbers: Sequence[int], size: int) -> list[list[int]]:
+    """Groups of `numbers` of like length, each at most `size` when padded, or else a single one."""
+    groups: list[list[int]] = []
+    for number in sorted(numbers, key=lengths.__getitem__):
+        if not groups or (len(groups[-1]) + 1) * lengths[number] > size:
+            groups.append([])
+        groups[-1].append(number)
+    return groups
