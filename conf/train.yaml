@@ -10,6 +10,7 @@ defaults:
   - optimizer@pruner.optimizer: eg
   - logger: local
   - _self_
+  - encoder: none
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
@@ -21,6 +22,7 @@ threads: null     # null: all cores
 device: cpu
 backend: null     # numba or tensor; null follows the device
 tags: predicted   # or given
+pretrained: FacebookAI/xlm-roberta-base  # what encoder.name is by default; a recipe may name another
 data:
   encoding: utf-8
   skip_bad: false

@@ -21,7 +21,7 @@ from hydra.utils import instantiate
 
 import tagstruct
 from tagstruct.metrics import score_attachments, score_brackets
-from tagstruct.models.parser import Result
+from tagstruct.pipeline.result import Result
 from tagstruct.treebank import Sentence
 
 TIMED_WORDS = 150_000

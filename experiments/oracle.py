@@ -7,12 +7,12 @@ from pathlib import Path
 
 import runs
 from hydra.utils import instantiate
+from tagstruct.models.batch import Width
+from tagstruct.training.supervision import Supervision
 
 from tagstruct.grammar import HeadRules
 from tagstruct.models import storage
-from tagstruct.models.batch import Width
 from tagstruct.training.evaluation import Evaluator
-from tagstruct.training.supervision import Supervision
 
 BEAMS = [(1e-2, 10, 10, 30), (1e-3, 10, 10, 30), (4e-4, 10, 20, 70), (2e-4, 10, 20, 70)]
 FIGURES = "arcs_per_word", "discarded", "gold_coverage", "oracle_recall", "oracle_f1"

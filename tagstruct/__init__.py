@@ -3,7 +3,7 @@
 Nothing heavy is imported here, so that `tagstruct.charts` and `tagstruct --help` load only what they need.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,11 +22,19 @@ def load(
     device: "str | torch.device" = "cpu",
     *,
     scorer: "Callable[..., torch.nn.Module] | None" = None,
+    classes: Iterable[type] = (),
+    backend: str | None = None,
 ) -> "Parser":
-    """Open a saved model. One that was trained with your own scorer needs that class as `scorer`."""
+    """Open a saved model. It never imports code, so any of your own that it was trained with must be given.
+
+    Args:
+        scorer: Your scorer's class.
+        classes: The classes of your components, and of your scorers if there are several.
+        backend: Where the charts run: `numba` on the CPU, or `tensor` on `device`.
+    """
     from tagstruct.models import storage
-    from tagstruct.models.cascade import usable_device
     from tagstruct.models.parser import Parser
+    from tagstruct.pipeline.pipeline import usable_device
 
     place = usable_device(device)
-    return Parser(storage.load(Path(path).expanduser(), scorer).place(place))
+    return Parser(storage.load(Path(path).expanduser(), scorer, classes).place(place, backend))

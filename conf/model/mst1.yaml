@@ -1,9 +1,16 @@
 # The edge-factored dependency parser of McDonald, Crammer and Pereira (2005).
 name: mst1
+formalism: dependencies
+components:  # in order; `settings` names the section that has the schedule and the thresholds
+  tagger: {type: tagger, settings: tagger}
+  retagger: {type: retagger, settings: tagger}
+  arcs: {type: arcs, settings: pruner}
+  labels: {type: labels, settings: pruner}
+  full: {type: first_order, settings: model}
 labelled: null  # null follows the training data, here and in the next two
 projective: null
 single_root: null
-passes: 5
-batch_tokens: 200
+passes: [5, 5, 3]  # by the size of the treebank
+batch_tokens: [200, 200, 400]
 mix: 0.15     # the weight of the pruner's log-marginals in parsing
 scorer: null  # {_target_: your.Module} stands in for the linear scorer

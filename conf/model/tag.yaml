@@ -1,7 +1,15 @@
 # The TAG parser of Carreras, Collins and Koo (2008).
 name: tag
+formalism: phrases
+components:  # in order; `settings` names the section that has the schedule and the thresholds
+  tagger: {type: tagger, settings: tagger}
+  retagger: {type: retagger, settings: tagger}
+  spines: {type: spines, settings: pruner}
+  arcs: {type: arcs, settings: pruner}
+  labels: {type: labels, settings: pruner}
+  full: {type: second_order, settings: model}
 regular_adjunction: true
-passes: 4
-batch_tokens: 200
+passes: [4, 4, 2]  # by the size of the treebank
+batch_tokens: [200, 200, 400]
 mix: 0.15     # the weight of the pruner's log-marginals in parsing
 scorer: null  # {_target_: your.Module} stands in for the linear scorer

@@ -1,6 +1,6 @@
 passes: 2
-batch_tokens: 400
-folds: 4     # for the jackknife; 0 turns it off
+batch_tokens: [400, 400, 1200]  # by the size of the treebank
+folds: [4, 4, 3]  # for the jackknife; 0 turns it off
 alpha: 1e-3  # keep a word's candidates within this factor of its best,
 caps: {spines: 10, arcs: 10, labels: 30}  # up to this many
 floor: 1e-4  # cached marginals serve any alpha down to this

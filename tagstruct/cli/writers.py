@@ -11,7 +11,7 @@ from tagstruct.treebank import Sentence, format_tree
 from tagstruct.treebank.conllu import format_parse
 
 if TYPE_CHECKING:
-    from tagstruct.models.parser import Result
+    from tagstruct.pipeline.result import Result
 
 _LONGEST_DRAWING = 100  # words; NLTK's drawing recurses, and its cost grows faster than the square
 _FAILED_TREE = "(())"

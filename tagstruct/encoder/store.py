@@ -45,7 +45,9 @@ class VectorStore:
         found = zip(chunks, threads.imap(fetch, chunks), strict=True)
         for chunk, vectors in tqdm(found, "encoding", len(chunks), leave=False, disable=None):
             self._known.update(zip(chunk, vectors.split([len(words) + 1 for words in chunk]), strict=True))
-        log.info("word vectors: %d chunk(s) encoded, %d read from disk", len(encoded), len(chunks) - len(encoded))
+        log.info(
+            "word vectors: %d chunk(s) encoded, %d read from disk", len(encoded), len(chunks) - len(encoded)
+        )
 
     def __call__(self, sentences: Sequence[Words]) -> Float[Tensor, "token layer width"]:
         if not all(words in self._known for words in sentences):

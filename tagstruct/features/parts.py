@@ -49,8 +49,10 @@ class Schema:
             or one of `symbols`.
         attributes: The columns that tokens will have.
         symbols: The model's fixed tables, such as its labels. Each has a column `id`, the row's number.
+        vector_size: The width of a batch's `vectors`, or 0 if there is no encoder.
     """
 
     roles: Mapping[str, Mapping[str, str]]
     attributes: Sequence[str]
     symbols: Mapping[str, Table]
+    vector_size: int = 0

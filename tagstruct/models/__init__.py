@@ -1,1 +1,1 @@
-"""The taggers, pruners and parsers, and how a trained cascade of them is saved and run."""
+"""Trained parsers as users meet them: loading, saving, parsing and explaining."""

@@ -1,130 +1,74 @@
-"""From a batch of sentences to analyses: the best, the k best, and what to do when none survives pruning."""
+"""From sentences of any length to analyses, and what to do when none survives pruning."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import NamedTuple
 
-import torch
-from torch import Tensor
+from tagstruct.charts.ragged import group_by_length
+from tagstruct.errors import UserError
+from tagstruct.models import pieces
+from tagstruct.pipeline.analysis import Analysis
+from tagstruct.pipeline.batch import ANALYSES
+from tagstruct.pipeline.component import Request
+from tagstruct.pipeline.pipeline import Pipeline
+from tagstruct.treebank import Sentence
 
-from tagstruct.charts import ragged
-from tagstruct.grammar import Kind
-from tagstruct.models.batch import Batch
-from tagstruct.models.cascade import Cascade
-from tagstruct.models.classifiers import surviving_spines
-from tagstruct.models.inventory import Analysis
-from tagstruct.models.second_order import SpinalProblem
-from tagstruct.models.stage import Problem, Pruning
-from tagstruct.treebank import TOP, Sentence, format_tree
-
-_DERIVATIONS_A_TREE = 20  # The search for k distinct trees ends after this many times k derivations.
+_BATCH_TOKENS = {"cpu": 2_500}
+_BATCH_TOKENS_ON_A_GPU = 8_000
 
 
-class Request(NamedTuple):
-    """How to parse, and what to find besides the best analysis."""
-
-    pruning: Pruning
-    keep_tags: bool = False
-    k: int = 1
-    probabilities: bool = False
+def batches(pipeline: Pipeline, sentences: Sequence[Sentence]) -> list[list[int]]:
+    """The numbers of the sentences, in groups of like length and of a size that suits the device."""
+    size = _BATCH_TOKENS.get(pipeline.device.type, _BATCH_TOKENS_ON_A_GPU)
+    return group_by_length([len(sentence.words) for sentence in sentences], range(len(sentences)), size)
 
 
-@torch.no_grad()
 def analyse(
-    cascade: Cascade, sentences: Sequence[Sentence], request: Request, retries: int = 1
+    pipeline: Pipeline,
+    sentences: Sequence[Sentence],
+    request: Request,
+    cut: Callable[[Sentence], list[Sentence]] = pieces.cut,
 ) -> list[list[Analysis]]:
-    """One or more analyses of each sentence, best first. If none survives, a wider beam is tried."""
-    batch = cascade.prune(sentences, request.keep_tags, request.pruning)
-    found = Decoder(cascade, batch, sentences, request).analyses()
-    if failed := [i for i, analyses in enumerate(found) if not analyses]:
-        rest = [sentences[i] for i in failed]
-        if retries:
-            others = analyse(
-                cascade, rest, request._replace(pruning=request.pruning.widened(100, 2)), retries - 1
-            )
-        else:
-            others = [[analysis] for analysis in _last_resort(cascade, batch.select(failed), rest, request)]
-        for i, analyses in zip(failed, others, strict=True):
-            found[i] = analyses
+    """The analyses of each sentence, best first. Only a sentence with no words has none."""
+    cuts = [cut(sentence) for sentence in sentences]
+    flat = [piece for sentence_pieces in cuts for piece in sentence_pieces]
+    found: dict[int, list[Analysis]] = {}
+    for group in batches(pipeline, flat):
+        found.update(zip(group, _analyse_batch(pipeline, [flat[i] for i in group], request), strict=True))
+    in_order = (found[i] for i in range(len(flat)))
+    return [_joined(list(islice(in_order, len(sentence_pieces)))) for sentence_pieces in cuts]
+
+
+def _joined(by_piece: list[list[Analysis]]) -> list[Analysis]:
+    if len(by_piece) > 1:
+        return [pieces.join([analyses[0] for analyses in by_piece])]
+    return by_piece[0] if by_piece else []
+
+
+def _analyse_batch(
+    pipeline: Pipeline, sentences: Sequence[Sentence], request: Request
+) -> list[list[Analysis]]:
+    """If nothing of a sentence survives, a long one is cut short, and a short one is pruned less."""
+    batch = pipeline.annotate(pipeline.batch(sentences, request.keep_tags), request)
+    found = list(batch.annotations[ANALYSES])
+    failed = [i for i, analyses in enumerate(found) if not analyses]
+    long = [i for i in failed if len(sentences[i].words) > pieces.LONG_WORDS]
+    short = [i for i in failed if len(sentences[i].words) <= pieces.LONG_WORDS]
+    again = analyse(pipeline, [sentences[i] for i in long], request, cut=pieces.chop)
+    again += _second_try(pipeline, [sentences[i] for i in short], request) if short else []
+    for i, analyses in zip(long + short, again, strict=True):
+        found[i] = analyses
     return found
 
 
-class Decoder:
-    """The last stage's chart over a pruned batch."""
-
-    def __init__(
-        self, cascade: Cascade, batch: Batch, sentences: Sequence[Sentence], request: Request
-    ) -> None:
-        self.cascade, self.batch, self.sentences, self.request = cascade, batch, sentences, request
-        self.problem: Problem = cascade.final.problem(batch, request.pruning)
-        self.scores = self.problem.scores() / cascade.final.temperature
-        self.marginals = self.problem.marginals(self.scores)[1] if request.probabilities else None
-
-    def analyses(self) -> list[list[Analysis]]:
-        if self.request.k > 1:
-            return self._distinct()
-        return [[analysis] if analysis else [] for analysis in self.read(self.problem.best(self.scores))]
-
-    def read(self, used: Tensor) -> list[Analysis | None]:
-        columns = self.cascade.final.read(self.problem, used)
-        analyses = self.cascade.read(self.batch, columns, self.sentences, self.request.keep_tags)
-        if self.marginals is None:
-            return analyses
-        confidence = iter(
-            self.cascade.final.confidence(self.problem, self.marginals, columns["head"]).tolist()
-        )
-        rows = [tuple(islice(confidence, 1, len(sentence.words) + 1)) for sentence in self.sentences]
-        return [a and a._replace(probabilities=row) for a, row in zip(analyses, rows, strict=True)]
-
-    def _distinct(self) -> list[list[Analysis]]:
-        """A tree may have several derivations, and counts by its best. Sentences advance in step."""
-        problem, k = self.problem, self.request.k
-        assert isinstance(problem, SpinalProblem)
-        totals, ranked = (
-            problem.chart(problem.by_type(self.scores), False).tolist(),
-            problem.ranked(self.scores),
-        )
-        trees: list[dict[Hashable, Analysis]] = [{} for _ in self.sentences]
-        for _ in range(k * _DERIVATIONS_A_TREE):
-            step = {i: one for i, own in enumerate(ranked) if len(trees[i]) < k for one in islice(own, 1)}
-            if not step:
-                break
-            used = torch.zeros_like(self.scores)
-            used[[part for _, parts in step.values() for part in parts]] = 1
-            for i, analysis in enumerate(self.read(used)):
-                if analysis:
-                    log_probability = min(0.0, step[i][0] - totals[i])
-                    trees[i].setdefault(
-                        self._tree(analysis), analysis._replace(log_probability=log_probability)
-                    )
-        return [list(own.values()) for own in trees]
-
-    def _tree(self, analysis: Analysis) -> Hashable:
-        if analysis.relations is None:
-            return format_tree(analysis.derivation.to_tree())
-        return analysis.dependencies(self.cascade.blueprint.structure.labelled)
-
-
-def _last_resort(
-    cascade: Cascade, batch: Batch, sentences: Sequence[Sentence], request: Request
-) -> list[Analysis]:
-    """The arc pruner's best tree, with each word's best spine and label, and all modifiers at the top."""
-    size, inventory = len(batch.tokens), cascade.inventory
-    problem = cascade.stages["arcs"].problem(batch, request.pruning)
-    arcs = problem.candidates.take(ragged.where(problem.best(problem.scores())))
-    head = torch.zeros_like(batch.tokens.position).index_copy_(0, arcs.token, arcs.head)
-    labels = batch.candidates["labels"]
-    label = labels.take(ragged.where(labels.head == head[labels.token])).best(size, missing=2)
-    spine = surviving_spines(batch, request.pruning, training=False).best(size)
-    columns = {"spine": spine, "head": head, "label": label, "level": head * 0}
-    phrase = next((spine for spine in inventory.spines[1:] if spine), (TOP,))
-    analyses = []
-    for analysis in filter(None, cascade.read(batch, columns, sentences, request.keep_tags)):
-        d, governors = analysis.derivation, set(analysis.derivation.heads)
-        spines = tuple(spine or (phrase if h in governors else ()) for h, spine in enumerate(d.spines, 1))
-        levels = tuple(len(spines[h - 1]) - 1 if h else 0 for h in d.heads)
-        derivation = replace(d, spines=spines, levels=levels, kinds=(Kind.SISTER,) * len(spines))
-        unknown = (0.0,) * len(spines) if request.probabilities else None
-        analyses.append(Analysis(derivation, analysis.relations, unknown, fallback=True))
-    return analyses
+def _second_try(pipeline: Pipeline, sentences: Sequence[Sentence], request: Request) -> list[list[Analysis]]:
+    """With wider thresholds, and then by the components' last resort."""
+    request = request._replace(pruning=request.pruning.widened())
+    batch = pipeline.annotate(pipeline.batch(sentences, request.keep_tags), request)
+    found = list(batch.annotations[ANALYSES])
+    if failed := [i for i, analyses in enumerate(found) if not analyses]:
+        rescued = pipeline.rescue(batch.select(failed), request).annotations[ANALYSES]
+        for i, analyses in zip(failed, rescued, strict=True):
+            if not analyses:
+                raise UserError(f"{sentences[i].where or 'A sentence'}: no component gave an analysis.")
+            found[i] = analyses
+    return found

@@ -13,7 +13,6 @@ from torch import Tensor
 
 from tagstruct.charts import ragged
 from tagstruct.errors import UserError
-from tagstruct.features import LinearScorer
 from tagstruct.features.hashing import hash_text, previous_with_tag, shifted, tokens_between
 from tagstruct.features.lexicon import Lexicon
 from tagstruct.features.parts import TOKEN, Table
@@ -21,12 +20,15 @@ from tagstruct.features.spans import span_table
 from tagstruct.features.templates import BETWEEN, Atom
 from tagstruct.grammar import Kind
 from tagstruct.grammar.drawing import draw_arcs, draw_spines
-from tagstruct.models.cascade import Cascade
-from tagstruct.models.decoding import Decoder, Request
-from tagstruct.models.inventory import BARE, NOTHING, ROOT, Label
-from tagstruct.models.parser import Parser, Result
+from tagstruct.models.parser import Parser
 from tagstruct.models.pieces import WHOLE_WORDS
-from tagstruct.models.stage import Problem
+from tagstruct.pipeline.analysis import BARE, NOTHING, ROOT, Label
+from tagstruct.pipeline.component import Request
+from tagstruct.pipeline.formalisms import Formalism
+from tagstruct.pipeline.pipeline import Pipeline
+from tagstruct.pipeline.problem import Problem
+from tagstruct.pipeline.result import Result
+from tagstruct.pipeline.scorer import Linear
 from tagstruct.treebank import Sentence
 
 _HOW = {
@@ -82,7 +84,7 @@ class Explanation:
             lines.append(f"{decision.description}  (score {decision.score:+.2f} from {count} features)")
             lines += [f"  {weight:+7.3f}  {part}: {name}" for part, name, weight in decision.features[:top]]
         if not self.decisions:
-            lines.append("No analysis survived pruning, so the full model did not choose this parse.")
+            lines.append("This is a fallback, pieced or a last resort, so the full model did not choose it.")
         return "\n".join(lines)
 
     __repr__ = text
@@ -93,28 +95,30 @@ def explain(
     parser: Parser, sentence: Sentence | Sequence[str], *, keep_tags: bool = False, setting: str = "accurate"
 ) -> Explanation:
     """Parse one sentence, as `Parser.parse` does, and name the full model's features of the result."""
-    cascade = parser._cascade
-    if not isinstance(cascade.final.scorer, LinearScorer):
-        raise UserError("Only the linear scorer has features to name, and this model has another.")
     [result] = parser.parse([sentence], keep_tags=keep_tags, threads=1, setting=setting)
     if not 0 < len(result.words) <= WHOLE_WORDS:
         raise UserError(f"A sentence to explain needs 1 to {WHOLE_WORDS} words, not {len(result.words):,}.")
 
-    sentences, pruning = [result.sentence], cascade.blueprint.prunings[setting]
+    pipeline = parser._pipeline
+    name, last = list(pipeline.components.items())[-1]
+    pruning = pipeline.spec.prunings[setting]
     features: dict[tuple[int, bool], list[Feature]] = defaultdict(list)
-    for beam in (pruning, pruning.widened(100, 2)):
-        decoder = Decoder(cascade, cascade.prune(sentences, keep_tags, beam), sentences, Request(beam))
-        used = decoder.problem.best(decoder.scores)
-        if decoder.read(used)[0]:
-            names = _Names(cascade, decoder.problem, result.sentence, keep_tags)
-            for position, attaches, feature in _features(decoder.problem, used, names):
+    for request in (Request(pruning, keep_tags), Request(pruning.widened(), keep_tags)):
+        batch = pipeline.annotate(pipeline.batch([result.sentence], keep_tags), request, until=name)
+        problem = last.decisions(batch, request)
+        if not isinstance(problem.scorer, Linear):
+            raise UserError("Only the linear scorer has features to name, and this model has another.")
+        used = problem.best(problem.scores())
+        if used.any() and not result.fallback:
+            names = _Names(pipeline, problem, last.roles, keep_tags)
+            for position, attaches, feature in _features(problem, used, names):
                 # Only the TAG parser chooses spines, and never the root's.
                 if position and (attaches or result.derivation):
                     features[position, attaches].append(feature)
             break
     decisions = (
-        Decision(m, _describe(result, m, attaches), tuple(sorted(own, key=lambda f: -abs(f.weight))))
-        for (m, attaches), own in sorted(features.items())
+        Decision(m, _describe(result, m, attaches), tuple(sorted(found, key=lambda f: -abs(f.weight))))
+        for (m, attaches), found in sorted(features.items())
     )
     return Explanation(result, tuple(decisions))
 
@@ -138,9 +142,9 @@ def _describe(result: Result, m: int, attaches: bool) -> str:
 
 def _features(problem: Problem, used: Tensor, names: "_Names") -> Iterator[tuple[int, bool, Feature]]:
     """Each feature of the parts that are `used`, with its word and whether it is about an attachment."""
-    scorer, tokens = problem.stage.scorer, problem.tokens
-    assert isinstance(scorer, LinearScorer)
-    rows = {name: ragged.where(own) for name, own in problem.by_type(used).items()}
+    assert isinstance(problem.scorer, Linear)
+    scorer, tokens = problem.scorer.module, problem.batch.tokens
+    rows = {name: ragged.where(flags) for name, flags in problem.by_type(used).items()}
     parts = {
         name: {role: c[rows[name]] for role, c in table.items()} for name, table in problem.parts.items()
     }
@@ -168,27 +172,30 @@ def _features(problem: Problem, used: Tensor, names: "_Names") -> Iterator[tuple
 class _Names:
     """The text behind the values of one sentence's attributes. A value that is no text's hash is a number."""
 
-    def __init__(self, cascade: Cascade, problem: Problem, sentence: Sentence, keep_tags: bool) -> None:
-        inventory = cascade.inventory
+    def __init__(
+        self, pipeline: Pipeline, problem: Problem, roles: Mapping[str, Mapping[str, str]], keep_tags: bool
+    ) -> None:
+        inventory = pipeline.inventory
         texts = {ROOT, BARE, NOTHING}
 
         class Recorder(Lexicon):
             def attributes(self, *entry: Any) -> list[str]:  # type: ignore[override]
-                texts.update(own := super().attributes(*entry))
-                return own
+                texts.update(values := super().attributes(*entry))
+                return values
 
-        Recorder(**cascade.blueprint.lexicon.to_dict()).tokens([sentence], keep_tags, cascade.device)
+        recorder = Recorder(**pipeline.spec.lexicon.to_dict())
+        recorder.tokens(problem.batch.sentences, keep_tags, pipeline.chart_device)
         texts.update(tag[:n] for tag in inventory.tags for n in range(len(tag) + 1))
         texts.update(level for spine in inventory.spines for level in spine)
         texts.update(field for label in inventory.labels for field in label if isinstance(field, str))
 
-        self._tokens, self._roles = problem.tokens, problem.stage.roles
+        self._tokens, self._roles = problem.batch.tokens, roles
         self._texts = {hash_text(text): text or '""' for text in texts}
         self._symbols = {**inventory.symbols, "span": span_table()}
         self._items: Mapping[str, Sequence[str]] = {
             "tag": inventory.tags,
             "spine": ["-".join(spine) or BARE for spine in inventory.spines],
-            "label": [_label(label, cascade.blueprint.structure.model) for label in inventory.labels],
+            "label": [_label(label, pipeline.spec.formalism) for label in inventory.labels],
         }
 
     def of(self, part: str, atom: Atom, rows: Tensor) -> list[str]:
@@ -217,9 +224,8 @@ class _Names:
         return numbered[value] if 0 <= value < len(numbered) else self._texts.get(value, str(value))
 
 
-def _label(label: Label, model: str) -> str:
+def _label(label: Label, formalism: Formalism) -> str:
     """Such as `S/VP/NP:left`, `NP/NP/PP:open:right` or `obj:right`."""
-    whole = model == "tag" and label.parent != NOTHING
-    name = f"{label.parent}/{label.child}/{label.top}" if whole else label.relation
+    name = formalism.label_name(label)
     kind = "" if label.kind == Kind.SISTER else _WORDINGS["kind"][label.kind]
     return ":".join(filter(None, (name, kind, _WORDINGS["direction"][label.rightward])))

@@ -1,29 +1,65 @@
-"""Sentences too long for the chart are parsed in pieces, and the analyses joined."""
+"""Long lines are parsed in pieces, and the analyses joined."""
 
+import re
 from collections.abc import Sequence
 from itertools import accumulate, chain, pairwise
 
 from tagstruct.grammar import Derivation, Kind
-from tagstruct.models.inventory import Analysis
-from tagstruct.treebank import TOP, Sentence
+from tagstruct.pipeline.analysis import Analysis
+from tagstruct.treebank import TOP, Sentence, canonical_words
 
 WHOLE_WORDS = 400
-_PIECE_WORDS = 60
-_STOPS = frozenset(".!?;。")
+"""The longest sentence that a chart takes."""
+LONG_WORDS = 80
+"""A longer line that has full stops inside it is taken for a paragraph."""
+
+_PIECE_WORDS = 40
+_FULL_STOP = re.compile("[.!?。！？؟।]+")
+_CLOSING = frozenset(["''", "'", ")", "]", "»", "」", "』"])
+_PAUSES = ";；", ":：", ",，、"  # From the best place to cut to the worst.
 
 
 def cut(sentence: Sentence) -> list[Sentence]:
-    """The sentence itself, no piece if it has no words, or pieces that end at a full stop where they can."""
-    words = sentence.words
-    if len(words) <= WHOLE_WORDS:
-        return [sentence] if words else []
-    ends = [0]
-    while (limit := ends[-1] + _PIECE_WORDS) < len(words):
-        ends.append(next((end for end in range(limit, ends[-1], -1) if words[end - 1] in _STOPS), limit))
-    columns = words, sentence.tags, sentence.fine_tags, sentence.lemmas, sentence.morphology
+    """The sentence itself, no piece if it has no words, or the sentences of a paragraph."""
+    if len(sentence.words) <= LONG_WORDS:
+        return [sentence] if sentence.words else []
+    pieces = _split_at(sentence, _sentence_ends(sentence.words))
     return [
-        Sentence(*(column and column[start:end] for column in columns))  # type: ignore[arg-type]
-        for start, end in pairwise([*ends, len(words)])
+        short for piece in pieces for short in (chop(piece) if len(piece.words) > WHOLE_WORDS else [piece])
+    ]
+
+
+def chop(sentence: Sentence) -> list[Sentence]:
+    """Short pieces, which end at a pause where they can."""
+    words, ends = sentence.words, [0]
+    while (limit := ends[-1] + _PIECE_WORDS) < len(words):
+        places = range(limit, limit - _PIECE_WORDS // 2, -1)
+        pauses = (end for marks in _PAUSES for end in places if words[end - 1] in marks)
+        ends.append(next(pauses, limit))
+    return _split_at(sentence, ends[1:])
+
+
+def _sentence_ends(words: Sequence[str]) -> list[int]:
+    """The places after a full stop and the quotes and brackets that close with it, short of the end."""
+    ends, stopped = [], False
+    for place, word in enumerate(canonical_words(words)):
+        is_stop = word != "..." and bool(_FULL_STOP.fullmatch(word))
+        if stopped and not is_stop and word not in _CLOSING:
+            if word[0].isalnum() or word in ("``", "`", "(", "[", "«", "「"):
+                ends.append(place)
+            stopped = False
+        stopped = stopped or is_stop
+    return ends
+
+
+def _split_at(sentence: Sentence, ends: Sequence[int]) -> list[Sentence]:
+    if not ends:
+        return [sentence]
+    names = "words", "tags", "fine_tags", "lemmas", "morphology"
+    columns = {name: column for name in names if (column := getattr(sentence, name))}
+    return [
+        Sentence(**{name: column[start:end] for name, column in columns.items()})
+        for start, end in pairwise([0, *ends, len(sentence.words)])
     ]
 
 
@@ -37,16 +73,14 @@ def join(pieces: Sequence[Analysis]) -> Analysis:
     starts = accumulate((len(derivation.words) for derivation in derivations), initial=0)
     heads = [head and head + start for d, start in zip(derivations, starts, strict=False) for head in d.heads]
     relations = [relation for piece in pieces for relation in piece.relations or ()]
-    root, *others = (m for m, head in enumerate(heads) if head == 0)
+    probabilities = [probability for piece in pieces for probability in piece.probabilities or ()]
+    root, *later_roots = (m for m, head in enumerate(heads) if head == 0)
     spines[root] += (TOP,)
-    for m in others:
+    for m in later_roots:
         heads[m], levels[m], kinds[m] = root + 1, len(spines[root]) - 1, Kind.SISTER
         if relations:
             relations[m] = "dep"
+        if probabilities:
+            probabilities[m] = 0.0
     derivation = Derivation(*map(tuple, (words, tags, spines, heads, levels, kinds)))  # type: ignore[arg-type]
-    probabilities = [
-        0.0 if head == 0 and piece is not pieces[0] else p
-        for piece in pieces
-        for p, head in zip(piece.probabilities or (), piece.derivation.heads, strict=False)
-    ]
     return Analysis(derivation, tuple(relations) or None, tuple(probabilities) or None, fallback=True)

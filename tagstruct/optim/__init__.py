@@ -1,8 +1,9 @@
 """Learners for structured models. Each is a torch optimizer, and sees parts and charts, never words."""
 
+from tagstruct.optim.descent import Likelihood
 from tagstruct.optim.eg import EG
-from tagstruct.optim.learner import Example, Learner
-from tagstruct.optim.likelihood import Likelihood
+from tagstruct.optim.example import Example
+from tagstruct.optim.learner import Learner
 from tagstruct.optim.mira import MIRA
 from tagstruct.optim.perceptron import Perceptron
 

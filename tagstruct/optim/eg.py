@@ -22,7 +22,8 @@ import torch
 from torch import Tensor
 
 from tagstruct.charts import ragged
-from tagstruct.optim.learner import Example, Learner
+from tagstruct.optim.example import Example
+from tagstruct.optim.learner import Learner
 
 _GROWTH = 1.05
 _FIRST_SQUARE = 0.1

@@ -12,7 +12,9 @@ from collections.abc import Callable, Iterable
 import torch
 from torch import Tensor
 
-from tagstruct.optim.learner import Example, Learner, violation
+from tagstruct.optim.example import Example
+from tagstruct.optim.learner import Learner
+from tagstruct.optim.losses import hinge_loss
 
 
 class MIRA(Learner):
@@ -26,9 +28,9 @@ class MIRA(Learner):
 
     def learn(self, example: Example, number: int) -> float:
         def closure() -> float:
-            scores, difference, margin = violation(example, 1.0)
-            self.backward(scores, difference)
-            return margin
+            loss = hinge_loss(example, cost=1.0)
+            self.backward(loss.scores, loss.gradient)
+            return loss.value
 
         return self.step(closure)
 

@@ -11,7 +11,9 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from tagstruct.optim.learner import Example, Learner, violation
+from tagstruct.optim.example import Example
+from tagstruct.optim.learner import Learner
+from tagstruct.optim.losses import hinge_loss
 
 
 class Perceptron(Learner):
@@ -36,10 +38,10 @@ class Perceptron(Learner):
         self.cost, self.adagrad = cost, adagrad
 
     def learn(self, example: Example, number: int) -> float:
-        scores, difference, margin = violation(example, self.cost)
-        self.backward(scores, difference)
+        loss = hinge_loss(example, self.cost)
+        self.backward(loss.scores, loss.gradient)
         self.step()
-        return margin
+        return loss.value
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]

@@ -76,13 +76,13 @@ class Entry:
         """A checkpoint on the way to this entry."""
         return Entry(self.path and self.path.with_suffix(f".{name}.pt"))
 
-    def read(self) -> State | None:
+    def read(self, mmap: bool = False) -> State | None:
         if self.path is None:
             return None
         try:
             with suppress(PermissionError):  # In a shared folder, the file may be another user's.
                 os.utime(self.path)
-            return torch.load(self.path, "cpu", weights_only=True)
+            return torch.load(self.path, "cpu", weights_only=True, mmap=mmap)
         except FileNotFoundError:
             return None
         except (RuntimeError, EOFError, OSError, pickle.UnpicklingError):
@@ -109,7 +109,11 @@ class Cache:
     folder: Path | None = None
     gigabytes: float = 10.0
 
-    def fetch(self, key: str, compute: Callable[[Entry], State]) -> tuple[State, bool]:
+    def mapped(self, key: str, make: Callable[[], torch.Tensor]) -> torch.Tensor:
+        """The tensor under `key`. It stays on disk, and the system reads its pages as they are used."""
+        return self.fetch(key, lambda _: {"tensor": make()}, mmap=True)[0]["tensor"]
+
+    def fetch(self, key: str, compute: Callable[[Entry], State], mmap: bool = False) -> tuple[State, bool]:
         """The state under `key`, and whether it was there. Of jobs that need it at once, one computes it."""
         if self.folder is None:
             return compute(Entry()), False
@@ -121,11 +125,13 @@ class Cache:
             held = self._lock(key)
         with held:
             writing.remove_drafts(self.folder, key)
-            if (state := entry.read()) is not None:
+            if (state := entry.read(mmap)) is not None:
                 return state, True
             if any(self.folder.glob(f"{key}.*.pt")):
                 log.info("going on from a checkpoint")
             entry.write(state := compute(entry))
+            if mmap:
+                state = entry.read(mmap) or state
             for checkpoint in self.folder.glob(f"{key}.*.pt"):
                 checkpoint.unlink()
             self._evict(self.folder)

@@ -1,8 +1,7 @@
-"""The keys of a training config, their checks, and the recipe that they describe."""
+"""The keys of a training config, and their checks."""
 
 import difflib
 import inspect
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import partial
@@ -10,23 +9,20 @@ from operator import attrgetter
 from typing import Any
 
 import hydra.utils
-import torch
 from hydra.errors import InstantiationException
 from omegaconf import MISSING, DictConfig, OmegaConf
 from omegaconf.errors import ConfigKeyError, MissingMandatoryValue, OmegaConfBaseException
-from torch import nn
-from torch.optim import Optimizer
 
+from tagstruct.conf_folder import CONF
 from tagstruct.errors import UserError
-from tagstruct.models.batch import Width
-from tagstruct.models.cascade import STAGES, usable_device
-from tagstruct.models.stage import Pruning
-from tagstruct.optim import Learner, Likelihood
-from tagstruct.training.loop import Schedule
-from tagstruct.training.pipeline import Recipe
-from tagstruct.training.supervision import Choices
+from tagstruct.pipeline.formalisms import FORMALISMS
+from tagstruct.training.recipe import SIZES
 
-_LOSS_KEYS = "cost", "floor", "average"
+BySize = Any
+"""A whole number, or a list with one for each size of treebank, whose last serves all larger sizes."""
+
+_LARGEST_MIX = 1_000
+_LARGEST_SEED = 2**63 - 1
 
 
 @dataclass
@@ -37,7 +33,7 @@ class Caps:
 
 
 @dataclass
-class Beam:
+class Thresholds:
     alpha: float = MISSING
     caps: Caps = field(default_factory=Caps)
 
@@ -45,9 +41,9 @@ class Beam:
 @dataclass
 class Jackknifed:
     optimizer: dict[str, Any] = MISSING
-    passes: int = MISSING
-    batch_tokens: int = MISSING
-    folds: int = MISSING
+    passes: BySize = MISSING
+    batch_tokens: BySize = MISSING
+    folds: BySize = MISSING
 
 
 @dataclass
@@ -57,17 +53,20 @@ class Tagger(Jackknifed):
 
 
 @dataclass
-class Pruner(Jackknifed, Beam):
+class Pruner(Jackknifed, Thresholds):
     floor: float = MISSING
     widen: float = MISSING
-    fast: Beam = field(default_factory=Beam)
+    fast: Thresholds = field(default_factory=Thresholds)
 
 
 @dataclass
 class Model:
     name: str = MISSING
-    passes: int = MISSING
-    batch_tokens: int = MISSING
+    formalism: str | None = None
+    components: dict[str, Any] | None = None
+    each: dict[str, Any] = field(default_factory=dict)
+    passes: BySize = MISSING
+    batch_tokens: BySize = MISSING
     mix: float = MISSING
     scorer: dict[str, Any] | None = None
     labelled: bool | None = None
@@ -93,6 +92,8 @@ class Config:
     device: str = MISSING
     backend: str | None = MISSING
     tags: str = MISSING
+    pretrained: str = MISSING
+    encoder: dict[str, Any] = field(default_factory=dict)
     data: dict[str, Any] = MISSING
     features: dict[str, Any] = MISSING
     optimizer: dict[str, Any] = MISSING
@@ -122,11 +123,13 @@ def checked(composed: DictConfig) -> Config:
                 raise UserError(f"{key} must be {rule}, not {value}")
 
     for stage in ("tagger", "pruner", "model"):
-        require(f"{stage}.passes {stage}.batch_tokens", lambda n: n >= 1, "at least 1")
+        require(f"{stage}.passes {stage}.batch_tokens", partial(is_by_size, least=1), by_size_rule(1))
+    require("tagger.folds pruner.folds", partial(is_by_size, least=0), by_size_rule(0))
     for caps in ("pruner.caps", "pruner.fast.caps"):
         require(f"{caps}.spines {caps}.arcs {caps}.labels tagger.cap", lambda n: n >= 1, "at least 1")
     require("threads", lambda n: n is None or n >= 1, "at least 1")
-    require("tagger.folds pruner.folds model.mix", lambda n: 0 <= n < math.inf, "at least 0")
+    require("model.mix", lambda weight: 0 <= weight <= _LARGEST_MIX, f"from 0 to {_LARGEST_MIX}")
+    require("seed", lambda seed: abs(seed) <= _LARGEST_SEED, "a whole number that fits in 64 bits")
     require(
         "tagger.alpha pruner.alpha pruner.floor pruner.fast.alpha",
         lambda a: 0 < a <= 1,
@@ -135,54 +138,23 @@ def checked(composed: DictConfig) -> Config:
     require("pruner.widen", lambda factor: factor >= 1, "at least 1")
     require("tags", ("predicted", "given").__contains__, "predicted or given")
     require("backend", (None, "numba", "tensor").__contains__, "numba or tensor")
-    require("model.name", STAGES.__contains__, " or ".join(STAGES))
     require("output", bool, "a folder")
+    if config.model.components is None:  # The user's own model file may rely on its name for these.
+        ours = {path.stem: path for path in sorted((CONF / "model").glob("*.yaml"))}
+        require("model.name", ours.__contains__, " or ".join(ours))
+        named: Any = OmegaConf.to_container(OmegaConf.load(ours[config.model.name]))
+        config.model.formalism, config.model.components = named["formalism"], named["components"]
+    require("model.formalism", FORMALISMS.__contains__, " or ".join(FORMALISMS))
     return config
 
 
-def recipe(config: Config) -> Recipe:
-    model, tagger, pruner = config.model, config.tagger, config.pruner
-    device = usable_device(config.device)
-    if config.backend == "numba" and device.type != "cpu":
-        raise UserError(f"backend=numba runs only on the CPU, not on {device}")
-    scorer = None if model.scorer is None else target("model.scorer", model.scorer, nn.Module)
-    full = Schedule(_learner("optimizer", config.optimizer), model.passes, model.batch_tokens)
-    if scorer and partial(full.learner).func.needs_linear_scorer:  # type: ignore[attr-defined]
-        raise UserError("this optimizer needs the linear scorer; with model.scorer, use optimizer=adam")
-    if scorer:
-        try:
-            inspect.signature(scorer.func).bind("schema", **scorer.keywords)
-        except TypeError as error:
-            raise UserError(f"model.scorer is called with a schema and its other keys: {error}") from error
+def is_by_size(value: BySize, least: int) -> bool:
+    values = value if isinstance(value, list) else [value]
+    return 1 <= len(values) <= len(SIZES) + 1 and all(type(n) is int and n >= least for n in values)
 
-    def schedule(name: str, stage: Jackknifed) -> Schedule:
-        return Schedule(
-            _learner(f"{name}.optimizer", stage.optimizer), stage.passes, stage.batch_tokens, stage.folds
-        )
 
-    def pruning(alpha: float, caps: Caps) -> Pruning:
-        spines, arcs, labels = (Width(alpha, cap) for cap in (caps.spines, caps.arcs, caps.labels))
-        return Pruning(Width(tagger.alpha, tagger.cap), spines, arcs, labels, model.mix)
-
-    floor = min(pruner.alpha, pruner.floor)
-    return Recipe(
-        Choices(model.name, model.labelled, model.projective, model.single_root, model.regular_adjunction),
-        _features(config.features, model.name),
-        schedule("tagger", tagger),
-        schedule("pruner", pruner),
-        full,
-        {
-            "accurate": pruning(pruner.alpha, pruner.caps),
-            "fast": pruning(max(pruner.alpha, pruner.fast.alpha), pruner.fast.caps),
-        },
-        pruning(floor, pruner.caps)._replace(mix=0.0),
-        pruning(max(floor, pruner.alpha / pruner.widen), pruner.caps),
-        config.tags == "given",
-        scorer,
-        config.seed,
-        str(device),
-        config.backend,
-    )
+def by_size_rule(least: int) -> str:
+    return f"at least {least} and whole, or a list of up to {len(SIZES) + 1} such numbers"
 
 
 def target(key: str, node: Mapping[str, Any], base: type | None = None) -> partial:
@@ -190,7 +162,10 @@ def target(key: str, node: Mapping[str, Any], base: type | None = None) -> parti
     try:
         made = hydra.utils.instantiate(node, _partial_=True, _convert_="all")
     except InstantiationException as error:
-        cause = str(error.__cause__ or error).splitlines()[0]
+        root: BaseException = error
+        while root.__cause__:  # Hydra's own messages do not say what went wrong inside the user's module.
+            root = root.__cause__
+        cause = f"{type(root).__name__}: {root}".splitlines()[0]
         raise UserError(f"{key}._target_: cannot import {node['_target_']} ({cause})") from error
     if not isinstance(made, partial):
         raise UserError(f"{key} needs a _target_, the name of a class")
@@ -199,43 +174,8 @@ def target(key: str, node: Mapping[str, Any], base: type | None = None) -> parti
     return partial(made.func, **made.keywords)
 
 
-def _learner(key: str, node: Mapping[str, Any]) -> partial:
-    """One of our learners, or else log-likelihood under a stock optimizer."""
-    made = target(key, node, Optimizer)
-    if not issubclass(made.func, Learner):  # type: ignore[arg-type]
-        loss = {name: made.keywords.pop(name) for name in _LOSS_KEYS if name in made.keywords}
-        made = partial(Likelihood, optimizer=made, **loss)
-    try:
-        made([nn.Parameter(torch.zeros(1, 1))])
-    except (TypeError, ValueError) as error:
-        raise UserError(f"{key}: {error}") from error
-    return made
-
-
-def _features(features: Mapping[str, Any], model: str) -> dict[str, Any]:
-    """Join each part's named groups of templates into one list."""
-    keys = ["tag_classes", "lexicon", *STAGES[model]]
-    if odd := set(keys) ^ set(features):
-        raise UserError(
-            f"features.{min(odd)} is {'unknown' if odd - set(keys) else 'missing'} for model={model}"
-        )
-    if odd := set(features["lexicon"]) ^ {"common", "frequent"}:
-        raise UserError(f"features.lexicon takes common and frequent; check features.lexicon.{min(odd)}")
-    joined = dict(features)
-    for stage in STAGES[model]:
-        parts, templates = dict(features[stage]), {}
-        if not isinstance(bits := parts.pop("bits", None), int):
-            raise UserError(f"features.{stage}.bits must be a whole number, not {bits}")
-        for part, groups in parts.items():
-            if not isinstance(groups, dict) or not all(isinstance(group, list) for group in groups.values()):
-                raise UserError(f"features.{stage}.{part} must map names to lists of templates")
-            templates[part] = [str(template) for group in groups.values() for template in group]
-        joined[stage] = {"bits": bits, "templates": templates}
-    return joined
-
-
 def _unknown(key: str, section: Any) -> UserError:
-    known = [own.name for own in fields(section)] if is_dataclass(section) else []
+    known = [known_field.name for known_field in fields(section)] if is_dataclass(section) else []
     close = difflib.get_close_matches(key.rpartition(".")[2], known, 1)
     return UserError(
         f"the config has no key '{key}'; "

@@ -16,18 +16,21 @@ from omegaconf import DictConfig
 from tagstruct import threads
 from tagstruct.errors import UserError
 from tagstruct.grammar import HeadRules, induce_heads, suitable_heads
+from tagstruct.models import storage
 from tagstruct.training import config as configs
 from tagstruct.training import outputs, tracking
 from tagstruct.training.cache import Cache, code_version, fingerprint
 from tagstruct.training.loop import Record
-from tagstruct.training.pipeline import annotation, train
+from tagstruct.training.planning import plan
 from tagstruct.training.sweep import Place
+from tagstruct.training.trainer import annotation, train
 from tagstruct.treebank import Splits
 from tagstruct.treebank.corpora import Options
 
 log = logging.getLogger(__name__)
 
-_INCIDENTAL = "output", "overwrite", "cache", "threads", "logger"  # These keys do not change the model.
+# These keys do not change the model, or do so only through another that refers to them.
+_INCIDENTAL = "output", "overwrite", "cache", "threads", "logger", "pretrained"
 _SHOWN = "f1", "precision", "recall", "uas", "las", "tag_accuracy"
 
 
@@ -55,14 +58,15 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
     if place:
         output /= place.folder
         config.pruner.floor = min(config.pruner.floor, place.floor or 1)
-    recipe, wandb = configs.recipe(config), tracking.options(config.logger)
+    recipe, wandb = plan(config), tracking.options(config.logger)
     code = fingerprint(code_version(), recipe)  # This reads the sources now, just after their import.
     settings = {key: value for key, value in asdict(config).items() if key not in _INCIDENTAL}
-    outputs.refuse_to_overwrite(output, settings, config.overwrite)
+    model_files = storage.file_names(recipe.components)
+    outputs.refuse_to_overwrite(output, settings, config.overwrite, model_files)
     splits = _read(config.data)
     rules = _head_rules(config.grammar.heads, splits)
     with (
-        outputs.claimed(output, settings, config.overwrite, rules),
+        outputs.claimed(output, settings, config.overwrite, rules, model_files),
         threads.limit(config.threads or threads.cores()),
         tracking.tracked() as tracker,
     ):
@@ -78,9 +82,9 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
             log.info("%s, pass %d: %s", stage, record["pass"], ", ".join(figures))
             tracker.record(stage, record)
 
-        cascade, metrics = train(splits, rules, recipe, _cache(config.cache), report)
-        metrics |= {"backend": cascade.backend, "seconds": time.perf_counter() - start}
-        outputs.save(output, settings, cascade, rules, metrics)
+        pipeline, metrics = train(splits, rules, recipe, _cache(config.cache), report)
+        metrics |= {"backend": pipeline.backend, "seconds": time.perf_counter() - start}
+        outputs.save(output, settings, pipeline, rules, metrics)
         tracker.results(metrics)
     log.info("the model is in %s", output / "model")
     return metrics

@@ -1,135 +1,118 @@
-"""The one training loop, and the one jackknife."""
+"""The one training loop."""
 
+import math
 import random
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import torch
-from torch import Tensor
 from tqdm import tqdm
 
 from tagstruct import threads
-from tagstruct.models.batch import Batch, Candidates, group_by_length
-from tagstruct.models.stage import Pruning, Stage
-from tagstruct.optim import Learner
-from tagstruct.training.cache import Entry
+from tagstruct.charts.ragged import group_by_length
+from tagstruct.errors import UserError
+from tagstruct.optim import Example, Learner
+from tagstruct.pipeline import Batch, Request
+from tagstruct.training.cache import Entry, State
+from tagstruct.training.recipe import Schedule
+from tagstruct.training.team import Team
 
 Record = dict[str, float]
 """What one pass measured."""
 
-_ADVANCE_TOKENS = 2_000
-
 
 @dataclass(frozen=True)
-class Schedule:
-    """How a stage learns: with what, for how many passes, from how many words a step, in how many folds."""
-
-    learner: Callable[[Iterable[Tensor]], Learner]
-    passes: int
-    batch_tokens: int
-    folds: int = 0
-
-
-@dataclass(frozen=True)
-class Course:
-    """The training of one stage on a corpus. `seed` decides all that is random in it."""
+class TrainingLoop:
+    """Passes over a corpus. `seed` decides all that is random in them."""
 
     schedule: Schedule
     corpus: Batch
-    pruning: Pruning
+    request: Request
     seed: str
     checkpoint: Entry = field(default_factory=Entry)
     abandoned: threading.Event = field(default_factory=threading.Event)
 
     def fit(
         self,
-        stage: Stage,
+        team: Team,
         held_out: range = range(0),
         report: Callable[[Record], None] | None = None,
         evaluate: Callable[[], Mapping[str, float]] | None = None,
     ) -> list[Record]:
         """Train on all but the `held_out` sentences, going on from the checkpoint if there is one.
 
-        With `evaluate`, the stage ends with the weights of the pass whose first score was highest.
+        With `evaluate`, the team ends with the weights of the pass whose first score was highest.
         """
         lengths, seed = self.corpus.tokens.lengths.tolist(), f"{self.seed} {held_out}"
         numbers = [number for number in range(len(lengths)) if number not in held_out]
         random.Random(seed).shuffle(numbers)
+        for component in team.components:
+            component.prepare(self.corpus, numbers)
+        if not team.learns:
+            return []
         # Batches are fixed, since EG keeps state for each, and their order is shuffled.
         batches = group_by_length(lengths, numbers, self.schedule.batch_tokens)
-        stage.prepare(self.corpus, numbers)
-        learner, checkpoint = (
-            self.schedule.learner(stage.parameters()),
-            self.checkpoint.part(f"{held_out.stop}"),
-        )
+        learner = self.schedule.learner(team.parameter_groups())
+        learner.plan(self.schedule.passes, len(batches))
+        checkpoint = self.checkpoint.part(f"{held_out.stop}")
         state = checkpoint.read() or {"records": []}
         if state["records"]:
-            stage.load_state_dict(state["weights"])
+            team.load_state_dict(state["weights"])
             learner.load_state_dict(state["learner"])
         for epoch in range(self.schedule.passes):
             if epoch == len(state["records"]):
-                total = self._pass(stage, learner, batches, f"{seed} {epoch}", shown=bool(report))
+                total = self._pass(team, learner, batches, epoch, seed, shown=bool(report))
                 record = {"pass": epoch + 1, learner.figure: total / sum(lengths[i] for i in numbers)}
                 if evaluate:
                     with learner.averaged():
-                        record |= (scores := evaluate())
-                        if (score := next(iter(scores.values()))) >= state.get("best score", 0):
-                            best = {name: tensor.clone() for name, tensor in stage.state_dict().items()}
-                            state |= {"best score": score, "best": best}
+                        record |= _evaluate_and_keep_the_best(team, evaluate, state)
                 state["records"].append(record)
-                checkpoint.write({**state, "weights": stage.state_dict(), "learner": learner.state_dict()})
+                checkpoint.write({**state, "weights": team.state_dict(), "learner": learner.state_dict()})
             if report:
                 report(state["records"][epoch])
         learner.finish()
         if evaluate:
-            stage.load_state_dict(state["best"])
-        stage.zero_grad()
+            team.load_state_dict(state["best"])
+        team.zero_grad()
         return state["records"]
 
     def _pass(
-        self, stage: Stage, learner: Learner, batches: Sequence[list[int]], seed: str, shown: bool
+        self, team: Team, learner: Learner, batches: Sequence[list[int]], epoch: int, seed: str, shown: bool
     ) -> float:
-        rng, total = random.Random(seed), 0.0
+        rng, total = random.Random(f"{seed} {epoch}"), 0.0
         order = rng.sample(range(len(batches)), len(batches))
-        torch.manual_seed(rng.getrandbits(32))  # For a neural scorer's dropout.
-        # Enumerating parts needs no weights, so the workers do it ahead of the updates.
-        problems = threads.imap(
-            lambda number: stage.problem(self.corpus.select(batches[number]), self.pruning, training=True),
-            order,
-        )
-        stage.train()
+        torch.manual_seed(rng.getrandbits(32))  # For a network's dropout.
+
+        def example(number: int) -> Example | None:
+            return team.example(
+                self.corpus.select(batches[number]), self.request, epoch / self.schedule.passes
+            )
+
+        # Most components enumerate their parts without weights, so the workers do it ahead of the updates.
+        examples = map(example, order) if team.searches else threads.imap(example, order)
+        team.train()
         for number in tqdm(order, unit="batch", leave=False, disable=None if shown else True):
             if self.abandoned.is_set():
                 raise KeyboardInterrupt
-            total += learner.learn(next(problems), number)
-        stage.eval()
+            if (made := next(examples)) is not None:
+                total += learner.learn(made, number)
+            if not math.isfinite(total):
+                break
+        team.eval()
+        if not math.isfinite(total) or not all(component.is_sound() for component in team.components):
+            raise UserError(
+                "training diverged: the weights have grown without bound; lower the optimizer's lr"
+            )
         return total
 
-    def jackknife(
-        self, stage: Stage, new_stage: Callable[[], Stage], report: Callable[[Record], None]
-    ) -> tuple[list[Record], Candidates]:
-        """Train `stage`, and return the candidates left by stages that had not seen each sentence.
 
-        A pruner has nearly memorised its own training sentences, so it would leave the next stage no hard
-        rivals there. Folds are stretches of the corpus, so that a document's rare words are new to its fold's
-        stage. With fewer than two folds, `stage` itself does the work.
-        """
-        lengths = self.corpus.tokens.lengths.tolist()
-        count, folds = len(lengths), min(self.schedule.folds, len(lengths))
-        folded = [
-            range(count * k // folds, count * (k + 1) // folds) for k in range(folds if folds > 1 else 0)
-        ]
-
-        def job(held_out: range) -> tuple[list[Record], list[Candidates]]:
-            own = new_stage() if held_out else stage
-            records = self.fit(own, held_out, None if held_out else report)
-            groups = group_by_length(lengths, held_out if folded else range(count), _ADVANCE_TOKENS)
-            pieces = (own.candidates(self.corpus.select(group), self.pruning) for group in groups)
-            return records, list(map(self.corpus.renumbered, pieces, groups))
-
-        try:
-            records, pieces = zip(*threads.imap(job, [range(0), *folded]), strict=True)
-        finally:
-            self.abandoned.set()  # After Ctrl-C or an error, the other folds stop too.
-        return records[0], Candidates.merge([piece for own in pieces for piece in own])
+def _evaluate_and_keep_the_best(
+    team: Team, evaluate: Callable[[], Mapping[str, float]], state: State
+) -> Mapping[str, float]:
+    scores = evaluate()
+    deciding = next(iter(scores.values()))
+    if deciding >= state.get("best score", 0):
+        state["best score"] = deciding
+        state["best"] = {name: tensor.to("cpu", copy=True) for name, tensor in team.state_dict().items()}
+    return scores

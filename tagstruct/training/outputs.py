@@ -20,7 +20,7 @@ from tagstruct import writing
 from tagstruct.errors import UserError
 from tagstruct.grammar import HeadRules
 from tagstruct.models import storage
-from tagstruct.models.cascade import Cascade
+from tagstruct.pipeline.pipeline import Pipeline
 
 Settings = dict[str, Any]
 """The keys of a config that decide the model."""
@@ -35,7 +35,7 @@ _UNSEALED_HEADER = 0x0AB9B344  # The CRC-32 of the comment at the top of a heads
 
 
 def refuse_to_overwrite(
-    output: Path, settings: Settings, overwrite: bool, model_files: Collection[str] = storage.FILES
+    output: Path, settings: Settings, overwrite: bool, model_files: Collection[str]
 ) -> None:
     """`model_files` are the relative paths that the new model will take in `output`/model."""
     old_model_files = storage.saved_files(output / "model")
@@ -65,7 +65,7 @@ def claimed(
     settings: Settings,
     overwrite: bool,
     rules: HeadRules | None,
-    model_files: Collection[str] = storage.FILES,
+    model_files: Collection[str],
 ) -> Iterator[None]:
     """Hold `output` for one job. What would stop `save` is refused now, before any training."""
     _refuse_another_lock_file(output / ".lock")
@@ -88,12 +88,12 @@ def claimed(
 
 
 def save(
-    output: Path, settings: Settings, cascade: Cascade, rules: HeadRules | None, metrics: dict[str, Any]
+    output: Path, settings: Settings, pipeline: Pipeline, rules: HeadRules | None, metrics: dict[str, Any]
 ) -> None:
     """metrics.json comes last, and so marks a finished run."""
     heads = output / "heads.yaml"
     heads_were_ours = _heads_are_ours(output)  # The old model may be needed to tell.
-    storage.save(cascade, output / "model")
+    storage.save(pipeline, output / "model")
     _refuse_other_records(output)  # The user may have put one there during training.
     (output / "metrics.json").unlink(missing_ok=True)
     if heads_were_ours:

@@ -7,6 +7,7 @@ from importlib.resources import files
 
 import pytest
 import torch
+from tagstruct.training.supervision import Supervision
 
 from tagstruct import load
 from tagstruct.errors import UserError
@@ -14,7 +15,6 @@ from tagstruct.grammar import HeadRules
 from tagstruct.models import decoding
 from tagstruct.models.parser import result_of
 from tagstruct.optim import EG, Perceptron
-from tagstruct.training.supervision import Supervision
 from tagstruct.treebank import format_tree, read
 
 SEEN, UNSEEN = (

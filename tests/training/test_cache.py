@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 import torch
-
 from tagstruct.models.cascade import STAGES
+
 from tagstruct.training.cache import Cache, fingerprint
 
 ALL = list(STAGES["tag"])

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 import pytest
-
 from tagstruct.models.cascade import STAGES
+
 from tagstruct.training.loop import Course
 
 resource = pytest.importorskip("resource")

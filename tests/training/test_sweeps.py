@@ -5,7 +5,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-
 from tagstruct.models.cascade import STAGES
 
 EARLY = len(STAGES["tag"]) - 1

@@ -1,13 +1,9 @@
-"""The tags, spines and labels of a treebank, numbered, and which of them go together.
-
-A dependency tree is treated as a derivation in which every word has the same one-level spine and the
-labels carry relations. All models then share their stages and their chart.
-"""
+"""The tags, spines and labels of a treebank, numbered, and which of them go together."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -15,66 +11,14 @@ from torch import Tensor, nn
 from tagstruct.errors import UserError
 from tagstruct.features.hashing import hash_texts
 from tagstruct.features.parts import Table
-from tagstruct.grammar import Derivation, Kind, deprojectivize
+from tagstruct.grammar import Kind
+from tagstruct.pipeline.analysis import NOTHING, ROOT, Analysis, Label, site_of, top_of
 
-# No treebank can use these names, since they hold brackets.
-ROOT, BARE, WORD, NOTHING = "(root)", "(bare)", "(word)", "(nothing)"
-UNKNOWN_TAG = 1
+ROOT_TAG, UNKNOWN_TAG, FIRST_TAG = range(3)
+ROOT_SPINE, FIRST_SPINE = range(2)
+NO_ARC_LEFT, NO_ARC_RIGHT, FIRST_LABEL = range(3)
 
-Spine = tuple[str, ...]
 Item = TypeVar("Item")
-
-
-class Label(NamedTuple):
-    """An adjunction's triple (parent, head child, top of the modifier), kind and direction.
-
-    A word with no phrase is `BARE` whatever its tag, so that a wrong tag does not rule a label out.
-    """
-
-    parent: str
-    child: str
-    top: str
-    kind: int
-    rightward: bool
-    relation: str = ""
-
-
-class Analysis(NamedTuple):
-    """What a parser finds for one sentence. Only dependency trees have `relations`."""
-
-    derivation: Derivation
-    relations: tuple[str, ...] | None = None
-    probabilities: tuple[float, ...] | None = None
-    log_probability: float | None = None
-    fallback: bool = False
-
-    def dependencies(self, labelled: bool) -> tuple[tuple[int, ...], tuple[str, ...] | None]:
-        """The heads and relations, with lifted arcs put back."""
-        if labelled:
-            return deprojectivize(self.derivation.heads, self.relations)
-        marked = [tag + mark for tag, mark in zip(self.derivation.tags, self.relations or (), strict=True)]
-        return deprojectivize(self.derivation.heads, marked)[0], None
-
-    def labels(self) -> list[Label]:
-        d, labels = self.derivation, []
-        for m, (head, level, kind) in enumerate(zip(d.heads, d.levels, d.kinds, strict=True)):
-            parent, child = _site(d.spines[head - 1] if head else (ROOT,), level, kind)
-            relation = self.relations[m] if self.relations else ""
-            labels.append(Label(parent, child, _top(d.spines[m]), int(kind), m >= head, relation))
-        return labels
-
-
-def marks_only(marked: Sequence[str], tags: Sequence[str]) -> tuple[str, ...]:
-    """An unlabelled model lifts arcs as if tags were relations, and learns only the marks that this adds."""
-    return tuple(relation.removeprefix(tag) for relation, tag in zip(marked, tags, strict=True))
-
-
-def _top(spine: Spine) -> str:
-    return spine[-1] if spine else BARE
-
-
-def _site(spine: Spine, level: int, kind: int) -> tuple[str, str]:
-    return spine[level], _top(spine[: level + (kind != Kind.SISTER)])
 
 
 class Inventory(nn.Module):
@@ -106,21 +50,8 @@ class Inventory(nn.Module):
         tables: dict[str, Sequence] = {"tag": self.tags, "spine": self.spines, "label": self.labels}
         self._numbers = {name: {item: i for i, item in enumerate(items)} for name, items in tables.items()}
         self.symbols = self._symbols()
-
-        by_site: dict[tuple[str, str, bool], list[int]] = {}
-        for number, label in enumerate(self.labels):
-            by_site.setdefault((label.parent, label.child, label.kind == Kind.SISTER), []).append(number)
-        levels = torch.zeros(
-            (len(self.labels), len(self.spines), max(map(len, self.spines))), dtype=torch.bool
-        )
-        for number, spine in enumerate(self.spines):
-            for level in range(len(spine)):
-                for kind in (Kind.SISTER, Kind.OPEN):
-                    levels[
-                        by_site.get((*_site(spine, level, kind), kind == Kind.SISTER), []), number, level
-                    ] = True
         buffers = {
-            "levels": levels,
+            "levels": self._levels(),
             "fits": self.symbols["label"]["top"][:, None] == self.symbols["spine"]["top"],
             "heights": self.symbols["spine"]["height"],
             "kinds": self.symbols["label"]["kind"],
@@ -143,6 +74,23 @@ class Inventory(nn.Module):
         nothing = [Label(NOTHING, NOTHING, NOTHING, 0, rightward, NOTHING) for rightward in (False, True)]
         return cls([ROOT, NOTHING, *tags], [(ROOT,), *spines], [*nothing, *labels], tag_classes)
 
+    def is_sound(self) -> bool:
+        """Whether it is laid out as `collect` leaves it, which the components take on trust."""
+        names = [*self.tags, *(level for spine in self.spines for level in spine)]
+        names += [name for label in self.labels for name in (label.parent, label.child, label.top)]
+        names += [label.relation for label in self.labels]
+        return (
+            all(isinstance(name, str) for name in names)
+            and self.tags[:FIRST_TAG] == [ROOT, NOTHING]
+            and len(self.tags) > FIRST_TAG
+            and self.spines[ROOT_SPINE] == (ROOT,)
+            and len(self.spines) > FIRST_SPINE
+            and self.labels[NO_ARC_LEFT].parent == self.labels[NO_ARC_RIGHT].parent == NOTHING
+            and all(type(label.kind) is int and label.kind in set(Kind) for label in self.labels)
+            and all(isinstance(label.rightward, bool) for label in self.labels)
+            and {label.kind for label in self.labels if label.parent == ROOT} == {Kind.SISTER}
+        )
+
     def to_dict(self) -> dict:
         return {
             "tags": self.tags,
@@ -154,7 +102,10 @@ class Inventory(nn.Module):
     @property
     def labels_an_arc(self) -> int:
         """How many labels there are, with direction set aside."""
-        return len({label._replace(rightward=False) for label in self.labels[2:]})
+        return len({label._replace(rightward=False) for label in self.labels[FIRST_LABEL:]})
+
+    def count_known(self, tags: Iterable[str]) -> int:
+        return sum(map(self._numbers["tag"].__contains__, tags))
 
     def number_tags(self, sentences: Iterable[Sequence[str]]) -> Tensor:
         numbers = self._numbers["tag"]
@@ -174,6 +125,19 @@ class Inventory(nn.Module):
         tensors = {name: torch.tensor(rows, device=self.kinds.device) for name, rows in columns.items()}
         return {"tag": self.number_tags(analysis.derivation.tags for analysis in analyses), **tensors}
 
+    def _levels(self) -> Tensor:
+        labels_at: dict[tuple[str, str, bool], list[int]] = {}
+        for number, label in enumerate(self.labels):
+            labels_at.setdefault((label.parent, label.child, label.kind == Kind.SISTER), []).append(number)
+        tallest = max(map(len, self.spines))
+        levels = torch.zeros((len(self.labels), len(self.spines), tallest), dtype=torch.bool)
+        for number, spine in enumerate(self.spines):
+            for level in range(len(spine)):
+                for kind in (Kind.SISTER, Kind.OPEN):
+                    labels = labels_at.get((*site_of(spine, level, kind), kind == Kind.SISTER), [])
+                    levels[labels, number, level] = True
+        return levels
+
     def _symbols(self) -> dict[str, Table]:
         labels, spines = self.labels, self.spines
         tables = {
@@ -185,8 +149,8 @@ class Inventory(nn.Module):
                 "class": torch.tensor([self._tag_class(tag) for tag in self.tags], dtype=torch.int32),
             },
             "spine": {
-                "top": hash_texts(map(_top, spines)),
-                "bottom": hash_texts(_top(spine[:1]) for spine in spines),
+                "top": hash_texts(map(top_of, spines)),
+                "bottom": hash_texts(top_of(spine[:1]) for spine in spines),
                 "height": torch.tensor(list(map(len, spines))),
             },
             "label": {

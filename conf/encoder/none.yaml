@@ -1,0 +1,2 @@
+# No encoder: every component has the linear scorer.
+{}

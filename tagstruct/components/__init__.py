@@ -1,0 +1,29 @@
+"""The components and scorers that come with the package, by their names in configs and saved models.
+
+These lists are closed: a model's file can name nothing else, and never causes an import.
+"""
+
+from collections.abc import Mapping
+
+from tagstruct.components.arcs import ArcPruner
+from tagstruct.components.encoder import Encoder
+from tagstruct.components.first_order import FirstOrderParser
+from tagstruct.components.labels import Labeller
+from tagstruct.components.network import Network
+from tagstruct.components.second_order import SecondOrderParser
+from tagstruct.components.spines import SpineRanker
+from tagstruct.components.tagger import Retagger, Tagger
+from tagstruct.pipeline import Component, Scorer
+from tagstruct.pipeline.scorer import Linear
+
+COMPONENTS: Mapping[str, type[Component]] = {
+    "encoder": Encoder,
+    "tagger": Tagger,
+    "retagger": Retagger,
+    "spines": SpineRanker,
+    "arcs": ArcPruner,
+    "labels": Labeller,
+    "first_order": FirstOrderParser,
+    "second_order": SecondOrderParser,
+}
+SCORERS: Mapping[str, type[Scorer]] = {"linear": Linear, "network": Network}

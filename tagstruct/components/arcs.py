@@ -1,0 +1,99 @@
+"""The arc pruner: an edge-factored model (McDonald, Crammer and Pereira 2005) of unlabelled trees."""
+
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from tagstruct import charts
+from tagstruct.charts import ragged
+from tagstruct.components.reading import Picks, read_analyses
+from tagstruct.components.spines import surviving_spines
+from tagstruct.components.stage import Stage
+from tagstruct.features import Tokens
+from tagstruct.features.parts import TOKEN, Table
+from tagstruct.features.spans import spans
+from tagstruct.grammar import Derivation, Kind
+from tagstruct.pipeline.batch import ANALYSES, Batch
+from tagstruct.pipeline.candidates import Candidates, Pruning
+from tagstruct.pipeline.component import Request
+from tagstruct.pipeline.inventory import FIRST_LABEL, FIRST_SPINE
+from tagstruct.pipeline.problem import Problem
+from tagstruct.treebank import TOP
+
+ARC = {"head": TOKEN, "mod": TOKEN, "span": "span"}
+
+
+class ArcPruner(Stage):
+    """Scores unlabelled arcs. Inside-outside then gives each a marginal."""
+
+    needs, gives = frozenset({"tags"}), frozenset({"arcs"})
+    roles = {"arc": ARC}  # noqa: RUF012
+    decides = "arcs"
+
+    def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> Problem:
+        tokens = batch.tokens
+        head, mod = self._pairs(batch, surviving_spines(batch, pruning, training))
+        arcs = Candidates.of(mod, tokens.position.index_select(0, head))
+        parts = {"arc": {"head": head, "mod": mod, "span": spans(tokens, head, mod)}}
+
+        def chart(scores: Table, maximum: bool) -> Tensor:
+            return tree_total(self, tokens, arcs, scores["arc"], maximum)
+
+        problem = Problem(self.scorer, batch, parts, chart, arcs)
+        if not training:
+            return problem
+        gold = (batch.gold["head"].index_select(0, mod) == arcs.head).float()
+        return replace(problem, gold=gold, cost=1 - gold)
+
+    def _pairs(self, batch: Batch, spines: Candidates) -> tuple[Tensor, Tensor]:
+        """Every word with every other token of its sentence that may head it.
+
+        A word whose surviving spines are all bare heads nothing. The first may, so that some tree is left.
+        """
+        tokens = batch.tokens
+        may_head = tokens.position <= 1
+        may_head[spines.token[self.inventory.heights[spines.value] > 0]] = True
+        heads, words = ragged.where(may_head), batch.words()
+        heads_of_sentence = ragged.group_starts(tokens.sentence[heads], len(tokens.lengths))
+        word, row = ragged.members(tokens.sentence[words], heads_of_sentence)
+        head, mod = heads.index_select(0, row), words.index_select(0, word)
+        distinct = ragged.where(head != mod)
+        return head.index_select(0, distinct), mod.index_select(0, distinct)
+
+    def rescue(self, batch: Batch, request: Request) -> Batch:
+        """This model's own best tree, with each word's best spine and label."""
+        size, problem = len(batch.tokens), self.problem(batch, request.pruning)
+        arcs = problem.candidates.where(problem.best(problem.scores()))
+        head = torch.zeros_like(batch.tokens.position).index_copy_(0, arcs.token, arcs.head)
+        labels = batch.candidates["labels"]
+        label = labels.where(labels.head == head[labels.token]).best(size, missing=FIRST_LABEL)
+        spine = surviving_spines(batch, request.pruning, training=False).best(size)
+        analyses = []
+        for analysis in read_analyses(self.setup, batch, Picks(spine, head, label, torch.zeros_like(head))):
+            assert analysis, "every word has a label"
+            derivation = self._all_at_the_top(analysis.derivation)
+            unknown = (0.0,) * len(derivation.words) if request.probabilities else None
+            analyses.append([analysis._replace(derivation=derivation, probabilities=unknown, fallback=True)])
+        return batch.with_annotation(ANALYSES, analyses)
+
+    def _all_at_the_top(self, derivation: Derivation) -> Derivation:
+        """Every modifier is a sister at the top of its head's spine. A bare head gets a common phrase."""
+        phrase = next((spine for spine in self.inventory.spines[FIRST_SPINE:] if spine), (TOP,))
+        heads = set(derivation.heads)
+        spines = tuple(
+            phrase if h in heads and not spine else spine for h, spine in enumerate(derivation.spines, 1)
+        )
+        levels = tuple(len(spines[h - 1]) - 1 if h else 0 for h in derivation.heads)
+        return replace(derivation, spines=spines, levels=levels, kinds=(Kind.SISTER,) * len(spines))
+
+
+def tree_total(stage: Stage, tokens: Tokens, arcs: Candidates, scores: Tensor, maximum: bool) -> Tensor:
+    """Run a dense chart, `[sentence, head, mod]`, in which only `arcs` are possible."""
+    size, formalism = int(tokens.lengths.max()) + 1, stage.setup.formalism
+    cell_under_root = tokens.sentence * size * size + tokens.position
+    cell = cell_under_root.index_select(0, arcs.token).add_(arcs.head, alpha=size)
+    dense = scores.new_full((len(tokens.lengths) * size * size,), -torch.inf).scatter(0, cell, scores)
+    chart = charts.Eisner if formalism.projective or formalism.lifts else charts.SpanningTree
+    trees = chart(dense.view(-1, size, size), tokens.lengths, formalism.single_root, stage.backend)
+    return trees.max if maximum else trees.log_partition

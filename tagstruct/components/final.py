@@ -1,0 +1,152 @@
+"""What the last stages share: learning the oracle, reading analyses off a chart, and probabilities."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from tagstruct.components.arcs import ARC
+from tagstruct.components.reading import Picks, read_analyses
+from tagstruct.components.stage import Stage
+from tagstruct.features import Tokens
+from tagstruct.features.parts import Table
+from tagstruct.features.spans import spans
+from tagstruct.pipeline.analysis import Analysis
+from tagstruct.pipeline.batch import ANALYSES, Batch
+from tagstruct.pipeline.candidates import Candidates, Pruning
+from tagstruct.pipeline.component import LARGEST, Request, Setup
+from tagstruct.pipeline.inventory import FIRST_SPINE
+from tagstruct.pipeline.problem import Problem
+
+_SYMBOL_PARTS = "label", "spine"
+_COSTLY_PARTS = "arc", "label", "spine"
+_TEMPERATURES = [2 ** (k / 2) for k in range(-8, 17)]
+
+
+class LabelledArcs:
+    """The labelled arcs that the pruner leaves, sorted by head, as the parts `label` and `arc`.
+
+    `arc` has, for each of the `labels`, its row among the unlabelled `arcs`.
+    """
+
+    roles = {"arc": ARC, "label": {**ARC, "label": "label"}}  # noqa: RUF012
+
+    def __init__(self, tokens: Tokens, labels: Candidates) -> None:
+        pair, order = (labels.head_tokens(tokens) * len(tokens) + labels.token).sort(stable=True)
+        self.labels = labels.take(order)
+        pair, self.arc = pair.unique_consecutive(return_inverse=True)
+        head, mod = pair // len(tokens), pair % len(tokens)
+        self.arcs = Candidates.of(mod, tokens.position[head])
+        arc = {"head": head, "mod": mod, "span": spans(tokens, head, mod)}
+        label = {role: column.index_select(0, self.arc) for role, column in arc.items()}
+        self.parts: dict[str, Table] = {"arc": arc, "label": {**label, "label": self.labels.value}}
+
+
+class FinalStage(Stage):
+    """The last stage, which picks one analysis from what the pruner leaves.
+
+    It learns to pick the *oracle*: the surviving analysis that agrees most with the gold one. Putting pruned
+    gold parts back would teach it that whatever looks too unlikely to survive is right.
+
+    Most learners do not train for probabilities, so scores are divided by a `temperature` to give them.
+    """
+
+    needs, gives = frozenset({"tags", "labels"}), frozenset({ANALYSES})
+    temperature: Tensor
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.register_buffer("temperature", torch.ones(1))
+
+    def survivors(self, batch: Batch, pruning: Pruning) -> Problem:
+        """The parts and their chart, with the pruner's log-marginals as the prior."""
+        raise NotImplementedError
+
+    def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> Problem:
+        problem = self.survivors(batch, pruning)
+        assert problem.prior is not None
+        if not training:
+            return replace(problem, prior=pruning.mix * problem.prior)
+        # Ties go to the pruner's favourite, and then to the more frequent symbol, on any back end.
+        symbols = {name: problem.parts[name][name] for name in _SYMBOL_PARTS if name in problem.parts}
+        rarity = problem.vector(**symbols).log1p()
+        agreement = problem.vector(**self.agreement(problem))
+        oracle = problem.best(agreement + 1e-2 * problem.prior - 1e-4 * rarity)
+        wrong = problem.by_type((1 - oracle) / 2)
+        cost = problem.vector(**{name: wrong[name] for name in _COSTLY_PARTS if name in wrong})
+        return replace(problem, gold=oracle, cost=cost, prior=None)
+
+    def agreement(self, problem: Problem) -> dict[str, Tensor]:
+        """How much each part agrees with the gold analysis, by type."""
+        arcs, gold = problem.candidates, problem.batch.gold
+        right_head = arcs.head == gold["head"][arcs.token]
+        right_label = arcs.value == gold["label"][arcs.token]
+        return {"label": right_head * (1.0 + right_label)}
+
+    @torch.no_grad()
+    def annotate(self, batch: Batch, request: Request) -> Batch:
+        """A sentence of which nothing survived pruning gets an empty list of analyses."""
+        problem = self.problem(batch, request.pruning, training=request.oracle)
+        if request.oracle:
+            found = _as_lists(self.read(problem, problem.gold))
+        else:
+            scores = problem.scores() / self.temperature
+            marginals = problem.marginals(scores)[1] if request.probabilities else None
+            found = self.search(problem, scores, marginals, request.k)
+        return batch.with_annotation(ANALYSES, found)
+
+    def search(
+        self, problem: Problem, scores: Tensor, marginals: Tensor | None, k: int
+    ) -> list[list[Analysis]]:
+        """Up to k analyses of each sentence, best first."""
+        return _as_lists(self.read(problem, problem.best(scores), marginals))
+
+    def decisions(self, batch: Batch, request: Request) -> Problem:
+        return self.problem(batch, request.pruning)
+
+    def read(self, problem: Problem, used: Tensor, marginals: Tensor | None = None) -> list[Analysis | None]:
+        """The analyses that consist of the `used` parts. With `marginals`, they have probabilities."""
+        picks = self.picks(problem, used)
+        analyses = read_analyses(self.setup, problem.batch, picks)
+        if marginals is None:
+            return analyses
+        rows = problem.batch.by_sentence(self.confidence(problem, marginals, picks.head).tolist())
+        return [
+            analysis and analysis._replace(probabilities=row)
+            for analysis, row in zip(analyses, rows, strict=True)
+        ]
+
+    def picks(self, problem: Problem, used: Tensor) -> Picks:
+        arcs = problem.candidates.where(problem.by_type(used)["label"])
+        zero = torch.zeros_like(problem.batch.tokens.position)
+        head = zero.index_copy(0, arcs.token, arcs.head)
+        label = zero.index_copy(0, arcs.token, arcs.value)
+        return Picks(zero + FIRST_SPINE, head, label, zero)
+
+    def confidence(self, problem: Problem, marginals: Tensor, heads: Tensor) -> Tensor:
+        """For each token, the marginal of its arc from `heads`."""
+        arcs = problem.candidates
+        chosen = problem.by_type(marginals)["label"] * (arcs.head == heads[arcs.token])
+        return chosen.new_zeros(len(heads)).index_add_(0, arcs.token, chosen).clamp_(max=1)
+
+    @torch.no_grad()
+    def calibrate(self, batches: Iterable[Batch], request: Request) -> None:
+        """Set the temperature at which the predicted arcs' marginals best tell whether they are right."""
+        losses = [0.0] * len(_TEMPERATURES)
+        for batch in batches:
+            problem = self.problem(batch, request.pruning)
+            scores = problem.scores()
+            heads = self.picks(problem, problem.best(scores)).head
+            right = (heads == batch.gold["head"]).float()
+            for t, temperature in enumerate(_TEMPERATURES):
+                _, marginals = problem.marginals(scores / temperature)
+                losses[t] += float((self.confidence(problem, marginals, heads) - right).square().sum())
+        self.temperature.fill_(_TEMPERATURES[losses.index(min(losses))])
+
+    def is_sound(self) -> bool:
+        return super().is_sound() and bool(1 / LARGEST < self.temperature < LARGEST)
+
+
+def _as_lists(analyses: Iterable[Analysis | None]) -> list[list[Analysis]]:
+    return [[analysis] if analysis else [] for analysis in analyses]

@@ -1,0 +1,95 @@
+"""The stage that labels the surviving arcs."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from tagstruct.charts import ragged
+from tagstruct.components.arcs import ARC
+from tagstruct.components.spines import surviving_spines
+from tagstruct.components.stage import Classifier
+from tagstruct.components.tagger import best_tags, right_and_guessed_tags
+from tagstruct.features.spans import spans
+from tagstruct.pipeline.batch import Batch
+from tagstruct.pipeline.candidates import Candidates, Pruning
+from tagstruct.pipeline.component import Setup
+from tagstruct.pipeline.inventory import ROOT_SPINE
+from tagstruct.pipeline.problem import Problem
+
+_HEAD, _MOD = range(2)
+
+
+class Labeller(Classifier):
+    """A labelled arc's marginal is its arc's times its label's probability. It learns from gold arcs alone.
+
+    An arc's options are the labels that both its ends allow. A word allows those that suit one of its
+    surviving spines or, in a dependency parser, those `seen` at that end of an arc with its tag.
+    """
+
+    needs, gives = frozenset({"tags", "arcs"}), frozenset({"labels"})
+    roles = {"label": {**ARC, "label": "label"}}  # noqa: RUF012
+    decides = "labels"
+    seen: Tensor  # [tag, end, label]
+    suits: Tensor  # [spine, end, label]
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        inventory = self.inventory
+        shape = len(inventory.tags), 2, len(inventory.labels)
+        self.register_buffer("seen", torch.zeros(shape, dtype=torch.bool))
+        suits = torch.stack([inventory.levels.any(2).T, inventory.fits.T], 1)
+        self.register_buffer("suits", suits.contiguous(), persistent=False)
+
+    def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
+        if not self.scorer.dense:
+            training = corpus.select(numbers)
+            arcs = self.gold(training)
+            for tags in right_and_guessed_tags(training):
+                self.seen[tags[arcs.head_tokens(training.tokens)], _HEAD, arcs.value] = True
+                self.seen[tags[arcs.token], _MOD, arcs.value] = True
+        self.seen[~self.seen.any(2)] = True
+        # Any word may be the root, and any arc may have the most frequent label of its direction.
+        on_root, rightward = self.inventory.levels[:, ROOT_SPINE, 0], self.inventory.rightward
+        self.seen[:, :, on_root] = True
+        for side in (rightward, ~rightward):
+            _no_arc, *by_frequency = ragged.where(side & ~on_root).tolist()
+            self.seen[:, :, by_frequency[:1]] = True
+
+    def gold(self, batch: Batch) -> Candidates:
+        words = batch.words()
+        return Candidates.of(words, batch.gold["head"][words], batch.gold["label"][words])
+
+    def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> Problem:
+        arcs = self.gold(batch) if training else batch.candidates["arcs"]
+        head, mod = arcs.head_tokens(batch.tokens), arcs.token
+        arc, label = self._options(self._allowed(batch, pruning, training), head, mod)
+        options = arcs.take(arc)._replace(value=label)
+        part = {
+            "head": head.index_select(0, arc),
+            "mod": options.token,
+            "span": spans(batch.tokens, head, mod).index_select(0, arc),
+            "label": label,
+        }
+        _, group = arc.unique_consecutive(return_inverse=True)  # An arc with no option has no group.
+        return self.choose(batch, options, group, part, training)
+
+    def _allowed(self, batch: Batch, pruning: Pruning, training: bool) -> Tensor:
+        """`[token, end, label]`: whether the token may be at that end of an arc with that label."""
+        spines = surviving_spines(batch, pruning, training)
+        by_spine = self.suits.index_select(0, spines.value)
+        if "spines" not in batch.candidates:  # Each token has just one.
+            return by_spine & self.seen.index_select(0, best_tags(batch))
+        allowed = by_spine.new_zeros((len(batch.tokens), *by_spine.shape[1:]))
+        return allowed.index_add_(0, spines.token, by_spine)  # The sum of booleans is their `or`.
+
+    def _options(self, allowed: Tensor, head: Tensor, mod: Tensor) -> tuple[Tensor, Tensor]:
+        """All pairs (arc, label) in order: the labels that the modifier allows, if the head does too."""
+        tokens, _, labels = allowed.shape
+        token, label = allowed[:, _MOD].nonzero().T
+        group, order = (2 * token + self.inventory.rightward[label]).sort(stable=True)  # By token and side.
+        arc, row = ragged.members(2 * mod + (mod > head), ragged.group_starts(group, 2 * tokens))
+        label = label.index_select(0, order).index_select(0, row)
+        cell = head.index_select(0, arc).mul_(labels).add_(label)
+        kept = ragged.where(allowed[:, _HEAD].flatten().index_select(0, cell))
+        return arc.index_select(0, kept), label.index_select(0, kept)

@@ -1,0 +1,49 @@
+"""From the numbers that a stage has picked for each token to analyses."""
+
+from typing import NamedTuple
+
+from torch import Tensor
+
+from tagstruct.components.tagger import KEPT_TAGS, best_tags
+from tagstruct.grammar import Derivation, Kind
+from tagstruct.pipeline.analysis import Analysis
+from tagstruct.pipeline.batch import Batch
+from tagstruct.pipeline.component import Setup
+from tagstruct.pipeline.inventory import FIRST_LABEL
+
+_KINDS = tuple(Kind)
+
+
+class Picks(NamedTuple):
+    """For each token: its spine, its head's position, its label, and the level at which it adjoins.
+
+    The label is 0 throughout a sentence that has no analysis.
+    """
+
+    spine: Tensor
+    head: Tensor
+    label: Tensor
+    level: Tensor
+
+
+def read_analyses(setup: Setup, batch: Batch, picks: Picks) -> list[Analysis | None]:
+    inventory = setup.inventory
+    all_tags = batch.annotations.get(KEPT_TAGS) or batch.by_sentence(
+        [inventory.tags[tag] for tag in best_tags(batch).tolist()]
+    )
+    rows = zip(
+        batch.sentences,
+        all_tags,
+        batch.by_sentence([inventory.spines[spine] for spine in picks.spine.tolist()]),
+        batch.by_sentence(picks.head.tolist()),
+        batch.by_sentence(picks.level.tolist()),
+        batch.by_sentence([_KINDS[kind] for kind in inventory.kinds[picks.label].tolist()]),
+        batch.by_sentence(picks.label.tolist()),
+        strict=True,
+    )
+    analyses: list[Analysis | None] = []
+    for sentence, tags, spines, heads, levels, kinds, labels in rows:
+        derivation = Derivation(sentence.words, tuple(tags), spines, heads, levels, kinds)
+        relations = setup.formalism.relations(inventory.labels, labels)
+        analyses.append(Analysis(derivation, relations) if labels[0] >= FIRST_LABEL else None)
+    return analyses

@@ -1,0 +1,105 @@
+"""The shape of most components: enumerate parts, score them, run a chart, and keep what is likely."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from tagstruct.charts import ragged
+from tagstruct.charts.forest import choices
+from tagstruct.features.parts import Table
+from tagstruct.pipeline.batch import Batch
+from tagstruct.pipeline.candidates import ONLY_THE_BEST, Candidates, Pruning
+from tagstruct.pipeline.component import Component, Request, Setup
+from tagstruct.pipeline.inventory import Inventory
+from tagstruct.pipeline.problem import Problem
+
+
+class Stage(Component):
+    """A component with a scorer and a chart. It reads earlier stages' candidates, and leaves its own."""
+
+    decides: ClassVar[str]
+    """The name of the candidates that it leaves, and of the threshold that cuts them."""
+
+    def __init__(self, setup: Setup, **symbols: Table) -> None:
+        super().__init__(setup)
+        self.scorer = setup.scorer(self.roles, **symbols)
+
+    @property
+    def inventory(self) -> Inventory:
+        return self.setup.inventory
+
+    def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> Problem:
+        """Enumerate the parts. In training, also mark those to learn, and the cost of the others."""
+        raise NotImplementedError
+
+    def columns(self, batch: Batch, candidates: Candidates) -> Table:
+        """The `attributes` that follow from the surviving candidates."""
+        return {}
+
+    def example(self, batch: Batch, request: Request) -> Problem:
+        return self.problem(batch, request.pruning, training=True)
+
+    @torch.no_grad()
+    def annotate(self, batch: Batch, request: Request) -> Batch:
+        """Keep the candidates whose marginals are near their word's best."""
+        problem = self.problem(batch, request.pruning)
+        _, marginals = problem.marginals(problem.scores())
+        scored = problem.candidates._replace(score=marginals.log_() + problem.candidates.score)
+        threshold = request.pruning.thresholds.get(self.decides, ONLY_THE_BEST)
+        return self.leave(batch, scored.within(threshold, len(batch.tokens)))
+
+    def leave(self, batch: Batch, candidates: Candidates) -> Batch:
+        """The batch as the next component sees it."""
+        return batch.with_candidates(self.decides, candidates).with_columns(self.columns(batch, candidates))
+
+
+class Classifier(Stage):
+    """A stage that makes one choice at a time. It has one type of part, and a part for each option."""
+
+    def gold(self, batch: Batch) -> Candidates:
+        raise NotImplementedError
+
+    def choose(
+        self, batch: Batch, options: Candidates, group: Tensor, part: Table, training: bool
+    ) -> Problem:
+        """The problem of picking one of the `options` in each group."""
+        (name,) = self.roles
+        forest = choices(group, int(group[-1]) + 1 if len(group) else 0, self.backend)
+
+        def chart(scores: Table, maximum: bool) -> Tensor:
+            return forest.max(scores[name]) if maximum else forest.log_partition(scores[name])
+
+        problem = Problem(self.scorer, batch, {name: part}, chart, options)
+        if not training:
+            return problem
+        gold = options.matches(self.gold(batch), len(batch.tokens)).float()
+        return replace(problem, gold=gold, cost=1 - gold)
+
+
+class WordClassifier(Classifier):
+    """Chooses a symbol for every token. The part, the symbol's role and the gold column share a name."""
+
+    def options(self, batch: Batch, pruning: Pruning, training: bool) -> Candidates:
+        raise NotImplementedError
+
+    def gold(self, batch: Batch) -> Candidates:
+        (name,) = self.roles
+        return Candidates.one_each(batch.gold[name])
+
+    def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> Problem:
+        options = self.options(batch, pruning, training)
+        if training:
+            options = options.including(self.gold(batch), len(batch.tokens))
+        (name,) = self.roles
+        part = {"token": options.token, name: options.value}
+        return self.choose(batch, options, options.token, part, training)
+
+
+def options_by_key(allowed: Tensor, keys: Tensor) -> Candidates:
+    """For each token, the symbols that are `allowed` in the row of its key."""
+    distinct, key = keys.unique(return_inverse=True)
+    owner, value = allowed.index_select(0, distinct).nonzero().T
+    token, row = ragged.members(key, ragged.group_starts(owner, len(distinct)))
+    return Candidates.of(token, value=value.index_select(0, row))

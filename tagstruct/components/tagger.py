@@ -1,0 +1,104 @@
+"""The taggers, which choose each word's part of speech."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from tagstruct.components.stage import WordClassifier, options_by_key
+from tagstruct.features.context import CONTEXT, context
+from tagstruct.features.parts import TOKEN, Table
+from tagstruct.pipeline.batch import Batch
+from tagstruct.pipeline.candidates import Candidates, Pruning
+from tagstruct.pipeline.component import Request, Setup
+from tagstruct.pipeline.inventory import FIRST_TAG, UNKNOWN_TAG
+from tagstruct.treebank import Sentence
+
+KEPT_TAGS = "kept tags"
+"""The annotation that has each sentence's own tags, if the request was to keep them."""
+
+_DOUBT = -2.5  # A second tag counts as an attribute if its log-probability is above this.
+_ROOT_KEY, _ANY_WORD_KEY, _FIRST_WORD_KEY = range(3)
+
+
+class Tagger(WordClassifier):
+    """Tags each word from the words around it. A frequent word gets only tags that it was `seen` with."""
+
+    gives = frozenset({"tags"})
+    attributes = ("tag", "coarse", "class", "doubt", *CONTEXT)
+    roles = {"tag": {"token": TOKEN, "tag": "tag"}}  # noqa: RUF012
+    decides = "tags"
+    key_count = 8192
+    seen: Tensor
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        shape = self.key_count, len(self.inventory.tags)
+        self.register_buffer("seen", torch.zeros(shape, dtype=torch.bool))
+
+    def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
+        training = corpus.select(numbers)
+        self.seen[self._keys(training), training.gold["tag"]] = True
+        self.seen[_ANY_WORD_KEY, FIRST_TAG:] = True
+        self.seen[~self.seen.any(1), FIRST_TAG:] = True
+
+    def options(self, batch: Batch, pruning: Pruning, training: bool) -> Candidates:
+        """Frequent words, too, teach which tags a context rules out, so in training any tag is an option."""
+        keys = self._keys(batch)
+        if training or self.scorer.dense:
+            keys = keys.clamp(max=_ANY_WORD_KEY)
+        return options_by_key(self.seen, keys)
+
+    def annotate(self, batch: Batch, request: Request) -> Batch:
+        if not request.keep_tags:
+            return super().annotate(batch, request)
+        if KEPT_TAGS in batch.annotations:
+            return batch
+        tags = [self._given_tags(sentence) for sentence in batch.sentences]
+        certain = Candidates.one_each(self.inventory.number_tags(tags))
+        return self.leave(batch.with_annotation(KEPT_TAGS, tags), certain)
+
+    def columns(self, batch: Batch, candidates: Candidates) -> Table:
+        size = len(batch.tokens)
+        best = candidates.best(size)
+        is_rival = (candidates.value != best[candidates.token]) & (candidates.score > _DOUBT)
+        second = candidates.where(is_rival).best(size, missing=UNKNOWN_TAG)
+        name, coarse, tag_class = self.inventory.tag_table
+        columns = {"tag": name[best], "coarse": coarse[best], "class": tag_class[best], "doubt": name[second]}
+        return {**columns, **context(batch.tokens.with_columns(columns))}
+
+    def _keys(self, batch: Batch) -> Tensor:
+        """Each token's row of `seen`. A frequent word in lower case has one of its own, by its hash."""
+        columns = batch.tokens.columns
+        hashed = _FIRST_WORD_KEY + columns["frequent"] % (self.key_count - _FIRST_WORD_KEY)
+        keys = hashed.where(columns["form"] == columns["frequent"], _ANY_WORD_KEY)
+        return keys.where(batch.tokens.position > 0, _ROOT_KEY)
+
+    def _given_tags(self, sentence: Sentence) -> Sequence[str]:
+        """Of a sentence's two columns of tags, the one that holds more of this model's."""
+        coarse, fine = sentence.tags or (), sentence.fine_tags or ()
+        known = self.inventory.count_known
+        return fine if fine and (not coarse or known(fine) > known(coarse)) else coarse
+
+
+class Retagger(Tagger):
+    """Chooses again among the tagger's survivors, now seeing its guesses for the words on both sides."""
+
+    needs = frozenset({"tags"})
+    key_count = 0
+
+    def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
+        pass
+
+    def options(self, batch: Batch, pruning: Pruning, training: bool) -> Candidates:
+        survivors = batch.candidates["tags"]
+        return Candidates.of(survivors.token, value=survivors.value)
+
+
+def best_tags(batch: Batch) -> Tensor:
+    return batch.candidates["tags"].best(len(batch.tokens))
+
+
+def right_and_guessed_tags(batch: Batch) -> list[Tensor]:
+    """There are no guesses yet if the tagger is still to learn, together with the component that asks."""
+    return [batch.gold["tag"], best_tags(batch)] if "tags" in batch.candidates else [batch.gold["tag"]]

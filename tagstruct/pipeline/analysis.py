@@ -1,0 +1,58 @@
+"""What every parser finds: a derivation, whose adjunctions have labels.
+
+A dependency tree is treated as a derivation in which every word has the same one-level spine and the
+labels carry relations. Both formalisms then share their components and their chart.
+"""
+
+from typing import NamedTuple
+
+from tagstruct.grammar import Derivation, Kind
+
+# No treebank can use these names, since they hold brackets.
+ROOT, BARE, WORD, NOTHING = "(root)", "(bare)", "(word)", "(nothing)"
+
+Spine = tuple[str, ...]
+
+
+class Label(NamedTuple):
+    """An adjunction's triple (parent, head child, top of the modifier), kind and direction.
+
+    A word with no phrase is `BARE` whatever its tag, so that a wrong tag does not rule a label out.
+    """
+
+    parent: str
+    child: str
+    top: str
+    kind: int
+    rightward: bool
+    relation: str = ""
+
+
+class Analysis(NamedTuple):
+    """One parse of a sentence. Only dependency trees have `relations`, in which lifted arcs are marked."""
+
+    derivation: Derivation
+    relations: tuple[str, ...] | None = None
+    probabilities: tuple[float, ...] | None = None
+    log_probability: float | None = None
+    fallback: bool = False
+
+    def labels(self) -> list[Label]:
+        """The label of each word's adjunction."""
+        spines, labels = self.derivation.spines, []
+        attachments = zip(self.derivation.heads, self.derivation.levels, self.derivation.kinds, strict=True)
+        for m, (head, level, kind) in enumerate(attachments):
+            parent, child = site_of(spines[head - 1] if head else (ROOT,), level, kind)
+            relation = self.relations[m] if self.relations else ""
+            labels.append(Label(parent, child, top_of(spines[m]), int(kind), m >= head, relation))
+        return labels
+
+
+def top_of(spine: Spine) -> str:
+    return spine[-1] if spine else BARE
+
+
+def site_of(spine: Spine, level: int, kind: int) -> tuple[str, str]:
+    """The phrase that a modifier joins, and its head child. The head child of a copy is the level itself."""
+    below = spine[:level] if kind == Kind.SISTER else spine[: level + 1]
+    return spine[level], top_of(below)

@@ -1,0 +1,92 @@
+"""Sentences, with all that the components so far have found out about them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from torch import Tensor
+
+from tagstruct.charts import ragged
+from tagstruct.features.parts import Table, Tokens
+from tagstruct.pipeline.candidates import Candidates
+from tagstruct.treebank import Sentence
+
+ANALYSES = "analyses"
+"""The annotation that a parser ends with: for each sentence, a list of `Analysis`, best first."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Any number of sentences, from one to a treebank. A component adds to it by making a new one.
+
+    Attributes:
+        tokens: The sentences' tokens in a row, each sentence starting with its root, and their attributes.
+        gold: In training, each token's `tag`, `spine`, `head`, `label` and `level`.
+        candidates: What is left of the `tags`, `spines`, `arcs` and `labels`, as far as they are known.
+        annotations: By name, a Python value for each sentence.
+        vectors: After an encoder, a row for each token.
+    """
+
+    sentences: Sequence[Sentence]
+    tokens: Tokens
+    gold: Table = field(default_factory=dict)
+    candidates: Mapping[str, Candidates] = field(default_factory=dict)
+    annotations: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    vectors: Tensor | None = None
+
+    def with_columns(self, columns: Table) -> "Batch":
+        """Each column has an integer for every token, and templates can name it as an attribute."""
+        return replace(self, tokens=self.tokens.with_columns(columns))
+
+    def with_candidates(self, name: str, candidates: Candidates) -> "Batch":
+        return replace(self, candidates={**self.candidates, name: candidates})
+
+    def with_annotation(self, name: str, values: Sequence[Any]) -> "Batch":
+        return replace(self, annotations={**self.annotations, name: values})
+
+    def select(self, numbers: Sequence[int]) -> "Batch":
+        """The batch of just those sentences."""
+        rows = self.rows(numbers)
+
+        def of_tokens(table: Table) -> Table:
+            return {name: column.index_select(0, rows) for name, column in table.items()}
+
+        candidates = {}
+        for name, every in self.candidates.items():
+            new_token, chosen = ragged.members(rows, self._candidate_starts[name])
+            candidates[name] = every.take(chosen)._replace(token=new_token)
+        return Batch(
+            [self.sentences[number] for number in numbers],
+            Tokens.of(self.tokens.lengths[list(numbers)], of_tokens(self.tokens.columns)),
+            of_tokens(self.gold),
+            candidates,
+            {name: [values[number] for number in numbers] for name, values in self.annotations.items()},
+            None if self.vectors is None else self.vectors[rows.to(self.vectors.device)],
+        )
+
+    def rows(self, numbers: Sequence[int]) -> Tensor:
+        """The tokens of those sentences."""
+        return ragged.members(self.tokens.lengths.new_tensor(numbers), self._sentence_starts)[1]
+
+    def words(self) -> Tensor:
+        """Every token but the roots."""
+        return ragged.where(self.tokens.position)
+
+    def by_sentence(self, values: Sequence[Any]) -> list[tuple[Any, ...]]:
+        """From a value for each token to a tuple for each sentence, without its root's."""
+        rows, root = [], 0
+        for sentence in self.sentences:
+            end = root + 1 + len(sentence.words)
+            rows.append(tuple(values[root + 1 : end]))
+            root = end
+        return rows
+
+    @cached_property
+    def _sentence_starts(self) -> Tensor:
+        return ragged.starts_of(self.tokens.lengths + 1)
+
+    @cached_property
+    def _candidate_starts(self) -> dict[str, Tensor]:
+        size = len(self.tokens)
+        return {name: ragged.group_starts(every.token, size) for name, every in self.candidates.items()}

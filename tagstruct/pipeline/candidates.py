@@ -1,0 +1,129 @@
+"""The tags, spines and arcs that are still possible for each token, and the thresholds that prune them."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from tagstruct.charts import ragged
+from tagstruct.features import Tokens
+
+
+class Threshold(NamedTuple):
+    """Keep a word's candidates within a factor `alpha` of its best one, and at most `cap` of them."""
+
+    alpha: float
+    cap: int
+
+    def widened(self, factor: float, caps: int) -> "Threshold":
+        return Threshold(self.alpha / factor, self.cap * caps)
+
+
+ONLY_THE_BEST = Threshold(1.0, 1)
+
+
+class Pruning(NamedTuple):
+    """A threshold for each kind of candidate, and the weight of the candidates' scores in the last stage."""
+
+    tags: Threshold = ONLY_THE_BEST
+    spines: Threshold = ONLY_THE_BEST
+    arcs: Threshold = ONLY_THE_BEST
+    labels: Threshold = ONLY_THE_BEST
+    mix: float = 0.0
+
+    @property
+    def thresholds(self) -> dict[str, Threshold]:
+        return {"tags": self.tags, "spines": self.spines, "arcs": self.arcs, "labels": self.labels}
+
+    def widened(self, factor: float = 100, caps: int = 2) -> "Pruning":
+        """By default, the pruning for a second try at a sentence of which nothing survived."""
+        wider = {name: threshold.widened(factor, caps) for name, threshold in self.thresholds.items()}
+        return Pruning(**wider, mix=self.mix)
+
+
+class Candidates(NamedTuple):
+    """A table with a row for each tag, spine or arc that is still possible, sorted by token.
+
+    `value` numbers the tag, spine or label, `head` is the position of an arc's head, and whichever does
+    not apply is 0. `score` is the log of the candidate's marginal. The methods' argument `tokens` is the
+    number of tokens in the batch.
+    """
+
+    token: Tensor
+    head: Tensor
+    value: Tensor
+    score: Tensor
+
+    @staticmethod
+    def of(token: Tensor, head: Tensor | None = None, value: Tensor | None = None) -> "Candidates":
+        zero = token.new_zeros(()).expand(len(token))
+        score = torch.zeros((), device=token.device).expand(len(token))
+        return Candidates(token, zero if head is None else head, zero if value is None else value, score)
+
+    @staticmethod
+    def one_each(value: Tensor) -> "Candidates":
+        """Every token has its `value` for certain."""
+        return Candidates.of(torch.arange(len(value), device=value.device), value=value)
+
+    @staticmethod
+    def merge(pieces: Sequence["Candidates"]) -> "Candidates":
+        order = torch.cat([piece.token for piece in pieces]).argsort(stable=True)
+        return Candidates(
+            *(torch.cat(columns).index_select(0, order) for columns in zip(*pieces, strict=True))
+        )
+
+    def take(self, rows: Tensor) -> "Candidates":
+        return Candidates(*(column.index_select(0, rows) for column in self))
+
+    def where(self, mask: Tensor) -> "Candidates":
+        return self.take(ragged.where(mask))
+
+    def head_tokens(self, tokens: Tokens) -> Tensor:
+        """Each arc's head as a token of the batch, and not a position in its sentence."""
+        root = self.token - tokens.position.index_select(0, self.token)
+        return root + self.head
+
+    def shortfall(self, tokens: int) -> Tensor:
+        """Each candidate's score minus that of its token's best."""
+        return self.score - ragged.maxima(self.score, self.token, tokens).index_select(0, self.token)
+
+    def ranks(self, tokens: int) -> Tensor:
+        """0 for each token's best candidate, 1 for the next, and so on."""
+        by_score = self.score.argsort(descending=True, stable=True)
+        by_token_then_score = by_score[self.token[by_score].argsort(stable=True)]
+        _, rank = ragged.expand(torch.bincount(self.token, minlength=tokens))
+        return torch.empty_like(rank).scatter_(0, by_token_then_score, rank)
+
+    def best(self, tokens: int, missing: int = 0) -> Tensor:
+        """The value of each token's best candidate, or `missing`. A tie goes to the lower value."""
+        top = self.where(self.shortfall(tokens) == 0)
+        values = self.value.new_full((tokens,), missing)
+        return values.scatter_reduce_(0, top.token, top.value, "amin", include_self=False)
+
+    def within(self, threshold: Threshold, tokens: int) -> "Candidates":
+        kept = self.where(self.shortfall(tokens) >= math.log(threshold.alpha))
+        # Ranking needs a sort, so only the tokens that are over the cap get one.
+        crowded = ragged.where(torch.bincount(kept.token, minlength=tokens)[kept.token] > threshold.cap)
+        if not len(crowded):
+            return kept
+        keep = torch.ones_like(kept.token, dtype=torch.bool)
+        keep[crowded] = kept.take(crowded).ranks(tokens) < threshold.cap
+        return kept.where(keep)
+
+    def matches(self, gold: "Candidates", tokens: int) -> Tensor:
+        """Whether each candidate is its token's gold one."""
+        rows = torch.arange(len(gold.token), device=self.token.device)
+        row_of_token = self.token.new_zeros(tokens).index_copy_(0, gold.token, rows)
+        row = row_of_token.index_select(0, self.token)
+        return (gold.head.index_select(0, row) == self.head) & (gold.value.index_select(0, row) == self.value)
+
+    def including(self, gold: "Candidates", tokens: int) -> "Candidates":
+        """These candidates and the gold ones. Those that were pruned score like their token's worst."""
+        found = torch.bincount(self.token[self.matches(gold, tokens)], minlength=tokens)
+        lost = gold.where(found[gold.token] == 0)
+        if not len(lost.token):
+            return self
+        worst = -ragged.maxima(-self.score, self.token, tokens).nan_to_num(neginf=0.0)
+        return Candidates.merge([self, lost._replace(score=worst[lost.token])])

@@ -1,0 +1,82 @@
+"""Scorers: modules that give each part of a batch a score."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from torch import Tensor, nn
+
+from tagstruct.errors import UserError
+from tagstruct.features import LinearScorer, Schema
+from tagstruct.features.parts import Table
+from tagstruct.pipeline.batch import Batch
+from tagstruct.treebank import Sentence
+
+Parts = Mapping[str, Table]
+"""For each type of part, a table with a column for each role."""
+
+_SLOTS_A_WORD = 128
+_FEWEST_BITS = 16
+
+
+class Scorer(nn.Module):
+    """A subclass is made with a `Schema` and the other keys of its config, and defines `forward`."""
+
+    needs: ClassVar[frozenset[str]] = frozenset()
+    """What an earlier component must give, such as `vectors`."""
+    dense: ClassVar[bool] = False
+    """Whether it is a network that scores all symbols at once, and so belongs on a GPU if there is one.
+
+    Its component then offers it every tag or spine, and not only those seen with a word in training.
+    """
+    backend = "tensor"
+
+    @classmethod
+    def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
+        """The config's options, adjusted to the training sentences. The model saves the result as JSON."""
+        return options
+
+    def forward(self, batch: Batch, parts: Parts) -> Mapping[str, Tensor]:
+        """For each type of part, a vector with a score for each row. A type that is left out scores 0."""
+        raise NotImplementedError
+
+
+class Linear(Scorer):
+    """Sums the weights of a part's hashed features."""
+
+    def __init__(self, schema: Schema, templates: Mapping[str, Sequence[str]], bits: int) -> None:
+        super().__init__()
+        self.module = LinearScorer(schema, templates, bits)
+
+    @classmethod
+    def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
+        """A small treebank gets a small table of weights, whatever `bits` allows."""
+        words = sum(len(sentence.words) for sentence in sentences)
+        enough = max(_FEWEST_BITS, (_SLOTS_A_WORD * words).bit_length())
+        return {**options, "bits": min(options["bits"], enough)}
+
+    def forward(self, batch: Batch, parts: Parts) -> Mapping[str, Tensor]:
+        return by_type(parts, self.module(batch.tokens, parts, self.backend))
+
+
+class InOneVector(Scorer):
+    """Stands for a plain module that maps `(tokens, parts)` to all the scores, one type after another."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+
+    def forward(self, batch: Batch, parts: Parts) -> Mapping[str, Tensor]:
+        scores, count = self.module(batch.tokens, parts), sum(sizes(parts).values())
+        if scores.shape != (count,):
+            raise UserError(f"The scorer gave shape {list(scores.shape)} for {count} parts.")
+        return by_type(parts, scores)
+
+
+def sizes(parts: Parts) -> dict[str, int]:
+    """The number of parts of each type."""
+    return {name: len(next(iter(table.values()))) for name, table in parts.items()}
+
+
+def by_type(parts: Parts, values: Tensor) -> dict[str, Tensor]:
+    """Views of a vector that has a value for each part, one type after another."""
+    return dict(zip(parts, values.split(list(sizes(parts).values())), strict=True))

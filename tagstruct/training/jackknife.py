@@ -1,0 +1,106 @@
+"""Annotating the training corpus for later components, by models that have not seen each sentence.
+
+A component has nearly memorised its own training sentences, so there it would leave the next one no hard
+rivals. Folds are stretches of the corpus, so that a document's rare words are new to its fold's model.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import torch
+
+from tagstruct import threads
+from tagstruct.charts.ragged import group_by_length
+from tagstruct.pipeline import Batch, Request
+from tagstruct.pipeline.candidates import Candidates
+from tagstruct.training.cache import State
+from tagstruct.training.loop import Record, TrainingLoop
+from tagstruct.training.team import Team
+
+_BATCH_TOKENS = 2_000
+
+
+class _Added(NamedTuple):
+    """What a team has added to the batch of some sentences."""
+
+    numbers: list[int]
+    columns: dict[str, torch.Tensor]
+    candidates: dict[str, Candidates]
+    annotations: dict[str, Sequence[Any]]
+
+
+def jackknife(
+    loop: TrainingLoop,
+    fit: Callable[[], list[Record]],
+    team: Team,
+    new_team: Callable[[], Team],
+    request: Request,
+    workers: int | None = None,
+) -> tuple[list[Record], State]:
+    """Train `team` by `fit`, and a new team for each fold. Return the records, and what `extended` takes.
+
+    With fewer than two folds, `team` itself annotates the corpus.
+    """
+    corpus, count = loop.corpus, len(loop.corpus.sentences)
+    folds = min(loop.schedule.folds, count) if team.learns else 0
+    stretches = [
+        range(count * k // folds, count * (k + 1) // folds) for k in range(folds if folds > 1 else 0)
+    ]
+    records: list[Record] = []
+
+    def job(held_out: range | None) -> list[_Added]:
+        if held_out is None:
+            records.extend(fit())
+            return [] if stretches else _annotate(team, corpus, range(count), request)
+        fold_team = new_team()
+        loop.fit(fold_team, held_out)
+        return _annotate(fold_team, corpus, held_out, request)
+
+    try:
+        added = [piece for pieces in threads.imap(job, [None, *stretches], workers) for piece in pieces]
+    finally:
+        loop.abandoned.set()  # After Ctrl-C or an error, the other folds stop too.
+    return records, _merged(corpus, added)
+
+
+def extended(corpus: Batch, additions: State) -> Batch:
+    device = corpus.tokens.lengths.device
+    corpus = corpus.with_columns({name: column.to(device) for name, column in additions["columns"].items()})
+    for name, columns in additions["candidates"].items():
+        corpus = corpus.with_candidates(name, Candidates(*(column.to(device) for column in columns)))
+    for name, values in additions["annotations"].items():
+        corpus = corpus.with_annotation(name, values)
+    return corpus
+
+
+@torch.no_grad()
+def _annotate(team: Team, corpus: Batch, numbers: range, request: Request) -> list[_Added]:
+    def new(after: Any, before: Any) -> dict[str, Any]:
+        return {name: value for name, value in after.items() if value is not before.get(name)}
+
+    pieces = []
+    for group in group_by_length(corpus.tokens.lengths.tolist(), numbers, _BATCH_TOKENS):
+        before = corpus.select(group)
+        after = team.annotate(before, request)
+        columns = new(after.tokens.columns, before.tokens.columns)
+        candidates = new(after.candidates, before.candidates)
+        pieces.append(_Added(group, columns, candidates, new(after.annotations, before.annotations)))
+    return pieces
+
+
+def _merged(corpus: Batch, pieces: Sequence[_Added]) -> State:
+    """The pieces in the corpus's order, as the plain values that the cache can hold."""
+    first, rows = pieces[0], [corpus.rows(piece.numbers) for piece in pieces]
+    token_order = torch.cat(rows).argsort()
+    sentence_order = torch.tensor([number for piece in pieces for number in piece.numbers]).argsort().tolist()
+    merged: State = {"columns": {}, "candidates": {}, "annotations": {}}
+    for name in first.columns:
+        merged["columns"][name] = torch.cat([piece.columns[name] for piece in pieces])[token_order]
+    for name in first.candidates:
+        tables = [piece.candidates[name] for piece in pieces]
+        renumbered = [table._replace(token=row[table.token]) for table, row in zip(tables, rows, strict=True)]
+        merged["candidates"][name] = list(Candidates.merge(renumbered))
+    for name in first.annotations:
+        values = [value for piece in pieces for value in piece.annotations[name]]
+        merged["annotations"][name] = [values[i] for i in sentence_order]
+    return merged

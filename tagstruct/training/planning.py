@@ -1,0 +1,239 @@
+"""From a checked config to its recipe: the components in order, their scorers, and how each group learns."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+from torch import nn
+
+from tagstruct.components import COMPONENTS, SCORERS
+from tagstruct.errors import UserError
+from tagstruct.models.storage import NAME
+from tagstruct.pipeline import Component
+from tagstruct.pipeline.candidates import Pruning, Threshold
+from tagstruct.pipeline.formalisms import FORMALISMS
+from tagstruct.pipeline.pipeline import ComponentSpec, check_order, usable_device
+from tagstruct.pipeline.scorer import Linear
+from tagstruct.training.config import BySize, Caps, Config, by_size_rule, is_by_size, target
+from tagstruct.training.learners import learner
+from tagstruct.training.recipe import SIZES, Group, Member, Recipe, Schedule
+
+_SECTIONS = "tagger", "pruner", "model"
+
+
+@dataclass
+class _Line:
+    """A component's line in `model.components`. docs/config.md has the keys; the rest are its `options`."""
+
+    name: str
+    type: str | None = None
+    _target_: str | None = None
+    settings: str = "tagger"
+    before: str | None = None
+    scorer: dict[str, Any] | None = None
+    group: str | None = None
+    passes: BySize = None
+    batch_tokens: BySize = None
+    folds: BySize = None
+    optimizer: dict[str, Any] | None = None
+    lr: float | None = None
+    cost: float = 1.0
+    joins_at: float = 0.0
+    options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def key(self) -> str:
+        return f"model.components.{self.name}"
+
+
+def plan(config: Config) -> Recipe:
+    model, pruner, lines = config.model, config.pruner, _lines(config)
+    formalism = FORMALISMS[str(model.formalism)]
+    _check_features(config)
+    components = {line.name: _component(config, line) for line in lines}
+    check_order(components, formalism)
+    device = usable_device(config.device)
+    groups = groupby(lines, lambda line: line.group or line.name)
+    flags = "labelled", "projective", "single_root", "regular_adjunction"
+    return Recipe(
+        formalism,
+        {name: getattr(model, name) for name in flags if getattr(model, name) is not None},
+        components,
+        _distinct([_group(config, name, list(members), components) for name, members in groups]),
+        {
+            "accurate": _pruning(config, pruner.alpha, pruner.caps),
+            "fast": _pruning(config, max(pruner.alpha, pruner.fast.alpha), pruner.fast.caps),
+        },
+        config.features["tag_classes"],
+        config.features["lexicon"],
+        config.tags == "given",
+        config.seed,
+        str(device),
+        config.backend,
+    )
+
+
+def _lines(config: Config) -> list[_Line]:
+    """In order, with the keys of `model.each` filled in. A line that is null is left out."""
+    keys = {key.name for key in fields(_Line)} - {"name", "options"}
+    lines = []
+    for name, given in (config.model.components or {}).items():
+        if given is None:
+            continue
+        if not NAME.fullmatch(str(name)) or not isinstance(given, dict):
+            raise UserError(f"model.components.{name} needs a plain name, and keys such as {{type: tagger}}")
+        given = config.model.each | given
+        options = {key: value for key, value in given.items() if key not in keys}
+        lines.append(_Line(name, **{key: given[key] for key in keys & set(given)}, options=options))
+    for line in [line for line in lines if line.before]:
+        lines.remove(line)
+        names = [other.name for other in lines]
+        if line.before not in names:
+            raise UserError(f"{line.key}.before must be one of {', '.join(names)}, not {line.before}")
+        lines.insert(names.index(line.before), line)
+    return lines
+
+
+def _component(config: Config, line: _Line) -> ComponentSpec:
+    if line.settings not in _SECTIONS:
+        raise UserError(f"{line.key}.settings must be {' or '.join(_SECTIONS)}, not {line.settings}")
+    keys = {"type": line.type, "_target_": line._target_, **line.options}
+    make = _class_with_options(line.key, keys, COMPONENTS, Component)
+    _check_arguments(line.key, make, "a setup")
+    if not ComponentSpec(make).type.roles:
+        return ComponentSpec(make)
+    key, given = f"{line.key}.scorer", line.scorer or {"type": "linear"}
+    if line.settings == "model" and config.model.scorer is not None:
+        key, given = "model.scorer", config.model.scorer
+    scorer = _class_with_options(key, given, SCORERS, nn.Module)
+    if scorer.func is Linear:
+        scorer = partial(Linear, **_templates(config, line.name) | scorer.keywords)
+    return ComponentSpec(make, scorer)
+
+
+def _class_with_options(key: str, node: Any, registry: Mapping[str, type], base: type) -> partial:
+    """One of ours by its `type`, or the user's by its `_target_`, with the other keys as arguments."""
+    if not isinstance(node, dict):
+        raise UserError(f"{key} must have keys, such as {{type: {next(iter(registry))}}}")
+    options = dict(node)
+    name, class_name = options.pop("type", None), options.pop("_target_", None)
+    if class_name:
+        return target(key, {**options, "_target_": class_name} | ({"type": name} if name else {}), base)
+    if name not in list(registry):
+        raise UserError(f"{key} needs a _target_, the name of a class, or a type: {', '.join(registry)}")
+    return partial(registry[name], **options)
+
+
+def _check_arguments(key: str, make: partial, first: str) -> None:
+    try:
+        inspect.signature(make.func).bind(first, **make.keywords)
+    except TypeError as error:
+        raise UserError(f"{key} is called with {first} and its other keys: {error}") from error
+
+
+def _group(config: Config, name: str, lines: list[_Line], components: Mapping[str, ComponentSpec]) -> Group:
+    """A group has the schedule and the thresholds of its last component."""
+    last = lines[-1]
+    section = getattr(config, last.settings)
+    if last.optimizer:
+        make_learner = learner(f"{last.key}.optimizer", last.optimizer)
+    elif last.settings == "model":
+        make_learner = learner("optimizer", config.optimizer)
+    else:
+        make_learner = learner(f"{last.settings}.optimizer", section.optimizer)
+    for line in lines:
+        component = components[line.name]
+        if "vectors" in component.needs and not any(
+            "vectors" in components[m.name].type.gives for m in lines
+        ):
+            raise UserError(f"{line.key} needs an encoder's vectors, so it must be in the encoder's group")
+        if component.scorer:
+            if component.scorer.func is not Linear and make_learner.func.needs_linear_scorer:  # type: ignore[attr-defined]
+                raise UserError("this optimizer needs the linear scorer; with another, use optimizer=adam")
+            _check_arguments(
+                "model.scorer" if config.model.scorer else line.key, component.scorer, "a schema"
+            )
+
+    def by_size(key: str, least: int) -> list[int]:
+        value = getattr(last, key) if getattr(last, key) is not None else getattr(section, key, 0)
+        if not is_by_size(value, least):
+            raise UserError(f"{last.key}.{key} must be {by_size_rule(least)}, not {value}")
+        values = value if isinstance(value, list) else [value]
+        return values + values[-1:] * (len(SIZES) + 1 - len(values))
+
+    columns = by_size("passes", 1), by_size("batch_tokens", 1), by_size("folds", 0)
+    schedules = [Schedule(make_learner, *row) for row in zip(*columns, strict=True)]
+    members = {line.name: _member(line) for line in lines}
+    if all(member.joins_at for member in members.values()):
+        raise UserError(f"{last.key}.joins_at is for a component that joins others in a group")
+    return Group(name, members, schedules, _training_pruning(config, last.settings))
+
+
+def _member(line: _Line) -> Member:
+    numbers = [line.cost, line.joins_at, 0 if line.lr is None else line.lr]
+    if not all(isinstance(number, int | float) and number >= 0 for number in numbers) or line.joins_at >= 1:
+        raise UserError(f"{line.key}: lr, cost and joins_at must be at least 0, and joins_at below 1")
+    return Member(line.lr, line.cost, line.joins_at)
+
+
+def _distinct(groups: list[Group]) -> list[Group]:
+    names = [group.name for group in groups]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise UserError(f"the components of the group '{repeated[0]}' must follow one another")
+    return groups
+
+
+def _pruning(config: Config, alpha: float, caps: Caps) -> Pruning:
+    tags = Threshold(config.tagger.alpha, config.tagger.cap)
+    spines, arcs, labels = (Threshold(alpha, cap) for cap in (caps.spines, caps.arcs, caps.labels))
+    return Pruning(tags, spines, arcs, labels, config.model.mix)
+
+
+def _training_pruning(config: Config, section: str) -> Pruning:
+    """Each section sees only the settings that bear on it, so a change to others keeps it in the cache."""
+    pruner = config.pruner
+    floor = min(pruner.alpha, pruner.floor)
+    if section == "tagger":
+        return Pruning(tags=Threshold(config.tagger.alpha, config.tagger.cap))
+    if section == "pruner":
+        return _pruning(config, floor, pruner.caps)._replace(mix=0.0)
+    return _pruning(config, max(floor, pruner.alpha / pruner.widen), pruner.caps)
+
+
+def _check_features(config: Config) -> None:
+    features = config.features
+    if unknown := set(features) - {"tag_classes", "lexicon", *(config.model.components or {})}:
+        raise UserError(f"features.{min(unknown)} is unknown for model={config.model.name}")
+    sections = {
+        "lexicon": (("common", "frequent"), int),
+        "tag_classes": (("verb", "comma", "conjunction"), str),
+    }
+    for section, (keys, kind) in sections.items():
+        values = features.get(section)
+        if not isinstance(values, dict):
+            raise UserError(f"features.{section} is missing for model={config.model.name}")
+        if odd := set(values) ^ set(keys):
+            raise UserError(
+                f"features.{section} takes {', '.join(keys)}; check features.{section}.{min(odd)}"
+            )
+        for key, value in values.items():
+            if type(value) is not kind:
+                wanted = "a whole number" if kind is int else "a regular expression in quotes"
+                raise UserError(f"features.{section}.{key} must be {wanted}, not {value}")
+
+
+def _templates(config: Config, name: str) -> dict[str, Any]:
+    """The linear scorer's arguments, with each part's named lists of templates joined into one."""
+    if not isinstance(config.features.get(name), dict):
+        raise UserError(f"features.{name} is missing for model={config.model.name}")
+    parts, templates = dict(config.features[name]), {}
+    if not isinstance(bits := parts.pop("bits", None), int):
+        raise UserError(f"features.{name}.bits must be a whole number, not {bits}")
+    for part, lists in parts.items():
+        if not isinstance(lists, dict) or not all(isinstance(listed, list) for listed in lists.values()):
+            raise UserError(f"features.{name}.{part} must map names to lists of templates")
+        templates[part] = [str(template) for listed in lists.values() for template in listed]
+    return {"bits": bits, "templates": templates}

@@ -1,0 +1,211 @@
+"""A treebank and a recipe in, a trained pipeline and its scores out."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import torch
+
+from tagstruct.errors import UserError
+from tagstruct.features.lexicon import Lexicon
+from tagstruct.grammar import HeadRules
+from tagstruct.models.pieces import WHOLE_WORDS
+from tagstruct.pipeline import Batch, Request
+from tagstruct.pipeline.analysis import Analysis
+from tagstruct.pipeline.batch import ANALYSES
+from tagstruct.pipeline.formalisms import Formalism
+from tagstruct.pipeline.inventory import Inventory
+from tagstruct.pipeline.pipeline import ComponentSpec, ModelSpec, Pipeline
+from tagstruct.pipeline.scorer import Linear, Scorer
+from tagstruct.training.cache import Cache, Entry, State, code_version, fingerprint
+from tagstruct.training.evaluation import Evaluator
+from tagstruct.training.jackknife import extended, jackknife
+from tagstruct.training.loop import Record, TrainingLoop
+from tagstruct.training.recipe import Group, Recipe
+from tagstruct.training.team import Team
+from tagstruct.treebank import Sentence, Splits, Tokenisation, format_tree
+
+log = logging.getLogger(__name__)
+
+Report = Callable[[str, Record], None]
+"""Told the group's name and the record of every pass, those read from the cache too."""
+
+
+def train(
+    splits: Splits, rules: HeadRules | None, recipe: Recipe, cache: Cache, report: Report
+) -> tuple[Pipeline, dict[str, Any]]:
+    """Train every group of components in turn. `rules` are None for a dependency treebank."""
+    sentences = _short_enough(splits.train)
+    pipeline, corpus = _untrained(recipe, rules, sentences)
+    log.info("training on %d sentences, %d words", len(sentences), corpus.tokens.lengths.sum())
+    for component in pipeline.components.values():
+        component.start([sentences, splits.dev, splits.test or []], cache.mapped)
+    trainer = _Trainer(pipeline, recipe, corpus, splits.dev, cache)
+    del corpus
+    history = {}
+    for group in recipe.groups:
+        members = {name: member for name, member in group.members.items() if name in pipeline.components}
+        if members and (
+            records := trainer.train(replace(group, members=members), partial(report, group.name))
+        ):
+            history[group.name] = records
+    del trainer
+    return pipeline, {**Evaluator(pipeline, recipe.given_tags).metrics(splits), "history": history}
+
+
+class _Trainer:
+    """Holds the corpus as the groups so far have annotated it, and the cache's key for all that they did."""
+
+    def __init__(
+        self, pipeline: Pipeline, recipe: Recipe, corpus: Batch, dev: Sequence[Sentence], cache: Cache
+    ) -> None:
+        self.pipeline, self.recipe, self.corpus, self.dev, self.cache = pipeline, recipe, corpus, dev, cache
+        self.words = int(corpus.tokens.lengths.sum())
+        data = annotation(corpus.sentences), corpus.tokens.columns, corpus.gold, pipeline.inventory.to_dict()
+        formalism = pipeline.spec.formalism.to_dict()
+        self.key = fingerprint(code_version(), data, formalism, recipe.device, pipeline.backend)
+
+    def train(self, group: Group, report: Callable[[Record], None]) -> list[Record]:
+        """Train a group, or find it in the cache."""
+        spec, schedule = self.pipeline.spec, group.schedule(self.words)
+        team = Team([self.pipeline.components[name] for name in group.members], list(group.members.values()))
+        request = Request(
+            group.pruning, keep_tags=self._gives_the_last_tags(group) and self.recipe.given_tags
+        )
+        if request.keep_tags and len(group.members) == 1:  # No later component will see its guesses.
+            schedule = schedule._replace(folds=0)
+        loop = TrainingLoop(schedule, self.corpus, request, f"{self.recipe.seed} {group.name}")
+
+        settings = [
+            [spec.components[name] for name in group.members],
+            group.members,
+            schedule,
+            loop.seed,
+            request,
+        ]
+        if _parses(team):  # Its best pass is chosen on dev.
+            settings += [spec.prunings["accurate"], spec.lexicon.to_dict(), annotation(self.dev)]
+        self.key = fingerprint(self.key, settings)
+        state, found = self.cache.fetch(self.key, partial(self._fit, group, team, loop, report))
+        if found:
+            log.info("%s: found in the cache", group.name)
+            team.load_state_dict(state["weights"])
+            for record in state["records"]:
+                report(record)
+        if state["additions"]:
+            self.corpus = extended(self.corpus, state["additions"])
+        return state["records"]
+
+    def _fit(
+        self, group: Group, team: Team, loop: TrainingLoop, report: Callable[[Record], None], entry: Entry
+    ) -> State:
+        loop, last = replace(loop, checkpoint=entry), list(group.members)[-1]
+        evaluator = Evaluator(self.pipeline.through(last), self.recipe.given_tags)
+
+        def fit() -> list[Record]:
+            if not _parses(team):
+                return loop.fit(team, report=report)
+            records = loop.fit(team, report=report, evaluate=partial(evaluator.headline, self.dev))
+            evaluator.calibrate(self.dev)
+            return records
+
+        def new_team() -> Team:
+            torch.manual_seed(self.recipe.seed)
+            return Team([self.pipeline.make(name) for name in group.members], team.members)
+
+        if last == list(self.pipeline.components)[-1]:
+            records, additions = fit(), None
+        else:
+            # Torch has one stream of random numbers, so folds that may draw from it take turns.
+            linear = all(
+                isinstance(module, Linear) for module in team.modules() if isinstance(module, Scorer)
+            )
+            records, additions = jackknife(loop, fit, team, new_team, loop.request, None if linear else 1)
+        return {"records": records, "weights": team.state_dict(), "additions": additions}
+
+    def _gives_the_last_tags(self, group: Group) -> bool:
+        """Given tags replace only the last guesses, so that a retagger still learns from the tagger's."""
+        taggers = [name for name, component in self.pipeline.components.items() if "tags" in component.gives]
+        return bool(taggers) and taggers[-1] in group.members
+
+
+def annotation(sentences: Sequence[Sentence]) -> str:
+    """A digest of all that sentences say."""
+    columns = "words", "tags", "fine_tags", "lemmas", "morphology", "heads", "relations"
+    trees = [format_tree(sentence.tree) for sentence in sentences if sentence.tree]
+    return fingerprint(
+        repr([getattr(sentence, name) for sentence in sentences for name in columns]), repr(trees)
+    )
+
+
+def _parses(team: Team) -> bool:
+    return ANALYSES in team.components[-1].gives
+
+
+def _short_enough(train: Sequence[Sentence]) -> list[Sentence]:
+    too_long = [sentence for sentence in train if len(sentence.words) > WHOLE_WORDS]
+    if too_long:
+        message = (
+            f"{len(too_long)} training sentence(s) of over {WHOLE_WORDS} words, first at {too_long[0].where}"
+        )
+        if len(too_long) == len(train):
+            raise UserError(f"there is nothing to train on but {message}")
+        log.warning("left out %s", message)
+    return [sentence for sentence in train if len(sentence.words) <= WHOLE_WORDS]
+
+
+def _untrained(
+    recipe: Recipe, rules: HeadRules | None, sentences: Sequence[Sentence]
+) -> tuple[Pipeline, Batch]:
+    """The pipeline that suits the treebank, and the treebank as one batch."""
+    components = _fitted_options(recipe, sentences)
+    can_cross = all(component.type.crosses_arcs for component in components.values())
+    formalism = recipe.formalism.for_treebank(sentences, rules, recipe.asked, can_cross)
+    analyses = [formalism.analysis(sentence) for sentence in sentences]
+    _log_choices(formalism, sentences, analyses)
+    tags = [analysis.derivation.tags for analysis in analyses]
+    spec = ModelSpec(
+        formalism,
+        Inventory.collect(analyses, recipe.tag_classes),
+        Lexicon.collect(sentences, tags, recipe.given_tags, **recipe.lexicon),
+        components,
+        recipe.prunings,
+        "fine_tags" if all(s.tree or s.tags == s.fine_tags for s in sentences) else "tags",
+        Tokenisation.of(sentences),
+    )
+    torch.manual_seed(recipe.seed)
+    pipeline = Pipeline(spec).place(torch.device(recipe.device), recipe.backend)
+    corpus = pipeline.batch(sentences, recipe.given_tags)
+    return pipeline, replace(corpus, gold=pipeline.inventory.number(analyses))
+
+
+def _fitted_options(recipe: Recipe, sentences: Sequence[Sentence]) -> dict[str, ComponentSpec]:
+    """The components that have something to learn from this treebank, with their options for it."""
+    components = {}
+    for name, component in recipe.components.items():
+        options = component.type.options_for(sentences, component.make.keywords)
+        if options is None:
+            continue
+        scorer = component.scorer
+        if scorer and hasattr(scorer.func, "options_for"):
+            scorer = partial(scorer.func, **scorer.func.options_for(sentences, scorer.keywords))
+        components[name] = ComponentSpec(partial(component.type, **options), scorer)
+    return components
+
+
+def _log_choices(formalism: Formalism, sentences: Sequence[Sentence], analyses: Sequence[Analysis]) -> None:
+    log.info(
+        "%s: %s, %s, %s",
+        formalism.name,
+        "labelled" if formalism.labelled else "unlabelled",
+        "projective" if formalism.projective else "non-projective",
+        "one root" if formalism.single_root else "several roots",
+    )
+    pairs = zip(sentences, analyses, strict=True)
+    if changed := sum(
+        sentence.heads not in (None, analysis.derivation.heads) for sentence, analysis in pairs
+    ):
+        how = ", with marks on lifted arcs" if formalism.lifts else ""
+        log.info("%d gold tree(s) are beyond the chart; it learns the nearest that are not%s", changed, how)
