@@ -57,6 +57,9 @@ def _conllu(result: "Result", tag_column: str, kept_tags: bool, rank: int, score
     predicted: dict[str, Any] = {"heads": result.heads, "relations": result.relations}
     if not kept_tags:
         predicted[tag_column] = result.tags
+    for name, column in result._columns.items():
+        if not (kept_tags and getattr(sentence, name)):
+            predicted[name] = column
     comments = ["fallback = yes"] if result.fallback else []
     if scores and result.log_probability is not None:
         comments += [f"rank = {rank}", f"log_probability = {result.log_probability:.4f}"]
@@ -69,6 +72,9 @@ def _conllu(result: "Result", tag_column: str, kept_tags: bool, rank: int, score
 def _json(result: "Result", scores: bool, name_file: bool) -> str:
     sentence = result.sentence
     record = {"words": result.words} | _analysis(result, scores)
+    for name in ("fine_tags", "lemmas", "features"):
+        if (column := getattr(result, name)) is not None:
+            record[name] = column
     if sentence.offsets is not None:
         record["offsets"] = sentence.offsets
     if name_file:

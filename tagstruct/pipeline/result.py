@@ -19,6 +19,8 @@ class Result:
         probabilities: If asked for, the probability that each word has that head.
         alternatives: With `k` above 1, the next best distinct trees, best first.
         log_probability: With `k` above 1, that of this derivation.
+        fine_tags, lemmas, features: CoNLL-U's XPOS, LEMMA and FEATS, such as `Case=Nom|Number=Sing` or `_`.
+            Each is None unless the model has learned that column.
     """
 
     sentence: Sentence
@@ -29,11 +31,20 @@ class Result:
     probabilities: tuple[float, ...] | None = None
     alternatives: tuple["Result", ...] = ()
     log_probability: float | None = None
+    fine_tags: tuple[str, ...] | None = None
+    lemmas: tuple[str, ...] | None = None
+    features: tuple[str, ...] | None = None
     _relations: tuple[str, ...] | None = field(default=None, repr=False)
 
     @property
     def words(self) -> tuple[str, ...]:
         return self.sentence.words
+
+    @property
+    def _columns(self) -> dict[str, tuple[str, ...]]:
+        """Those of `fine_tags`, `lemmas` and `features` that it has, by their names in a `Sentence`."""
+        columns = {"fine_tags": self.fine_tags, "lemmas": self.lemmas, "morphology": self.features}
+        return {name: column for name, column in columns.items() if column is not None}
 
     @property
     def tree(self) -> Tree | None:
