@@ -47,7 +47,7 @@ class Descent(Learner):
         self.optimizer = optimizer([dict(group) if isinstance(group, dict) else group for group in params])
         super().__init__(params, average)
         self.loss, self.clip, self.warmup, self.decay, self.accumulate = loss, clip, warmup, decay, accumulate
-        self.rates = [group.get("lr") for group in self.optimizer.param_groups]
+        self.rates = [group.get("lr", 0.0) for group in self.optimizer.param_groups]
         self.sparse = isinstance(self.optimizer, Adagrad | SparseAdam | SGD) and not any(
             map(self.optimizer.defaults.get, ("weight_decay", "momentum"))
         )

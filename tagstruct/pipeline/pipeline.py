@@ -63,7 +63,7 @@ def check_order(components: Mapping[str, ComponentSpec], formalism: type[Formali
         if missing := component.needs - given:
             raise UserError(f"the component '{name}' needs {min(missing)}, which none before it gives")
         given |= component.type.gives
-    if missing := {ANALYSES, *formalism.needs} - given:
+    if missing := (formalism.needs | {ANALYSES}) - given:
         raise UserError(f"a parser of {formalism.name} needs a component that gives {min(missing)}")
 
 
