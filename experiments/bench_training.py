@@ -34,7 +34,7 @@ def main() -> None:
     data = doubled(args.settings, args.output) if args.twice else []
     with TemporaryDirectory() as cache:
         metrics = runs.train(args.output, *args.settings, *data, f"cache={cache}")
-    size = sum(path.stat().st_size for path in (args.output / "model").iterdir())
+    size = sum(path.stat().st_size for path in (args.output / "model").rglob("*.*"))
     print(f"{metrics['wall']:.0f} s, {metrics['gigabytes']:.1f} GB, and {size / 1e6:.0f} MB on disk")
     print(json.dumps({key: metrics[key] for key in ("dev", "pruning")}))
 

@@ -7,11 +7,9 @@ from pathlib import Path
 
 import runs
 from hydra.utils import instantiate
-from tagstruct.models.batch import Width
-from tagstruct.training.supervision import Supervision
 
-from tagstruct.grammar import HeadRules
 from tagstruct.models import storage
+from tagstruct.pipeline.candidates import Threshold
 from tagstruct.training.evaluation import Evaluator
 
 BEAMS = [(1e-2, 10, 10, 30), (1e-3, 10, 10, 30), (4e-4, 10, 20, 70), (2e-4, 10, 20, 70)]
@@ -22,18 +20,13 @@ def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("run", type=Path, help="a run's folder, such as outputs/wsj_sample")
     run = arguments.parse_args().run
-    config, cascade = json.loads((run / "config.json").read_bytes()), storage.load(run / "model")
-    blueprint, dev = cascade.blueprint, instantiate(config["data"]).dev
-    rules, regular = HeadRules.load(run / "heads.yaml"), config["model"]["regular_adjunction"]
-    evaluator = Evaluator(
-        cascade, Supervision(blueprint.structure, rules, regular), config["tags"] == "given"
-    )
+    config, pipeline = json.loads((run / "config.json").read_bytes()), storage.load(run / "model")
+    dev, evaluator = instantiate(config["data"]).dev, Evaluator(pipeline, config["tags"] == "given")
 
     def row(alpha: float, *caps: int) -> list[object]:
-        widths = {
-            name: Width(alpha, cap) for name, cap in zip(("spines", "arcs", "labels"), caps, strict=True)
-        }
-        cascade.blueprint = replace(blueprint, prunings={"accurate": evaluator.pruning._replace(**widths)})
+        spines, arcs, labels = (Threshold(alpha, cap) for cap in caps)
+        pruning = evaluator.request.pruning._replace(spines=spines, arcs=arcs, labels=labels)
+        pipeline.spec = replace(pipeline.spec, prunings={"accurate": pruning})
         figures = evaluator.pruning_figures(dev)
         return [f"{alpha:.0e}", ", ".join(map(str, caps)), *(figures[name] for name in FIGURES)]
 

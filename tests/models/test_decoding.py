@@ -1,20 +1,19 @@
-"""What a trained cascade's last stage finds, and what it says of it."""
+"""What a trained parser's last stage finds, and what it says of it."""
 
 import math
-from dataclasses import replace
 from functools import partial
 from importlib.resources import files
 
 import pytest
 import torch
-from tagstruct.training.supervision import Supervision
 
 from tagstruct import load
+from tagstruct.components.final import FinalStage
 from tagstruct.errors import UserError
-from tagstruct.grammar import HeadRules
-from tagstruct.models import decoding
-from tagstruct.models.parser import result_of
+from tagstruct.models import decoding, storage
 from tagstruct.optim import EG, Perceptron
+from tagstruct.pipeline import Request
+from tagstruct.pipeline.batch import ANALYSES
 from tagstruct.treebank import format_tree, read
 
 SEEN, UNSEEN = (
@@ -23,22 +22,24 @@ SEEN, UNSEEN = (
 models = pytest.mark.parametrize("model", ["tag", "mst1", "mst2"])
 
 
-def with_gold(cascade, sentences, pruning):
+def with_gold(pipeline, sentences, request):
     """The tags are given, since a wrong one can rule the gold spine out at any width."""
-    analyses = list(
-        map(Supervision(cascade.blueprint.structure, HeadRules.collins(), True).analysis, sentences)
-    )
-    return replace(cascade.prune(sentences, True, pruning), gold=cascade.inventory.number(analyses))
+    batch = pipeline.batch(sentences, keep_tags=True, gold=True)
+    return pipeline.annotate(batch, request._replace(keep_tags=True))
+
+
+def last_problem(pipeline, sentences, pruning):
+    batch = pipeline.annotate(pipeline.batch(sentences), Request(pruning), until="full")
+    return pipeline.components["full"].problem(batch, pruning)
 
 
 @models
 def test_the_best_score_is_the_weights_times_the_features(trained, model):
-    cascade = load(trained(model))._cascade
-    pruning = cascade.blueprint.prunings["accurate"]._replace(mix=0.0)
-    problem = cascade.final.problem(cascade.prune(UNSEEN, False, pruning), pruning)
-    scores, scorer = problem.scores().detach(), cascade.final.scorer
+    pipeline = storage.load(trained(model))
+    problem = last_problem(pipeline, UNSEEN, pipeline.spec.prunings["accurate"]._replace(mix=0.0))
+    scores, scorer = problem.scores().detach(), problem.scorer.module
     used, counts = problem.by_type(problem.best(scores)), torch.zeros(len(scorer.bag.weight))
-    for name, _, ids, part in scorer.features(problem.tokens, problem.parts):
+    for name, _, ids, part in scorer.features(problem.batch.tokens, problem.parts):
         counts += torch.bincount(ids[used[name][part] > 0].flatten(), minlength=len(counts))
     best = problem.chart(problem.by_type(scores), True)
     assert float(best[best.isfinite()].sum()) == pytest.approx(
@@ -49,22 +50,20 @@ def test_the_best_score_is_the_weights_times_the_features(trained, model):
 
 @models
 def test_a_sentences_score_does_not_depend_on_its_batch(trained, model):
-    cascade = load(trained(model))._cascade
-    pruning = cascade.blueprint.prunings["accurate"]
+    pipeline = storage.load(trained(model))
 
     def totals(sentences):
-        problem = cascade.final.problem(cascade.prune(sentences, False, pruning), pruning)
+        problem = last_problem(pipeline, sentences, pipeline.spec.prunings["accurate"])
         return problem.chart(problem.by_type(problem.scores()), False).tolist()
 
     assert totals(UNSEEN) == pytest.approx([totals([sentence])[0] for sentence in UNSEEN], abs=1e-3)
 
 
-def test_the_oracle_is_the_gold_tree_when_that_survives(tag_parser):
-    cascade = tag_parser._cascade
-    pruning = cascade.blueprint.prunings["accurate"].widened(1e3, 2)
-    batch = with_gold(cascade, SEEN, pruning)
-    analyses = cascade.read(batch, cascade.final.oracle(batch, pruning), SEEN, keep_tags=True)
-    assert [analysis.derivation.to_tree() for analysis in analyses] == [sentence.tree for sentence in SEEN]
+def test_the_oracle_is_the_gold_tree_when_that_survives(tag_model):
+    pipeline = storage.load(tag_model)
+    request = Request(pipeline.spec.prunings["accurate"].widened(1e3, 2), oracle=True)
+    analyses = with_gold(pipeline, SEEN, request).annotations[ANALYSES]
+    assert [oracle.derivation.to_tree() for [oracle] in analyses] == [sentence.tree for sentence in SEEN]
 
 
 @pytest.mark.parametrize("model", ["tag", "mst2"])
@@ -82,7 +81,10 @@ def test_the_k_best_are_distinct_in_order_and_share_the_probability(trained, mod
 
 @models
 def test_the_last_resort_is_a_marked_tree(trained, model, monkeypatch):
-    monkeypatch.setattr(decoding.Decoder, "analyses", lambda self: [[] for _ in self.sentences])
+    def nothing_survives(self, batch, request):
+        return batch.with_annotation(ANALYSES, [[] for _ in batch.sentences])
+
+    monkeypatch.setattr(FinalStage, "annotate", nothing_survives)
     for result in load(trained(model)).parse(UNSEEN):
         assert result.fallback
         assert result.heads.count(0) == 1
@@ -102,20 +104,15 @@ def test_the_limits_on_length(trained, model):
 @models
 def test_the_tensor_back_end_makes_every_tensor_on_the_models_device(trained, model):
     """With `meta` as the default device, a tensor made without naming the model's fails as on a GPU."""
-    parser = load(trained(model))
-    cascade = parser._cascade.place(torch.device("cpu"), "tensor")
-    request = decoding.Request(cascade.blueprint.prunings["fast"], probabilities=True)
+    pipeline = storage.load(trained(model)).place(torch.device("cpu"), "tensor")
+    request = Request(pipeline.spec.prunings["fast"], probabilities=True)
     expected = [result.heads for result in load(trained(model)).parse(SEEN, setting="fast")]
     with torch.device("meta"):
-        found = decoding.analyse(cascade, SEEN, request)
-        batch = with_gold(cascade, SEEN, request.pruning).select([0, 2])
-        for stage in cascade.stages.values():
+        found = decoding.analyse(pipeline, SEEN, request)
+        batch = with_gold(pipeline, SEEN, request).select([0, 2])
+        for component in pipeline.components.values():
             for make in (Perceptron, partial(EG, adaptive=True)):
-                learner, problem = (
-                    make(stage.parameters()),
-                    stage.problem(batch, request.pruning, training=True),
-                )
-                assert all(math.isfinite(learner.learn(problem, 0)) for _ in range(2))
-    assert [
-        result_of(s, analyses[0], cascade.blueprint).heads for s, analyses in zip(SEEN, found, strict=True)
-    ] == expected
+                learner, example = make(component.parameters()), component.example(batch, request)
+                assert all(math.isfinite(learner.learn(example, 0)) for _ in range(2))
+    results = [pipeline.spec.formalism.result(s, best) for s, [best] in zip(SEEN, found, strict=True)]
+    assert [result.heads for result in results] == expected

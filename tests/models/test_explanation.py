@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from tagstruct import load
-from tagstruct.models.decoding import Decoder, Request
 from tagstruct.models.explanation import explain
+from tagstruct.pipeline import Request
 from tagstruct.treebank import Sentence
 
 WORDS = ("She", "saw", "the", "zebu", "in", "the", "park", ".")
@@ -18,9 +18,10 @@ def parser(request, trained):
 
 @torch.no_grad()
 def test_the_decisions_add_up_to_the_score_of_the_best_parse(parser):
-    cascade, sentences = parser._cascade, [Sentence(WORDS)]
-    pruning = cascade.blueprint.prunings["accurate"]
-    problem = Decoder(cascade, cascade.prune(sentences, False, pruning), sentences, Request(pruning)).problem
+    pipeline = parser._pipeline
+    request = Request(pipeline.spec.prunings["accurate"])
+    batch = pipeline.annotate(pipeline.batch([Sentence(WORDS)]), request, until="full")
+    problem = pipeline.components["full"].problem(batch, request.pruning)
     scores = problem.scores()
     explanation = explain(parser, WORDS)
     assert explanation.result == next(parser.parse([WORDS]))

@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from operator import getitem
@@ -23,15 +24,14 @@ def folder(tag_model, tmp_path):
     return shutil.copytree(tag_model, tmp_path / "model")
 
 
-def contents(folder):
-    description = json.loads((folder / "model.json").read_bytes())
-    return description, safetensors.torch.load((folder / "weights.safetensors").read_bytes())
+def described(folder):
+    return json.loads((folder / "model.json").read_bytes())
 
 
-def forge(folder, description, weights):
-    """Write a description whose checksum matches, as another program might."""
-    description.pop("checksum", None)
-    description["checksum"] = storage._checksum(description, weights)
+def forge(folder, description):
+    """Write a description whose checksums match, as another program might."""
+    description["files"] = {path: zlib.crc32((folder / path).read_bytes()) for path in description["files"]}
+    description["checksum"] = storage._checksum(description)
     (folder / "model.json").write_text(json.dumps(description))
 
 
@@ -63,18 +63,18 @@ def test_a_full_disk_leaves_the_old_model(mst2_model, folder, tmp_path, monkeypa
 
 
 def test_new_indentation_and_line_ends_do_no_harm(folder, tag_parser):
-    (folder / "model.json").write_text(json.dumps(contents(folder)[0], indent=2), "utf-8-sig", newline="\r\n")
+    (folder / "model.json").write_text(json.dumps(described(folder), indent=2), "utf-8-sig", newline="\r\n")
     assert list(load(folder).parse(SENTENCES)) == list(tag_parser.parse(SENTENCES))
 
 
 def test_a_folder_that_is_not_a_model(folder):
     assert f"did you mean {folder}?" in refusal(folder.parent)
     assert "does not exist" in refusal(folder / "absent")
-    (folder / "weights.safetensors").unlink()
+    (folder / "arcs/weights.safetensors").unlink()
     assert "incomplete" in refusal(folder)
 
 
-@pytest.mark.parametrize("name", ["model.json", "weights.safetensors"])
+@pytest.mark.parametrize("name", ["model.json", "full/weights.safetensors"])
 def test_truncated_and_corrupt_files(folder, name):
     whole = (folder / name).read_bytes()
     middle = len(whole) // 2
@@ -89,7 +89,7 @@ def test_an_edit_or_another_models_weights(folder, mst2_model):
     (folder / "model.json").write_text(original.replace('"NP"', '"XP"'))
     assert "changed after it was saved" in refusal(folder)
     (folder / "model.json").write_text(original)
-    shutil.copy(mst2_model / "weights.safetensors", folder)
+    shutil.copy(mst2_model / "arcs/weights.safetensors", folder / "arcs")
     assert "changed after it was saved" in refusal(folder)
 
 
@@ -98,54 +98,77 @@ def test_a_newer_format(folder):
     assert "upgrade tagstruct" in refusal(folder)
 
 
-def test_a_model_never_imports_its_scorer(folder):
-    description, weights = contents(folder)
-    forge(folder, description | {"scorer": {"name": "mine.Scorer", "options": {}}}, weights)
+def test_a_model_never_imports_a_class(folder):
+    description = described(folder)
+    last = description["components"][-1]
+    last["scorer"] = {"class": "mine.Scorer", "options": {}}
+    forge(folder, description)
     assert "mine.Scorer; name that with scorer= or --scorer" in refusal(folder)
+    last["class"] = "mine.Parser"
+    forge(folder, description)
+    assert "mine.Parser; name that with classes= or --class" in refusal(folder)
+    del last["class"]
+    last["type"] = "torch.nn.Identity"
+    forge(folder, description)
+    assert "unknown type 'torch.nn.Identity'" in refusal(folder)
+
+
+def test_a_model_names_no_file_outside_its_folder(folder):
+    description = described(folder)
+    (folder.parent / "notes").write_text("mine")
+    description["files"]["../notes"] = 0
+    forge(folder, description)
+    assert "outside its components' folders" in refusal(folder)
+    assert storage.saved_files(folder) == set()
 
 
 @pytest.mark.parametrize(
     ("path", "value", "cause"),
     [
-        (("inventory", "labels", 5, 3), 3, "invalid labels"),
-        (("inventory", "labels", 5, 3), -1, "invalid labels"),
-        (("inventory", "spines", 0), ["NP"], "invalid spines"),
+        (("inventory", "labels", 5, 3), 3, "invalid tags, spines or labels"),
+        (("inventory", "labels", 5, 3), -1, "invalid tags, spines or labels"),
+        (("inventory", "spines", 0), ["NP"], "invalid tags, spines or labels"),
         (("inventory", "tags"), ["(root)", "(nothing)", "NN"], "size mismatch"),
-        (("features", "full", "bits"), 25, "size mismatch"),
-        (("features", "full", "bits"), 40, "bits must be"),
+        (("components", -1, "scorer", "options", "bits"), 25, "size mismatch"),
+        (("components", -1, "scorer", "options", "bits"), 40, "bits must be"),
         (("prunings", "accurate", "arcs"), [0.0, 10], "invalid prunings"),
         (("prunings", "accurate", "arcs"), [0.1, -1], "invalid prunings"),
-        (("structure", "single_root"), False, "invalid structure"),
+        (("formalism", "single_root"), False, "invalid structure"),
         (("tag_column",), "words", "invalid structure"),
     ],
 )
 def test_values_out_of_range_under_a_matching_checksum(folder, path, value, cause):
-    description, weights = contents(folder)
+    description = described(folder)
     put(description, path, value)
-    forge(folder, description, weights)
+    forge(folder, description)
     assert cause in refusal(folder)
 
 
 @pytest.mark.parametrize(
-    ("name", "value"),
-    [("arcs.scorer.bag.weight", torch.nan), ("arcs.scorer.bag.weight", 3e38), ("full.temperature", 0)],
+    ("component", "name", "value"),
+    [
+        ("arcs", "scorer.module.bag.weight", torch.nan),
+        ("arcs", "scorer.module.bag.weight", 3e38),
+        ("full", "temperature", 0),
+    ],
 )
-def test_weights_that_would_derail_a_chart(folder, name, value):
-    description, weights = contents(folder)
+def test_weights_that_would_derail_a_chart(folder, component, name, value):
+    path = folder / component / "weights.safetensors"
+    weights = safetensors.torch.load(path.read_bytes())
     weights[name][0] = value
-    safetensors.torch.save_file(weights, folder / "weights.safetensors")
-    forge(folder, description, weights)
+    safetensors.torch.save_file(weights, path)
+    forge(folder, described(folder))
     assert "invalid weights" in refusal(folder)
 
 
 @pytest.mark.parametrize("model", ["tag", "mst2"])
 def test_any_forged_value_gives_parses_or_a_refusal(trained, tmp_path, model):
     folder = shutil.copytree(trained(model), tmp_path / "model")
-    original, weights = contents(folder)
+    original = described(folder)
     rng, outcomes = random.Random(0), set()
     for _ in range(40):
         description = json.loads(json.dumps(original))
-        path = [rng.choice(["inventory", "inventory", "prunings", "structure", "lexicon", "features"])]
+        path = [rng.choice(["inventory", "inventory", "prunings", "formalism", "lexicon", "components"])]
         while (node := reduce(getitem, path, description)) and isinstance(node, list | dict):
             if len(path) > 1 and rng.random() < 0.2:
                 break
@@ -155,7 +178,7 @@ def test_any_forged_value_gives_parses_or_a_refusal(trained, tmp_path, model):
             path,
             rng.choice([-1, 0, 1, 2, 10**30, 0.5, True, False, None, "", "NP", [], ["S"], {}]),
         )
-        forge(folder, description, weights)
+        forge(folder, description)
         try:
             parser = load(folder)
         except UserError:

@@ -1,4 +1,4 @@
-"""Whole cascades, trained on a few sentences: every learner, both back ends, any number of threads."""
+"""Whole parsers, trained on a few sentences: every learner, both back ends, any number of threads."""
 
 import json
 import math
@@ -37,7 +37,7 @@ def metrics(output):
 
 
 def weights(output):
-    return load_file(output / "model/weights.safetensors")
+    return {path.parent.name: load_file(path) for path in output.glob("model/*/weights.safetensors")}
 
 
 @pytest.mark.parametrize("model", ["tag", "mst1", "mst2"])
@@ -66,9 +66,8 @@ def test_the_model_does_not_depend_on_threads(train):
     settings = "tagger.folds=2", "pruner.folds=2", "pruner.passes=2", "pruner.batch_tokens=40"
     one, three = (weights(train(*settings, f"threads={n}")) for n in (1, 3))
     torch.testing.assert_close(one, three, atol=0, rtol=0)
-    assert not torch.equal(
-        one["arcs.scorer.bag.weight"], weights(train(*settings, "seed=1"))["arcs.scorer.bag.weight"]
-    )
+    name, reseeded = "scorer.module.bag.weight", weights(train(*settings, "seed=1"))
+    assert not torch.equal(one["arcs"][name], reseeded["arcs"][name])
 
 
 @pytest.mark.parametrize("device", ["cpu", GPU])

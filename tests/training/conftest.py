@@ -72,8 +72,14 @@ def launch():
 
 @pytest.fixture
 def weights():
-    """A function from a run's folder to the bytes of its weights."""
-    return lambda output: Path(output, "model/weights.safetensors").read_bytes()
+    """A function from a run's folder to the bytes of each component's weights."""
+
+    def read(output):
+        paths = list(Path(output, "model").glob("*/weights.safetensors"))
+        assert paths
+        return {path.parent.name: path.read_bytes() for path in paths}
+
+    return read
 
 
 @pytest.fixture

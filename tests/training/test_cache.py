@@ -9,11 +9,10 @@ from pathlib import Path
 
 import pytest
 import torch
-from tagstruct.models.cascade import STAGES
 
 from tagstruct.training.cache import Cache, fingerprint
 
-ALL = list(STAGES["tag"])
+ALL = ["tagger", "retagger", "spines", "arcs", "labels", "full"]
 
 
 def found(messages):

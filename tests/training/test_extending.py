@@ -46,10 +46,14 @@ def test_a_template_adds_to_the_others(train, weights):
     train(*COMMANDS["mine"])
     train()
     plain, mine = (
-        json.loads(Path(output, "model/model.json").read_text())["features"]["full"]["templates"]["arc"]
+        json.loads(Path(output, "model/model.json").read_text())["components"][-1]["scorer"]["options"]
         for output in ("out", "outputs/mine")
     )
-    assert mine == [*plain, "head.shape + mod.tag", "head.tag[+1] + mod.word"]
+    assert mine["templates"]["arc"] == [
+        *plain["templates"]["arc"],
+        "head.shape + mod.tag",
+        "head.tag[+1] + mod.word",
+    ]
     assert weights("outputs/mine") != weights("out")
 
 

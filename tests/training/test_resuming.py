@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 
 import pytest
-from tagstruct.models.cascade import STAGES
 
-from tagstruct.training.loop import Course
+from tagstruct.training.loop import TrainingLoop
 
 resource = pytest.importorskip("resource")
 
+STAGES = ["tagger", "retagger", "spines", "arcs", "labels", "full"]
 TWO_PASSES = [
     *(f"{stage}.{key}" for stage in ("tagger", "pruner", "model") for key in ("passes=2", "batch_tokens=80")),
     *("tagger.folds=2", "pruner.folds=2"),
@@ -45,20 +45,22 @@ def history(output):
 @pytest.fixture
 def passes(monkeypatch):
     """A list that grows by one with each pass that is really made."""
-    made, make = [], Course._pass
-    monkeypatch.setattr(Course, "_pass", lambda *args, **kwargs: made.append(1) or make(*args, **kwargs))
+    made, make = [], TrainingLoop._pass
+    monkeypatch.setattr(
+        TrainingLoop, "_pass", lambda *args, **kwargs: made.append(1) or make(*args, **kwargs)
+    )
     return made
 
 
 def test_a_kill_in_every_stage_leaves_the_weights_unchanged(train, launch, weights):
     train(*TWO_PASSES, "output=undisturbed", "cache=null")
     # The first is within a checkpoint of one of the tagger's folds, and the last is within saving.
-    moments = [".12.pt.", *(f"{stage}, pass 1" for stage in list(STAGES["tag"])[1:]), ".model."]
+    moments = [".12.pt.", *(f"{stage}, pass 1" for stage in STAGES[1:]), ".model."]
     messages = launch(*TWO_PASSES, "threads=2", program=("-c", KILLER, ";".join(moments)))
     # The first job may die before any checkpoint is whole, and the last leaves only finished stages.
     assert messages.count("going on from a checkpoint") >= len(moments) - 2
     assert not Path("out/model").exists()
-    assert train(*TWO_PASSES).count("found in the cache") == len(STAGES["tag"])
+    assert train(*TWO_PASSES).count("found in the cache") == len(STAGES)
     assert weights("out") == weights("undisturbed")
     assert history("out") == history("undisturbed")
     assert not list(Path("cache").glob("*.*.pt"))

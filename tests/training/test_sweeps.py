@@ -5,9 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from tagstruct.models.cascade import STAGES
 
-EARLY = len(STAGES["tag"]) - 1
+EARLY = len(["tagger", "retagger", "spines", "arcs", "labels"])
 
 
 def finished():
