@@ -2,8 +2,8 @@
 
 import argparse
 
-import tagstruct
-from tagstruct.cli.options import Commands, add_model_options, positive
+from tagstruct.cli.loading import add_model_options, load_model
+from tagstruct.cli.options import Commands, positive
 
 
 def add_command(commands: Commands) -> None:
@@ -28,6 +28,6 @@ def run(args: argparse.Namespace) -> None:
     from tagstruct.models.explanation import explain
     from tagstruct.treebank.text import split_at_spaces
 
-    parser, text = tagstruct.load(args.model), " ".join(args.sentence)
+    parser, text = load_model(args), " ".join(args.sentence)
     words = split_at_spaces(text) if args.tokens else parser.tokenisation.words(text)
     print(explain(parser, words, setting=args.setting).text(args.top))

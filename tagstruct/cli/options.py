@@ -13,16 +13,6 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def add_model_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a model's folder, such as outputs/demo/model")
-    parser.add_argument(
-        "--setting",
-        choices=["accurate", "fast"],
-        default="accurate",
-        help="how much to prune: fast has a narrower beam (default: accurate)",
-    )
-
-
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--from",

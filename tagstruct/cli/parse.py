@@ -1,19 +1,13 @@
 """`tagstruct parse`: stream sentences through a saved model."""
 
 import argparse
-import importlib
 import logging
 import os
-import pkgutil
-import sys
-import traceback
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
-import tagstruct
 from tagstruct.cli.destination import destination
-from tagstruct.cli.options import Commands, add_model_options, add_reading_options, positive, reading_options
+from tagstruct.cli.loading import add_model_options, load_model
+from tagstruct.cli.options import Commands, add_reading_options, positive, reading_options
 from tagstruct.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -58,9 +52,6 @@ def add_command(commands: Commands) -> None:
         metavar="I/N",
         help="parse only the Ith of N consecutive parts of the files, counting from 1",
     )
-    parser.add_argument(
-        "--scorer", metavar="MODULE.CLASS", help="the class of your own scorer, if the model has one"
-    )
     parser.add_argument("--threads", type=positive, metavar="N", help="how many cores to use (default: all)")
     parser.add_argument("--device", default="cpu", metavar="D", help="a torch device (default: cpu)")
     parser.add_argument("-o", "--output", metavar="FILE", help="write here, once all has been parsed")
@@ -81,9 +72,7 @@ def run(args: argparse.Namespace) -> None:
 
     paths = expand(args.files or STDIN)
     with destination(args.output, inputs=paths) as output:
-        parser = tagstruct.load(
-            args.model, args.device, scorer=_imported(args.scorer) if args.scorer else None
-        )
+        parser = load_model(args, args.device)
         to = args.to or ("json" if args.probabilities and parser.output == "trees" else parser.output)
         if to == "trees" and parser.output != "trees":
             raise UserError(
@@ -122,35 +111,3 @@ def run(args: argparse.Namespace) -> None:
         log.warning(
             "%d sentence(s) got a fallback parse, pieced or a last resort; first at %s", fallbacks, first
         )
-
-
-def _imported(name: str) -> Callable[..., Any]:
-    sys.path.append(os.getcwd())  # `python -m tagstruct.train` looks there too.
-    try:
-        scorer = _resolved(name)
-    except Exception as error:  # Importing runs the user's code, which may raise anything.
-        raise UserError(f"--scorer: cannot import {name}: {_cause(error)}") from error
-    if not callable(scorer):
-        raise UserError(f"--scorer: {name} is not a class; write MODULE.CLASS")
-    return scorer
-
-
-def _resolved(name: str) -> object:
-    try:
-        return pkgutil.resolve_name(name)
-    except AttributeError:
-        # `resolve_name` takes a module that fails to import for a missing attribute of its package.
-        module = name.rpartition(".")[0]
-        if module and ":" not in name:
-            importlib.import_module(module)
-        raise
-
-
-def _cause(error: Exception) -> str:
-    """What went wrong, and where if that was in the user's code."""
-    cause = f"{type(error).__name__}: {error}"
-    frames = traceback.extract_tb(error.__traceback__)
-    module_lines = [frame for frame in frames if frame.name == "<module>"]
-    if module_lines:
-        return f"{cause} ({module_lines[0].filename}, line {module_lines[0].lineno})"
-    return f"{cause}; check the name and PYTHONPATH" if isinstance(error, ImportError) else cause

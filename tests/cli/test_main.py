@@ -59,7 +59,9 @@ def test_standard_input():
 
 def test_a_closed_pipe_ends_quietly():
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen([sys.executable, "-m", "tagstruct", "check", "-"], **pipes) as process:
+    with subprocess.Popen(
+        [sys.executable, "-m", "tagstruct", "check", "-", "--from", "trees"], **pipes
+    ) as process:
         process.stdout.close()
         process.stdin.write(b"(NP (NN a))\n")
         process.stdin.close()

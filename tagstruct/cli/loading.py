@@ -1,0 +1,74 @@
+"""The options that name a model and the user's classes in it, for each command that parses."""
+
+import argparse
+import importlib
+import os
+import pkgutil
+import sys
+import traceback
+from typing import TYPE_CHECKING, Any
+
+import tagstruct
+from tagstruct.errors import UserError
+
+if TYPE_CHECKING:
+    from tagstruct.models.parser import Parser
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model's folder, such as outputs/demo/model")
+    parser.add_argument(
+        "--setting",
+        choices=["accurate", "fast"],
+        default="accurate",
+        help="how much to prune: fast has a narrower beam (default: accurate)",
+    )
+    parser.add_argument(
+        "--scorer", metavar="MODULE.CLASS", help="the class of your own scorer, if the model has one"
+    )
+    parser.add_argument(
+        "--class",
+        dest="classes",
+        action="append",
+        default=[],
+        metavar="MODULE.CLASS",
+        help="the class of a component or scorer of your own in the model; repeat it for each",
+    )
+
+
+def load_model(args: argparse.Namespace, device: str = "cpu") -> "Parser":
+    scorer = _imported("--scorer", args.scorer) if args.scorer else None
+    classes = [_imported("--class", name) for name in args.classes]
+    return tagstruct.load(args.model, device, scorer=scorer, classes=classes)
+
+
+def _imported(option: str, name: str) -> Any:
+    sys.path.append(os.getcwd())  # `python -m tagstruct.train` looks there too.
+    try:
+        found = _resolved(name)
+    except Exception as error:  # Importing runs the user's code, which may raise anything.
+        raise UserError(f"{option}: cannot import {name}: {_cause(error)}") from error
+    if not callable(found):
+        raise UserError(f"{option}: {name} is not a class; write MODULE.CLASS")
+    return found
+
+
+def _resolved(name: str) -> object:
+    try:
+        return pkgutil.resolve_name(name)
+    except AttributeError:
+        # `resolve_name` takes a module that fails to import for a missing attribute of its package.
+        module = name.rpartition(".")[0]
+        if module and ":" not in name:
+            importlib.import_module(module)
+        raise
+
+
+def _cause(error: Exception) -> str:
+    """What went wrong, and where if that was in the user's code."""
+    cause = f"{type(error).__name__}: {error}"
+    frames = traceback.extract_tb(error.__traceback__)
+    module_lines = [frame for frame in frames if frame.name == "<module>"]
+    if module_lines:
+        return f"{cause} ({module_lines[0].filename}, line {module_lines[0].lineno})"
+    return f"{cause}; check the name and PYTHONPATH" if isinstance(error, ImportError) else cause
