@@ -1,6 +1,6 @@
 """Take one thing at a time out of the TAG parser, and print its F1 on the WSJ sample's dev set.
 
-To save time, every variant learns in the beam that it parses in (`pruner.widen=1`).
+To save time, every variant learns at the threshold that it parses at (`pruner.widen=1`).
 """
 
 import runs

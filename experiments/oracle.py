@@ -12,7 +12,7 @@ from tagstruct.models import storage
 from tagstruct.pipeline.candidates import Threshold
 from tagstruct.training.evaluation import Evaluator
 
-BEAMS = [(1e-2, 10, 10, 30), (1e-3, 10, 10, 30), (4e-4, 10, 20, 70), (2e-4, 10, 20, 70)]
+THRESHOLDS = [(1e-2, 10, 10, 30), (1e-3, 10, 10, 30), (4e-4, 10, 20, 70), (2e-4, 10, 20, 70)]
 FIGURES = "arcs_per_word", "discarded", "gold_coverage", "oracle_recall", "oracle_f1"
 
 
@@ -31,7 +31,7 @@ def main() -> None:
         return [f"{alpha:.0e}", ", ".join(map(str, caps)), *(figures[name] for name in FIGURES)]
 
     header = ["alpha", "caps: spines, arcs, labels", *(name.replace("_", " ") for name in FIGURES)]
-    runs.table(header, (row(*beam) for beam in BEAMS))
+    runs.table(header, (row(*threshold) for threshold in THRESHOLDS))
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         "--setting",
         choices=["accurate", "fast"],
         default="accurate",
-        help="how much to prune: fast has a narrower beam (default: accurate)",
+        help="fast prunes harder, and is a little less accurate (default: accurate)",
     )
     parser.add_argument(
         "--scorer", metavar="MODULE.CLASS", help="the class of your own scorer, if the model has one"

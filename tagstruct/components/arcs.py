@@ -52,8 +52,9 @@ class ArcPruner(Stage):
         A word whose surviving spines are all bare heads nothing. The first may, so that some tree is left.
         """
         tokens = batch.tokens
-        may_head = tokens.position <= 1
-        may_head[spines.token[self.inventory.heights[spines.value] > 0]] = True
+        may_head = tokens.position <= 1  # The root and the first word.
+        has_a_phrase = self.inventory.heights[spines.value] > 0
+        may_head[spines.token[has_a_phrase]] = True
         heads, words = ragged.where(may_head), batch.words()
         heads_of_sentence = ragged.group_starts(tokens.sentence[heads], len(tokens.lengths))
         word, row = ragged.members(tokens.sentence[words], heads_of_sentence)
@@ -91,6 +92,7 @@ class ArcPruner(Stage):
 def tree_total(stage: Stage, tokens: Tokens, arcs: Candidates, scores: Tensor, maximum: bool) -> Tensor:
     """Run a dense chart, `[sentence, head, mod]`, in which only `arcs` are possible."""
     size, formalism = int(tokens.lengths.max()) + 1, stage.setup.formalism
+    # An arc's cell is its place in that chart when flattened. The root is head 0.
     cell_under_root = tokens.sentence * size * size + tokens.position
     cell = cell_under_root.index_select(0, arcs.token).add_(arcs.head, alpha=size)
     dense = scores.new_full((len(tokens.lengths) * size * size,), -torch.inf).scatter(0, cell, scores)

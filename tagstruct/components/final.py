@@ -21,7 +21,10 @@ from tagstruct.pipeline.problem import Problem
 
 _SYMBOL_PARTS = "label", "spine"
 _COSTLY_PARTS = "arc", "label", "spine"
-_TEMPERATURES = [2 ** (k / 2) for k in range(-8, 17)]
+_TEMPERATURES = [2 ** (k / 2) for k in range(-8, 17)]  # From 1/16 to 256.
+# Of analyses that agree equally with the gold one, the oracle is the pruner's favourite, and then that with
+# the more frequent symbols. So it is the same on any back end.
+_FIRST_TIE_BREAK, _SECOND_TIE_BREAK = 1e-2, 1e-4
 
 
 class LabelledArcs:
@@ -33,6 +36,7 @@ class LabelledArcs:
     roles = {"arc": ARC, "label": {**ARC, "label": "label"}}  # noqa: RUF012
 
     def __init__(self, tokens: Tokens, labels: Candidates) -> None:
+        # One number stands for a pair of tokens, so that sorting brings an arc's labels together.
         pair, order = (labels.head_tokens(tokens) * len(tokens) + labels.token).sort(stable=True)
         self.labels = labels.take(order)
         pair, self.arc = pair.unique_consecutive(return_inverse=True)
@@ -68,17 +72,22 @@ class FinalStage(Stage):
         assert problem.prior is not None
         if not training:
             return replace(problem, prior=pruning.mix * problem.prior)
-        # Ties go to the pruner's favourite, and then to the more frequent symbol, on any back end.
-        symbols = {name: problem.parts[name][name] for name in _SYMBOL_PARTS if name in problem.parts}
-        rarity = problem.vector(**symbols).log1p()
-        agreement = problem.vector(**self.agreement(problem))
-        oracle = problem.best(agreement + 1e-2 * problem.prior - 1e-4 * rarity)
-        wrong = problem.by_type((1 - oracle) / 2)
+        oracle = self._oracle(problem, problem.prior)
+        wrong = problem.by_type(
+            (1 - oracle) / 2
+        )  # Halved, as a wrong head makes both `arc` and `label` wrong.
         cost = problem.vector(**{name: wrong[name] for name in _COSTLY_PARTS if name in wrong})
         return replace(problem, gold=oracle, cost=cost, prior=None)
 
+    def _oracle(self, problem: Problem, prior: Tensor) -> Tensor:
+        """The best parts when each scores its agreement with the gold analysis."""
+        agreement = problem.vector(**self.agreement(problem))
+        symbols = {name: problem.parts[name][name] for name in _SYMBOL_PARTS if name in problem.parts}
+        rarity = problem.vector(**symbols).log1p()  # Symbols are numbered by frequency.
+        return problem.best(agreement + _FIRST_TIE_BREAK * prior - _SECOND_TIE_BREAK * rarity)
+
     def agreement(self, problem: Problem) -> dict[str, Tensor]:
-        """How much each part agrees with the gold analysis, by type."""
+        """How much each part agrees with the gold analysis, by type: 1 for a head, and 2 with its label."""
         arcs, gold = problem.candidates, problem.batch.gold
         right_head = arcs.head == gold["head"][arcs.token]
         right_label = arcs.value == gold["label"][arcs.token]
@@ -118,6 +127,7 @@ class FinalStage(Stage):
         ]
 
     def picks(self, problem: Problem, used: Tensor) -> Picks:
+        """The heads and labels of the `used` parts. Every word has the first spine and level 0."""
         arcs = problem.candidates.where(problem.by_type(used)["label"])
         zero = torch.zeros_like(problem.batch.tokens.position)
         head = zero.index_copy(0, arcs.token, arcs.head)
@@ -133,7 +143,7 @@ class FinalStage(Stage):
     @torch.no_grad()
     def calibrate(self, batches: Iterable[Batch], request: Request) -> None:
         """Set the temperature at which the predicted arcs' marginals best tell whether they are right."""
-        losses = [0.0] * len(_TEMPERATURES)
+        losses = [0.0] * len(_TEMPERATURES)  # The Brier score at each.
         for batch in batches:
             problem = self.problem(batch, request.pruning)
             scores = problem.scores()

@@ -48,7 +48,7 @@ class Labeller(Classifier):
             for tags in right_and_guessed_tags(training):
                 self.seen[tags[arcs.head_tokens(training.tokens)], _HEAD, arcs.value] = True
                 self.seen[tags[arcs.token], _MOD, arcs.value] = True
-        self.seen[~self.seen.any(2)] = True
+        self.seen[~self.seen.any(2)] = True  # A tag that was never at one end allows every label there.
         # Any word may be the root, and any arc may have the most frequent label of its direction.
         on_root, rightward = self.inventory.levels[:, ROOT_SPINE, 0], self.inventory.rightward
         self.seen[:, :, on_root] = True
@@ -85,11 +85,20 @@ class Labeller(Classifier):
 
     def _options(self, allowed: Tensor, head: Tensor, mod: Tensor) -> tuple[Tensor, Tensor]:
         """All pairs (arc, label) in order: the labels that the modifier allows, if the head does too."""
-        tokens, _, labels = allowed.shape
+        token_count, _, label_count = allowed.shape
+        # A label has a direction, so each token has two lists: as a left and as a right modifier.
         token, label = allowed[:, _MOD].nonzero().T
-        group, order = (2 * token + self.inventory.rightward[label]).sort(stable=True)  # By token and side.
-        arc, row = ragged.members(2 * mod + (mod > head), ragged.group_starts(group, 2 * tokens))
-        label = label.index_select(0, order).index_select(0, row)
-        cell = head.index_select(0, arc).mul_(labels).add_(label)
+        list_of_label, order = (2 * token + self.inventory.rightward[label]).sort(stable=True)
+        listed, list_starts = (
+            label.index_select(0, order),
+            ragged.group_starts(list_of_label, 2 * token_count),
+        )
+
+        list_of_arc = 2 * mod + (mod > head)
+        arc, row = ragged.members(list_of_arc, list_starts)
+        label = listed.index_select(0, row)
+
+        # This is `allowed[head[arc], _HEAD, label]`, with one flat index in place of two.
+        cell = head.index_select(0, arc).mul_(label_count).add_(label)
         kept = ragged.where(allowed[:, _HEAD].flatten().index_select(0, cell))
         return arc.index_select(0, kept), label.index_select(0, kept)

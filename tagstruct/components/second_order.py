@@ -31,19 +31,25 @@ Ranking = Iterator[tuple[float, list[int]]]
 
 @dataclass(frozen=True, kw_only=True)
 class SpinalProblem(Problem):
+    """Also has the pruned chart, and the way from the scores by type to the distribution over derivations."""
+
     spinal: SpinalChart
     derivations: Callable[[Table], Spinal]
 
     def ranked(self, scores: Tensor) -> list[Ranking]:
-        """For each sentence, its derivations as the spines, attachments and labels that `picks` reads."""
-        place = self.by_type(torch.arange(len(scores), device=scores.device))
-        # The chart's own parts start with its spines, attachments and fits. A fit tells its arc's label.
-        label_of_fit = place["label"][self.spinal.beam.fit_arc]
-        stands_for = torch.cat([place["spine"], place["attachment"], label_of_fit]).tolist()
+        """For each sentence, its derivations, each with just the parts that `picks` reads.
+
+        The chart numbers its own parts: first the spines, attachments and fits, and then others that are not
+        needed here. It has no part for a label, but each fit belongs to one labelled arc.
+        """
+        places = self.by_type(torch.arange(len(scores), device=scores.device))
+        label_of_fit = places["label"][self.spinal.beam.fit_arc]
+        place_of_chart_part = torch.cat([places["spine"], places["attachment"], label_of_fit]).tolist()
 
         def translated(ranking: Ranking) -> Ranking:
-            for score, parts in ranking:
-                yield score, [stands_for[part] for part in parts if part < len(stands_for)]
+            for score, chart_parts in ranking:
+                needed = [part for part in chart_parts if part < len(place_of_chart_part)]
+                yield score, [place_of_chart_part[part] for part in needed]
 
         return [translated(ranking) for ranking in self.derivations(self.by_type(scores)).ranked()]
 
@@ -100,7 +106,8 @@ class SecondOrderParser(FinalStage):
         first, last = _phrase_edges(problem.batch.tokens, gold["head"])
         gold_edge = torch.where(problem.spinal.edges.side == LEFT, first[edge["mod"]], last[edge["mod"]])
         gold_level = gold["level"][problem.parts["attachment"]["mod"]]
-        levels_away = (problem.spinal.beam.attachment_level - gold_level - 0.1).abs()  # Rather too high.
+        just_above_gold = gold_level + 0.1  # Of two levels that are equally near, the higher wins.
+        levels_away = (problem.spinal.beam.attachment_level - just_above_gold).abs()
         return {
             **agreement,
             "spine": 2.0 * (spine["spine"] == gold["spine"][spine["token"]]),
@@ -111,7 +118,10 @@ class SecondOrderParser(FinalStage):
     def search(
         self, problem: Problem, scores: Tensor, marginals: Tensor | None, k: int
     ) -> list[list[Analysis]]:
-        """A tree may have several derivations, and counts by its best. Sentences advance in step."""
+        """A tree may have several derivations, and counts by its best.
+
+        Each round takes the next derivation of every sentence that is short of trees, and reads them all.
+        """
         if k == 1:
             return super().search(problem, scores, marginals, k)
         assert isinstance(problem, SpinalProblem)
@@ -137,9 +147,11 @@ class SecondOrderParser(FinalStage):
 def _phrase_edges(tokens: Tokens, heads: Tensor) -> tuple[Tensor, Tensor]:
     """The first and last token of each token's phrase."""
     first = last = token = torch.arange(len(tokens), device=heads.device)
-    above = token - tokens.position + heads
-    for _ in range(int(tokens.lengths.max()).bit_length()):  # Each round doubles the depth reached.
-        first = first.scatter_reduce(0, above, first, "amin")
-        last = last.scatter_reduce(0, above, last, "amax")
-        above = above[above]
+    root = token - tokens.position
+    ancestor = root + heads
+    # Each token hands its edges up to its head, then to the ancestor 2 steps up, then 4, and so on.
+    for _ in range(int(tokens.lengths.max()).bit_length()):
+        first = first.scatter_reduce(0, ancestor, first, "amin")
+        last = last.scatter_reduce(0, ancestor, last, "amax")
+        ancestor = ancestor[ancestor]
     return first, last

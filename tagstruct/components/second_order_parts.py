@@ -26,7 +26,7 @@ ROLES = {
     "edge": {**_LABELLED_ARC, "edge": TOKEN, "beyond": TOKEN, "span": "span"},
 }
 
-_MOST_WORK = 10_000_000
+_MOST_WORK = 10_000_000  # For one sentence, by the measure of `Beam.work`.
 
 
 def affordable_beam(

@@ -36,7 +36,7 @@ class SpineRanker(WordClassifier):
             training = corpus.select(numbers)
             for tags in right_and_guessed_tags(training):
                 self.seen[tags, training.gold["spine"]] = True
-        self.seen[~self.seen.any(1), FIRST_SPINE:] = True
+        self.seen[~self.seen.any(1), FIRST_SPINE:] = True  # A tag that was never seen may have any spine.
 
     def options(self, batch: Batch, pruning: Pruning, training: bool) -> Candidates:
         """The harder the pruning, the fewer of a tag's rarest spines are worth a linear scorer's time.
@@ -46,7 +46,8 @@ class SpineRanker(WordClassifier):
         allowed = self.seen
         if not self.scorer.dense:
             most = max(pruning.spines.cap, _SPINES_BY_ALPHA / pruning.spines.alpha)
-            allowed = allowed & (allowed.cumsum(1) <= most)
+            rank_for_tag = allowed.cumsum(1)
+            allowed = allowed & (rank_for_tag <= most)
         return options_by_key(allowed, best_tags(batch))
 
     def columns(self, batch: Batch, candidates: Candidates) -> Table:

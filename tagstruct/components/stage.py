@@ -46,6 +46,7 @@ class Stage(Component):
         """Keep the candidates whose marginals are near their word's best."""
         problem = self.problem(batch, request.pruning)
         _, marginals = problem.marginals(problem.scores())
+        # A choice may rest on an earlier one, as a label on its arc. Their probabilities multiply.
         scored = problem.candidates._replace(score=marginals.log_() + problem.candidates.score)
         threshold = request.pruning.thresholds.get(self.decides, ONLY_THE_BEST)
         return self.leave(batch, scored.within(threshold, len(batch.tokens)))
@@ -64,9 +65,10 @@ class Classifier(Stage):
     def choose(
         self, batch: Batch, options: Candidates, group: Tensor, part: Table, training: bool
     ) -> Problem:
-        """The problem of picking one of the `options` in each group."""
+        """The problem of picking one of the `options` in each group. `group` numbers them, and is sorted."""
         (name,) = self.roles
-        forest = choices(group, int(group[-1]) + 1 if len(group) else 0, self.backend)
+        group_count = int(group[-1]) + 1 if len(group) else 0
+        forest = choices(group, group_count, self.backend)
 
         def chart(scores: Table, maximum: bool) -> Tensor:
             return forest.max(scores[name]) if maximum else forest.log_partition(scores[name])
@@ -99,7 +101,7 @@ class WordClassifier(Classifier):
 
 def options_by_key(allowed: Tensor, keys: Tensor) -> Candidates:
     """For each token, the symbols that are `allowed` in the row of its key."""
-    distinct, key = keys.unique(return_inverse=True)
-    owner, value = allowed.index_select(0, distinct).nonzero().T
-    token, row = ragged.members(key, ragged.group_starts(owner, len(distinct)))
-    return Candidates.of(token, value=value.index_select(0, row))
+    distinct_keys, key_of_token = keys.unique(return_inverse=True)
+    key_of_symbol, symbol = allowed.index_select(0, distinct_keys).nonzero().T
+    token, row = ragged.members(key_of_token, ragged.group_starts(key_of_symbol, len(distinct_keys)))
+    return Candidates.of(token, value=symbol.index_select(0, row))

@@ -7,37 +7,54 @@ from tagstruct.features.hashing import hash_texts
 from tagstruct.features.parts import Table, Tokens
 
 CONTEXT = "verb_before", "verb_word_before", "verb_after", "marker_before", "verbs_around", "depth"
-_VERB = 1
+_OTHER, _VERB = 0, 1  # Two values of the column `class`.
 _OPENING, _CLOSING = hash_texts(["(", "[", "{", "``"]), hash_texts([")", "]", "}", "''"])
+_MOST_VERBS = 2
 
 
 def context(tokens: Tokens) -> Table:
-    """The tag and word of the nearest verb before each token, and the tag of the nearest after it; the
-    word of the last verb, comma or conjunction before it; the number of verbs on each side, up to 2;
-    and the number of brackets and quotes open around it, its own pair included.
-    """
-    columns, root = tokens.columns, tokens.position == 0
-    verb, rows = columns["class"] == _VERB, torch.arange(len(tokens), device=root.device)
+    """The columns of `CONTEXT`, which docs/features.md defines. A root stands in for a missing token."""
+    columns = tokens.columns
+    is_verb = columns["class"] == _VERB
+    verb_before = _nearest_before(tokens, is_verb)
+    marker_before = _nearest_before(tokens, columns["class"] != _OTHER)
 
-    def before(marked: Tensor) -> Tensor:
-        return (rows * (marked | root)).cummax(0).values.roll(1).where(~root, rows)
+    verbs_so_far = _count_so_far(tokens, is_verb)
+    last_word = _rows(tokens) - tokens.position + tokens.length
+    verbs_left = (verbs_so_far - is_verb.long()).clamp(max=_MOST_VERBS)
+    verbs_right = (verbs_so_far[last_word] - verbs_so_far).clamp(max=_MOST_VERBS)
 
-    after = rows.where(verb | root, len(rows)).flip(0).cummin(0).values.flip(0).roll(-1)
-    after[-1] = 0
-    through = verb.cumsum(0)
-    first = rows - tokens.position
-    left, right = through - verb.long() - through[first], through[first + tokens.length] - through
-    last_verb = before(verb)
-    opens, closes = (
-        torch.isin(columns["word"], marks.to(root.device)).int() for marks in (_OPENING, _CLOSING)
-    )
-    depth = (opens - closes).cumsum(0)
-    values = (
-        columns["tag"][last_verb],
-        columns["word"][last_verb],
-        columns["tag"][after % len(rows)],
-        columns["coarse"][before(columns["class"] > 0)],
-        (3 * left.clamp(max=2) + right.clamp(max=2)).int(),
-        (depth - depth[first] + closes).int(),
-    )
-    return dict(zip(CONTEXT, values, strict=True))
+    opens = torch.isin(columns["word"], _OPENING.to(is_verb.device)).int()
+    closes = torch.isin(columns["word"], _CLOSING.to(is_verb.device)).int()
+    return {
+        "verb_before": columns["tag"][verb_before],
+        "verb_word_before": columns["word"][verb_before],
+        "verb_after": columns["tag"][_nearest_after(tokens, is_verb)],
+        "marker_before": columns["coarse"][marker_before],
+        "verbs_around": ((_MOST_VERBS + 1) * verbs_left + verbs_right).int(),
+        "depth": (_count_so_far(tokens, opens - closes) + closes).int(),  # A bracket is inside its own pair.
+    }
+
+
+def _rows(tokens: Tokens) -> Tensor:
+    return torch.arange(len(tokens), device=tokens.position.device)
+
+
+def _count_so_far(tokens: Tokens, counts: Tensor) -> Tensor:
+    """The sum over each token's sentence, from the first word through that token."""
+    through = counts.cumsum(0)
+    return through - through[_rows(tokens) - tokens.position]
+
+
+def _nearest_before(tokens: Tokens, marked: Tensor) -> Tensor:
+    """For each token, the last marked one before it, or else its sentence's root."""
+    rows, is_root = _rows(tokens), tokens.position == 0
+    here_or_before = rows.where(marked | is_root, 0).cummax(0).values
+    return torch.where(is_root, rows, here_or_before.roll(1))
+
+
+def _nearest_after(tokens: Tokens, marked: Tensor) -> Tensor:
+    """For each token, the first marked one after it, or else the next root. The first follows the last."""
+    rows, is_root = _rows(tokens), tokens.position == 0
+    here_or_after = rows.where(marked | is_root, len(rows)).flip(0).cummin(0).values.flip(0)
+    return here_or_after.roll(-1) % len(rows)

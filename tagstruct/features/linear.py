@@ -18,7 +18,13 @@ _BITS = range(10, 29)
 
 
 class _Group(NamedTuple):
-    """A hasher's view of one batch. `rows` is the place of its parts among the scores."""
+    """One batch, as one group of templates sees it. Those with `between` are a group of their own.
+
+    Attributes:
+        rows: The place of its parts among the scores.
+        parts: `[role, part]`, for the roles that the templates use.
+        ends, previous: For `between`: each part's head and modifier, and `previous_with_tag`.
+    """
 
     rows: slice
     keys: Keys
@@ -87,7 +93,9 @@ class LinearScorer(nn.Module):
     def _groups(self, tokens: Tokens, parts: Mapping[str, Table], backend: str) -> tuple[list[_Group], int]:
         rows, size = {}, 0
         for name, table in parts.items():
-            rows[name] = slice(size, size := size + len(next(iter(table.values()))))
+            count = len(next(iter(table.values())))
+            rows[name] = slice(size, size + count)
+            size += count
         columns, groups = shifted(tokens, self.columns), []
         for name, hasher in self.types:
             table, between = parts[name], BETWEEN in hasher.roles

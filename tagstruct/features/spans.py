@@ -5,9 +5,10 @@ from torch import Tensor
 
 from tagstruct.features.parts import Table, Tokens
 
-_BINS = torch.tensor([0, 1, 2, 3, 4, 5, 5, 6, 6, 6, 6, *[7] * 10, 8])
+_BINS = torch.tensor([0, 1, 2, 3, 4, 5, 5, 6, 6, 6, 6, *[7] * 10, 8])  # The bin of each length, up to 21.
 _SIZES = {"direction": 2, "length": 9, "verbs": 3, "commas": 3, "conjunctions": 2, "nesting": 3}
-_FIELD = 16  # Bits for each of the three counts, which are packed into one number.
+_COUNTED = "verbs", "commas", "conjunctions"  # The values 1, 2 and 3 of a token's `class`.
+_COUNT_BITS = 16
 
 
 def span_table() -> Table:
@@ -21,17 +22,29 @@ def span_table() -> Table:
 
 
 def spans(tokens: Tokens, start: Tensor, end: Tensor, rightward: Tensor | None = None) -> Tensor:
-    """The row of `span_table` for each pair of tokens. `rightward` gives the direction of empty spans too."""
-    one = torch.tensor([0, 1, 1 << _FIELD, 1 << 2 * _FIELD], device=start.device)[tokens.columns["class"]]
-    through = one.cumsum(0)
+    """The row of `span_table` for each pair of tokens. `rightward` gives the direction of empty spans too.
+
+    A row's number has the attributes as its digits, in the order and with the bases of `_SIZES`.
+    """
     low, high = torch.minimum(start, end), torch.maximum(start, end)
-    counts = ((through - one).index_select(0, high) - through.index_select(0, low)).clamp_(min=0)
-    row = _BINS.to(start.device).index_select(0, (high - low).clamp_(max=len(_BINS) - 1))
-    row.add_(end > start if rightward is None else rightward, alpha=_SIZES["length"])
-    for name in ("verbs", "commas", "conjunctions"):
-        row.mul_(_SIZES[name]).add_((counts & (1 << _FIELD) - 1).clamp_(max=_SIZES[name] - 1))
-        counts >>= _FIELD
+    length = _BINS.to(start.device).index_select(0, (high - low).clamp_(max=len(_BINS) - 1))
+    direction = end > start if rightward is None else rightward
+    row = length.add_(direction, alpha=_SIZES["length"])
+    for name, count in zip(_COUNTED, _counts_between(tokens, low, high), strict=True):
+        row.mul_(_SIZES[name]).add_(count.clamp_(max=_SIZES[name] - 1))
     depth = tokens.columns["depth"]
-    return row.mul_(_SIZES["nesting"]).add_(
-        (depth.index_select(0, end) - depth.index_select(0, start)).sign_() + 1
-    )
+    nesting = (depth.index_select(0, end) - depth.index_select(0, start)).sign_() + 1
+    return row.mul_(_SIZES["nesting"]).add_(nesting)
+
+
+def _counts_between(tokens: Tokens, low: Tensor, high: Tensor) -> list[Tensor]:
+    """How many of each `_COUNTED` class lie strictly between two tokens: a difference of running sums.
+
+    There is a pair for every possible arc, so the three sums share one integer, and are looked up at once.
+    """
+    shifts = [_COUNT_BITS * number for number in range(len(_COUNTED))]
+    of_class = torch.tensor([0, *(1 << shift for shift in shifts)], device=low.device)
+    of_token = of_class[tokens.columns["class"]]
+    through = of_token.cumsum(0)
+    between = ((through - of_token).index_select(0, high) - through.index_select(0, low)).clamp_(min=0)
+    return [(between >> shift).bitwise_and_((1 << _COUNT_BITS) - 1) for shift in shifts]

@@ -145,28 +145,33 @@ def _features(problem: Problem, used: Tensor, names: "_Names") -> Iterator[tuple
     assert isinstance(problem.scorer, Linear)
     scorer, tokens = problem.scorer.module, problem.batch.tokens
     rows = {name: ragged.where(flags) for name, flags in problem.by_type(used).items()}
-    parts = {
-        name: {role: c[rows[name]] for role, c in table.items()} for name, table in problem.parts.items()
-    }
-
-    def owners(table: Table) -> list[tuple[int, bool]]:
-        return [(m, "mod" in table) for m in table["mod" if "mod" in table else TOKEN].tolist()]
-
+    parts = {name: _take(table, rows[name]) for name, table in problem.parts.items()}
     for name, templates, ids, part in scorer.features(tokens, parts):
-        table = {role: column[part] for role, column in parts[name].items()}
+        table = _take(parts[name], part)
         if any(atom.role == BETWEEN for atom in templates[0]):
             ends = parts[name]["head"], parts[name]["mod"]
             table[BETWEEN] = tokens_between(*ends, previous_with_tag(tokens))[1]
         texts = {atom: names.of(name, atom, table[atom.role]) for atom in set().union(*templates)}
         weights = scorer.bag.weight[ids.long(), 0].tolist()
-        for row, owner in enumerate(owners(table)):
+        for row, decision in enumerate(_decisions_of(table)):
             for template, weight in zip(templates, weights[row], strict=True):
-                yield *owner, Feature(name, " + ".join(f"{a}={texts[a][row]}" for a in template), weight)
+                filled_in = " + ".join(f"{atom}={texts[atom][row]}" for atom in template)
+                yield *decision, Feature(name, filled_in, weight)
     if problem.prior is not None:
         for name, prior in problem.by_type(problem.prior).items():
-            for owner, weight in zip(owners(parts[name]), prior[rows[name]].tolist(), strict=True):
+            for decision, weight in zip(_decisions_of(parts[name]), prior[rows[name]].tolist(), strict=True):
                 if weight:
-                    yield *owner, Feature(name, "the pruner's log-probability, times model.mix", weight)
+                    yield *decision, Feature(name, "the pruner's log-probability, times model.mix", weight)
+
+
+def _take(table: Table, rows: Tensor) -> Table:
+    return {role: column[rows] for role, column in table.items()}
+
+
+def _decisions_of(parts: Table) -> list[tuple[int, bool]]:
+    """A part with a modifier is about that word's attachment, and any other about its token's spine."""
+    attaches = "mod" in parts
+    return [(word, attaches) for word in parts["mod" if attaches else TOKEN].tolist()]
 
 
 class _Names:

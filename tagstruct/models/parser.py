@@ -58,7 +58,7 @@ class Parser:
             sentences: Each a list of words, or a `tagstruct.treebank.Sentence`.
             keep_tags: Use the tags, lemmas and morphology of the sentences in place of the tagger.
             threads: How many cores to use. By default, all.
-            setting: `accurate`, or `fast` for a narrower beam.
+            setting: `accurate`, or `fast` to prune harder.
             k: Find up to this many distinct trees. `mst1` finds only one.
             probabilities: Give each arc's probability.
         """
