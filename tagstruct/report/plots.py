@@ -99,7 +99,8 @@ def learning_curves(runs: Sequence[Run]) -> Figure:
             for name in (name for name in records[0] if name != "pass"):
                 curves.setdefault((stage, name), {})[number] = [record[name] for record in records]
     figure, grid = _grid(len(curves))
-    order = sorted(curves, key=lambda key: (not key[1].startswith("dev"), key[0] != "full"))
+    scored_on_dev = {stage for stage, name in curves if name.startswith("dev")}
+    order = sorted(curves, key=lambda key: (not key[1].startswith("dev"), key[0] not in scored_on_dev))
     for axes, (stage, name) in zip(grid, order, strict=True):
         for number, values in curves[stage, name].items():
             axes.plot(range(1, len(values) + 1), values, **_line(number))

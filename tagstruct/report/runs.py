@@ -34,7 +34,7 @@ def read_runs(folders: Iterable[Path]) -> list[Run]:
     found = list(dict.fromkeys(run for folder in folders for run in _finished(folder)))
     configs = [dict(_flat(_read(run / "config.json"))) for run in found]
     keys = dict.fromkeys(key for config in configs for key in config)
-    varied = [key for key in keys if any(config.get(key) != configs[0].get(key) for config in configs)]
+    varied = [key for key in keys if _varies(key, configs)]
     above = os.path.commonpath([run.parent for run in found])
     runs = [
         Run(
@@ -45,6 +45,14 @@ def read_runs(folders: Iterable[Path]) -> list[Run]:
         for run, config in zip(found, configs, strict=True)
     ]
     return sorted(runs, key=_order)
+
+
+def _varies(key: str, configs: list[dict[str, Any]]) -> bool:
+    """Version 0.1 listed no components. That it lacks a key which came later is no difference."""
+    later = [config for config in configs if any(name.startswith("model.components.") for name in config)]
+    if not any(key in config for config in configs if config not in later):
+        configs = later
+    return any(config.get(key) != configs[0].get(key) for config in configs)
 
 
 def _finished(folder: Path) -> list[Path]:

@@ -21,6 +21,7 @@ from tagstruct.errors import UserError
 from tagstruct.grammar import HeadRules
 from tagstruct.models import storage
 from tagstruct.pipeline.pipeline import Pipeline
+from tagstruct.training import earlier
 
 Settings = dict[str, Any]
 """The keys of a config that decide the model."""
@@ -44,8 +45,10 @@ def refuse_to_overwrite(
         _refuse_other_records(output)
     if overwrite or not old_model_files:
         return
-    changed = _first_difference(_read(output / "config.json"), json.loads(json.dumps(settings)))
-    if changed:
+    old, new = _read(output / "config.json"), json.loads(json.dumps(settings))
+    if old and earlier.is_from_version_0_1(old):
+        old = earlier.as_of_today(old, new)
+    if changed := _first_difference(old, new):
         raise UserError(
             f"{output} holds a finished model, and {changed} differs; "
             "choose another output=FOLDER, or add overwrite=true"
