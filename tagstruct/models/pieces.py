@@ -41,15 +41,30 @@ def chop(sentence: Sentence) -> list[Sentence]:
 
 def _sentence_ends(words: Sequence[str]) -> list[int]:
     """The places after a full stop and the quotes and brackets that close with it, short of the end."""
-    ends, stopped = [], False
-    for place, word in enumerate(canonical_words(words)):
-        is_stop = word != "..." and bool(_FULL_STOP.fullmatch(word))
+    words = canonical_words(words)
+    ends, stopped, closing_of = [0], False, _closing_brackets(words)
+    aside_end = 0  # A full stop in brackets that opened in the middle of a sentence does not end that.
+    for place, word in enumerate(words):
+        is_stop = place > aside_end and word != "..." and bool(_FULL_STOP.fullmatch(word))
         if stopped and not is_stop and word not in _CLOSING:
             if word[0].isalnum() or word in ("``", "`", "(", "[", "«", "「"):
                 ends.append(place)
             stopped = False
         stopped = stopped or is_stop
-    return ends
+        if place in closing_of and place > ends[-1]:
+            aside_end = max(aside_end, closing_of[place])
+    return ends[1:]
+
+
+def _closing_brackets(words: Sequence[str]) -> dict[int, int]:
+    """The place where each opening bracket closes, unless that is so far on that it may be another's."""
+    closing_of, still_open = {}, []
+    for place, word in enumerate(words):
+        if word == "(":
+            still_open.append(place)
+        elif word == ")" and still_open and place - (start := still_open.pop()) <= LONG_WORDS:
+            closing_of[start] = place
+    return closing_of
 
 
 def _split_at(sentence: Sentence, ends: Sequence[int]) -> list[Sentence]:
