@@ -14,7 +14,7 @@ from tagstruct.models import decoding, storage
 from tagstruct.optim import EG, Perceptron
 from tagstruct.pipeline import Request
 from tagstruct.pipeline.batch import ANALYSES
-from tagstruct.treebank import format_tree, read
+from tagstruct.treebank import Sentence, format_tree, read
 
 SEEN, UNSEEN = (
     list(read(files("tagstruct.treebank") / f"demo/{name}.mrg"))[:12] for name in ("dev", "train")
@@ -89,6 +89,26 @@ def test_the_last_resort_is_a_marked_tree(trained, model, monkeypatch):
         assert result.fallback
         assert result.heads.count(0) == 1
         assert model != "tag" or tuple(result.tree.leaves()) == result.words
+
+
+def test_kept_tags_come_from_the_column_that_the_model_knows(tag_parser, caplog):
+    words, penn, universal = ("The", "dog", "barked"), ("DT", "NN", "VBD"), ("DET", "NOUN", "VERB")
+    sentences = (
+        Sentence(words, universal, penn),
+        Sentence(words, penn, universal),
+        Sentence(words, None, penn),
+    )
+    assert [result.tags for result in tag_parser.parse(sentences, keep_tags=True)] == [penn] * 3
+    assert not caplog.messages
+    list(tag_parser.parse([Sentence(words, universal)], keep_tags=True))
+    assert "3 of 3 given tags, such as DET, are unknown to this model" in caplog.text
+
+
+def test_a_string_is_not_a_sentence(tag_parser):
+    with pytest.raises(UserError, match="takes a list of words, not the string"):
+        Sentence("a string")
+    with pytest.raises(UserError, match="Sentence 1 must be a list of words"):
+        list(tag_parser.parse(["a string"]))
 
 
 @models

@@ -8,7 +8,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from tagstruct import load
+from tagstruct import cli, load
 from tagstruct.grammar import nonprojective
 from tagstruct.treebank import read
 
@@ -105,6 +105,17 @@ def test_trees_out_of_reach_give_a_finite_loss(train, write, model):
     for result in load(output / "model").parse(read(write("b.tab", text))):
         assert result.heads.count(0) == 1
         assert not nonprojective(result.heads)
+
+
+def test_one_stray_root_does_not_make_a_convention(write, tmp_path, briefly, capsys):
+    path = write("a.tab", "Dogs\tN\t2\tsubj\nbark\tV\t0\troot\n\n" * 30 + TWO_ROOTS)
+    data = "data=files", f"data.train={path}", f"data.dev={path}", f"output={tmp_path / 'run'}"
+    assert cli.main(["train", *data, "model=mst2", *briefly]) == 0
+    assert (
+        f"1 of 31 training sentences have several roots, first at {path}, line 91" in capsys.readouterr().err
+    )
+    [result] = load(tmp_path / "run/model").parse([["Dogs", "bark", "cats", "purr"]])
+    assert result.heads.count(0) == 1
 
 
 def test_a_beam_of_one_still_trains_and_gives_every_sentence_a_tree(train):

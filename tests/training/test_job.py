@@ -91,11 +91,37 @@ def test_paths_may_have_any_characters(sweep, train):
         ([SCORER, "optimizer=eg"], "needs the linear scorer"),
         (["+model.scorer._target_=torch.nn.Linear", "optimizer=adam"], "out_features"),
         (["optimizer._target_=torch.nn.Linear"], "must be a subclass"),
+        (["features.lexicon.common=abc"], "features.lexicon.common must be a whole number"),
+        (["features.tag_classes.verb=[1]"], "features.tag_classes.verb"),
+        (["optimizer.cost=abc"], "optimizer.cost must be a number"),
+        (["optimizer.lr=1e30"], "optimizer.lr must be a number from 0 to"),
+        (["model.mix=1e30"], "model.mix must be from 0 to"),
+        (["model.mix=nan"], "model.mix must be from 0 to"),
+        (["model.passes=abc"], "model.passes must be"),
+        ([f"seed={10**30}"], "seed must be"),
+        (["optimizer._target_=broken.Learner"], "ZeroDivisionError"),
     ],
 )
 def test_a_mistake_gets_a_short_message_before_any_training(settings, named, train):
     Path("unbalanced.mrg").write_text("(TOP (S (NP (NN cake))\n")
+    Path("broken.py").write_text("1 / 0\n")
     lines = train(*settings, status=1).splitlines()
     assert len(lines) <= 2
     assert named in lines[-1]
     assert not Path("cache").exists()
+
+
+def test_weights_that_grow_without_bound_are_not_saved(train):
+    settings = (
+        "optimizer=adam",
+        "optimizer._target_=torch.optim.SGD",
+        "optimizer.lr=1e6",
+        "+optimizer.weight_decay=1",
+    )
+    assert "training diverged" in train(*settings, "model.batch_tokens=30", status=1)
+    assert not Path("out/model").exists()
+
+
+def test_the_largest_values_allowed_give_a_model_that_loads(train):
+    train("optimizer.lr=1e6", "model.mix=1000", f"seed={2**63 - 1}")
+    assert next(tagstruct.load("out/model").parse([["Hello"]])).tree.leaves() == ["Hello"]
