@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-import tagstruct
+from tagstruct import UserError, load
 from tagstruct.treebank import format_tree, read_treebank
 
 PAGE = (Path(__file__).parents[2] / "docs/extending.md").read_text("utf-8")
@@ -64,13 +64,20 @@ def test_an_optimizer_learns(name, train):
     assert last["loss"] < first["loss"]
 
 
+def test_an_earlier_stage_takes_a_scorer(train, tagstruct):
+    train("pruner.passes=2", *COMMANDS["pruner"])
+    first, last = read("pruner", "metrics.json")["history"]["arcs"]
+    assert last["loss"] < first["loss"]
+    assert "(TOP" in tagstruct("parse", "outputs/pruner/model", "dev.mrg", "--scorer", "my_scorer.Hidden")
+
+
 def test_a_scorer_is_trained_saved_and_loaded(train):
     train("model.passes=3", *COMMANDS["neural"])
     metrics = read("neural", "metrics.json")
     first, *_, last = metrics["history"]["full"]
     assert last["loss"] < first["loss"]
-    with pytest.raises(tagstruct.UserError, match=r"my_scorer\.Scorer"):
-        tagstruct.load("outputs/neural/model")
+    with pytest.raises(UserError, match=r"my_scorer\.Hidden"):
+        load("outputs/neural/model")
 
     names = {}
     exec(re.search(r"```python\n(import tagstruct\n.*?)```", PAGE, re.S)[1], names)
