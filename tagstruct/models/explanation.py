@@ -164,7 +164,7 @@ def _features(problem: Problem, used: Tensor, names: "_Names") -> Iterator[tuple
                     yield *decision, Feature(name, "the pruner's log-probability, times model.mix", weight)
 
 
-def _take(table: Table, rows: Tensor) -> Table:
+def _take(table: Table, rows: Tensor) -> dict[str, Tensor]:
     return {role: column[rows] for role, column in table.items()}
 
 
