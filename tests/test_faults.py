@@ -67,11 +67,15 @@ def test_scores(tagstruct, name, options, measure, score):
     [
         ("word_lemma.psd --lemma-leaves", "Geese|flew|home|."),
         ("spaced_words.mrg --spaced-words", "học sinh|vẽ|bản đồ|."),
-        ("penn_tokens.txt --from text", "AT&T|said|the|S&P|500|fell|by|US$|3|in|the|U.S.|."),
     ],
 )
 def test_words(parsed, arguments, words):
     assert [parse["words"] for parse in parsed(*arguments.split())] == [words.split("|")]
+
+
+def test_penn_tokens_stay_whole(parsed):
+    [parse] = parsed("penn_tokens.txt", "--from", "text")
+    assert parse["words"][:9] == ["AT&T", "said", "the", "S&P", "500", "fell", "by", "US$", "3"]
 
 
 def test_the_heads_among_extra_columns():

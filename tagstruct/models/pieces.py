@@ -98,4 +98,6 @@ def join(pieces: Sequence[Analysis]) -> Analysis:
         if probabilities:
             probabilities[m] = 0.0
     derivation = Derivation(*map(tuple, (words, tags, spines, heads, levels, kinds)))  # type: ignore[arg-type]
-    return Analysis(derivation, tuple(relations) or None, tuple(probabilities) or None, fallback=True)
+    known = [piece.log_probability for piece in pieces if piece.log_probability is not None]
+    total = sum(known) if len(known) == len(pieces) else None
+    return Analysis(derivation, tuple(relations) or None, tuple(probabilities) or None, total, fallback=True)
