@@ -16,7 +16,7 @@ from tagstruct.features.spans import spans
 from tagstruct.grammar import Derivation, Kind
 from tagstruct.pipeline.batch import ANALYSES, Batch
 from tagstruct.pipeline.candidates import Candidates, Pruning
-from tagstruct.pipeline.component import Request
+from tagstruct.pipeline.component import Request, Setup
 from tagstruct.pipeline.inventory import FIRST_LABEL, FIRST_SPINE
 from tagstruct.pipeline.problem import Problem
 from tagstruct.treebank import TOP
@@ -30,6 +30,10 @@ class ArcPruner(Stage):
     needs, gives = frozenset({"tags"}), frozenset({"arcs"})
     roles = {"arc": ARC}  # noqa: RUF012
     decides = "arcs"
+
+    def __init__(self, setup: Setup) -> None:
+        """It has no options. `Stage` would take a misspelt key of its line for a table of symbols."""
+        super().__init__(setup)
 
     def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> Problem:
         tokens = batch.tokens

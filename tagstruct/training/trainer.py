@@ -91,6 +91,8 @@ class _Trainer:
         state, found = self.cache.fetch(self.key, partial(self._fit, group, team, loop, report))
         if found:
             log.info("%s: found in the cache", group.name)
+            for component in team.components:  # What it counts need not be in its `state_dict`.
+                component.prepare(self.corpus, list(range(len(self.corpus.sentences))))
             team.load_state_dict(state["weights"])
             for record in state["records"]:
                 report(record)

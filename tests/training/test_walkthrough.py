@@ -63,5 +63,5 @@ def test_what_a_component_counted_is_there_after_a_cache_hit(train):
 
 def test_a_new_type_of_part_is_learnt_and_explained(train, tagstruct):
     train("model.batch_tokens=40", *CHAIN[1:])
-    weights = re.findall(r"(\S+)  chain: grandparent\.tag=", tagstruct(*EXPLAIN_CHAIN))
+    weights = re.findall(r"(\S+)  chain: grandparent\.tag=", tagstruct(*EXPLAIN_CHAIN, "--top", 1000))
     assert len(weights) == 5 and any(map(float, weights))
