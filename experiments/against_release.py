@@ -1,0 +1,108 @@
+"""Train and parse with this code and with version 0.1, and compare their dev scores and their CPU time.
+
+The release is unpacked from git into the output folder. Each side has one thread, and the two take turns of
+half a second, so that whatever else the machine is doing slows both alike. Compilation is left out.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import runs
+
+RELEASE = "527afc9"
+ROOT = Path(__file__).parents[1]
+TURN_SECONDS = 0.5
+TIMED_WORDS = 100_000
+BRIEFLY = "data=demo", "tagger.folds=0", "pruner.folds=0", "pruner.passes=1", "model.passes=1"
+
+# This uses only what both versions offer.
+TIME_PARSING = f"""
+import json, pathlib, sys, time
+import tagstruct
+from hydra.utils import instantiate
+
+run = pathlib.Path(sys.argv[1])
+config = json.loads((run / "config.json").read_bytes())
+parser, dev = tagstruct.load(run / "model"), instantiate(config["data"]).dev
+copies = 1 + {TIMED_WORDS} // sum(len(sentence.words) for sentence in dev)
+for sentences in (dev[:50], dev * copies):  # The first round warms up.
+    start = time.process_time()
+    for result in parser.parse(sentences, keep_tags=config["tags"] == "given", threads=1):
+        result.tree
+(run / "parsing_seconds.txt").write_text(str(time.process_time() - start))
+"""
+
+
+def unpacked_release(folder: Path) -> Path:
+    if not folder.exists():
+        archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, stdout=subprocess.PIPE)
+        folder.mkdir(parents=True)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    return folder.resolve()
+
+
+def in_turns(codes: Sequence[Path], commands: Sequence[Sequence[object]]) -> list[float]:
+    """Run Python with each command on its version of the code, and give the CPU seconds that each took."""
+    waiting, seconds = [], {}
+    for code, command in zip(codes, commands, strict=True):
+        environment = os.environ | {"PYTHONPATH": str(code), "OMP_NUM_THREADS": "1"}
+        arguments = [sys.executable, "-P", *map(str, command)]
+        # A stopped process in our own session would be hung up on when the shell that started us ends.
+        waiting.append(
+            subprocess.Popen(arguments, env=environment, stdout=subprocess.DEVNULL, start_new_session=True)
+        )
+        waiting[-1].send_signal(signal.SIGSTOP)
+    processes = list(waiting)
+    try:
+        while waiting:
+            os.kill(waiting[0].pid, signal.SIGCONT)
+            time.sleep(TURN_SECONDS)
+            ended, status, usage = os.wait4(waiting[0].pid, os.WNOHANG)
+            process = waiting.pop(0)
+            if not ended:
+                waiting.append(process)
+                os.kill(process.pid, signal.SIGSTOP)
+            elif status:
+                sys.exit(f"failed with status {os.waitstatus_to_exitcode(status)}: {process.args}")
+            else:
+                seconds[process] = usage.ru_utime + usage.ru_stime
+    finally:
+        for process in waiting:
+            process.kill()
+    return [seconds[process] for process in processes]
+
+
+def main() -> None:
+    parser = runs.arguments(__doc__, "against_release")
+    parser.add_argument(
+        "--corpora", nargs="+", default=["wsj_sample", "hungarian"], help="experiments to run"
+    )
+    args = parser.parse_args()
+    codes = unpacked_release(args.output / "release"), ROOT
+
+    def train(folders: Sequence[Path], *settings: str) -> list[float]:
+        command = "-m", "tagstruct.train", *settings, "overwrite=true", "cache=null", "threads=1"
+        return in_turns(codes, [(*command, f"output={folder}") for folder in folders])
+
+    def row(corpus: str) -> list[object]:
+        folders = [args.output / corpus / side for side in ("release", "now")]
+        train([folder / "warm_up" for folder in folders], f"+experiment={corpus}", *BRIEFLY)
+        training = train(folders, f"+experiment={corpus}", *args.settings)
+        in_turns(codes, [("-c", TIME_PARSING, folder) for folder in folders])
+        parsing = [float((folder / "parsing_seconds.txt").read_text()) for folder in folders]
+        dev = [json.loads((folder / "metrics.json").read_bytes())["dev"] for folder in folders]
+        scores = [side.get("f1", side.get("las")) for side in dev]
+        return [corpus, *scores, training[1] / training[0], parsing[1] / parsing[0]]
+
+    header = "", "Dev F1 or LAS, 0.1", "Now", "Training time, now / 0.1", "Parsing time, now / 0.1"
+    runs.table(header, map(row, args.corpora))
+
+
+if __name__ == "__main__":
+    main()
