@@ -67,6 +67,24 @@ def mst2_parser(mst2_model):
     return load(mst2_model)
 
 
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """The folder of a BERT with random weights, which takes 24 pieces at once. Most pieces are letters."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    letters = [chr(code) for code in range(33, 127)]
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "don", *letters]
+    pieces += [f"##{letter}" for letter in letters]
+    folder = tmp_path_factory.mktemp("encoder")
+    BertTokenizer({piece: i for i, piece in enumerate(pieces)}, do_lower_case=False).save_pretrained(folder)
+    sizes = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 2, "num_hidden_layers": 3}
+    config = BertConfig(vocab_size=len(pieces), max_position_embeddings=26, initializer_range=0.2, **sizes)
+    torch.manual_seed(0)
+    BertModel(config).save_pretrained(folder)
+    return folder
+
+
 @pytest.fixture
 def tagstruct(capsys):
     """A function that runs a command, checks its exit status, and returns its output or its error."""

@@ -5,12 +5,12 @@ defaults:
 
 encoder:
   name: ${pretrained}  # a model on the Hugging Face hub, or a folder
-  depths: [0.33, 0.5, 0.67, 0.83]  # the layers to mix, as shares of all; those above are cut off
+  depths: [0.42, 0.58, 0.75, 0.92]  # the layers to mix, as shares of all; those above are cut off
   finetune: false
   finetune_lr: 5e-5
   size: 384
   recurrent_layers: 1
-  dropout: 0.2
+  dropout: 0.3
 
 model:
   components:
@@ -27,7 +27,7 @@ model:
     retagger: null
     full: {cost: 1.0, joins_at: 0.1}
   each: {group: network, scorer: {type: network}, cost: 0.0}
-  passes: [30, 14, 8, 4]  # by the size of the treebank
+  passes: [30, 12, 6, 4]  # by the size of the treebank
   batch_tokens: [300, 400, 600, 800]
   mix: 0.5
 

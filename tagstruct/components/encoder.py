@@ -1,5 +1,6 @@
 """The component that gives tokens vectors: a pretrained transformer under a small recurrent network."""
 
+import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,8 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from tagstruct.encoder import pretrained
+from tagstruct.encoder.precision import Dense
 from tagstruct.encoder.pretrained import Pretrained
-from tagstruct.encoder.store import VectorStore
+from tagstruct.encoder.store import Keep, VectorStore
 from tagstruct.errors import UserError
 from tagstruct.features import Tokens
 from tagstruct.features.hashing import hash_texts
@@ -18,8 +20,11 @@ from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.component import WEIGHTS, Component, Request, Setup, serialised
 from tagstruct.treebank import Sentence
 
+log = logging.getLogger(__name__)
+
 _PIECES, _FROZEN_WEIGHTS = "pieces.json", "frozen.safetensors"
 _BUCKETS, _EMBEDDING_SIZE = 2048, 32
+_SAMPLE_SENTENCES, _LEAST_DEVIATION = 200, 1e-2
 _SPELLING = "frequent", "shape"
 _GIVEN = "fine", "feature1", "feature2", "feature3"
 
@@ -39,6 +44,8 @@ class Encoder(Component):
 
     gives = frozenset({"vectors"})
     files = WEIGHTS, _PIECES, _FROZEN_WEIGHTS
+    mean: Tensor  # [layer, width]
+    deviation: Tensor
 
     def __init__(
         self,
@@ -60,11 +67,12 @@ class Encoder(Component):
         self.store: VectorStore | None = None
         width = pretrained.width_of(architecture)
         self.columns = [*_SPELLING, *(_GIVEN if setup.lexicon.given else ())]
-        self.mix = nn.Parameter(torch.zeros(len(layers)))
-        self.norm = nn.LayerNorm(width, elementwise_affine=False)
+        self.register_buffer("mean", torch.zeros(len(layers), width))
+        self.register_buffer("deviation", torch.ones(len(layers), width))
+        self.mix = nn.Parameter(torch.full((len(layers), width), 1 / len(layers)))
         self.embeddings = nn.Embedding(_BUCKETS * (len(self.columns) + 1), _EMBEDDING_SIZE)
         nn.init.normal_(self.embeddings.weight, std=0.3)
-        self.project = nn.Linear(width + _EMBEDDING_SIZE * (len(self.columns) + 1), size)
+        self.project = Dense(width + _EMBEDDING_SIZE * (len(self.columns) + 1), size)
         self.recurrent = nn.ModuleList(BiLSTM(size) for _ in range(recurrent_layers))
         self.dropout = nn.Dropout(dropout)
 
@@ -74,17 +82,35 @@ class Encoder(Component):
         architecture, layers = pretrained.look_up(str(options["name"]), options["depths"])
         return {**options, "name": str(options["name"]), "architecture": architecture, "layers": layers}
 
-    def start(self, corpora: Iterable[Sequence[Sentence]], keep: Callable[..., Tensor]) -> None:
+    def start(self, corpora: Iterable[Sequence[Sentence]], keep: Keep) -> None:
         store = self._adopt(Pretrained.fetch(self.name, self.architecture, self.layers))
-        if not self.finetune:
-            store.fill(([sentence.words for sentence in corpus] for corpus in corpora), keep)
+        if self.finetune:
+            return
+        # Held-out sentences are encoded as `parse` will encode them, so that their scores are the same.
+        train, dev, test = ([sentence.words for sentence in corpus] for corpus in corpora)
+        filled = [store.fill(corpus, keep, mixed=corpus is train) for corpus in (train, dev, test)]
+        self.seconds_saved = filled[1].seconds
+        encoded = sum(corpus.encoded for corpus in filled)
+        found = len(train) + len(dev) + len(test) - encoded
+        log.info("word vectors: %d sentences encoded, %d found in the cache", encoded, found)
+
+    @torch.no_grad()
+    def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
+        """Measure each of the transformer's dimensions, since a few would otherwise drown all the rest."""
+        assert self.store
+        sample = self.store([corpus.sentences[i].words for i in numbers[:_SAMPLE_SENTENCES]])
+        self.deviation, self.mean = torch.std_mean(sample, 0, correction=0)
+        self.deviation += _LEAST_DEVIATION
 
     def annotate(self, batch: Batch, request: Request) -> Batch:
         assert self.store, "`start` or `load` comes first"
         words = [sentence.words for sentence in batch.sentences]
-        by_layer = self.store.encoder(words) if self.finetune else self.store(words)
-        mixed = torch.einsum("tlw,l->tw", self.norm(by_layer), self.mix.softmax(0))
-        vectors = self.project(self.dropout(torch.cat([mixed, self._embedded(batch, request)], 1)))
+        if self.finetune and self.training:
+            by_layer = self.transformer(words, mixed=True)
+        else:
+            by_layer = self.store(words, request.fast)
+        blend = ((by_layer - self.mean) * (self.mix / self.deviation)).sum(1)
+        vectors = self.project(self.dropout(torch.cat([blend, self._embedded(batch, request)], 1)))
         for layer in self.recurrent:
             vectors = vectors + layer(self.dropout(vectors), batch.tokens)
         return replace(batch, vectors=self.dropout(vectors))

@@ -6,39 +6,62 @@ from itertools import combinations
 import torch
 from torch import Tensor, nn
 
+from tagstruct.encoder.precision import Dense
+from tagstruct.errors import UserError
 from tagstruct.features import Schema, Tokens
 from tagstruct.features.parts import TOKEN, Table
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.scorer import Parts, Scorer
 
 _SPAN = "span"
+_ARC_ROLES = {"head": TOKEN, "mod": TOKEN, "span": _SPAN}
+_LEAK = 0.1
 
 
 class Network(Scorer):
     """A small network for each type of part. All start by scoring every part 0.
 
+    One matrix product gives each token a projection for every role that it may have in every type of part.
+
     Args:
-        size: The width of the hidden layers.
+        size: The width of the hidden layer for a part with one or two tokens and at most one symbol.
+        small_size: The same for larger parts, which are many, and of which each says less.
         without: Types of part to leave unscored.
     """
 
     needs, dense = frozenset({"vectors"}), True
 
-    def __init__(self, schema: Schema, size: int = 256, without: Sequence[str] = ()) -> None:
+    def __init__(
+        self, schema: Schema, size: int = 256, small_size: int = 96, without: Sequence[str] = ()
+    ) -> None:
         super().__init__()
-        self.networks = nn.ModuleDict()
+        if not set(without) < set(schema.roles):
+            raise UserError(f"a scorer's `without` takes some of {', '.join(schema.roles)}, not {without}")
+        networks: dict[str, Biaffine | Hidden] = {}
         for name, roles in schema.roles.items():
-            if name not in without:
-                has_symbols = any(table not in (TOKEN, _SPAN) for table in roles.values())
-                is_arc = set(roles) == {"head", "mod", _SPAN}
-                self.networks[name] = (
-                    Biaffine(schema, size) if is_arc and not has_symbols else Hidden(schema, roles, size)
-                )
+            if name in without:
+                continue
+            if roles == _ARC_ROLES:
+                networks[name] = Biaffine(schema, size)
+            else:
+                is_large = len(_token_roles(roles)) > 2 or len(_symbol_roles(roles)) > 1
+                networks[name] = Hidden(schema, roles, small_size if is_large else size)
+        self.networks = nn.ModuleDict(networks)
+        self.widths = {
+            (name, role): network.size
+            for name, network in networks.items()
+            for role in _token_roles(schema.roles[name])
+        }
+        self.project = Dense(schema.vector_size, sum(self.widths.values()))
 
     def forward(self, batch: Batch, parts: Parts) -> Mapping[str, Tensor]:
-        assert batch.vectors is not None
+        projections: dict[str, Table] = {name: {} for name in self.networks}
+        blocks = self.project(batch.vectors).split(list(self.widths.values()), 1)
+        for (name, role), block in zip(self.widths, blocks, strict=True):
+            projections[name][role] = block
         return {
-            name: network(batch.vectors, batch.tokens, parts[name]) for name, network in self.networks.items()
+            name: network(projections[name], parts[name], batch.tokens)
+            for name, network in self.networks.items()
         }
 
 
@@ -47,106 +70,104 @@ class Biaffine(nn.Module):
 
     def __init__(self, schema: Schema, size: int) -> None:
         super().__init__()
-        self.head = nn.Sequential(nn.Linear(schema.vector_size, size), nn.LeakyReLU(0.1))
-        self.mod = nn.Sequential(
-            nn.Linear(schema.vector_size, size), nn.LeakyReLU(0.1), _zero_linear(size, size)
-        )
-        self.scale = size**-0.5
-        distance = schema.symbols[_SPAN]["distance"]
-        self.register_buffer("distance", distance, persistent=False)
-        self.bias = nn.Parameter(torch.zeros(int(distance.max()) + 1))
+        self.size = size
+        self.bilinear = _zero_layer(size, size)
+        self.distance = DistanceEmbedding(schema, 1)
 
-    def forward(self, vectors: Tensor, tokens: Tokens, part: Table) -> Tensor:
-        device, longest = vectors.device, int(tokens.lengths.max()) + 1
-        row = tokens.sentence * longest + tokens.position
-        cell = row.index_select(0, part["head"]) * longest + tokens.position.index_select(0, part["mod"])
+    def forward(self, projections: Table, part: Table, tokens: Tokens) -> Tensor:
+        as_head = nn.functional.leaky_relu(projections["head"], _LEAK)
+        as_mod = self.bilinear(nn.functional.leaky_relu(projections["mod"], _LEAK)) * self.size**-0.5
+        device, longest = as_head.device, int(tokens.lengths.max()) + 1
+        row = (tokens.sentence * longest + tokens.position).to(device)
 
-        def padded(values: Tensor) -> Tensor:
-            table = values.new_zeros((len(tokens.lengths) * longest, values.shape[1]))
-            return table.index_copy(0, row.to(device), values).view(-1, longest, values.shape[1])
+        def by_sentence(vectors: Tensor) -> Tensor:
+            padded = vectors.new_zeros((len(tokens.lengths) * longest, self.size))
+            return padded.index_copy(0, row, vectors).view(-1, longest, self.size)
 
-        arcs = padded(self.head(vectors)) @ padded(self.mod(vectors) * self.scale).mT
-        bias = self.bias[self.distance].index_select(0, part[_SPAN].to(device))
-        return arcs.flatten().index_select(0, cell.to(device)) + bias
+        arcs = (by_sentence(as_head) @ by_sentence(as_mod).mT).flatten(0, 1)  # [sentence and head, mod]
+        head, mod = part["head"].to(device), tokens.position.index_select(0, part["mod"]).to(device)
+        return _cells(arcs, row.index_select(0, head), mod) + self.distance(part[_SPAN].to(device))[:, 0]
 
 
 class Hidden(nn.Module):
     """One hidden layer over a part's tokens, with an output for each symbol that the part may have.
 
-        hidden = relu( Σ over token roles of W_role · vector  +  their product  +  the span's embedding )
-        score  = Σ over symbol roles of output_role[symbol] · hidden  +  a table for each pair of symbols
+    With `a` the projection of its first token, and `b` the sum of the other tokens' projections:
+
+        hidden = relu(a + b + a * b + the embedding of its span's length)
+        score  = Σ over its symbols of output[symbol] · hidden  +  Σ over pairs of its symbols of a weight
 
     Parts that differ only in their symbols share their hidden layer, which is computed once.
     """
 
     def __init__(self, schema: Schema, roles: Mapping[str, str], size: int) -> None:
         super().__init__()
-        self.token_roles = [role for role, table in roles.items() if table == TOKEN]
-        counts = {
-            role: len(schema.symbols[table]["id"])
-            for role, table in roles.items()
-            if table not in (TOKEN, _SPAN)
-        }
-        self.symbol_roles = list(counts)
-        if len(self.token_roles) > 2 or len(counts) > 1:  # These parts are many, and each says less.
-            size //= 2
-        self.project = nn.Linear(schema.vector_size, len(self.token_roles) * size)
-        self.factors = (
-            nn.Linear(schema.vector_size, len(self.token_roles) * size) if len(self.token_roles) > 1 else None
-        )
-        self.distance_embedding = None
-        if _SPAN in roles:
-            distance = schema.symbols[_SPAN]["distance"]
-            self.register_buffer("distance", distance, persistent=False)
-            self.distance_embedding = nn.Parameter(torch.zeros(int(distance.max()) + 1, size))
-        self.outputs = nn.ModuleList(_zero_linear(size, count) for count in counts.values() or [1])
-        self.pairs = nn.ParameterList(torch.zeros(counts[a], counts[b]) for a, b in combinations(counts, 2))
+        self.size, self.symbol_roles = size, _symbol_roles(roles)
+        self.distance = DistanceEmbedding(schema, size) if roles.get(_SPAN) == _SPAN else None
+        counts = [len(schema.symbols[roles[role]]["id"]) for role in self.symbol_roles]
+        self.outputs = nn.ModuleList(_zero_layer(size, count) for count in counts or [1])
+        self.pairs = nn.ParameterList(torch.zeros(shape) for shape in combinations(counts, 2))
 
-    def forward(self, vectors: Tensor, tokens: Tokens, part: Table) -> Tensor:
-        example, group = _distinct(
-            [part[role] for role in self.token_roles] + self._distances(part), len(tokens)
-        )
-        device = vectors.device
-        hidden = self._hidden(
-            vectors,
-            {role: part[role][example].to(device) for role in (*self.token_roles, _SPAN) if role in part},
-        )
-        group = group.to(device)
-        symbols = [part[role].to(device) for role in self.symbol_roles]
-        scores = vectors.new_zeros(len(group))
+    def forward(self, projections: Table, part: Table, tokens: Tokens) -> Tensor:
+        device = next(self.parameters()).device
+        part = {role: column.to(device) for role, column in part.items()}
+        inputs = [(part[role], len(tokens)) for role in projections]
+        if self.distance:
+            inputs.append((self.distance.bin(part[_SPAN]), self.distance.bins))
+        representative, group = _equal_rows(inputs)
+        hidden = self._hidden(projections, part, representative)
+
+        symbols = [part[role] for role in self.symbol_roles]
+        scores = hidden.new_zeros(len(group))
         for output, symbol in zip(self.outputs, symbols or [torch.zeros_like(group)], strict=True):
             scores = scores + _cells(output(hidden), group, symbol)
         for table, (first, second) in zip(self.pairs, combinations(symbols, 2), strict=True):
             scores = scores + _cells(table, first, second)
         return scores
 
-    def _distances(self, part: Table) -> list[Tensor]:
-        return [] if self.distance_embedding is None else [self.distance.to(part[_SPAN].device)[part[_SPAN]]]
-
-    def _hidden(self, vectors: Tensor, rows: Table) -> Tensor:
-        def by_role(layer: nn.Module) -> list[Tensor]:
-            projected = layer(vectors).chunk(len(self.token_roles), 1)
-            return [
-                values.index_select(0, rows[role])
-                for role, values in zip(self.token_roles, projected, strict=True)
-            ]
-
-        total = sum(by_role(self.project))
-        if self.factors:
-            first, *others = by_role(self.factors)
-            total = total + first * sum(others)
-        if self.distance_embedding is not None:
-            total = total + self.distance_embedding.index_select(0, self.distance[rows[_SPAN]])
-        return nn.functional.leaky_relu(total, 0.1)
+    def _hidden(self, projections: Table, part: Table, rows: Tensor) -> Tensor:
+        total, *others = (vectors.index_select(0, part[role][rows]) for role, vectors in projections.items())
+        if others:
+            rest = sum(others[1:], others[0])
+            total = torch.addcmul(total + rest, total, rest)
+        if self.distance:
+            total = total + self.distance(part[_SPAN][rows])
+        return nn.functional.leaky_relu(total, _LEAK)
 
 
-def _distinct(columns: Sequence[Tensor], tokens: int) -> tuple[Tensor, Tensor]:
-    """One row of each group of equal rows, and each row's group."""
-    key = columns[0]
-    for column in columns[1:]:
-        if len(key) and int(key.max()) > 2**40:
-            key = key.unique(return_inverse=True)[1]
-        key = key * max(tokens, 64) + column
+class DistanceEmbedding(nn.Module):
+    """A vector for each bin of a span's direction and length."""
+
+    bin_of_span: Tensor
+
+    def __init__(self, schema: Schema, size: int) -> None:
+        super().__init__()
+        self.register_buffer("bin_of_span", schema.symbols[_SPAN]["distance"].long(), persistent=False)
+        self.bins = int(self.bin_of_span.max()) + 1
+        self.weight = nn.Parameter(torch.zeros(self.bins, size))
+
+    def bin(self, span: Tensor) -> Tensor:
+        return self.bin_of_span.index_select(0, span)
+
+    def forward(self, span: Tensor) -> Tensor:
+        return self.weight.index_select(0, self.bin(span))
+
+
+def _token_roles(roles: Mapping[str, str]) -> list[str]:
+    return [role for role, table in roles.items() if table == TOKEN]
+
+
+def _symbol_roles(roles: Mapping[str, str]) -> list[str]:
+    return [role for role, table in roles.items() if table not in (TOKEN, _SPAN)]
+
+
+def _equal_rows(columns: Sequence[tuple[Tensor, int]]) -> tuple[Tensor, Tensor]:
+    """One row of each group of equal rows, and each row's group. Each column has a bound on its values."""
+    (key, bound), *others = columns
+    for column, column_bound in others:
+        if bound * column_bound >= 2**63:  # The keys would overflow, so those in use are numbered afresh.
+            key, bound = key.unique(return_inverse=True)[1], len(key)
+        key, bound = key * column_bound + column, bound * column_bound
     keys, group = key.unique(return_inverse=True)
     return torch.empty_like(keys).scatter_(0, group, torch.arange(len(group), device=group.device)), group
 
@@ -155,8 +176,8 @@ def _cells(table: Tensor, row: Tensor, column: Tensor) -> Tensor:
     return table.flatten().index_select(0, row * table.shape[1] + column)
 
 
-def _zero_linear(inputs: int, outputs: int) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
+def _zero_layer(inputs: int, outputs: int) -> Dense:
+    layer = Dense(inputs, outputs)
     nn.init.zeros_(layer.weight)
     nn.init.zeros_(layer.bias)
     return layer

@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from types import ModuleType
 from typing import Any
 
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from tagstruct.charts import ragged
 from tagstruct.encoder.pieces import PieceSplitter, Window
+from tagstruct.encoder.precision import has_bfloat16
 from tagstruct.errors import UserError
 
 _LONGEST_WINDOW = 512
@@ -27,7 +28,7 @@ class Pretrained(nn.Module):
     layers: The layers whose output is wanted. 0 is the embeddings.
     """
 
-    def __init__(self, model: nn.Module, splitter: PieceSplitter, layers: Sequence[int]) -> None:
+    def __init__(self, model: Any, splitter: PieceSplitter, layers: Sequence[int]) -> None:
         super().__init__()
         self.model, self.splitter, self.layers = model.eval(), splitter, list(layers)
 
@@ -66,10 +67,15 @@ class Pretrained(nn.Module):
     def device(self) -> torch.device:
         return next(self.model.parameters()).device
 
-    def forward(self, sentences: Sequence[Sequence[str]]) -> Float[Tensor, "token layer width"]:
-        """For each sentence, the root's vectors and then each word's, which are the mean of its pieces'."""
+    def forward(
+        self, sentences: Sequence[Sequence[str]], mixed: bool = False
+    ) -> Float[Tensor, "token layer width"]:
+        """For each sentence, the root's vectors and then each word's, which are the mean of its pieces'.
+
+        `mixed` allows mixed precision.
+        """
         split = [self.splitter.split(words) for words in sentences]
-        outputs = iter(self._run([window for pieces in split for window in pieces.windows]))
+        outputs = iter(self._run([window for pieces in split for window in pieces.windows], mixed))
         vectors, firsts, counts, row = [], [], [], 0
         for pieces in split:
             for number, window in enumerate(pieces.windows):
@@ -86,19 +92,19 @@ class Pretrained(nn.Module):
         sums = of_pieces.new_zeros((len(count), *of_pieces.shape[1:])).index_add(0, token, of_pieces)
         return sums / count[:, None, None]
 
-    def _run(self, windows: Sequence[Window]) -> list[Float[Tensor, "piece layer width"]]:
-        """Windows of like length go through the transformer together, on a GPU in mixed precision."""
+    def _run(self, windows: Sequence[Window], mixed: bool) -> list[Float[Tensor, "piece layer width"]]:
+        """Windows of like length go through the transformer together."""
         device, outputs = self.device, {}
         most = _PIECES_A_CALL.get(device.type, _PIECES_A_CALL_ON_A_GPU)
         lengths = [len(window.ids) for window in windows]
         padding = getattr(self.model.config, "pad_token_id", None) or 0
-        mixed = device.type == "cuda" and torch.cuda.is_bf16_supported()
+        mixed = mixed and has_bfloat16(device)
         for group in ragged.group_by_length(lengths, range(len(windows)), most):
             longest = lengths[group[-1]]
             rows = [windows[i].ids + [padding] * (longest - lengths[i]) for i in group]
             sizes = torch.tensor([lengths[i] for i in group], device=device)
             mask = torch.arange(longest, device=device) < sizes[:, None]
-            with torch.autocast("cuda", torch.bfloat16, enabled=mixed):
+            with torch.autocast(device.type, torch.bfloat16) if mixed else nullcontext():
                 states = self.model(
                     input_ids=torch.tensor(rows, device=device),
                     attention_mask=mask.long(),
@@ -148,6 +154,7 @@ def _opening(name: str) -> Iterator[tuple[ModuleType, str]]:
     transformers = library()
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
+    hook = transformers.logging.set_tqdm_hook(_as_our_bars)
     try:
         yield transformers, os.path.expanduser(name)
     except Exception as error:  # The hub, its HTTP client and each file format have errors of their own.
@@ -158,6 +165,12 @@ def _opening(name: str) -> Iterator[tuple[ModuleType, str]]:
         ) from error
     finally:
         transformers.logging.set_verbosity(verbosity)
+        transformers.logging.set_tqdm_hook(hook)
+
+
+def _as_our_bars(make: Callable[..., Any], arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """A progress bar shows on a terminal only, and leaves no line behind."""
+    return make(*arguments, **options | {"disable": None, "leave": False})
 
 
 def _config(architecture: Mapping[str, Any]) -> Any:

@@ -1,8 +1,10 @@
 """A frozen encoder's vectors for a corpus, computed once and read from disk as they are needed."""
 
 import hashlib
-import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import torch
 from jaxtyping import Float
@@ -10,15 +12,22 @@ from torch import Tensor
 from tqdm import tqdm
 
 from tagstruct import threads
+from tagstruct.encoder.int8 import has_int8, in_int8
+from tagstruct.encoder.precision import has_bfloat16
 from tagstruct.encoder.pretrained import Pretrained
 
-log = logging.getLogger(__name__)
-
 Words = tuple[str, ...]
-Keep = Callable[[str, Callable[[], Tensor]], Tensor]
-"""Gives the tensor that is filed under a key, mapped from disk. If there is none, the function makes it."""
+Keep = Callable[[str, Callable[[], dict[str, Any]]], dict[str, Any]]
+"""Gives the state that is filed under a key, with its tensors mapped from disk. If none is, it is made."""
 
 _CHUNK_WORDS = 8_000
+
+
+class Filled(NamedTuple):
+    """How many sentences were not on disk, and how long one core took to encode all, now or earlier."""
+
+    encoded: int
+    seconds: float
 
 
 class VectorStore:
@@ -28,43 +37,57 @@ class VectorStore:
         self.encoder = encoder
         self._known: dict[Words, Tensor] = {}
 
-    def fill(self, corpora: Iterable[Sequence[Words]], keep: Keep) -> None:
-        """Encode the corpora in chunks. A chunk is filed by its words, so any later job finds it."""
-        identity = self._identity()
-        chunks = [chunk for corpus in corpora for chunk in _chunks(corpus)]
-        encoded = []
+    def fill(self, corpus: Sequence[Words], keep: Keep, mixed: bool) -> Filled:
+        """Encode a corpus in chunks, which are filed by their pieces so that any later job finds them.
 
-        def fetch(chunk: list[Words]) -> Tensor:
-            def encode() -> Tensor:
-                encoded.append(chunk)
-                return self._encode(chunk).cpu()
+        `mixed` allows mixed precision.
+        """
+        settings = self._identity, mixed and has_bfloat16(self.encoder.device)
+        chunks, encoded, seconds = list(_chunks(corpus)), [], 0.0
 
-            inputs = [self.encoder.splitter.split(words) for words in chunk]
-            return keep(hashlib.blake2b(identity + repr(inputs).encode(), digest_size=16).hexdigest(), encode)
+        def fetch(chunk: list[Words]) -> dict[str, Any]:
+            def encode() -> dict[str, Any]:
+                encoded.extend(chunk)
+                start = time.perf_counter()
+                vectors = _encode(self.encoder, chunk, mixed).cpu()
+                return {"vectors": vectors, "seconds": time.perf_counter() - start}
 
-        found = zip(chunks, threads.imap(fetch, chunks), strict=True)
-        for chunk, vectors in tqdm(found, "encoding", len(chunks), leave=False, disable=None):
-            self._known.update(zip(chunk, vectors.split([len(words) + 1 for words in chunk]), strict=True))
-        log.info(
-            "word vectors: %d chunk(s) encoded, %d read from disk", len(encoded), len(chunks) - len(encoded)
-        )
+            inputs = repr((settings, [self.encoder.splitter.split(words) for words in chunk]))
+            return keep(hashlib.blake2b(inputs.encode(), digest_size=16).hexdigest(), encode)
 
-    def __call__(self, sentences: Sequence[Words]) -> Float[Tensor, "token layer width"]:
-        if not all(words in self._known for words in sentences):
-            return self._encode(sentences).float()
-        return torch.cat([self._known[words] for words in sentences]).to(self.encoder.device).float()
+        states = zip(chunks, threads.imap(fetch, chunks), strict=True)
+        for chunk, state in tqdm(states, "encoding", len(chunks), leave=False, disable=None):
+            by_sentence = state["vectors"].split([len(words) + 1 for words in chunk])
+            self._known.update(zip(chunk, by_sentence, strict=True))
+            seconds += state["seconds"]
+        return Filled(len(encoded), seconds)
 
-    @torch.no_grad()
-    def _encode(self, sentences: Sequence[Words]) -> Tensor:
-        """Half precision halves the store. Fresh vectors are rounded too, so that they are the same."""
-        largest = torch.finfo(torch.float16).max
-        return self.encoder(sentences).clamp_(-largest, largest).half()
+    def __call__(self, sentences: Sequence[Words], fast: bool = False) -> Float[Tensor, "token layer width"]:
+        """With `fast`, the encoder runs in int8 or else in bfloat16, if the device has either."""
+        device = self.encoder.device
+        if all(words in self._known for words in sentences):
+            return torch.cat([self._known[words] for words in sentences]).to(device).float()
+        if fast and has_int8(device):
+            return _encode(self._in_int8, sentences, mixed=False).float()
+        return _encode(self.encoder, sentences, mixed=fast).float()
 
+    @cached_property
+    def _in_int8(self) -> Pretrained:
+        return in_int8(self.encoder)
+
+    @cached_property
     def _identity(self) -> bytes:
         digest = hashlib.blake2b(repr((self.encoder.layers, self.encoder.device.type)).encode())
         for _, weights in sorted(self.encoder.state_dict().items()):
             digest.update(weights.cpu().contiguous().numpy().data)
         return digest.digest()
+
+
+@torch.no_grad()
+def _encode(encoder: Pretrained, sentences: Sequence[Words], mixed: bool) -> Tensor:
+    """Half precision halves the store. Fresh vectors are rounded too, so that they are the same."""
+    largest = torch.finfo(torch.float16).max
+    return encoder(sentences, mixed).clamp_(-largest, largest).half()
 
 
 def _chunks(corpus: Sequence[Words]) -> Iterator[list[Words]]:

@@ -18,6 +18,7 @@ from tagstruct.treebank import MAX_WORDS, Sentence, Tokenisation
 log = logging.getLogger(__name__)
 
 _WINDOW_TOKENS = 8_000  # A thread takes this much of the input at a time, and sorts it by length.
+_SLOW_WINDOW_TOKENS = 1_500  # With a network on a CPU, so that a short file still has work for every core.
 _MOST_TREES = 1_000
 
 
@@ -69,7 +70,7 @@ class Parser:
             raise UserError(f"threads must be at least 1, not {threads}.")
         if not 1 <= k <= _MOST_TREES:
             raise UserError(f"k must be from 1 to {_MOST_TREES}, not {k}.")
-        request = Request(prunings[setting], keep_tags, k, probabilities)
+        request = Request(prunings[setting], keep_tags, k, probabilities, fast=setting == "fast")
         for component in self._pipeline.components.values():
             component.check(request)
         if self._pipeline.spec.lexicon.given and not keep_tags:
@@ -91,7 +92,9 @@ class Parser:
 
         watching_tags = request.keep_tags
         work = partial(self._parse_window, request=request)
-        for results in pool.imap(work, _windows(until_fault()), threads):
+        slow = self._pipeline.has_networks and self._pipeline.device.type == "cpu"
+        windows = _windows(until_fault(), _SLOW_WINDOW_TOKENS if slow else _WINDOW_TOKENS)
+        for results in pool.imap(work, windows, threads):
             watching_tags = watching_tags and not self._warn_of_unknown_tags(results)
             yield from results
         if faults:
@@ -140,12 +143,12 @@ def _checked(sentence: Sentence | Sequence[str], number: int, keep_tags: bool) -
     return sentence
 
 
-def _windows(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
+def _windows(sentences: Iterable[Sentence], tokens: int) -> Iterator[list[Sentence]]:
     window, size = [], 0
     for sentence in sentences:
         window.append(sentence)
         size += len(sentence.words) + 1
-        if size >= _WINDOW_TOKENS:
+        if size >= tokens:
             yield window
             window, size = [], 0
     if window:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import safetensors.torch
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from tagstruct.errors import UserError
 from tagstruct.features import Schema
@@ -30,6 +30,7 @@ class Request(NamedTuple):
     """How to parse, and what to find besides the best analysis.
 
     With `oracle`, the best analysis is the surviving one that agrees most with the batch's gold one.
+    With `fast`, a component may give up a little precision for speed.
     """
 
     pruning: Pruning
@@ -37,6 +38,7 @@ class Request(NamedTuple):
     k: int = 1
     probabilities: bool = False
     oracle: bool = False
+    fast: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,8 @@ class Component(nn.Module):
 
     vector_size = 0
     """The width of the vectors that it gives."""
+    seconds_saved = 0.0
+    """How long the work on the dev sentences took that `start` has done ahead. It counts in their speed."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__()
@@ -109,10 +113,10 @@ class Component(nn.Module):
         """For `explain`: the problem whose best structure is this component's analysis."""
         raise UserError("This model's last component has no features to name.")
 
-    def start(self, corpora: Iterable[Sequence[Sentence]], keep: Callable[..., Tensor]) -> None:
-        """Get ready for a training job, which will see these corpora.
+    def start(self, corpora: Iterable[Sequence[Sentence]], keep: Callable[..., dict[str, Any]]) -> None:
+        """Get ready for a training job, with its training, dev and test sentences.
 
-        `keep(key, make)` gives the tensor under that key in the cache, and calls `make` if there is none.
+        `keep(key, make)` gives the dict under that key in the cache, and calls `make` if there is none.
         """
 
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:

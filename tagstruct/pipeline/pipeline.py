@@ -103,13 +103,17 @@ class Pipeline:
         shorter.components = {kept: self.components[kept] for kept in names[: names.index(name) + 1]}
         return shorter
 
+    @property
+    def has_networks(self) -> bool:
+        modules = (module for component in self.components.values() for module in component.modules())
+        return any(isinstance(module, Scorer) and module.dense for module in modules)
+
     def place(self, device: torch.device, backend: str | None = None) -> "Pipeline":
         """Move to a device. With the back end `numba` only networks go there, and charts stay on the CPU.
 
         That is the default for a parser with networks, whose pruned charts are small and irregular.
         """
-        modules = [module for component in self.components.values() for module in component.modules()]
-        if backend is None and any(isinstance(module, Scorer) and module.dense for module in modules):
+        if backend is None and self.has_networks:
             backend = "numba"
         self.device, self.backend = device, backends.choose(backend, ("numba", "tensor"), device)
         self.chart_device = CPU if self.backend == "numba" else device

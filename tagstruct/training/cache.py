@@ -109,9 +109,9 @@ class Cache:
     folder: Path | None = None
     gigabytes: float = 10.0
 
-    def mapped(self, key: str, make: Callable[[], torch.Tensor]) -> torch.Tensor:
-        """The tensor under `key`. It stays on disk, and the system reads its pages as they are used."""
-        return self.fetch(key, lambda _: {"tensor": make()}, mmap=True)[0]["tensor"]
+    def mapped(self, key: str, make: Callable[[], State]) -> State:
+        """The state under `key`. Its tensors stay on disk, and the system reads pages as they are used."""
+        return self.fetch(key, lambda _: make(), mmap=True)[0]
 
     def fetch(self, key: str, compute: Callable[[Entry], State], mmap: bool = False) -> tuple[State, bool]:
         """The state under `key`, and whether it was there. Of jobs that need it at once, one computes it."""

@@ -54,7 +54,8 @@ class Evaluator:
     def metrics(self, splits: Splits) -> dict[str, Any]:
         start = time.perf_counter()
         results = self.parse(splits.dev, workers=1)
-        speed = sum(len(result.words) for result in results) / (time.perf_counter() - start)
+        saved = sum(component.seconds_saved for component in self.pipeline.components.values())
+        speed = sum(len(result.words) for result in results) / (time.perf_counter() - start + saved)
         metrics: dict[str, Any] = {"dev": self.scores(results)}
         measure = next(name for name in _MEASURES if name in metrics["dev"])
         metrics["breakdown"] = breakdown(*self._paired(results), measure)

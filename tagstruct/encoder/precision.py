@@ -1,0 +1,23 @@
+"""Mixed precision: matrix products in bfloat16, which are several times as fast on hardware that has it."""
+
+import torch
+from torch import Tensor, nn
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the device has instructions for it. Any other would imitate them, and be slower."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+class Dense(nn.Linear):
+    """A linear layer that learns in mixed precision. Its weights and its output stay in float32."""
+
+    def forward(self, rows: Tensor) -> Tensor:
+        if not (self.training and has_bfloat16(rows.device)):
+            return super().forward(rows)
+        # A CPU's product is compiled for each new shape, so the number of rows is rounded up to three bits.
+        step = 1 << max(4, len(rows).bit_length() - 3)
+        padded = nn.functional.pad(rows.bfloat16(), (0, 0, 0, -len(rows) % step))
+        return nn.functional.linear(padded, self.weight.bfloat16(), self.bias.bfloat16())[: len(rows)].float()
