@@ -1,2 +1,7 @@
-_target_: tagstruct.treebank.corpora.hungarian
-root: null  # null: under $TAGSTRUCT_DATA, and downloaded if it is missing
+# @package _global_
+defaults:
+  - override /model: mst2
+
+data:
+  _target_: tagstruct.treebank.corpora.hungarian
+  root: null  # null: under $TAGSTRUCT_DATA, and downloaded if it is missing

@@ -25,6 +25,8 @@ model:
       recurrent_layers: ${encoder.recurrent_layers}
       dropout: ${encoder.dropout}
     retagger: null
+    stems: null
+    inflection: null
     full: {cost: 1.0, joins_at: 0.1}
   each: {group: network, scorer: {type: network}, cost: 0.0}
   passes: [30, 12, 6, 4]  # by the size of the treebank

@@ -1,5 +1,5 @@
 # The first-order dependency parser's templates. docs/features.md has the notation.
-defaults: [tagger, _self_]
+defaults: [tagger, morphology, _self_]
 
 arcs:
   bits: 22

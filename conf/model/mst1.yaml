@@ -2,8 +2,12 @@
 name: mst1
 formalism: dependencies
 components:  # in order; `settings` names the section that has the schedule and the thresholds
+  stems: {type: stems}
   tagger: {type: tagger, settings: tagger}
   retagger: {type: retagger, settings: tagger}
+  morphology: {type: morphology, settings: tagger}
+  inflection: {type: morphology, settings: tagger}
+  lemmas: {type: lemmas, settings: tagger}
   arcs: {type: arcs, settings: pruner}
   labels: {type: labels, settings: pruner}
   full: {type: first_order, settings: model}

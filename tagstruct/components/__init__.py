@@ -9,17 +9,23 @@ from tagstruct.components.arcs import ArcPruner
 from tagstruct.components.encoder import Encoder
 from tagstruct.components.first_order import FirstOrderParser
 from tagstruct.components.labels import Labeller
+from tagstruct.components.lemmas import Lemmatiser
+from tagstruct.components.morphology import Morphology
 from tagstruct.components.network import Network
 from tagstruct.components.second_order import SecondOrderParser
 from tagstruct.components.spines import SpineRanker
+from tagstruct.components.stems import Stems
 from tagstruct.components.tagger import Retagger, Tagger
 from tagstruct.pipeline import Component, Scorer
 from tagstruct.pipeline.scorer import Linear
 
 COMPONENTS: Mapping[str, type[Component]] = {
     "encoder": Encoder,
+    "stems": Stems,
     "tagger": Tagger,
     "retagger": Retagger,
+    "morphology": Morphology,
+    "lemmas": Lemmatiser,
     "spines": SpineRanker,
     "arcs": ArcPruner,
     "labels": Labeller,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from tagstruct.components.tagger import KEPT_TAGS, best_tags
+from tagstruct.components.tagger import tag_names
 from tagstruct.grammar import Derivation, Kind
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import Batch
@@ -28,12 +28,9 @@ class Picks(NamedTuple):
 
 def read_analyses(setup: Setup, batch: Batch, picks: Picks) -> list[Analysis | None]:
     inventory = setup.inventory
-    all_tags = batch.annotations.get(KEPT_TAGS) or batch.by_sentence(
-        [inventory.tags[tag] for tag in best_tags(batch).tolist()]
-    )
     rows = zip(
         batch.sentences,
-        all_tags,
+        tag_names(inventory, batch),
         batch.by_sentence([inventory.spines[spine] for spine in picks.spine.tolist()]),
         batch.by_sentence(picks.head.tolist()),
         batch.by_sentence(picks.level.tolist()),

@@ -1,28 +1,36 @@
 """The taggers, which choose each word's part of speech."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from tagstruct.components.guesser import Guesser
 from tagstruct.components.stage import WordClassifier, options_by_key
 from tagstruct.features.context import CONTEXT, context
 from tagstruct.features.parts import TOKEN, Table
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates, Pruning
 from tagstruct.pipeline.component import Request, Setup
-from tagstruct.pipeline.inventory import FIRST_TAG, UNKNOWN_TAG
+from tagstruct.pipeline.inventory import FIRST_TAG, ROOT_TAG, UNKNOWN_TAG, Inventory
 from tagstruct.treebank import Sentence
 
 KEPT_TAGS = "kept tags"
 """The annotation that has each sentence's own tags, if the request was to keep them."""
 
 _DOUBT = -2.5  # A second tag counts as an attribute if its log-probability is above this.
+_MANY_TAGS = 200  # With more, a linear scorer is offered only a word's shortlist,
+_USUAL_TAGS = 10  # and so many of the most frequent tags.
 _ROOT_KEY, _ANY_WORD_KEY, _FIRST_WORD_KEY = range(3)
 
 
 class Tagger(WordClassifier):
-    """Tags each word from the words around it. A frequent word gets only tags that it was `seen` with."""
+    """Tags each word from the words around it. A frequent word gets only tags that it was `seen` with.
+
+    Args:
+        many_tags: Whether there are too many for a linear scorer to try them all on a word.
+    """
 
     gives = frozenset({"tags"})
     attributes = ("tag", "coarse", "class", "doubt", *CONTEXT)
@@ -31,19 +39,30 @@ class Tagger(WordClassifier):
     key_count = 8192
     seen: Tensor
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, many_tags: bool = False) -> None:
         super().__init__(setup)
-        shape = self.key_count, len(self.inventory.tags)
+        self.guesser = Guesser(len(self.inventory.tags)) if many_tags and not self.scorer.dense else None
+        shape = 0 if self.guesser else self.key_count, len(self.inventory.tags)
         self.register_buffer("seen", torch.zeros(shape, dtype=torch.bool))
+
+    @classmethod
+    def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
+        tags = {tag for sentence in sentences for tag in sentence.tags or ()}
+        return {"many_tags": True, **options} if cls.key_count and len(tags) > _MANY_TAGS else options
 
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
         training = corpus.select(numbers)
+        if self.guesser:
+            tags = training.gold["tag"]
+            return self.guesser.fit(training.tokens.columns, _is_word(training), tags)
         self.seen[self._keys(training), training.gold["tag"]] = True
         self.seen[_ANY_WORD_KEY, FIRST_TAG:] = True
         self.seen[~self.seen.any(1), FIRST_TAG:] = True
 
     def options(self, batch: Batch, pruning: Pruning, training: bool) -> Candidates:
         """Frequent words, too, teach which tags a context rules out, so in training any tag is an option."""
+        if self.guesser:
+            return self._shortlists(self.guesser, batch, training)
         keys = self._keys(batch)
         if training or self.scorer.dense:
             keys = keys.clamp(max=_ANY_WORD_KEY)
@@ -59,13 +78,13 @@ class Tagger(WordClassifier):
         return self.leave(batch.with_annotation(KEPT_TAGS, tags), certain)
 
     def columns(self, batch: Batch, candidates: Candidates) -> Table:
-        size = len(batch.tokens)
-        best = candidates.best(size)
-        is_rival = (candidates.value != best[candidates.token]) & (candidates.score > _DOUBT)
-        second = candidates.where(is_rival).best(size, missing=UNKNOWN_TAG)
-        name, coarse, tag_class = self.inventory.tag_table
-        columns = {"tag": name[best], "coarse": coarse[best], "class": tag_class[best], "doubt": name[second]}
-        return {**columns, **context(batch.tokens.with_columns(columns))}
+        return tag_columns(self.inventory, batch, candidates)
+
+    def _shortlists(self, guesser: Guesser, batch: Batch, training: bool) -> Candidates:
+        token = torch.arange(len(batch.tokens), device=batch.tokens.lengths.device)
+        usual = token.new_zeros((2, len(self.inventory.tags)), dtype=torch.bool)
+        usual[0, ROOT_TAG] = usual[1, FIRST_TAG : FIRST_TAG + _USUAL_TAGS] = True
+        return guesser.options(batch.tokens.columns, token, _is_word(batch), usual, for_all=training)
 
     def _keys(self, batch: Batch) -> Tensor:
         """Each token's row of `seen`. A frequent word in lower case has one of its own, by its hash."""
@@ -93,6 +112,33 @@ class Retagger(Tagger):
     def options(self, batch: Batch, pruning: Pruning, training: bool) -> Candidates:
         survivors = batch.candidates["tags"]
         return Candidates.of(survivors.token, value=survivors.value)
+
+
+def _is_word(batch: Batch) -> Tensor:
+    """The groups of a tagger's shortlists: 0 for a root, and 1 for a word."""
+    return (batch.tokens.position > 0).long()
+
+
+def tag_columns(inventory: Inventory, batch: Batch, tags: Candidates) -> Table:
+    """A tagger's `attributes`."""
+    best = tags.best(len(batch.tokens))
+    second = rivals(tags, best, missing=UNKNOWN_TAG)
+    name, coarse, tag_class = inventory.tag_table
+    columns = {"tag": name[best], "coarse": coarse[best], "class": tag_class[best], "doubt": name[second]}
+    return {**columns, **context(batch.tokens.with_columns(columns))}
+
+
+def rivals(candidates: Candidates, chosen: Tensor, missing: int) -> Tensor:
+    """For each token, its best candidate but the `chosen` one, if that is likely enough."""
+    is_rival = (candidates.value != chosen[candidates.token]) & (candidates.score > _DOUBT)
+    return candidates.where(is_rival).best(len(chosen), missing)
+
+
+def tag_names(inventory: Inventory, batch: Batch) -> Sequence[Sequence[str]]:
+    """Each sentence's tags: the kept ones, or else the best."""
+    return batch.annotations.get(KEPT_TAGS) or batch.by_sentence(
+        [inventory.tags[tag] for tag in best_tags(batch).tolist()]
+    )
 
 
 def best_tags(batch: Batch) -> Tensor:

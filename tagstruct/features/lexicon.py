@@ -27,7 +27,7 @@ ATTRIBUTES = (
 )
 
 
-def _normal(form: str) -> str:
+def normal(form: str) -> str:
     return form.lower().translate(_DIGITS)
 
 
@@ -69,13 +69,13 @@ class Lexicon:
             pairs.update(zip(canonical_words(sentence.words), its_tags, strict=True))
         seen: dict[str, Counter[str]] = {}
         for (form, tag), count in pairs.items():
-            seen.setdefault(_normal(form), Counter())[tag] += count
+            seen.setdefault(normal(form), Counter())[tag] += count
         counts = {word: n.total() for word, n in seen.items() if n.total() >= min(common, frequent)}
         usual = {
             w: " ".join(sorted(t for t, k in seen[w].items() if k >= 0.1 * n)) for w, n in counts.items()
         }
         fields = [name for name in _GIVEN if given and any(getattr(sentence, name) for sentence in sentences)]
-        return cls(counts, usual, common, frequent, fields, _inflections(sentences) if given else ())
+        return cls(counts, usual, common, frequent, fields, ranked_inflections(sentences) if given else ())
 
     def to_dict(self) -> dict:
         names = "counts", "usual", "common", "frequent", "given", "inflections"
@@ -106,7 +106,7 @@ class Lexicon:
         self, form: str, lemma: str | None = None, fine: str | None = None, morphology: str | None = None
     ) -> list[str]:
         """The text of each of `ATTRIBUTES`. The word's own letters stand in for the columns not given."""
-        word = _normal(form)
+        word = normal(form)
         letters = ("A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in form)
         shape, count = _REPEATS.sub(r"\1", "".join(letters)), self.counts.get(word, 0)
         rare = f"{shape[:4]} {word[-2:]}"
@@ -117,11 +117,11 @@ class Lexicon:
             known = filter(self._ranks.__contains__, morphology.split("|"))
             features = [*sorted(known, key=self._ranks.__getitem__), "", "", ""][:3]
         usual = self.usual.get(word, rare)
-        given = _normal(lemma) if lemma else word[:5], fine or usual, morphology or word[-3:]
+        given = normal(lemma) if lemma else word[:5], fine or usual, morphology or word[-3:]
         return [form, word, shape, shape[:1], common, frequent, usual, *affixes, *given, *features]
 
 
-def _inflections(sentences: Sequence[Sentence]) -> list[str]:
+def ranked_inflections(sentences: Sequence[Sentence]) -> list[str]:
     """Rank morphological values by their mean information about a word's relation, beyond that of its tag."""
     joint: Counter[tuple[str, str, str]] = Counter()
     for s in sentences:

@@ -7,7 +7,6 @@ from tagstruct.charts.ragged import group_by_length
 from tagstruct.errors import UserError
 from tagstruct.models import pieces
 from tagstruct.pipeline.analysis import Analysis
-from tagstruct.pipeline.batch import ANALYSES
 from tagstruct.pipeline.component import Request
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.treebank import Sentence
@@ -49,7 +48,7 @@ def _analyse_batch(
 ) -> list[list[Analysis]]:
     """If nothing of a sentence survives, a long one is cut short, and a short one is pruned less."""
     batch = pipeline.annotate(pipeline.batch(sentences, request.keep_tags), request)
-    found = list(batch.annotations[ANALYSES])
+    found = batch.analyses()
     failed = [i for i, analyses in enumerate(found) if not analyses]
     long = [i for i in failed if len(sentences[i].words) > pieces.LONG_WORDS]
     short = [i for i in failed if len(sentences[i].words) <= pieces.LONG_WORDS]
@@ -64,9 +63,9 @@ def _second_try(pipeline: Pipeline, sentences: Sequence[Sentence], request: Requ
     """With wider thresholds, and then by the components' last resort."""
     request = request._replace(pruning=request.pruning.widened())
     batch = pipeline.annotate(pipeline.batch(sentences, request.keep_tags), request)
-    found = list(batch.annotations[ANALYSES])
+    found = batch.analyses()
     if failed := [i for i, analyses in enumerate(found) if not analyses]:
-        rescued = pipeline.rescue(batch.select(failed), request).annotations[ANALYSES]
+        rescued = pipeline.rescue(batch.select(failed), request).analyses()
         for i, analyses in zip(failed, rescued, strict=True):
             if not analyses:
                 raise UserError(f"{sentences[i].where or 'A sentence'}: no component gave an analysis.")

@@ -100,4 +100,12 @@ def join(pieces: Sequence[Analysis]) -> Analysis:
     derivation = Derivation(*map(tuple, (words, tags, spines, heads, levels, kinds)))  # type: ignore[arg-type]
     known = [piece.log_probability for piece in pieces if piece.log_probability is not None]
     total = sum(known) if len(known) == len(pieces) else None
-    return Analysis(derivation, tuple(relations) or None, tuple(probabilities) or None, total, fallback=True)
+    columns = {name: tuple(cell for p in pieces for cell in p.columns[name]) for name in pieces[0].columns}
+    return Analysis(
+        derivation,
+        tuple(relations) or None,
+        tuple(probabilities) or None,
+        total,
+        fallback=True,
+        columns=columns,
+    )

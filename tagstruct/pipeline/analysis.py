@@ -4,12 +4,16 @@ A dependency tree is treated as a derivation in which every word has the same on
 labels carry relations. Both formalisms then share their components and their chart.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from tagstruct.grammar import Derivation, Kind
 
 # No treebank can use these names, since they hold brackets.
 ROOT, BARE, WORD, NOTHING = "(root)", "(bare)", "(word)", "(nothing)"
+
+COLUMNS = "fine_tags", "morphology", "lemmas"
+"""The fields of a `Sentence` that a component may predict, as annotations of the same names."""
 
 Spine = tuple[str, ...]
 
@@ -29,13 +33,17 @@ class Label(NamedTuple):
 
 
 class Analysis(NamedTuple):
-    """One parse of a sentence. Only dependency trees have `relations`, in which lifted arcs are marked."""
+    """One parse of a sentence. Only dependency trees have `relations`, in which lifted arcs are marked.
+
+    `columns` has those of `COLUMNS` that the parser's components gave.
+    """
 
     derivation: Derivation
     relations: tuple[str, ...] | None = None
     probabilities: tuple[float, ...] | None = None
     log_probability: float | None = None
     fallback: bool = False
+    columns: Mapping[str, tuple[str, ...]] = {}
 
     def labels(self) -> list[Label]:
         """The label of each word's adjunction."""

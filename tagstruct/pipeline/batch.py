@@ -9,6 +9,7 @@ from torch import Tensor
 
 from tagstruct.charts import ragged
 from tagstruct.features.parts import Table, Tokens
+from tagstruct.pipeline.analysis import COLUMNS, Analysis
 from tagstruct.pipeline.candidates import Candidates
 from tagstruct.treebank import Sentence
 
@@ -68,6 +69,15 @@ class Batch:
     def rows(self, numbers: Sequence[int]) -> Tensor:
         """The tokens of those sentences."""
         return ragged.members(self.tokens.lengths.new_tensor(numbers), self._sentence_starts)[1]
+
+    def analyses(self) -> list[list[Analysis]]:
+        """Each sentence's analyses, with the columns that were predicted for it."""
+        names = [name for name in COLUMNS if name in self.annotations]
+        found = []
+        for number, analyses in enumerate(self.annotations[ANALYSES]):
+            columns = {name: tuple(self.annotations[name][number]) for name in names}
+            found.append([analysis._replace(columns=columns) for analysis in analyses] if names else analyses)
+        return found
 
     def words(self) -> Tensor:
         """Every token but the roots."""

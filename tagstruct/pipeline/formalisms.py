@@ -210,6 +210,9 @@ def _result(sentence: Sentence, analysis: Analysis, **tree: Any) -> Result:
         fallback=analysis.fallback,
         probabilities=analysis.probabilities,
         log_probability=analysis.log_probability,
+        fine_tags=analysis.columns.get("fine_tags"),
+        lemmas=analysis.columns.get("lemmas"),
+        features=analysis.columns.get("morphology"),
         **tree,
     )
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tagstruct import threads
+from tagstruct.features.inflection import in_order
 from tagstruct.metrics.breakdown import breakdown
 from tagstruct.models.decoding import batches
 from tagstruct.models.parser import Parser
@@ -18,9 +19,15 @@ from tagstruct.pipeline.candidates import Candidates
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.result import Result
 from tagstruct.treebank import Sentence, Splits
+from tagstruct.treebank.conll import EMPTY
 
 _CALIBRATION_SENTENCES = 400
 _MEASURES = "f1", "las", "uas"  # The first that applies is a model's headline score.
+_COLUMN_MEASURES = {
+    "fine_tags": "fine_tag_accuracy",
+    "morphology": "feature_accuracy",
+    "lemmas": "lemma_accuracy",
+}
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,7 @@ class Evaluator:
 
     def scores(self, results: Sequence[Result]) -> dict[str, float]:
         scores = self.pipeline.spec.formalism.scores(*self._paired(results))
+        scores |= _column_scores(results)
         return {**scores, "fallbacks": sum(result.fallback for result in results)}
 
     def _paired(self, results: Sequence[Result]) -> tuple[list[Sentence], list[Sentence]]:
@@ -107,3 +115,17 @@ class Evaluator:
             return self.pipeline.annotate(batch, request, until)
 
         return threads.imap(annotate, batches(self.pipeline, whole))
+
+
+def _column_scores(results: Sequence[Result]) -> dict[str, float]:
+    """For each column that was predicted besides the tags, the share of words that have all of it right."""
+    right, words = Counter[str](), Counter[str]()
+    for result in results:
+        for name, predicted in result._columns.items():
+            gold = getattr(result.sentence, name) or (EMPTY,) * len(predicted)
+            for truth, guess in zip(gold, predicted, strict=True):
+                if name == "morphology":
+                    truth = in_order(truth)
+                right[name] += truth == guess or (name == "lemmas" and truth == EMPTY)
+            words[name] += len(predicted)
+    return {_COLUMN_MEASURES[name]: 100 * right[name] / count for name, count in words.items()}

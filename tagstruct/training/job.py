@@ -31,7 +31,10 @@ log = logging.getLogger(__name__)
 
 # These keys do not change the model, or do so only through another that refers to them.
 _INCIDENTAL = "output", "overwrite", "cache", "threads", "logger", "pretrained"
-_SHOWN = "f1", "precision", "recall", "uas", "las", "tag_accuracy"
+_SHOWN = (
+    *("f1", "precision", "recall", "uas", "las"),
+    *("tag_accuracy", "fine_tag_accuracy", "feature_accuracy", "lemma_accuracy"),
+)
 
 
 def run(composed: DictConfig, place: Place | None = None) -> None:

@@ -18,6 +18,7 @@ from tagstruct.training import overrides
 def main(argv: Sequence[str]) -> None:
     """Train with these command-line arguments. A mistake in them raises `UserError`."""
     settings, options = overrides.for_hydra(argv)
+    settings += overrides.model_for_data(settings, options)
     mistakes: list[Exception] = []
 
     # A launcher sends this closure to its workers, so that each job knows the whole sweep's settings.

@@ -47,6 +47,24 @@ def for_hydra(argv: Sequence[str]) -> tuple[list[str], list[str]]:
     return settings, options
 
 
+def model_for_data(settings: Sequence[str], options: Sequence[str]) -> list[str]:
+    """`model=mst2` if the command trains on CoNLL files and nothing else may choose the model, or else none.
+
+    The model decides which keys the config has, so it must be known before Hydra composes one.
+    """
+    given = {o.key_or_group: o for o in OverridesParser.create().parse_overrides(list(settings))}
+    own_config = any(option.partition("=")[0] in ("--config-name", "-cn") for option in options)
+    if "data.train" not in given or "model" in given or "experiment" in given or own_config:
+        return []
+    from tagstruct.treebank.guessing import holds_conll  # `--help` need not wait for this import.
+
+    train = given["data.train"]
+    values: Any = list(train.sweep_iterator()) if train.is_discrete_sweep() else [train.value()]
+    paths = [path for value in values for path in (value if isinstance(value, list) else [value])]
+    names = [path.text if isinstance(path, QuotedString) else str(path) for path in paths]
+    return ["model=mst2"] if names and all(map(holds_conll, names)) else []
+
+
 def _setting(argument: str, sweep: bool) -> str:
     key, equals, value = argument.partition("=")
     if key in _LEARNERS and not value.startswith("{"):

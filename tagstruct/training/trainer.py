@@ -17,9 +17,10 @@ from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import ANALYSES
 from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.inventory import Inventory
-from tagstruct.pipeline.pipeline import ComponentSpec, ModelSpec, Pipeline
+from tagstruct.pipeline.pipeline import ModelSpec, Pipeline
 from tagstruct.pipeline.scorer import Linear, Scorer
 from tagstruct.training.cache import Cache, Entry, State, code_version, fingerprint
+from tagstruct.training.choosing import components_for
 from tagstruct.training.evaluation import Evaluator
 from tagstruct.training.jackknife import extended, jackknife
 from tagstruct.training.loop import Record, TrainingLoop
@@ -162,7 +163,7 @@ def _untrained(
     recipe: Recipe, rules: HeadRules | None, sentences: Sequence[Sentence]
 ) -> tuple[Pipeline, Batch]:
     """The pipeline that suits the treebank, and the treebank as one batch."""
-    components = _fitted_options(recipe, sentences)
+    components = components_for(recipe, sentences)
     can_cross = all(component.type.crosses_arcs for component in components.values())
     formalism = recipe.formalism.for_treebank(sentences, rules, recipe.asked, can_cross)
     analyses = [formalism.analysis(sentence) for sentence in sentences]
@@ -181,20 +182,6 @@ def _untrained(
     pipeline = Pipeline(spec).place(torch.device(recipe.device), recipe.backend)
     corpus = pipeline.batch(sentences, recipe.given_tags)
     return pipeline, replace(corpus, gold=pipeline.inventory.number(analyses))
-
-
-def _fitted_options(recipe: Recipe, sentences: Sequence[Sentence]) -> dict[str, ComponentSpec]:
-    """The components that have something to learn from this treebank, with their options for it."""
-    components = {}
-    for name, component in recipe.components.items():
-        options = component.type.options_for(sentences, component.make.keywords)
-        if options is None:
-            continue
-        scorer = component.scorer
-        if scorer and hasattr(scorer.func, "options_for"):
-            scorer = partial(scorer.func, **scorer.func.options_for(sentences, scorer.keywords))
-        components[name] = ComponentSpec(partial(component.type, **options), scorer)
-    return components
 
 
 def _log_choices(formalism: Formalism, sentences: Sequence[Sentence], analyses: Sequence[Analysis]) -> None:

@@ -49,15 +49,18 @@ class Options(TypedDict, total=False):
     function_separator: str | None
 
 
-def files(train: Paths, dev: Paths, test: Paths | None = None, **options: Unpack[Options]) -> Splits:
-    """The user's own files, folders or glob patterns."""
+def files(
+    train: Paths, dev: Paths | None = None, test: Paths | None = None, **options: Unpack[Options]
+) -> Splits:
+    """The user's own files, folders or glob patterns. Without `dev`, the end of `train` is held out."""
     # Every path is looked up before the first is read, so that a misspelt one is reported at once.
     paths = [expand(split) for split in (train, dev, test) if split is not None]
     first, *others = splits = [read_treebank(split, **options) for split in paths]
     for split in others:
         if (split[0].tree is None) != (first[0].tree is None):
             raise UserError(f"{split[0].where}: trees and CoNLL cannot be mixed (compare {first[0].where})")
-    return Splits(splits[0], splits[1], None if test is None else splits[2])
+    sentences, held_out = _hold_out(first, "the treebank", "development") if dev is None else splits[:2]
+    return Splits(sentences, held_out, None if test is None else splits[-1])
 
 
 def demo(**options: Unpack[Options]) -> Splits:
@@ -200,7 +203,9 @@ def _ud_folder(name: str) -> Path:
     return release
 
 
-def _hold_out(sentences: list[Sentence], folder: Path, lacking: str) -> tuple[list[Sentence], list[Sentence]]:
+def _hold_out(
+    sentences: list[Sentence], folder: Path | str, lacking: str
+) -> tuple[list[Sentence], list[Sentence]]:
     if len(sentences) < 2:
         raise UserError(f"{folder} has no {lacking} file, and too few sentences to hold some out")
     count = max(1, len(sentences) // _HELD_OUT)

@@ -1,5 +1,6 @@
 """The format of a file that the user has not named one for."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from itertools import chain, islice, tee
 from tagstruct.errors import UserError
 from tagstruct.treebank.brackets import Comments, Notation, read_trees
 from tagstruct.treebank.conll import read_conll
-from tagstruct.treebank.files import suffix
+from tagstruct.treebank.files import expand, read_lines, suffix
 from tagstruct.treebank.sentence import ALL_LINES, MAX_CHARACTERS, Sentence
 
 SUFFIXES = (
@@ -33,6 +34,7 @@ _FOREIGN = {
     "XML": re.compile(r"<\?xml|<!DOCTYPE|<\w[^<>]*>\s*<\w"),
     "JSON": re.compile(r'\[?\s*\{\s*"[^"\n]*":'),
 }
+_MARK_AS_LATIN_1 = "\ufeff".encode().decode("latin-1")
 _LINES_TO_GUESS_FROM = 1000
 _LINES_THAT_VOTE = 20
 
@@ -64,6 +66,19 @@ def guess_format(name: str, lines: Iterator[str], notation: Notation) -> tuple[s
                 "convert it to bracketed trees or CoNLL, or name its format with --from"
             )
     return "lines" if suffix(name) == ".txt" else "tokens", lines
+
+
+def holds_conll(path: str) -> bool:
+    """Whether the first file of a path, folder or pattern is CoNLL. Any fault is left for its reader."""
+    try:
+        first = expand(path)[0]
+        if suffix(first) in SUFFIXES:
+            return SUFFIXES[suffix(first)] == "conll"
+        # A pipe can be read only once. Bytes that are not UTF-8 say nothing of the format.
+        lines = (line.removeprefix(_MARK_AS_LATIN_1) for line in read_lines(first, "latin-1"))
+        return os.path.isfile(first) and guess_format(first, lines, Notation())[0] == "conll"
+    except UserError:
+        return False
 
 
 def _opening(lines: Iterator[str]) -> tuple[list[str], list[str]]:

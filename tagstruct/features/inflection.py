@@ -1,0 +1,65 @@
+"""The attributes that a word has once its fine tag and its features are known."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tagstruct.features.hashing import hash_text
+from tagstruct.treebank.conll import EMPTY
+
+_UNIVERSAL = "Case", "Gender", "Number", "Person", "VerbForm"
+INFLECTION = "fine", "morphology", "feature1", "feature2", "feature3", *_UNIVERSAL, "agreement"
+_CACHED = 50_000
+
+
+def values_of(features: str) -> list[str]:
+    """`Case=Nom|Number=Sing` has two values, and `_` none."""
+    return [value for value in dict.fromkeys(features.split("|")) if value not in ("", EMPTY)]
+
+
+@lru_cache(_CACHED)
+def in_order(features: str) -> str:
+    """Features as CoNLL-U wants them: sorted without regard to case, and likewise the `A,B` of `Name=A,B`.
+
+    Those with no names, as in CoNLL-X, may mean something by their places, and so keep them.
+    """
+    pairs = [value.partition("=") for value in values_of(features)]
+    if not all(equals for _, equals, _ in pairs):
+        return features
+    values = (f"{name}={','.join(sorted(value.split(','), key=str.lower))}" for name, _, value in pairs)
+    return "|".join(sorted(values, key=str.lower)) or EMPTY
+
+
+class Inflections:
+    """Computes the attributes in `INFLECTION`. `ranked` are the values, the most telling first."""
+
+    def __init__(self, ranked: Sequence[str]) -> None:
+        self.ranked = tuple(ranked)
+        self._ranks = {value: rank for rank, value in enumerate(ranked)}
+        self._row = lru_cache(_CACHED)(self._hashes)
+
+    def __reduce__(self) -> tuple:
+        """A copy is built afresh, since the cache of rows cannot be pickled."""
+        return type(self), (self.ranked,)
+
+    def columns(
+        self, fine_tags: Sequence[Sequence[str]], features: Sequence[Sequence[str]], device: torch.device
+    ) -> dict[str, Tensor]:
+        """From the two columns of each sentence."""
+        rows: list[bytes] = []
+        for its_fine_tags, its_features in zip(fine_tags, features, strict=True):
+            rows += self._row("(root)", "(root)"), *map(self._row, its_fine_tags, its_features)
+        table = np.frombuffer(b"".join(rows), np.int32).reshape(-1, len(INFLECTION)).T.copy()
+        return dict(zip(INFLECTION, torch.from_numpy(table).to(device), strict=True))
+
+    def _hashes(self, fine_tag: str, features: str) -> bytes:
+        values = values_of(in_order(features))
+        known = sorted(filter(self._ranks.__contains__, values), key=self._ranks.__getitem__)
+        by_name = {value.partition("=")[0]: value for value in values}
+        universal = [by_name.get(name, "") for name in _UNIVERSAL]
+        agreement = " ".join(by_name.get(name, "") for name in ("Case", "Gender", "Number"))
+        texts = fine_tag, in_order(features), *[*known, "", "", ""][:3], *universal, agreement
+        return np.array(list(map(hash_text, texts)), np.int32).tobytes()
