@@ -54,7 +54,8 @@ inflection:
       - token.fine[+1] + token.fine[+2] + reading.fine
   value:
     own:
-      - token.{word,suffix1,suffix2,suffix3,suffix4,reading,rival,stem} + value
+      - token.{word,suffix1,suffix2,suffix3,suffix4,reading,rival} + value
+      - token.stem + value
     context:
       - token.tag + token.{reading,word}[{-2,-1,+1,+2}] + value
       - token.tag + token.tag[-1] + token.{Case,Gender,Number,Person}[-1] + value

@@ -1,9 +1,10 @@
 """Which of a recipe's components and templates a treebank gives any work."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence, Set
 from functools import partial
 
+from tagstruct.components import Morphology, Stems, Tagger
 from tagstruct.features.lexicon import ATTRIBUTES
 from tagstruct.pipeline.analysis import COLUMNS
 from tagstruct.pipeline.pipeline import ComponentSpec
@@ -11,8 +12,9 @@ from tagstruct.pipeline.scorer import Linear
 from tagstruct.training.recipe import Recipe
 from tagstruct.treebank import Sentence
 
-_FOR_PREDICTED_COLUMNS = frozenset({"stems", *COLUMNS})
-_NAME = re.compile(r"\w+")
+_NEEDLESS_IF_GIVEN = frozenset({"stems", *COLUMNS})
+_OPTIONAL_ATTRIBUTES = {*Stems.attributes, *Morphology.attributes} - {*ATTRIBUTES, *Tagger.attributes}
+_AFTER_A_DOT = re.compile(r"\.(\w+|\{[^{}]*\})")
 
 
 def components_for(recipe: Recipe, sentences: Sequence[Sentence]) -> dict[str, ComponentSpec]:
@@ -20,27 +22,27 @@ def components_for(recipe: Recipe, sentences: Sequence[Sentence]) -> dict[str, C
 
     A line of templates that names an attribute of a component which is left out is left out with it.
     """
-    components: dict[str, ComponentSpec] = {}
-    present, absent = set(ATTRIBUTES), set[str]()
+    makers = {}
     for name, component in recipe.components.items():
-        is_given = recipe.given_tags and component.type.gives & _FOR_PREDICTED_COLUMNS
-        options = None if is_given else component.type.options_for(sentences, component.make.keywords)
-        if options is None:
-            absent.update(component.type.attributes)
+        if recipe.given_tags and component.type.gives & _NEEDLESS_IF_GIVEN:
             continue
-        scorer = component.scorer
+        if (options := component.type.options_for(sentences, component.make.keywords)) is not None:
+            makers[name] = partial(component.type, **options)
+    present = {attribute for name in makers for attribute in recipe.components[name].type.attributes}
+    components = {}
+    for name, make in makers.items():
+        scorer = recipe.components[name].scorer
         if scorer and hasattr(scorer.func, "options_for"):
             scorer = partial(scorer.func, **scorer.func.options_for(sentences, scorer.keywords))
         if scorer and scorer.func is Linear:
-            scorer = _without(absent - present, scorer)
-        components[name] = ComponentSpec(partial(component.type, **options), scorer)
-        present.update(component.type.attributes)
+            scorer = _without(_OPTIONAL_ATTRIBUTES - present, scorer)
+        components[name] = ComponentSpec(make, scorer)
     return components
 
 
-def _without(attributes: Collection[str], linear: partial) -> partial:
-    templates = {
-        part: [line for line in lines if not any(name in attributes for name in _NAME.findall(line))]
-        for part, lines in linear.keywords["templates"].items()
-    }
-    return partial(linear, templates=templates)
+def _without(absent: Set[str], linear: partial) -> partial:
+    def is_usable(line: str) -> bool:
+        return absent.isdisjoint(re.findall(r"\w+", " ".join(_AFTER_A_DOT.findall(line))))
+
+    templates = linear.keywords["templates"]
+    return partial(linear, templates={part: list(filter(is_usable, templates[part])) for part in templates})
