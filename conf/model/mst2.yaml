@@ -2,6 +2,7 @@
 name: mst2
 formalism: dependencies
 components:  # in order; `settings` names the section that has the schedule and the thresholds
+  tokeniser: {type: tokeniser, group: null, scorer: {type: linear}, passes: [6, 4, 3], batch_tokens: [1000, 2000], folds: 0}
   stems: {type: stems}
   tagger: {type: tagger, settings: tagger}
   retagger: {type: retagger, settings: tagger}

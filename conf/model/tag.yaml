@@ -2,6 +2,7 @@
 name: tag
 formalism: phrases
 components:  # in order; `settings` names the section that has the schedule and the thresholds
+  tokeniser: {type: tokeniser, group: null, scorer: {type: linear}, passes: [6, 4, 3], batch_tokens: [1000, 2000], folds: 0}
   tagger: {type: tagger, settings: tagger}
   retagger: {type: retagger, settings: tagger}
   spines: {type: spines, settings: pruner}

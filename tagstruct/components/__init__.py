@@ -16,10 +16,12 @@ from tagstruct.components.second_order import SecondOrderParser
 from tagstruct.components.spines import SpineRanker
 from tagstruct.components.stems import Stems
 from tagstruct.components.tagger import Retagger, Tagger
+from tagstruct.components.tokeniser import LearnedTokeniser
 from tagstruct.pipeline import Component, Scorer
 from tagstruct.pipeline.scorer import Linear
 
 COMPONENTS: Mapping[str, type[Component]] = {
+    "tokeniser": LearnedTokeniser,
     "encoder": Encoder,
     "stems": Stems,
     "tagger": Tagger,

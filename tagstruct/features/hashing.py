@@ -207,7 +207,7 @@ def _symbol_keys(
         values = torch.stack([symbols[atom.attribute].long() for atom in atoms], dim=1)  # [symbol, atom]
         if role == family.counted_role:
             numbers = _serial_numbers(values)
-            keys[:, t] = (numbers_taken[family] + torch.tensor(numbers)) ^ family.counted_salt()
+            keys[:, t] = (numbers_taken[family] + torch.tensor(numbers).long()) ^ family.counted_salt()
             numbers_taken[family] += len(set(numbers))
         else:
             factors = torch.tensor([family.factor(atom) for atom in atoms])

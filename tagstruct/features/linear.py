@@ -69,10 +69,9 @@ class LinearScorer(nn.Module):
                 groups.setdefault(any(atom.role == BETWEEN for atom in template), []).append(template)
             self.types += [(part, Hasher(part, group, symbols, bits)) for group in groups.values()]
         self.hashers.extend(hasher for _, hasher in self.types)
-        self.columns = sorted({column for _, hasher in self.types for column in hasher.columns})
 
     def forward(self, tokens: Tokens, parts: Mapping[str, Table], backend: str = "tensor") -> Tensor:
-        """The scores of all parts, one type after another."""
+        """The scores of all parts, one type after another. Types may be left out."""
         groups, size = self._groups(tokens, parts, backend)
         if backend == "numba":
             return _Fused.apply(self.bag.weight, groups, size, self.bits)
@@ -96,8 +95,9 @@ class LinearScorer(nn.Module):
             count = len(next(iter(table.values())))
             rows[name] = slice(size, size + count)
             size += count
-        columns, groups = shifted(tokens, self.columns), []
-        for name, hasher in self.types:
+        types = [(name, hasher) for name, hasher in self.types if name in parts]
+        columns, groups = shifted(tokens, {column for _, hasher in types for column in hasher.columns}), []
+        for name, hasher in types:
             table, between = parts[name], BETWEEN in hasher.roles
             roles = [table[role] for role in hasher.roles if role != BETWEEN]
             stacked = torch.stack(roles) if roles else table["head"].new_empty((0, len(table["head"])))

@@ -15,7 +15,7 @@ from tagstruct.treebank.conll import read_conll
 from tagstruct.treebank.files import Paths, display_name, expand, read_lines, share_of_lines, suffix
 from tagstruct.treebank.guessing import SUFFIXES, guess_format
 from tagstruct.treebank.sentence import ALL_LINES, MAX_WORDS, Entry, Sentence
-from tagstruct.treebank.text import read_raw_lines, read_raw_text, read_tokens
+from tagstruct.treebank.text import Passage, passages, read_raw_lines, read_raw_text, read_tokens, split_passages
 from tagstruct.treebank.tokeniser import PENN, Tokeniser
 
 log = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ def read(
     shares = share_of_lines(files, encoding, *shard) if shard else [ALL_LINES] * len(files)
     guesses: set[tuple[str, str]] = set()
     skipped = 0
-    for file_number, (path, wanted) in enumerate(zip(files, shares, strict=True), 1):
+    for document, (path, wanted) in enumerate(zip(files, shares, strict=True)):
         if not wanted:
             continue
         name, lines = display_name(path), read_lines(path, encoding)
@@ -74,7 +74,7 @@ def read(
                 description = _GUESSES[own_format]
                 log.info("%s: guessed to be %s, and read as --from %s", name, description, own_format)
         entries = _entries(own_format, lines, name, wanted, notation, keep_heads, tokenisation)
-        for sentence in _placed(entries, name, f"{file_number}-" if len(files) > 1 else "", skip_bad):
+        for sentence in _placed(entries, name, document, len(files) > 1, skip_bad):
             if sentence.fault and skip_bad and (skipped := skipped + 1) <= _SKIPS_SHOWN:
                 log.warning("skipping %s", sentence.fault)
             if keep_places or not (sentence.fault and skip_bad):
@@ -83,10 +83,21 @@ def read(
         log.warning("skipped %d bad sentence(s)", skipped)
 
 
-def read_text(text: str, tokenisation: Tokeniser = PENN, name: str = "the text") -> Iterator[Sentence]:
-    """The sentences of a string of running text, with their offsets in it."""
-    lines = io.StringIO(text, newline="")
-    return _placed(read_raw_text(lines, name, ALL_LINES, tokenisation), name, "", skip_bad=False)
+def read_text(texts: str | Iterable[str], tokenisation: Tokeniser = PENN) -> Iterator[Sentence]:
+    """The sentences of one or more strings of running text, each with its offsets in its own string."""
+    several = isinstance(texts, Iterable) and not isinstance(texts, str | bytes)
+
+    def name(document: int) -> str:
+        return f"text {document + 1}" if several else "the text"
+
+    def all_passages() -> Iterator[Passage]:
+        for document, text in enumerate(texts if several else [texts]):
+            if not isinstance(text, str):
+                raise UserError(f"{name(document)} must be a string, not {type(text).__name__}")
+            yield from passages(io.StringIO(text, newline=""), name(document), document)
+
+    for document, found in groupby(split_passages(all_passages(), tokenisation), key=itemgetter(0)):
+        yield from _placed(map(itemgetter(1), found), name(document), document, several, skip_bad=False)
 
 
 def _entries(
@@ -113,11 +124,13 @@ def _entries(
     raise UserError(f"unknown format {format!r}; choose trees, conll, tokens, text or lines")
 
 
-def _placed(entries: Iterable[Entry], name: str, prefix: str, skip_bad: bool) -> Iterator[Sentence]:
+def _placed(entries: Iterable[Entry], name: str, document: int, several: bool, skip_bad: bool) -> Iterator[Sentence]:
     """Each sentence with its file and an identifier, which is the same in whichever shard it is read.
 
     That is the number of its line, with `.2` for the second sentence that starts there, and so on.
+    If there are `several` documents, the number of this one comes first.
     """
+    prefix = f"{document + 1}-" if several else ""
     for line, own_entries in groupby(entries, key=itemgetter(0)):
         for count, (_, item) in enumerate(own_entries, 1):
             if isinstance(item, Sentence) and len(item.words) > MAX_WORDS:
@@ -129,7 +142,7 @@ def _placed(entries: Iterable[Entry], name: str, prefix: str, skip_bad: bool) ->
                     raise item
                 item = Sentence((), where=f"{name}, line {line}", fault=str(item))
             identifier = f"{prefix}{line}.{count}" if count > 1 else f"{prefix}{line}"
-            yield replace(item, file=name, identifier=identifier)
+            yield replace(item, file=name, document=document, identifier=identifier)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from nltk import Tree
@@ -16,6 +17,8 @@ MAX_CHARACTERS = 5_000_000  # in a line, and in the lines of one sentence togeth
 
 ALL_LINES = range(sys.maxsize)
 
+Span = tuple[int, int]
+
 
 class Token(NamedTuple):
     """The characters `[start, end)` of a text, and the words that they spell.
@@ -29,6 +32,12 @@ class Token(NamedTuple):
 
     def moved(self, distance: int) -> "Token":
         return Token(self.start + distance, self.end + distance, self.words)
+
+    def word_spans(self, text: str) -> list[Span]:
+        """Words that spell their token, as `do` and `n't` do, each have their part. Others have all of it."""
+        if len(self.words) > 1 and "".join(self.words) == text[self.start : self.end]:
+            return list(pairwise(accumulate(map(len, self.words), initial=self.start)))
+        return [(self.start, self.end)] * len(self.words)
 
 
 @dataclass(frozen=True)
@@ -69,6 +78,8 @@ class Sentence:
     surface: Surface | None = field(default=None, compare=False, repr=False)
     """For raw text and lines of tokens. `surface_of` gives that of any sentence."""
     file: str = field(default="", compare=False, repr=False)
+    document: int = field(default=0, compare=False, repr=False)
+    """Which of the files or strings that were read together it is from, counting from 0."""
     identifier: str = field(default="", compare=False, repr=False)
     """Its place in the input, as CoNLL-U's `sent_id` gives it."""
     copied: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
@@ -80,7 +91,7 @@ class Sentence:
         if isinstance(self.words, str):
             raise UserError(
                 f"A Sentence takes a list of words, not the string {self.words[:40]!r}; "
-                "split it first, as parser.tokenisation.words(text) does."
+                "for raw text, use parser.parse_text(text)."
             )
 
 

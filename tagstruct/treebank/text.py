@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain
+from typing import NamedTuple
 
 from tagstruct.errors import UserError
-from tagstruct.treebank.sentence import MAX_WORDS, Entry, Sentence, Surface, Token
+from tagstruct.treebank.sentence import ALL_LINES, MAX_WORDS, Entry, Sentence, Surface, Token
 from tagstruct.treebank.tokeniser import Tokeniser
 
 _TOKEN = re.compile(r"\S+", re.ASCII)
 _LINE_END = re.compile(r"\r\n?|\n")
 _LONGEST_SENTENCE = 40 * MAX_WORDS  # characters
+_BATCH_CHARACTERS = 40_000
 
 
 def read_tokens(lines: Iterable[str], name: str, wanted: range) -> Iterator[Entry]:
@@ -34,75 +36,114 @@ def split_at_spaces(line: str) -> tuple[str, ...]:
     return () if line.isspace() else tuple(_TOKEN.findall(line))
 
 
+class Passage(NamedTuple):
+    """A paragraph or a line of raw text, or as much of a very long paragraph as is split at one time."""
+
+    text: str
+    name: str
+    document: int
+    offset: int
+    line: int
+    starts_paragraph: bool
+    is_finished: bool = True
+
+
 def read_raw_lines(lines: Iterable[str], name: str, wanted: range, tokeniser: Tokeniser) -> Iterator[Entry]:
     """Raw text with one sentence a line."""
-    offset, after_blank = 0, True
-    for number, line in enumerate(lines, 1):
-        if number in wanted:
-            where = f"{name}, line {number}"
-            if len(line) > _LONGEST_SENTENCE:
-                yield number, _too_long(where)
-            else:
-                yield number, _sentence(line, tokeniser.tokens(line), offset, where, after_blank)
-        offset, after_blank = offset + len(line), line.isspace()
+
+    def each_line() -> Iterator[Passage]:
+        offset, after_blank = 0, True
+        for number, line in enumerate(lines, 1):
+            if number in wanted:
+                yield Passage(line, name, 0, offset, number, after_blank)
+            offset, after_blank = offset + len(line), line.isspace()
+
+    for batch in _batches(each_line()):
+        texts = [passage.text if len(passage.text) <= _LONGEST_SENTENCE else "" for passage in batch]
+        for passage, tokens in zip(batch, tokeniser.tokens(texts), strict=True):
+            where = f"{name}, line {passage.line}"
+            is_too_long = len(passage.text) > _LONGEST_SENTENCE
+            yield passage.line, _too_long(where) if is_too_long else _sentence(passage, tokens, where)
 
 
 def read_raw_text(lines: Iterable[str], name: str, wanted: range, tokeniser: Tokeniser) -> Iterator[Entry]:
     """Running text, in which a sentence may cross a line end but not a blank line."""
-    text, offset, number = "", 0, 1  # what is not yet split, and where it starts
-    starts_paragraph = True
+    found = split_passages(passages(lines, name, wanted=wanted), tokeniser)
+    return ((line, item) for _, (line, item) in found if line in wanted)
 
-    def drain(final: bool, last_line: int) -> Iterator[Entry]:
-        nonlocal text, offset, number, starts_paragraph
-        is_unwanted = final and (last_line < wanted.start or number >= wanted.stop)
-        sentences = [] if is_unwanted or not text.strip() else tokeniser.sentences(text)
-        # The last sentence may go on in the next line, unless it is too long already.
-        held = sentences and not final and len(text) - sentences[-1][0].start <= _LONGEST_SENTENCE
-        rest = sentences.pop()[0].start if held else len(text)
-        counted = 0
-        for tokens in sentences:
-            start, end = tokens[0].start, tokens[-1].end
-            number, counted = number + len(_LINE_END.findall(text, counted, start)), start
-            where = f"{name}, line {number}"
-            if number in wanted and end - start > _LONGEST_SENTENCE:
-                yield number, _too_long(where)
-            elif number in wanted:
-                yield number, _sentence(text, tokens, offset, where, starts_paragraph)
-            starts_paragraph = False
-        number += len(_LINE_END.findall(text, counted, rest))
-        text, offset, starts_paragraph = text[rest:], offset + rest, starts_paragraph or final
 
-    last_line = 0
-    for last_line, line in enumerate(lines, 1):
-        text += line
-        if line.isspace() or len(text) > 2 * _LONGEST_SENTENCE:
-            yield from drain(line.isspace(), last_line)
-    yield from drain(True, last_line)
+def passages(
+    lines: Iterable[str], name: str, document: int = 0, wanted: range = ALL_LINES
+) -> Iterator[Passage]:
+    """The paragraphs of running text, less some that have no `wanted` line."""
+    held: list[str] = []
+    size, offset, first_line, starts_paragraph = 0, 0, 1, True
+    for number, line in enumerate(chain(lines, ["\n"]), 1):
+        held.append(line)
+        size += len(line)
+        if line.isspace() or size > 2 * _LONGEST_SENTENCE:
+            passage = Passage(
+                "".join(held), name, document, offset, first_line, starts_paragraph, line.isspace()
+            )
+            is_whole = starts_paragraph and passage.is_finished
+            if not is_whole or (number >= wanted.start and first_line < wanted.stop):
+                yield passage
+            held, size, offset, first_line = [], 0, offset + size, number + 1
+            starts_paragraph = passage.is_finished
+
+
+def split_passages(passages: Iterable[Passage], tokeniser: Tokeniser) -> Iterator[tuple[int, Entry]]:
+    """Each sentence, after the number of its document."""
+    rest = None  # The end of an unfinished passage. Such a one is long, and so the last of its batch.
+    for batch in _batches(passages):
+        if rest:
+            batch[0] = rest._replace(text=rest.text + batch[0].text, is_finished=batch[0].is_finished)
+        rest = None
+        for passage, sentences in zip(batch, tokeniser.sentences([p.text for p in batch]), strict=True):
+            text, line, counted = passage.text, passage.line, 0
+            for tokens in sentences:
+                start, end = tokens[0].start, tokens[-1].end
+                line, counted = line + len(_LINE_END.findall(text, counted, start)), start
+                where = f"{passage.name}, line {line}"
+                if end - start > _LONGEST_SENTENCE:
+                    yield passage.document, (line, _too_long(where))
+                elif passage.is_finished or tokens is not sentences[-1]:
+                    yield passage.document, (line, _sentence(passage, tokens, where))
+                else:  # This sentence may go on in the next line.
+                    rest = passage._replace(text=text[start:], offset=passage.offset + start, line=line)
+                passage = passage._replace(starts_paragraph=False)
+
+
+def _batches(passages: Iterable[Passage]) -> Iterator[list[Passage]]:
+    """If the input has a fault, what came before it is still given."""
+    batch, size = [], 0
+    try:
+        for passage in passages:
+            batch.append(passage)
+            size += len(passage.text)
+            if size >= _BATCH_CHARACTERS:
+                yield batch
+                batch, size = [], 0
+    except UserError:
+        yield from [batch] if batch else []
+        raise
+    yield from [batch] if batch else []
 
 
 def _too_long(where: str) -> UserError:
     return UserError(f"{where}: a sentence of over {_LONGEST_SENTENCE:,} characters; split it")
 
 
-def _sentence(
-    text: str, tokens: Sequence[Token], offset: int, where: str, starts_paragraph: bool
-) -> Sentence:
-    """The sentence of these tokens in a text, which itself starts at `offset` in its file."""
+def _sentence(passage: Passage, tokens: Sequence[Token], where: str) -> Sentence:
     if not tokens:
         return Sentence((), where=where, offsets=())
+    text, offset = passage.text, passage.offset
     start, end = tokens[0].start, tokens[-1].end
     space_after = end == len(text) or text[end].isspace()
     own_tokens = tuple([token.moved(-start) for token in tokens])
     return Sentence(
         tuple([word for token in tokens for word in token.words]),
         where=where,
-        offsets=tuple([(offset + i, offset + j) for token in tokens for i, j in _word_spans(text, token)]),
-        surface=Surface(text[start:end], own_tokens, starts_paragraph, space_after),
+        offsets=tuple([(offset + i, offset + j) for token in tokens for i, j in token.word_spans(text)]),
+        surface=Surface(text[start:end], own_tokens, passage.starts_paragraph, space_after),
     )
-
-
-def _word_spans(text: str, token: Token) -> Iterable[tuple[int, int]]:
-    """Words that spell their token, as `do` and `n't` do, each have their part. Others have all of it."""
-    if len(token.words) > 1 and "".join(token.words) == text[token.start : token.end]:
-        return pairwise(accumulate(map(len, token.words), initial=token.start))
-    return [(token.start, token.end)] * len(token.words)

@@ -4,26 +4,39 @@ The rules follow the Penn Treebank, except that they keep every character as it 
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Protocol
 
 import regex
 
-from tagstruct.treebank.sentence import Sentence, Token
+from tagstruct.treebank.sentence import Sentence, Span, Token
 
-Span = tuple[int, int]
+WEB_ADDRESS = r"""(?:[a-z]{1,20}://|www\.)[^\s<>()"]*[\w/]"""
+MAIL_ADDRESS = r"\w[\w.+-]{0,63}+@[\w.-]*\w"
 
 
-class Tokeniser(Protocol):
-    """What reading raw text needs. Each character but white space must be in one token, in order."""
+class Tokeniser:
+    """What reading raw text needs. Each character but white space must be in one token, in order.
 
-    def sentences(self, text: str) -> list[list[Token]]:
-        """The tokens of each sentence of a paragraph, with their places in `text`."""
+    It takes many texts at once, since a learned one is faster so. Each is split as if it were alone.
+    """
 
-    def tokens(self, text: str) -> list[Token]:
-        """The tokens of a text that is known to be one sentence."""
+    def sentences(self, paragraphs: Sequence[str]) -> list[list[list[Token]]]:
+        """For each paragraph, the tokens of each of its sentences, with their places in it."""
+        raise NotImplementedError
+
+    def tokens(self, sentences: Sequence[str]) -> list[list[Token]]:
+        """The tokens of texts that are known to be one sentence each."""
+        raise NotImplementedError
+
+    def words(self, text: str) -> tuple[str, ...]:
+        """The words of one sentence of raw text."""
+        return tuple(word for token in self.tokens([text])[0] for word in token.words)
+
+    def spans(self, text: str) -> list[Span]:
+        """The characters `[start, end)` of each word in one sentence of raw text."""
+        return [span for token in self.tokens([text])[0] for span in token.word_spans(text)]
 
 
 # The rules see straight quotes and plain spaces. They are replaced one for one, so that offsets hold.
@@ -56,8 +69,7 @@ _CLOSERS = r"""["'»)\]}」』）]"""
 _TOKEN = regex.compile(
     rf"""
       (?P<whole>
-          (?:[a-z]{{1,20}}://|www\.)[^ <>()"]*[\w/]                  # a web address
-        | \w[\w.+-]{{0,63}}+@[\w.-]*\w                               # a mail address
+          {WEB_ADDRESS} | {MAIL_ADDRESS}
         | (?<!\w)(?:@\w++|\#\d*+\p{{L}}\w*+)                         # @name, #topic
         | {_EMOTICON}
         | [A-Z]{{1,3}}\$ | [A-Z](?:\+\+|\#)(?!\w)                    # US$, C++
@@ -101,7 +113,7 @@ _ONLY_CLOSERS = regex.compile(rf"(?:{_CLOSERS}| |{_EMOTICON})*+$")
 
 
 @dataclass(frozen=True)
-class Tokenisation:
+class Tokenisation(Tokeniser):
     """Rules for English, with the choices in which treebanks differ. Quotes differ only in spelling."""
 
     split_clitics: bool = True
@@ -124,24 +136,19 @@ class Tokenisation:
         # A lone hyphen may be a dash, so a bare majority is not enough.
         return cls(split_clitics=clitics >= 0, split_hyphens=words["-"] > 3 * hyphenated)
 
-    def sentences(self, text: str) -> list[list[Token]]:
-        """The tokens of each sentence of a paragraph, with their places in `text`."""
-        sentences = [
-            [token.moved(start) for token in self.tokens(text[start:end])]
-            for start, end in _sentence_spans(text.translate(_STRAIGHT))
-        ]
-        return [tokens for tokens in sentences if tokens]
+    def sentences(self, paragraphs: Sequence[str]) -> list[list[list[Token]]]:
+        return [list(self._sentences(text)) for text in paragraphs]
 
-    def tokens(self, text: str) -> list[Token]:
-        """The tokens of one sentence of raw text. The rules make no multiword tokens."""
-        return [Token(start, end, (text[start:end],)) for start, end in self.spans(text)]
+    def _sentences(self, text: str) -> Iterator[list[Token]]:
+        for start, end in _sentence_spans(text.translate(_STRAIGHT)):
+            if tokens := self.tokens([text[start:end]])[0]:
+                yield [token.moved(start) for token in tokens]
 
-    def words(self, text: str) -> tuple[str, ...]:
-        """The words of one sentence of raw text."""
-        return tuple(text[start:end] for start, end in self.spans(text))
+    def tokens(self, sentences: Sequence[str]) -> list[list[Token]]:
+        """The rules make no multiword tokens."""
+        return [[Token(i, j, (text[i:j],)) for i, j in self.spans(text)] for text in sentences]
 
     def spans(self, text: str) -> list[Span]:
-        """The characters `[start, end)` of each word in one sentence of raw text."""
         text = text.translate(_STRAIGHT)
         spans: list[Span] = []
         word_end = -1
