@@ -20,7 +20,7 @@ def arguments(description: str | None, output: str) -> argparse.ArgumentParser:
 
 
 def train(output: Path, *settings: str) -> dict[str, Any]:
-    """The run's metrics, with the whole process's `wall` seconds and peak `gigabytes`."""
+    """The run's metrics, with the whole process's `wall` and `cpu` seconds and peak `gigabytes`."""
     command = [sys.executable, "-m", "tagstruct.train", f"output={output}", "overwrite=true", *settings]
     start = time.perf_counter()
     _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
@@ -28,16 +28,19 @@ def train(output: Path, *settings: str) -> dict[str, Any]:
         sys.exit(f"failed: {' '.join(command)}")
     peak = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
     metrics = json.loads((output / "metrics.json").read_bytes())
-    return {**metrics, "wall": time.perf_counter() - start, "gigabytes": peak}
+    seconds = {"wall": time.perf_counter() - start, "cpu": usage.ru_utime + usage.ru_stime}
+    return {**metrics, **seconds, "gigabytes": peak}
 
 
-def median_seconds(jobs: Sequence[Callable[[], object]], rounds: int = 3) -> list[float]:
+def median_seconds(
+    jobs: Sequence[Callable[[], object]], rounds: int = 3, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
     """The jobs take turns, after a round that warms them up."""
 
     def seconds(job: Callable[[], object]) -> float:
-        start = time.perf_counter()
+        start = clock()
         job()
-        return time.perf_counter() - start
+        return clock() - start
 
     times = [list(map(seconds, jobs)) for _ in range(1 + rounds)]
     return list(map(statistics.median, zip(*times[1:], strict=True)))
