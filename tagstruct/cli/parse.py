@@ -3,7 +3,6 @@
 import argparse
 import logging
 import os
-from functools import partial
 
 from tagstruct.cli.destination import destination
 from tagstruct.cli.loading import add_model_options, load_model
@@ -94,17 +93,10 @@ def run(args: argparse.Namespace) -> None:
         options = {
             name: getattr(args, name) for name in ("keep_tags", "threads", "setting", "k", "probabilities")
         }
-        formatted = partial(
-            format_result,
-            to=to,
-            tag_column=parser.tag_column,
-            scores=args.k > 1 or args.probabilities,
-            kept_tags=args.keep_tags,
-            name_file=len(paths) > 1,
-        )
+        scores = args.k > 1 or args.probabilities
         fallbacks, first = 0, ""
         for result in parser.parse(sentences, **options):
-            output.write(formatted(result))
+            output.write(format_result(result, to, scores, name_file=len(paths) > 1))
             if result.fallback:
                 fallbacks, first = fallbacks + 1, first or result.sentence.where
     if fallbacks:

@@ -2,13 +2,12 @@
 
 import json
 import re
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from nltk.tree import TreePrettyPrinter
 
 from tagstruct.grammar.drawing import draw_arcs
-from tagstruct.treebank import Sentence, format_tree
-from tagstruct.treebank.conllu import format_parse
+from tagstruct.treebank import format_tree
 
 if TYPE_CHECKING:
     from tagstruct.pipeline.result import Result
@@ -19,20 +18,11 @@ _FAILED_TREE = "(())"
 _UNSAFE = re.compile("[\x85\u2028\u2029\udc80-\udcff]")
 
 
-def format_result(
-    result: "Result",
-    to: str,
-    tag_column: str,
-    scores: bool = False,
-    *,
-    kept_tags: bool = False,
-    name_file: bool = False,
-) -> str:
+def format_result(result: "Result", to: str, scores: bool = False, name_file: bool = False) -> str:
     """All but CoNLL-U give a sentence with no words a line too, so that output stays aligned with input.
 
     Args:
         scores: write the result's alternatives too, and its probabilities where the format has room.
-        kept_tags: the tags are the input's, and not predictions.
         name_file: say in JSON which file the sentence is from.
     """
     parses = (result, *result.alternatives) if scores else (result,)
@@ -42,31 +32,10 @@ def format_result(
         case "trees":
             return "\t".join(format_tree(parse.tree) for parse in parses if parse.words) + "\n"
         case "conllu":
-            ranked = enumerate(parses, 1)
-            return "".join(_conllu(parse, tag_column, kept_tags, rank, scores) for rank, parse in ranked)
+            return result.to_conllu(scores)
         case "json":
             return _json(result, scores, name_file) + "\n"
     return "\n".join(map(_drawing, parses)) + "\n"
-
-
-def _conllu(result: "Result", tag_column: str, kept_tags: bool, rank: int, scores: bool) -> str:
-    sentence = result.sentence
-    if sentence.tree is not None:  # It has no columns to keep, and its tags belong in the model's.
-        tags: dict[str, Any] = {tag_column: result.tags}
-        sentence = Sentence(sentence.words, identifier=sentence.identifier, **tags)
-    predicted: dict[str, Any] = {"heads": result.heads, "relations": result.relations}
-    if not kept_tags:
-        predicted[tag_column] = result.tags
-    for name, column in result._columns.items():
-        if not (kept_tags and getattr(sentence, name)):
-            predicted[name] = column
-    comments = ["fallback = yes"] if result.fallback else []
-    if scores and result.log_probability is not None:
-        comments += [f"rank = {rank}", f"log_probability = {result.log_probability:.4f}"]
-    misc = None
-    if scores and result.probabilities:
-        misc = [f"HeadProbability={p:.4f}" for p in result.probabilities]
-    return format_parse(sentence, predicted, comments, misc, rank)
 
 
 def _json(result: "Result", scores: bool, name_file: bool) -> str:

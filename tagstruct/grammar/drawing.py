@@ -75,17 +75,17 @@ def _draw(
                 link(column + 1, row, _LEFT)
             labels[h][row] = label
 
-    widths = [max(map(_width, column.values())) + 2 for column in labels]
+    widths = [max(map(text_width, column.values())) + 2 for column in labels]
 
     def cell(column: int, row: int) -> str:
         line = lines[column].get(row, 0)
         text = labels[column].get(row, _GLYPHS[line])
-        return text + ("─" if line & _RIGHT else " ") * (widths[column] - _width(text))
+        return text + ("─" if line & _RIGHT else " ") * (widths[column] - text_width(text))
 
     rows = range(max(ceiling, default=-1), -1, -1)
     return "".join("".join(cell(c, row) for c in range(len(words))).rstrip() + "\n" for row in rows)
 
 
-def _width(text: str) -> int:
+def text_width(text: str) -> int:
     """In a terminal's cells."""
     return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))

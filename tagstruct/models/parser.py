@@ -13,7 +13,9 @@ from tagstruct.pipeline.component import Request
 from tagstruct.pipeline.inventory import FIRST_TAG
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.result import Result
-from tagstruct.treebank import MAX_WORDS, Sentence, Tokenisation
+from tagstruct.treebank import MAX_WORDS, Sentence
+from tagstruct.treebank.reading import read_text
+from tagstruct.treebank.tokeniser import Tokeniser
 
 log = logging.getLogger(__name__)
 
@@ -39,9 +41,26 @@ class Parser:
         return self._pipeline.spec.tag_column
 
     @property
-    def tokenisation(self) -> Tokenisation:
-        """How its treebank splits words. `tagstruct.treebank.read` takes this, for raw text."""
-        return self._pipeline.spec.tokenisation
+    def tokenisation(self) -> Tokeniser:
+        """What splits raw text: its learned tokeniser, or else rules. `tagstruct.treebank.read` takes this."""
+        learned = (part for part in self._pipeline.components.values() if isinstance(part, Tokeniser))
+        return next(learned, self._pipeline.spec.tokenisation)
+
+    def parse_text(
+        self,
+        texts: str | Iterable[str],
+        *,
+        threads: int | None = None,
+        setting: str = "accurate",
+        k: int = 1,
+        probabilities: bool = False,
+    ) -> Iterator[Result]:
+        """One result for each sentence of a string of running text, or of many strings, lazily and in order.
+
+        A result's `offsets` are in its own string, whose number is its `document`. The options are `parse`'s.
+        """
+        sentences = read_text(texts, self.tokenisation)
+        return self.parse(sentences, threads=threads, setting=setting, k=k, probabilities=probabilities)
 
     def parse(
         self,
@@ -63,6 +82,8 @@ class Parser:
             k: Find up to this many distinct trees. `mst1` finds only one.
             probabilities: Give each arc's probability.
         """
+        if isinstance(sentences, str):
+            raise UserError("parse takes sentences, each a list of words; for raw text, use parse_text.")
         prunings = self._pipeline.spec.prunings
         if setting not in prunings:
             raise UserError(f"The setting must be {' or '.join(prunings)}, not {setting!r}.")
@@ -101,12 +122,14 @@ class Parser:
             raise faults[0]
 
     def _parse_window(self, sentences: list[Sentence], request: Request) -> list[Result]:
-        return list(map(self._result, sentences, analyse(self._pipeline, sentences, request)))
+        found = zip(sentences, analyse(self._pipeline, sentences, request), strict=True)
+        return [self._result(sentence, analyses, request.keep_tags) for sentence, analyses in found]
 
-    def _result(self, sentence: Sentence, analyses: list[Analysis]) -> Result:
+    def _result(self, sentence: Sentence, analyses: list[Analysis], kept_tags: bool) -> Result:
         if not analyses:
             return Result(sentence, (), ())
-        best, *others = (self._pipeline.spec.formalism.result(sentence, analysis) for analysis in analyses)
+        parses = (self._pipeline.spec.formalism.result(sentence, analysis) for analysis in analyses)
+        best, *others = (replace(parse, _tag_column=self.tag_column, _kept_tags=kept_tags) for parse in parses)
         return replace(best, alternatives=tuple(others)) if others else best
 
     def _warn_of_unknown_tags(self, results: Sequence[Result]) -> bool:

@@ -1,11 +1,27 @@
 """A parsed sentence, as users meet it."""
 
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from nltk import Tree
 
+from tagstruct.errors import UserError
 from tagstruct.grammar import Derivation
 from tagstruct.treebank import Sentence
+from tagstruct.treebank.conllu import format_parse
+from tagstruct.treebank.sentence import Span
+from tagstruct.treebank.surface import surface_of
+from tagstruct.treebank.trees import phrase_spans
+
+
+class Phrase(NamedTuple):
+    """A constituent: the words `[start, end)` of its sentence, and from raw text its characters too."""
+
+    label: str
+    text: str
+    offsets: Span | None
+    start: int
+    end: int
 
 
 @dataclass(frozen=True)
@@ -35,16 +51,27 @@ class Result:
     lemmas: tuple[str, ...] | None = None
     features: tuple[str, ...] | None = None
     _relations: tuple[str, ...] | None = field(default=None, repr=False)
+    _tag_column: str = field(default="tags", repr=False, compare=False)
+    _kept_tags: bool = field(default=False, repr=False, compare=False)
 
     @property
     def words(self) -> tuple[str, ...]:
         return self.sentence.words
 
     @property
-    def _columns(self) -> dict[str, tuple[str, ...]]:
-        """Those of `fine_tags`, `lemmas` and `features` that it has, by their names in a `Sentence`."""
-        columns = {"fine_tags": self.fine_tags, "lemmas": self.lemmas, "morphology": self.features}
-        return {name: column for name, column in columns.items() if column is not None}
+    def text(self) -> str:
+        """The sentence as it was written. Words that came with no text are joined by spaces."""
+        return surface_of(self.sentence).text
+
+    @property
+    def offsets(self) -> tuple[Span, ...] | None:
+        """From raw text, each word's characters `[start, end)` in its string or file."""
+        return self.sentence.offsets
+
+    @property
+    def document(self) -> int:
+        """Which of several strings or files it is from, counting from 0."""
+        return self.sentence.document
 
     @property
     def tree(self) -> Tree | None:
@@ -57,3 +84,52 @@ class Result:
     def relations(self) -> tuple[str, ...] | None:
         """Each arc's label: a relation, or an adjunction's triple. None from an unlabelled model."""
         return self.derivation.relations() if self.derivation else self._relations
+
+    def phrases(self, label: str | None = None) -> list[Phrase]:
+        """The constituents with that label, or all. They go from left to right, each before those in it."""
+        if not self.words:
+            return []
+        if self.tree is None:
+            raise UserError("A dependency model builds no phrases; use heads and relations, or model=tag.")
+        surface, offsets = surface_of(self.sentence), self.offsets
+        in_text = [span for token in surface.tokens for span in token.word_spans(surface.text)]
+        phrases = []
+        for own_label, start, end in phrase_spans(self.tree):
+            if label in (None, own_label):
+                text = surface.text[in_text[start][0] : in_text[end - 1][1]]
+                characters = (offsets[start][0], offsets[end - 1][1]) if offsets else None
+                phrases.append(Phrase(own_label, text, characters, start, end))
+        return phrases
+
+    def to_conllu(self, scores: bool = False) -> str:
+        """The table and the blank line after it. `scores` adds any probabilities and alternatives."""
+        parses = (self, *self.alternatives) if scores else (self,)
+        return "".join(parse._table(rank, scores) for rank, parse in enumerate(parses, 1))
+
+    def _table(self, rank: int, scores: bool) -> str:
+        sentence = self.sentence
+        tags: dict[str, Any] = {self._tag_column: self.tags}
+        if sentence.tree is not None:  # It has no columns to keep, and its tags belong in the model's.
+            sentence = Sentence(sentence.words, identifier=sentence.identifier, **tags)
+        predicted: dict[str, Any] = {"heads": self.heads, "relations": self.relations}
+        if not self._kept_tags:
+            predicted |= tags
+        learned = {"fine_tags": self.fine_tags, "lemmas": self.lemmas, "morphology": self.features}
+        for name, column in learned.items():
+            if column is not None and not (self._kept_tags and getattr(sentence, name)):
+                predicted[name] = column
+        comments = ["fallback = yes"] if self.fallback else []
+        if scores and self.log_probability is not None:
+            comments += [f"rank = {rank}", f"log_probability = {self.log_probability:.4f}"]
+        misc = None
+        if scores and self.probabilities:
+            misc = [f"HeadProbability={p:.4f}" for p in self.probabilities]
+        return format_parse(sentence, predicted, comments, misc, rank)
+
+    def _repr_svg_(self) -> str | None:
+        """What a notebook shows."""
+        from tagstruct.grammar.pictures import arc_picture, tree_picture  # Parsing need not wait for svgling.
+
+        if self.tree is not None:
+            return tree_picture(self.tree)
+        return arc_picture(self.words, self.heads, self.relations, self.tags)

@@ -1,12 +1,12 @@
 """The report's tables, and the page that holds them with the pictures."""
 
 import base64
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import jinja2
 
+from tagstruct.grammar.pictures import well_formed
 from tagstruct.report import parses, plots
 from tagstruct.report.runs import Run
 
@@ -24,7 +24,6 @@ _PRUNING_COLUMNS = {
     ("pruning", "tokens_per_second"): "tokens/s",
     ("dev", "fallbacks"): "fallbacks",
 }
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 Table = list[list[Any]]
 """The first row is the heading."""
@@ -75,7 +74,7 @@ def _scores_by(runs: Sequence[Run], key: str, count: str) -> Table:
 
 def _source(svg: str) -> str:
     """As an image, a picture can neither run a script nor share its styles and IDs with the page."""
-    return "data:image/svg+xml;base64," + base64.b64encode(_NOT_XML.sub("\ufffd", svg).encode()).decode()
+    return "data:image/svg+xml;base64," + base64.b64encode(well_formed(svg).encode()).decode()
 
 
 def _cell(value: object) -> str:

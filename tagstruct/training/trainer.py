@@ -27,6 +27,7 @@ from tagstruct.training.loop import Record, TrainingLoop
 from tagstruct.training.recipe import Group, Recipe
 from tagstruct.training.team import Team
 from tagstruct.treebank import Sentence, Splits, Tokenisation, format_tree
+from tagstruct.treebank.surface import has_raw_text, surface_of
 
 log = logging.getLogger(__name__)
 
@@ -138,9 +139,9 @@ def annotation(sentences: Sequence[Sentence]) -> str:
     """A digest of all that sentences say."""
     columns = "words", "tags", "fine_tags", "lemmas", "morphology", "heads", "relations"
     trees = [format_tree(sentence.tree) for sentence in sentences if sentence.tree]
-    return fingerprint(
-        repr([getattr(sentence, name) for sentence in sentences for name in columns]), repr(trees)
-    )
+    texts = [(surface_of(sentence), sentence.document) for sentence in sentences if has_raw_text(sentence)]
+    values = [getattr(sentence, name) for sentence in sentences for name in columns]
+    return fingerprint(repr(values), repr(trees), repr(texts))
 
 
 def _parses(team: Team) -> bool:

@@ -52,3 +52,17 @@ def bottom_up(tree: Tree) -> Iterator[Tree]:
 
 def is_tag(node: Tree) -> bool:
     return isinstance(_child(node, 0), str)
+
+
+def phrase_spans(tree: Tree) -> list[tuple[str, int, int]]:
+    """The label and the words `[start, end)` of each phrase under the root, each before those inside it."""
+    phrases, words = [], 0
+    starts: list[int] = []  # of the nodes whose parent is yet to come
+    for node in bottom_up(tree):
+        if is_tag(node):
+            starts.append(words)
+            words += 1
+        elif node is not tree:
+            del starts[len(starts) - len(node) + 1 :]
+            phrases.append((node.label(), starts[-1], words))
+    return sorted(reversed(phrases), key=lambda phrase: (phrase[1], -phrase[2]))
