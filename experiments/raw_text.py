@@ -58,7 +58,9 @@ def figures(convert: Callable[[str], str], gold: list[Sentence], columns: int) -
 
 def main() -> None:
     arguments = runs.arguments(__doc__, "raw-text")
-    arguments.add_argument("--treebank", default="Hungarian-Szeged", help="a folder UD_NAME in $TAGSTRUCT_DATA")
+    arguments.add_argument(
+        "--treebank", default="Hungarian-Szeged", help="a folder UD_NAME in $TAGSTRUCT_DATA"
+    )
     arguments.add_argument("--model", type=Path, help="score this model, and train none of ours")
     arguments.add_argument("--only", choices=["tagstruct", "udpipe"])
     arguments.add_argument("--through", choices=PARTS, default=PARTS[-1], help="UDPipe's last part")

@@ -2,7 +2,8 @@
 name: mst1
 formalism: dependencies
 components:  # in order; `settings` names the section that has the schedule and the thresholds
-  tokeniser: {type: tokeniser, group: null, scorer: {type: linear}, passes: [6, 4, 3], batch_tokens: [1000, 2000], folds: 0}
+  tokeniser:  # linear and alone, even beside an encoder; left out if the treebank has no raw text
+    {type: tokeniser, scorer: {type: linear}, group: null, cost: 1.0, passes: [6, 4, 3], batch_tokens: [1000, 2000], folds: 0}
   stems: {type: stems}
   tagger: {type: tagger, settings: tagger}
   retagger: {type: retagger, settings: tagger}

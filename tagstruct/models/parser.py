@@ -129,7 +129,9 @@ class Parser:
         if not analyses:
             return Result(sentence, (), ())
         parses = (self._pipeline.spec.formalism.result(sentence, analysis) for analysis in analyses)
-        best, *others = (replace(parse, _tag_column=self.tag_column, _kept_tags=kept_tags) for parse in parses)
+        best, *others = (
+            replace(parse, _tag_column=self.tag_column, _kept_tags=kept_tags) for parse in parses
+        )
         return replace(best, alternatives=tuple(others)) if others else best
 
     def _warn_of_unknown_tags(self, results: Sequence[Result]) -> bool:

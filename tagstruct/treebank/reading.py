@@ -15,7 +15,14 @@ from tagstruct.treebank.conll import read_conll
 from tagstruct.treebank.files import Paths, display_name, expand, read_lines, share_of_lines, suffix
 from tagstruct.treebank.guessing import SUFFIXES, guess_format
 from tagstruct.treebank.sentence import ALL_LINES, MAX_WORDS, Entry, Sentence
-from tagstruct.treebank.text import Passage, passages, read_raw_lines, read_raw_text, read_tokens, split_passages
+from tagstruct.treebank.text import (
+    Passage,
+    passages,
+    read_raw_lines,
+    read_raw_text,
+    read_tokens,
+    split_passages,
+)
 from tagstruct.treebank.tokeniser import PENN, Tokeniser
 
 log = logging.getLogger(__name__)
@@ -124,7 +131,9 @@ def _entries(
     raise UserError(f"unknown format {format!r}; choose trees, conll, tokens, text or lines")
 
 
-def _placed(entries: Iterable[Entry], name: str, document: int, several: bool, skip_bad: bool) -> Iterator[Sentence]:
+def _placed(
+    entries: Iterable[Entry], name: str, document: int, several: bool, skip_bad: bool
+) -> Iterator[Sentence]:
     """Each sentence with its file and an identifier, which is the same in whichever shard it is read.
 
     That is the number of its line, with `.2` for the second sentence that starts there, and so on.

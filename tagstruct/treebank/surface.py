@@ -15,7 +15,7 @@ _SPACE = re.compile(r"\s*")
 
 
 class Paragraph(NamedTuple):
-    """Running text, and the tokens of each sentence in it: what `Tokeniser.sentences(text)` should give."""
+    """Running text, and the tokens of each sentence in it: what `Tokeniser.sentences` should find."""
 
     text: str
     sentences: list[list[Token]]

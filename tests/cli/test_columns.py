@@ -14,20 +14,20 @@ def parsed(sentence, **columns):
 
 
 def test_conllu_has_the_predicted_columns():
-    text = format_result(parsed(Sentence(("Dogs", "bark"), lemmas=("x", "y")), **COLUMNS), "conllu", "tags")
+    text = parsed(Sentence(("Dogs", "bark"), lemmas=("x", "y")), **COLUMNS).to_conllu()
     assert "1\tDogs\tdog\tNOUN\tNNS\tNumber=Plur\t2\tnsubj" in text
     assert "copied" not in text
 
 
 def test_kept_columns_are_marked_as_copied_and_the_others_filled_in():
     sentence = Sentence(("Dogs", "bark"), ("NOUN", "VERB"), lemmas=("dog", "bark"))
-    text = format_result(parsed(sentence, **COLUMNS), "conllu", "tags", kept_tags=True)
+    text = parsed(sentence, **COLUMNS, _kept_tags=True).to_conllu()
     assert "# copied = LEMMA UPOS\n" in text
     assert "\tNNS\tNumber=Plur\t" in text
 
 
 def test_json_has_only_the_columns_that_the_model_has():
     result = parsed(Sentence(("Dogs", "bark")), lemmas=COLUMNS["lemmas"])
-    record = json.loads(format_result(result, "json", "tags"))
+    record = json.loads(format_result(result, "json"))
     assert record["lemmas"] == ["dog", "bark"]
     assert not {"fine_tags", "features"} & set(record)

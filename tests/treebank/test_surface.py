@@ -9,6 +9,7 @@ from tagstruct.treebank.conllu import format_parse
 from tagstruct.treebank.reading import read_text
 from tagstruct.treebank.sentence import Token
 from tagstruct.treebank.surface import has_raw_text, paragraphs, surface_of
+from tagstruct.treebank.tokeniser import Tokeniser
 
 
 def table(text):
@@ -24,16 +25,17 @@ EAU = row(1, "L'", NO) + row(2, "eau") + row("3-4", "du", NO) + row(3, "de") + r
 FRENCH = f"# newpar\n# sent_id = 1\n# text = L'eau du!\n{EAU}\n"
 
 
-class French:
+class French(Tokeniser):
     """A tokeniser of another kind: a sentence ends at `!`, and two tokens are of several words."""
 
-    def tokens(self, text):
+    def _tokens(self, text, start, end):
         words = {"du": ("de", "le"), "va-t": ("va", "-t")}
-        return [Token(*m.span(), words.get(m[0], (m[0],))) for m in re.finditer(r"[\w-]+'?|\S", text)]
+        found = re.compile(r"[\w-]+'?|\S").finditer(text, start, end)
+        return [Token(*m.span(), words.get(m[0], (m[0],))) for m in found]
 
-    def sentences(self, text):
-        found = [[t.moved(m.start()) for t in self.tokens(m[0])] for m in re.finditer("[^!]+!?", text)]
-        return [tokens for tokens in found if tokens]
+    def sentences(self, paragraphs):
+        sentence = re.compile(r"[^!\s][^!]*!?")
+        return [[self._tokens(text, *m.span()) for m in sentence.finditer(text)] for text in paragraphs]
 
 
 @pytest.mark.parametrize("comment", ["", "# text = L'eau du!\n", "# text = Something else\n"])
@@ -55,7 +57,7 @@ def test_paragraphs_are_what_a_tokeniser_should_find(write):
     path = write("a.conllu", f"{EAU}\n{row(1, 'Oui', NO) + row(2, '!', NO)}\n{EAU}\n# newdoc id = b\n{EAU}")
     found = list(paragraphs(read([path, write("b.conllu", EAU)])))
     assert [paragraph.text for paragraph in found] == ["L'eau du! Oui!L'eau du!", "L'eau du!", "L'eau du!"]
-    assert all(paragraph.sentences == French().sentences(paragraph.text) for paragraph in found)
+    assert all([paragraph.sentences] == French().sentences([paragraph.text]) for paragraph in found)
 
 
 def test_raw_text_is_written_with_its_tokens():

@@ -109,7 +109,7 @@ def test_hostile_runs_are_split_whole():
         "^_",
     ]:
         text = "x" + unit * 20_000
-        tokens = [token for sentence in Tokenisation(True, True).sentences(text) for token in sentence]
+        tokens = [token for sentence in Tokenisation(True, True).sentences([text])[0] for token in sentence]
         assert "".join(word for token in tokens for word in token.words) == "".join(text.split())
 
 

@@ -2,12 +2,13 @@
 
 import json
 import random
-from types import SimpleNamespace
+from dataclasses import replace
 
 import pytest
-from nltk import Tree
 
 from tagstruct.cli.writers import format_result
+from tagstruct.grammar import Derivation, Kind
+from tagstruct.pipeline.result import Result
 from tagstruct.treebank import Sentence, canonical, read
 
 PIECES = [*"ab1#_()[\\\"'<>é😭\xa0\x85\u2028", "-LRB-", "*x*", "-NONE-"]
@@ -15,15 +16,10 @@ PIECES = [*"ab1#_()[\\\"'<>é😭\xa0\x85\u2028", "-LRB-", "*x*", "-NONE-"]
 
 def flat_parse(words):
     n = len(words)
-    return SimpleNamespace(
-        sentence=Sentence(words),
-        words=words,
-        tags=("T",) * n,
-        heads=tuple(min(i, 1) for i in range(n)),
-        relations=("r",) * n,
-        tree=Tree("TOP", [Tree("S", [Tree("T", [word]) for word in words])]) if n else None,
-        fallback=n > 4,
-    )
+    tags, heads = ("T",) * n, tuple(min(i, 1) for i in range(n))
+    spines = tuple(() if head else ("S",) for head in heads)
+    derivation = Derivation(words, tags, spines, heads, (0,) * n, (Kind.SISTER,) * n) if n else None
+    return Result(Sentence(words), tags, heads, derivation, fallback=n > 4)
 
 
 @pytest.fixture(params=range(3))
@@ -36,7 +32,7 @@ def results(request):
 
 
 def output(results, to):
-    return "".join(format_result(result, to, "tags") for result in results)
+    return "".join(format_result(result, to) for result in results)
 
 
 def test_trees(write, results):
@@ -59,12 +55,14 @@ def test_json(results):
 
 
 def test_alternatives_and_probabilities(write):
-    best, second = flat_parse(("a", "b")), flat_parse(("a", "b"))
-    [best.sentence] = read(write("in.conllu", "1 a _ _ _ _ _ _ _ HeadProbability=0|X=y\n2 b _ _ _ _ _ _ _ _"))
-    vars(second).update(heads=(2, 0), probabilities=None, log_probability=-2.0)
-    vars(best).update(probabilities=(0.75, 0.5), log_probability=-0.5, alternatives=(second,))
+    [sentence] = read(write("in.conllu", "1 a _ _ _ _ _ _ _ HeadProbability=0|X=y\n2 b _ _ _ _ _ _ _ _"))
+    parse = flat_parse(("a", "b"))
+    second = replace(parse, heads=(2, 0), log_probability=-2.0)
+    best = replace(
+        parse, sentence=sentence, probabilities=(0.75, 0.5), log_probability=-0.5, alternatives=(second,)
+    )
 
-    trees, conllu, line = (format_result(best, to, "tags", scores=True) for to in ("trees", "conllu", "json"))
+    trees, conllu, line = (format_result(best, to, scores=True) for to in ("trees", "conllu", "json"))
     assert trees == "(TOP (S (T a) (T b)))\t(TOP (S (T a) (T b)))\n"
     assert [s.heads for s in read(write("out", conllu))] == [(0, 1), (2, 0)]
     assert "\tX=y|HeadProbability=0.7500\n" in conllu and "\tHeadProbability=0.5000\n" in conllu

@@ -63,11 +63,15 @@ class LearnedTokeniser(Component, Tokeniser):
         super().__init__(setup)
         self.unspaced, self.spaces_in_tokens = frozenset(unspaced), spaces_in_tokens
         self.known: Known = dict.fromkeys(known)
-        self.rules = Rules([Rule(prefix, suffix, tuple(words), *rest) for prefix, suffix, words, *rest in rules])
+        self.rules = Rules(
+            [Rule(prefix, suffix, tuple(words), *rest) for prefix, suffix, words, *rest in rules]
+        )
         usual = sorted(set(setup.lexicon.usual.values()))
         self._stems = {tags: number for number, tags in enumerate(usual, 1)}
         symbols = {"rule": _rule_table(self.rules.rules), "stem": _stem_table(usual)}
-        self.scorer = replace(setup, attributes=[*setup.attributes, *ATTRIBUTES]).scorer(self.roles, **symbols)
+        self.scorer = replace(setup, attributes=[*setup.attributes, *ATTRIBUTES]).scorer(
+            self.roles, **symbols
+        )
         self._lessons: list[Lesson] = []
         self._numbers: dict[int, int] = {}
 
@@ -175,8 +179,15 @@ class LearnedTokeniser(Component, Tokeniser):
         sentences = list(filter(has_raw_text, corpus.sentences))
         self._numbers = {id(sentence): number for number, sentence in enumerate(sentences)}
         gold = GoldText(list(paragraphs(sentences)), self.unspaced)
-        of_fragments, of_tokens = self._rows(gold.text, gold.fragments), self._rows(gold.text, gold.runs_of_tokens())
-        joins, ends, splits = self._joins(of_fragments, gold.known), self._ends(of_tokens), self._splits(of_tokens)
+        of_fragments, of_tokens = (
+            self._rows(gold.text, gold.fragments),
+            self._rows(gold.text, gold.runs_of_tokens()),
+        )
+        joins, ends, splits = (
+            self._joins(of_fragments, gold.known),
+            self._ends(of_tokens),
+            self._splits(of_tokens),
+        )
 
         token_ends, sentence_starts = {end for _, end in of_tokens.spans}, set(gold.sentence_starts)
         is_joined = [of_fragments.spans[row][1] not in token_ends for row in joins.parts["token"].tolist()]

@@ -46,7 +46,9 @@ class Choices:
         for numbers in torch.arange(len(row), device=row.device).split(_PARTS_AT_ONCE) if len(row) else ():
             scores = self.problem(scorer, numbers, torch.empty(0)).scores()
             good = ragged.where(scores > 0)
-            for number, at, score in zip(*(x[good].tolist() for x in (numbers, row[numbers], scores)), strict=True):
+            for number, at, score in zip(
+                *(x[good].tolist() for x in (numbers, row[numbers], scores)), strict=True
+            ):
                 best[at] = max(best.get(at, (0.0, 0)), (score, number))
         return {at: number for at, (_, number) in best.items()}
 

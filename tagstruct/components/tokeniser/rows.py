@@ -48,7 +48,9 @@ class Rows:
                 "space": self.column(self.spaces),
                 "kind": self.column([kinds[form] for form in self.forms]),
                 "size": self.column(list(map(len, self.forms))).clamp(max=_LONGEST_SIZE),
-                **dict.fromkeys(ATTRIBUTES[3:], torch.zeros(len(self.forms), dtype=torch.int32, device=device)),
+                **dict.fromkeys(
+                    ATTRIBUTES[3:], torch.zeros(len(self.forms), dtype=torch.int32, device=device)
+                ),
             }
         )
 
