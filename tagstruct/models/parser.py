@@ -42,7 +42,7 @@ class Parser:
 
     @property
     def tokenisation(self) -> Tokeniser:
-        """What splits raw text: its learned tokeniser, or else rules. `tagstruct.treebank.read` takes this."""
+        """Its learned tokeniser, or else its rules for raw text. `tagstruct.treebank.read` takes this."""
         learned = (part for part in self._pipeline.components.values() if isinstance(part, Tokeniser))
         return next(learned, self._pipeline.spec.tokenisation)
 

@@ -1,13 +1,14 @@
 """Writing CoNLL-U."""
 
 import re
+import unicodedata
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 from tagstruct.treebank.conll import COLUMN_OF, CONLLU, DEPS, EMPTY, ID, MISC, comment
-from tagstruct.treebank.sentence import Sentence, Surface
+from tagstruct.treebank.sentence import Sentence, Surface, Token
 from tagstruct.treebank.surface import NO_SPACE, PARAGRAPH_START, surface_of
 
 Columns = Mapping[str, Sequence[object] | None]
@@ -59,6 +60,7 @@ def format_parse(
 
     The columns that it keeps are named in `# copied`. What described an earlier parse is removed, and a
     missing `# sent_id` or `# text` is supplied. A parse of `rank` above 1 gets an ID of its own.
+    Raw text has its accents composed, as the format demands.
     """
     if sentence.fault:
         return _placeholder(sentence)
@@ -79,7 +81,8 @@ def format_parse(
     _clear_earlier_parse(list(rows.values()), predicted)
     for i, row in rows.items():
         lines[i] = "\t".join(row)
-    return format_conllu(replace(sentence, conll_lines=tuple(lines)), predicted, comments, misc)
+    table = format_conllu(replace(sentence, conll_lines=tuple(lines)), predicted, comments, misc)
+    return unicodedata.normalize("NFC", table) if sentence.offsets else table
 
 
 def _clear_earlier_parse(rows: list[list[str]], predicted: Columns) -> None:
@@ -115,13 +118,18 @@ def _with_metadata(lines: list[str], sentence: Sentence) -> list[str]:
 
 def _metadata(sentence: Sentence, surface: Surface) -> dict[str, str]:
     """The text is on one line. A sentence from no file is known by the checksum of that."""
-    forms = _cells([surface.text[token.start : token.end] for token in surface.tokens], len(surface.tokens))
+    forms = _cells([_form(token, surface.text) for token in surface.tokens], len(surface.tokens))
     spaces = _spaces_after(surface)
     text = "".join(form + " " * space for form, space in zip(forms, spaces, strict=True)).strip()
     return {
         "sent_id": sentence.identifier or f"{zlib.crc32(text.encode(errors='replace')):08x}",
         "text": text,
     }
+
+
+def _form(token: Token, text: str) -> str:
+    """A word such as `10 000` has one plain space for whatever white space the text has."""
+    return token.words[0] if len(token.words) == 1 else text[token.start : token.end]
 
 
 def _spaces_after(surface: Surface) -> list[bool]:

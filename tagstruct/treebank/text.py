@@ -94,7 +94,7 @@ def passages(
 
 def split_passages(passages: Iterable[Passage], tokeniser: Tokeniser) -> Iterator[tuple[int, Entry]]:
     """Each sentence, after the number of its document."""
-    rest = None  # The end of an unfinished passage. Such a one is long, and so the last of its batch.
+    rest = None  # The end of an unfinished passage. Such a one is the last of its batch.
     for batch in _batches(passages):
         if rest:
             batch[0] = rest._replace(text=rest.text + batch[0].text, is_finished=batch[0].is_finished)
@@ -121,7 +121,7 @@ def _batches(passages: Iterable[Passage]) -> Iterator[list[Passage]]:
         for passage in passages:
             batch.append(passage)
             size += len(passage.text)
-            if size >= _BATCH_CHARACTERS:
+            if size >= _BATCH_CHARACTERS or not passage.is_finished:
                 yield batch
                 batch, size = [], 0
     except UserError:

@@ -65,4 +65,5 @@ def phrase_spans(tree: Tree) -> list[tuple[str, int, int]]:
         elif node is not tree:
             del starts[len(starts) - len(node) + 1 :]
             phrases.append((node.label(), starts[-1], words))
-    return sorted(reversed(phrases), key=lambda phrase: (phrase[1], -phrase[2]))
+    phrases.reverse()  # Of two with the same words, the outer comes first.
+    return sorted(phrases, key=lambda phrase: (phrase[1], -phrase[2]))

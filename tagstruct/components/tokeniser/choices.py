@@ -42,7 +42,8 @@ class Choices:
     @torch.no_grad()
     def taken(self, scorer: Scorer) -> dict[int, int]:
         """For each row at which an option beats none, the number of its best part."""
-        row, best = self.parts["token"], {}
+        row = self.parts["token"]
+        best: dict[int, tuple[float, int]] = {}
         for numbers in torch.arange(len(row), device=row.device).split(_PARTS_AT_ONCE) if len(row) else ():
             scores = self.problem(scorer, numbers, torch.empty(0)).scores()
             good = ragged.where(scores > 0)

@@ -132,7 +132,7 @@ class Rules:
         return found
 
     def making(self, split: Split) -> int | None:
-        """The rule that gives those words. Of several, one with a stem has the most examples to learn from."""
+        """The rule that gives those words. Of several, one with a stem has more examples to learn from."""
         words = list(map(folded, split.words))
         right = [
             number
