@@ -78,12 +78,14 @@ CASES = [
 ]
 
 
-def cases(keep=lambda case: True, roots=False):
+def cases(keep=lambda case: True, roots=False, interpret=False):
     """Run a test on each case that `keep` accepts. Those on a GPU have "cuda" in their names.
 
     With `roots`, the test takes `single_root` too, which is false once for each chart that has a root.
+    Triton's interpreter is slow, so it gets only the tests that ask to `interpret`.
     """
     gpu = torch.cuda.is_available()
+    kept = [case for case in CASES if keep(case) and (interpret or not case.interpreted)]
 
     def parameter(case, single_root):
         triton = case.backend == "triton"
@@ -97,8 +99,8 @@ def cases(keep=lambda case: True, roots=False):
         )
         return pytest.param(*[case, single_root][: 1 + roots], id=name, marks=marks)
 
-    chosen = [parameter(case, True) for case in CASES if keep(case)]
-    chosen += [parameter(case, False) for case in CASES if keep(case) and roots and case.has_heads]
+    chosen = [parameter(case, True) for case in kept]
+    chosen += [parameter(case, False) for case in kept if roots and case.has_heads]
     return pytest.mark.parametrize(["case", "single_root"][: 1 + roots], chosen)
 
 

@@ -4,6 +4,7 @@ import math
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import numpy as np
@@ -22,7 +23,8 @@ kernels = cases(lambda case: case[1:] == ("numba", "cpu"))
 
 @cases(lambda case: case.backend == "tensor")
 def test_the_default_follows_the_device(case):
-    expected = "numba" if case.device == "cpu" and "numba" in case.chart._backends else "tensor"
+    has_triton = "triton" in case.chart._backends and find_spec("triton")
+    expected = "numba" if case.device == "cpu" else "triton" if has_triton else "tensor"
     assert case.chart(*case.scores([2])).backend == expected
 
 

@@ -52,7 +52,7 @@ def test_mixed_lengths(case, single_root, dtype):
     assert dist.argmax.device.type == dist.log_partition.device.type == case.device
 
 
-@cases(roots=True)
+@cases(roots=True, interpret=True)
 def test_one_word_and_no_padding(case, single_root):
     scores = case.scores([1, 1], spare=0)
     agrees_with_enumeration(case, scores, [1, 1], single_root)
@@ -64,9 +64,11 @@ def test_labels(case, single_root):
     agrees_with_enumeration(case, case.scores([3, 1, 2], labels=3, forbid=0.3), [3, 1, 2], single_root)
 
 
-@cases(roots=True)
+@cases(roots=True, interpret=True)
 @pytest.mark.parametrize("labels", [0, 2])
 def test_nan_in_padding_and_in_every_other_unused_entry(case, single_root, labels):
+    if case.interpreted and labels:
+        pytest.skip("no back end sees labels")
     lengths = [4, 1, 2]
     scores = case.scores(lengths, labels)
     for b, expected in enumerate(case.enumerate(scores, lengths, single_root=False)):
@@ -76,9 +78,9 @@ def test_nan_in_padding_and_in_every_other_unused_entry(case, single_root, label
     close(dist.entropy, [e.entropy for e in expected])
 
 
-@cases(roots=True)
+@cases(roots=True, interpret=True)
 def test_forbidden_parts_and_sentences_with_no_tree(case, single_root):
-    lengths = [4, 3, 4, 2] * (2 if case.backend == "triton" else 12)
+    lengths = [4, 3, 4, 2] * (2 if case.interpreted else 12)
     scores = case.scores(lengths, forbid=0.8 if case.chart is LinearChain else 0.5)
     _, expected = agrees_with_enumeration(case, scores, lengths, single_root)
     assert {bool(e.scores) for e in expected} == {True, False}
@@ -105,7 +107,7 @@ def test_a_sentence_with_no_tree_leaves_the_gradients_of_its_batch_finite(case):
         close(actual, expected)
 
 
-@cases(roots=True)
+@cases(roots=True, interpret=True)
 def test_ties(case, single_root):
     scores = [score.round().clamp(0, 1) for score in case.scores([4, 4, 3, 4])]
     for score in scores:
@@ -193,7 +195,7 @@ def test_log_prob_of_every_assignment_of_heads(case, single_root):
 
 @cases(roots=True)
 def test_minimum_bayes_risk(case, single_root):
-    lengths = [4] * (2 if case.backend == "triton" else 12)
+    lengths = [4] * 12
     scores = case.scores(lengths, forbid=0.2)
     heads = case(scores, lengths, single_root).mbr
     for b, e in enumerate(case.enumerate(scores, lengths, single_root)):
@@ -251,10 +253,10 @@ def test_zero_scores_count_the_trees(case, single_root):
     )
 
 
-@cases(lambda case: case.backend != "tensor", roots=True)
+@cases(lambda case: case.backend != "tensor", roots=True, interpret=True)
 @pytest.mark.parametrize("scale", [1, 1000])
 def test_kernels_agree_with_the_tensor_code_at_awkward_lengths(case, single_root, scale):
-    lengths = [9, 4] if case.interpreted else [7, 33, 8, 16, 1, 66, 15, 9, 17, 32]
+    lengths = [6] if case.interpreted else [7, 33, 8, 16, 1, 66, 15, 9, 17, 32]
     lengths = [n for n in lengths if n < 20 or case.chart is not Grandchild]
     scores = [score * scale for score in case.scores(lengths, forbid=0.03 if case.chart is CKY else 0.2)]
     dist, expected = case(scores, lengths, single_root), case.reference(scores, lengths, single_root)
@@ -264,7 +266,7 @@ def test_kernels_agree_with_the_tensor_code_at_awkward_lengths(case, single_root
         close(*pair)
 
 
-@cases(lambda case: case.chart in (Eisner, SpanningTree) and case[1:] != ("triton", "cpu"))
+@cases(lambda case: case.chart in (Eisner, SpanningTree))
 def test_400_words(case):
     # Scores that depend on the modifier alone make all trees equally likely.
     arc = (torch.arange(401.0, device=case.device) % 7 - 1000).expand(1, 401, 401)
@@ -279,7 +281,7 @@ def test_400_words(case):
     assert case([arc], [400]).argmax[0, :401].tolist() == heads
 
 
-@cases()
+@cases(interpret=True)
 def test_an_empty_batch(case):
     scores = case.scores([2])
     dist, full = case([score[:0] for score in scores], []), case.reference(scores, [2])
@@ -288,7 +290,7 @@ def test_an_empty_batch(case):
     assert [part.shape for part in marginals(dist)] == [score[:0].shape for score in scores]
 
 
-@cases()
+@cases(interpret=True)
 def test_nan_in_a_part_spoils_only_its_sentence(case):
     scores = case.scores([3, 3])
     expected = case.enumerate(scores, [3, 3])[1]

@@ -33,7 +33,7 @@ class CKY(Distribution[Tensor, Bracketings]):
     """
 
     _chart = "cky"
-    _backends = ("numba", "tensor")
+    _backends = ("numba", "tensor", "triton")
     _labelled_shape = "span scores of shape [batch, start, end, label]"
 
     def __init__(

@@ -14,7 +14,7 @@ class Eisner(TreeDistribution[Tensor]):
         arc: The score of each arc, or of each arc and label. Position 0 is the root.
         lengths: The number of words in each sentence. By default none is padded.
         single_root: Whether the root takes exactly one modifier, or any number.
-        backend: "numba", "tensor" or "triton". By default "numba" on the CPU and "tensor" elsewhere.
+        backend: "numba", "tensor" or "triton". By default the fastest for the device.
     """
 
     _chart = "eisner"

@@ -1,14 +1,10 @@
-"""Eisner's algorithm as Triton kernels: one launch a pass, and one program a sentence.
+"""Eisner's algorithm as Triton kernels: the recurrences of `tensor.py`, in log space.
 
-The items are those of `tensor.py`, in log space, with the span `s..t` at `(t - s) * size + s` in its table.
-A program fills one width, waits at a barrier, and goes on to the next. Each cell is written once and read
-only at other widths, so there are no atomics and sums have a fixed order. Memory is O(n²) a sentence.
+In every table the span `s..t` is at `(t - s) * size + s`. Memory is O(n²) a sentence.
 """
 
 import math
 from collections.abc import Sequence
-from types import SimpleNamespace
-from typing import Any
 
 import torch
 import triton
@@ -17,39 +13,7 @@ from torch import Tensor
 
 from tagstruct.charts import parts
 from tagstruct.charts.eisner import tensor
-from tagstruct.errors import UserError
-
-SPANS, SPLITS = tl.constexpr(64), tl.constexpr(32)  # The tile of spans and split points summed at once.
-ZERO = tl.constexpr(-math.inf)
-WARPS = 8
-
-
-@triton.jit
-def _plus(x: tl.tensor, y: tl.tensor) -> tl.tensor:
-    high = tl.maximum(x, y)
-    return high + tl.log(1 + tl.exp(tl.minimum(x, y) - tl.where(high == ZERO, 0.0, high)))
-
-
-@triton.jit
-def _dot(
-    x: tl.tensor, x_step: tl.tensor, y: tl.tensor, y_step: tl.tensor, count: tl.tensor, VITERBI: tl.constexpr
-) -> tuple[tl.tensor, tl.tensor]:
-    """For each span, the sum of `x[k * x_step] y[k * y_step]` over `k < count`, and Viterbi's best `k`."""
-    total, split = tl.full([SPANS], ZERO, x.dtype.element_ty), tl.zeros([SPANS], tl.int32)
-    first, most = 0, tl.max(count)
-    while first < most:
-        k = first + tl.arange(0, SPLITS)[:, None]
-        used = k < count[None, :]
-        terms = tl.load(x[None, :] + k * x_step, used, ZERO) + tl.load(y[None, :] + k * y_step, used, ZERO)
-        peak = tl.max(terms, 0)
-        if VITERBI:
-            best = tl.min(tl.where(terms == peak[None, :], k, most), 0)
-            split, total = tl.where(peak > total, best, split), tl.maximum(peak, total)
-        else:
-            mass = tl.sum(tl.exp(terms - tl.where(peak == ZERO, 0.0, peak)[None, :]), 0)
-            total = _plus(total, peak + tl.log(tl.where(mass == 0, 1.0, mass)))
-        first += SPLITS
-    return total, split
+from tagstruct.charts.kernels.tiles import SPANS, ZERO, backend, dot, launch, plus
 
 
 @triton.jit
@@ -97,20 +61,20 @@ def inside(
             s = first + tl.arange(0, SPANS)
             t, span, valid = s + w, w * size + s, s + w <= n
             count, after = tl.where(valid, w, 0), span + narrower
-            facing, k = _dot(right + s, wider, left + after, narrower, count, VITERBI)
+            facing, k = dot(count, right + s, wider, left + after, narrower, VITERBI=VITERBI)
             new_to_right = facing + tl.load(arc + s * size + t, valid, ZERO)
             new_to_left = facing + tl.load(arc + t * size + s, valid, ZERO)
             # The term whose arc covers the whole span is not in the chart yet, and is added below.
-            new_right, i = _dot(to_right + s + wider, wider, right + after, narrower, count - 1, VITERBI)
-            new_left, j = _dot(left + s + wider, wider, to_left + after, narrower, count - 1, VITERBI)
+            new_right, i = dot(
+                count - 1, to_right + s + wider, wider, right + after, narrower, VITERBI=VITERBI
+            )
+            new_left, j = dot(count - 1, left + s + wider, wider, to_left + after, narrower, VITERBI=VITERBI)
             if VITERBI:
                 split = splits + 3 * b * table + span
                 tl.store(split, tl.where(new_right > new_to_right, s + 1 + i, t), valid)
                 tl.store(split + table, tl.where(new_left > new_to_left, s + 1 + j, s), valid)
                 tl.store(split + 2 * table, s + k, valid)
-                new_right, new_left = tl.maximum(new_right, new_to_right), tl.maximum(new_left, new_to_left)
-            else:
-                new_right, new_left = _plus(new_right, new_to_right), _plus(new_left, new_to_left)
+            new_right, new_left = plus(new_right, new_to_right, VITERBI), plus(new_left, new_to_left, VITERBI)
             tl.store(right + span, tl.where((single_root != 0) & (s == 0) & (w < n), ZERO, new_right), valid)
             tl.store(left + span, new_left, valid)
             tl.store(to_right + span, new_to_right, valid)
@@ -152,24 +116,20 @@ def outside(
             # Parents are s..u for each u after t, and q..t for each q before s.
             to_u, us = span + later, tl.where(valid, n - t, 0)
             from_q, qs = span + earlier, tl.where(valid, s, 0)
-            new_right = _plus(
-                _dot(out_facing + to_u, later, left + t + 1, later, us, False)[0],
-                _dot(out_right + from_q, earlier, to_right + s + earlier, earlier, qs, False)[0],
+            new_right = plus(
+                dot(us, out_facing + to_u, later, left + t + 1, later)[0],
+                dot(qs, out_right + from_q, earlier, to_right + s + earlier, earlier)[0],
             )
             new_right = tl.where((single_root != 0) & (s == 0), ZERO, new_right)
             new_right = tl.where(valid & (w == n), -total, new_right)
-            new_left = _plus(
-                _dot(out_facing + from_q, earlier, right + s - 1, earlier, qs, False)[0],
-                _dot(out_left + to_u, later, to_left + t + later, later, us, False)[0],
+            new_left = plus(
+                dot(qs, out_facing + from_q, earlier, right + s - 1, earlier)[0],
+                dot(us, out_left + to_u, later, to_left + t + later, later)[0],
             )
-            new_to_right = _plus(
-                new_right, _dot(out_right + to_u, later, right + t + later, later, us, False)[0]
-            )
-            new_to_left = _plus(
-                new_left, _dot(out_left + from_q, earlier, left + s + earlier, earlier, qs, False)[0]
-            )
+            new_to_right = plus(new_right, dot(us, out_right + to_u, later, right + t + later, later)[0])
+            new_to_left = plus(new_left, dot(qs, out_left + from_q, earlier, left + s + earlier, earlier)[0])
             rightward, leftward = s * size + t, t * size + s
-            new_facing = _plus(
+            new_facing = plus(
                 new_to_right + tl.load(arc + rightward, valid, ZERO),
                 new_to_left + tl.load(arc + leftward, valid, ZERO),
             )
@@ -190,7 +150,7 @@ def decode(scores: Sequence[Tensor], lengths: Tensor, single_root: bool) -> tupl
     arc, _, chart, totals = _prepare(scores, lengths)
     splits = torch.empty_like(chart[:, :3], dtype=torch.int32, memory_format=torch.contiguous_format)
     heads = lengths.new_zeros(arc.shape[:2])
-    _launch(inside, arc, lengths, chart, totals, splits, heads, single_root=single_root, VITERBI=True)
+    launch(inside, arc, lengths, chart, totals, splits, heads, single_root=int(single_root), VITERBI=True)
     return totals != -math.inf, heads
 
 
@@ -199,11 +159,11 @@ def marginalize(
 ) -> tuple[Tensor, ...]:
     """The log-partition, followed by the marginals if asked."""
     arc, offset, chart, totals = _prepare(scores, lengths)
-    _launch(inside, arc, lengths, chart, totals, None, None, single_root=single_root, VITERBI=False)
+    launch(inside, arc, lengths, chart, totals, None, None, single_root=int(single_root), VITERBI=False)
     if not with_marginals:
         return (offset + totals,)
     outer, marginals = arc.new_empty(len(arc), 3, *arc.shape[1:]), torch.zeros_like(arc)
-    _launch(outside, arc, lengths, chart, outer, marginals, single_root=single_root)
+    launch(outside, arc, lengths, chart, outer, marginals, single_root=int(single_root))
     return offset + totals, marginals
 
 
@@ -213,15 +173,4 @@ def _prepare(scores: Sequence[Tensor], lengths: Tensor) -> tuple[Tensor, ...]:
     return arc.contiguous(), offset, arc.new_zeros(len(arc), 4, *arc.shape[1:]), arc.new_empty(len(arc))
 
 
-def _launch(kernel: Any, arc: Tensor, *tensors: Tensor | None, single_root: bool, **constants: bool) -> None:
-    if not arc.is_cuda and isinstance(kernel, triton.JITFunction):
-        raise UserError(
-            f"backend='triton' needs CUDA tensors, or TRITON_INTERPRET=1, but arc is on {arc.device}"
-        )
-    with torch.cuda.device_of(arc):
-        kernel[(len(arc),)](arc, *tensors, arc.shape[1], int(single_root), **constants, num_warps=WARPS)
-
-
-BACKEND = SimpleNamespace(
-    decode=decode, marginalize=marginalize, topk=tensor.BACKEND.topk, sample=tensor.BACKEND.sample
-)
+BACKEND = backend(decode, marginalize, tensor.BACKEND)

@@ -1,4 +1,4 @@
-"""What the Numba kernels of all dense charts share.
+"""What the kernels of all dense charts share.
 
 A chart's `cpu.py` describes one sentence: how to load its scores, its inside and outside passes, and the
 rules that build each item (`sentence.Sentence`). Everything else is written once, here:
@@ -7,6 +7,8 @@ rules that build each item (`sentence.Sentence`). Everything else is written onc
     walks     from a filled chart to its k best structures, or to samples
     jobs      the steps that each of those takes on one sentence
     host      batches, threads, and what to do when float64's range runs out
+
+`tiles` does the like for the Triton kernels, in each chart's `cuda.py`.
 
 Numba's cache watches only a chart's own file: after an edit here, delete the charts' `__pycache__` folders.
 """

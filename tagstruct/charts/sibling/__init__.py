@@ -16,11 +16,11 @@ class Sibling(TreeDistribution[tuple[Tensor, Tensor]]):
             The first modifier on a side has `sibling == head`.
         lengths: The number of words in each sentence. By default none is padded.
         single_root: Whether the root takes exactly one modifier, or any number.
-        backend: "numba" or "tensor". By default "numba" on the CPU and "tensor" elsewhere.
+        backend: "numba", "tensor" or "triton". By default the fastest for the device.
     """
 
     _chart = "sibling"
-    _backends = ("numba", "tensor")
+    _backends = ("numba", "tensor", "triton")
 
     def __init__(
         self,
