@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from tagstruct.charts.devices import send
 from tagstruct.charts.library import operator
 from tagstruct.errors import UserError
 
@@ -48,9 +49,8 @@ def lengths(values: Lengths, scores: Tensor, most: int, reason: str) -> Tensor:
     """The number of words in each sentence, on the device of `scores`. `None` means that none is padded."""
     if values is None:
         return torch.full(scores.shape[:1], most, device=scores.device)
-    return checked_lengths(integers("lengths", values, "[batch]", scores.shape[:1]), most, reason).to(
-        scores.device
-    )
+    values = integers("lengths", values, "[batch]", scores.shape[:1])
+    return send(checked_lengths(values, most, reason), scores.device)
 
 
 def indices(name: str, values: Tensor, axes: str, used: Tensor, highest: Tensor | int) -> Tensor:

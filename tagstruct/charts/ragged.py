@@ -2,6 +2,9 @@
 
 The rows of all groups lie one after another. `counts[g]` is the size of group g, `starts[g]` its first
 row, and `owner[i]` the group of row i. Owners are sorted.
+
+To make a list whose length depends on values, the host must wait for a GPU. Of the functions here `expand`,
+`members` and `where` do that, once each.
 """
 
 from collections.abc import Sequence
@@ -17,14 +20,23 @@ def starts_of(counts: Tensor) -> Tensor:
 
 def group_starts(owner: Tensor, groups: int) -> Tensor:
     """`starts_of` the groups to which rows belong."""
-    return starts_of(torch.bincount(owner, minlength=groups))
+    return torch.searchsorted(owner.contiguous(), torch.arange(groups + 1, device=owner.device))
 
 
-def expand(counts: Tensor, first: Tensor | int = 0) -> tuple[Tensor, Tensor]:
-    """All pairs (g, first[g] + k) with k < counts[g]: counts [2, 0, 1] give [0, 0, 2] and [0, 1, 0]."""
-    owner = torch.repeat_interleave(counts)
+def counts_of(owner: Tensor, groups: int) -> Tensor:
+    """The size of each group. Here owners may come in any order."""
+    return owner.new_zeros(groups).index_add_(0, owner, torch.ones_like(owner))
+
+
+def expand(counts: Tensor, first: Tensor | int = 0, rows: int | None = None) -> tuple[Tensor, Tensor]:
+    """All pairs (g, first[g] + k) with k < counts[g]: counts [2, 0, 1] give [0, 0, 2] and [0, 1, 0].
+
+    A caller that knows the number of `rows` spares a wait.
+    """
+    rows = int(counts.sum()) if rows is None else rows
+    owner = torch.repeat_interleave(counts, output_size=rows)
     shift = first + counts - counts.cumsum(0)
-    return owner, shift.index_select(0, owner).add_(torch.arange(len(owner), device=counts.device))
+    return owner, shift.index_select(0, owner).add_(torch.arange(rows, device=counts.device))
 
 
 def members(groups: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
@@ -44,9 +56,11 @@ def log_sums(values: Tensor, owner: Tensor, groups: int) -> Tensor:
     return torch.zeros_like(top).index_add(0, owner, (values - top[owner]).exp()).log() + top
 
 
-def where(mask: Tensor) -> Tensor:
-    """The rows at which `mask` is not zero."""
-    return mask.nonzero().squeeze(1)
+def where(mask: Tensor, rows: int | None = None) -> Tensor:
+    """The rows at which `mask` is not zero. A caller that knows how many `rows` there are spares a wait."""
+    if rows is None or mask.is_cpu:
+        return mask.nonzero().squeeze(1)
+    return torch.repeat_interleave(mask.bool().long(), output_size=rows)
 
 
 def group_by_length(lengths: Sequence[int], numbers: Sequence[int], size: int) -> list[list[int]]:

@@ -7,10 +7,20 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
-from tagstruct.charts import DependencyCRF, Eisner, LinearChainCRF, SpanningTree, TreeCRF, devices
+from tagstruct.charts import (
+    DependencyCRF,
+    Eisner,
+    LinearChainCRF,
+    SpanningTree,
+    Spinal,
+    SpinalChart,
+    TreeCRF,
+    devices,
+)
 from tagstruct.errors import UserError
 
 from .cases import cases, log_prob, marginals
+from .test_spinal import backends, full_beam
 
 LENGTHS = [4, 2]
 kernels = cases(lambda case: case.backend == "numba" and case.device == "cpu")
@@ -135,4 +145,40 @@ def test_no_float64_on_a_device_that_lacks_it(case, monkeypatch):
     scores = case.scores(LENGTHS, labels=2, dtype=torch.float32)
     with Calls() as calls:
         use_everything(case, scores)
+    assert torch.float32 in calls.dtypes and torch.float64 not in calls.dtypes
+
+
+def spinal_results(chart, scores):
+    dist, chain = Spinal(chart, *scores), chart.beam.arc_mod == chart.beam.arc_head + 1
+    loss = dist.log_partition.square() + dist.max + dist.log_prob(chain, chain)
+    return loss.sum(), dist.argmax, dist.marginals
+
+
+def spinal_problem(backend):
+    chart, generator = SpinalChart(full_beam(3), backend=backend), torch.Generator().manual_seed(0)
+    return partial(spinal_results, chart), [torch.randn(size, generator=generator) for size in chart.sizes]
+
+
+@backends
+def test_the_spinal_chart_compiled_and_under_func_grad(backend):
+    function, scores = spinal_problem(backend)
+    expected = with_gradients(function, scores)
+    torch.testing.assert_close(with_gradients(compiled(function), scores), expected)
+    torch.testing.assert_close(torch.func.grad(lambda scores: function(scores)[0])(scores), expected[1])
+
+
+@backends
+def test_opcheck_of_a_forest(backend):
+    with Calls() as calls:
+        with_gradients(*spinal_problem(backend))
+    assert len(calls.ours) == 2
+    for operator, arguments in calls.ours.items():
+        arguments = tree_map_only(torch.Tensor, torch.detach, arguments)
+        assert set(torch.library.opcheck(operator, arguments).values()) == {"SUCCESS"}
+
+
+def test_no_float64_in_a_forest_on_a_device_that_lacks_it(monkeypatch):
+    monkeypatch.setattr(devices, "_WITHOUT_FLOAT64", {"cpu"})
+    with Calls() as calls:
+        with_gradients(*spinal_problem("tensor"))
     assert torch.float32 in calls.dtypes and torch.float64 not in calls.dtypes

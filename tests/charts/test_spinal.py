@@ -129,6 +129,17 @@ def test_agrees_with_enumeration(backend, single_root, seed):
     assert torch.cat(spinal.marginals).tolist() == pytest.approx(list(marginals.values()), abs=1e-9)
 
 
+@roots
+@pytest.mark.parametrize("keep", [0.0, 0.2, 0.6])
+def test_both_back_ends_keep_the_same_parts_and_every_one_is_used(single_root, keep):
+    beam = random_beam(random.Random(0), [6, 1, 4, 7], keep)
+    kernels, tensors = (SpinalChart(beam, single_root, backend) for backend in ("numba", "tensor"))
+    assert list(map(sorted, names(kernels))) == list(map(sorted, names(tensors)))
+    assert len(kernels.forest.rules) == len(tensors.forest.rules)
+    higher_order = Spinal(tensors, *map(torch.zeros, tensors.sizes)).marginals[3:]
+    assert torch.cat(higher_order).all()
+
+
 def full_beam(n):
     head, mod = torch.tensor([(h, m) for h in range(n + 1) for m in range(1, n + 1) if h != m]).T
     arcs, zero = torch.arange(len(head)), torch.zeros_like(head)

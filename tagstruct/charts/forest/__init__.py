@@ -10,23 +10,22 @@ its marginal, or under the maximum, whether the best derivation uses it. Both ar
 """
 
 from dataclasses import dataclass
-from types import ModuleType
-from typing import Any
 
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
 from tagstruct.charts import ragged
-from tagstruct.charts.forest import cpu, tensor
+from tagstruct.charts.forest.operators import Totals, forest_inside, forest_outside
 
 
 @dataclass(frozen=True)
 class Forest:
     """A batch of forests. A node's rules are adjacent, and come before the rules that use it.
 
-    `bounds` cuts the rules into runs. For the kernels no run uses the targets of another, so runs go to
-    different threads. For tensor code no run uses its own targets, so each is one batched step.
+    `bounds`, which is always on the host, cuts the rules into runs. For the kernels no run uses the targets
+    of another, so runs go to different threads. For tensor code no run uses its own targets, so each is one
+    batched step.
     """
 
     rules: Int[Tensor, "rule 4"]
@@ -38,33 +37,23 @@ class Forest:
 
     def log_partition(self, scores: Float[Tensor, " part"]) -> Float[Tensor, " batch"]:
         """The logsumexp over each goal's derivations. Its gradient is the parts' marginals."""
-        return _Total.apply(scores, self, False)
+        return _rounded(Totals.apply(*self._arguments(), scores, False)[0], scores)
 
     def max(self, scores: Float[Tensor, " part"]) -> Float[Tensor, " batch"]:
         """The score of each goal's best derivation. Its gradient marks the parts of one such derivation."""
-        return _Total.apply(scores, self, True)
+        return _rounded(Totals.apply(*self._arguments(), scores, True)[0], scores)
 
     def marginals(self, scores: Float[Tensor, " part"], maximum: bool) -> Float[Tensor, " part"]:
         """The gradient of `max` or of `log_partition`, without autograd."""
-        shares = self.inside(scores, maximum)[1]
-        return self.outside(shares, torch.ones_like(self.goals)).to(_wide(scores))
+        _, shares = self.inside(scores, maximum)
+        return _rounded(forest_outside(*self._arguments(), shares, torch.ones_like(self.goals)), scores)
 
-    def inside(self, scores: Tensor, maximum: bool) -> tuple[Tensor, Tensor]:
+    def inside(self, scores: Tensor, maximum: bool) -> list[Tensor]:
         """The value of every node and the share of every rule."""
-        values = scores.new_full((self.nodes,), -torch.inf, dtype=torch.float64)
-        values.index_copy_(0, self.leaves, scores.detach().double())
-        values[0] = 0.0
-        return values, self._passes.inside(self.rules, self.bounds, values, maximum)
+        return forest_inside(*self._arguments(), scores.detach(), maximum)
 
-    def outside(self, shares: Tensor, weights: Tensor) -> Float[Tensor, " part"]:
-        """How much of the goals' `weights` reaches each leaf."""
-        flow = shares.new_zeros(self.nodes).index_copy_(0, self.goals, weights.to(shares.dtype))
-        self._passes.outside(self.rules, self.bounds, shares, flow)
-        return flow.index_select(0, self.leaves)
-
-    @property
-    def _passes(self) -> ModuleType:
-        return cpu if self.backend == "numba" else tensor
+    def _arguments(self) -> tuple[str, Tensor, Tensor, Tensor, Tensor, int]:
+        return self.backend, self.rules, self.bounds, self.leaves, self.goals, self.nodes
 
 
 def choices(owner: Int[Tensor, " part"], groups: int, backend: str) -> Forest:
@@ -80,18 +69,5 @@ def choices(owner: Int[Tensor, " part"], groups: int, backend: str) -> Forest:
     return Forest(rules, bounds, leaves, goals, 1 + parts + groups, backend)
 
 
-def _wide(scores: Tensor) -> torch.dtype:
-    return torch.promote_types(scores.dtype, torch.float32)
-
-
-class _Total(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, scores: Tensor, forest: Forest, maximum: bool) -> Tensor:
-        values, context.shares = forest.inside(scores, maximum)
-        context.forest = forest
-        return values.index_select(0, forest.goals).to(_wide(scores))
-
-    @staticmethod
-    @torch.autograd.function.once_differentiable
-    def backward(context: Any, weights: Tensor) -> tuple[Tensor, None, None]:
-        return context.forest.outside(context.shares, weights), None, None
+def _rounded(values: Tensor, scores: Tensor) -> Tensor:
+    return values.to(torch.float64 if scores.dtype == torch.float64 else torch.float32)

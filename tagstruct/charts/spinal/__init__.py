@@ -42,18 +42,20 @@ _PARTS = "spine", "attachment", "fit", "sibling", "grandchild", "edge"
 class SpinalChart:
     """The derivations that a beam allows, and the higher-order parts that they use.
 
-    `siblings`, `grandchildren` and `edges` list the parts to score. Their order, and whether they include
-    parts that no derivation uses, depend on the back end.
+    `siblings`, `grandchildren` and `edges` list the parts to score, which are those that some derivation
+    uses. Their order depends on the back end.
 
     Args:
         single_root: Whether the root takes exactly one modifier, or any number.
         backend: "numba" or "tensor". By default "numba" on the CPU and "tensor" elsewhere.
     """
 
+    _backends = ("numba", "tensor")
+
     def __init__(self, beam: Beam, single_root: bool = True, backend: str | None = None) -> None:
         beam.check()
-        self.beam = beam
-        self.backend = backends.choose(backend, ("numba", "tensor"), beam.lengths.device)
+        self.beam, self._tokens, self._longest = beam, beam.tokens, beam.longest
+        self.backend = backends.choose(backend, self._backends, beam.lengths.device)
         build = backends.load(__name__, self.backend).build
         self.forest, self.siblings, self.grandchildren, self.edges = build(beam, single_root)
 
@@ -122,12 +124,12 @@ class Spinal:
     @lazy
     def argmax(self) -> Int[Tensor, "batch position"]:
         """The head of each word in the best derivation."""
-        beam = self.chart.beam
-        sentence, position = ragged.expand(beam.lengths + 1)
-        arcs = beam.fit_arc[self.argmax_parts[2] > 0]
-        heads = position.new_zeros((len(beam.lengths), 1 + max(beam.lengths.tolist(), default=0)))
-        mod = beam.arc_mod[arcs]
-        return heads.index_put_((sentence[mod], position[mod]), position[beam.arc_head[arcs]])
+        chart, beam = self.chart, self.chart.beam
+        sentence, position = ragged.expand(beam.lengths + 1, rows=chart._tokens)
+        head, mod = beam.arc_head[beam.fit_arc], beam.arc_mod[beam.fit_arc]
+        heads = position.new_zeros((len(beam.lengths), 1 + chart._longest))
+        chosen = position[head] * (self.argmax_parts[2] > 0)
+        return heads.index_put((sentence[mod], position[mod]), chosen, accumulate=True)
 
     def ranked(self) -> list[Iterator[tuple[float, list[int]]]]:
         """For each sentence, its derivations from the best down: the score, and the places of the parts

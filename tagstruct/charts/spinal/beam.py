@@ -1,6 +1,7 @@
 """What pruning leaves of a batch, and the higher-order parts that can be built from it."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -49,48 +50,72 @@ class Beam:
         """Each sentence's root token, followed by the number of tokens."""
         return ragged.starts_of(self.lengths + 1)
 
+    @property
+    def tokens(self) -> int:
+        return sum(self._lengths) + len(self._lengths)
+
+    @property
+    def longest(self) -> int:
+        return max(self._lengths, default=0)
+
+    @cached_property
+    def _lengths(self) -> list[int]:
+        return self.lengths.tolist()
+
+    def places(self) -> tuple[Tensor, Tensor]:
+        """Each token's sentence, and its position there."""
+        return ragged.expand(self.lengths + 1, rows=self.tokens)
+
     def work(self) -> Int[Tensor, " batch"]:
         """A rough bound on each sentence's rules: the pairs of items that can meet, times its length."""
-        on_spine = torch.bincount(self.attachment_spine, minlength=len(self.spine_token))
-        fits = torch.bincount(self.fit_arc, minlength=len(self.arc_head))
-        pairs = on_spine * (on_spine + torch.bincount(self.fit_spine, minlength=len(on_spine)))
+        on_spine = ragged.counts_of(self.attachment_spine, len(self.spine_token))
+        fits = ragged.counts_of(self.fit_arc, len(self.arc_head))
+        pairs = on_spine * (on_spine + ragged.counts_of(self.fit_spine, len(on_spine)))
         pairs.index_add_(0, self.attachment_spine, fits.index_select(0, self.attachment_arc))
-        sentence = ragged.expand(self.lengths + 1)[0][self.spine_token]
+        sentence = self.places()[0][self.spine_token]
         return torch.zeros_like(self.lengths).index_add_(0, sentence, pairs) * self.lengths
 
     def check(self) -> None:
         """Refuse a beam that breaks the rules above, so that no wrong index reaches a kernel."""
-
-        def require(condition: Tensor | bool, rule: str) -> None:
-            if not (condition if isinstance(condition, bool) else condition.all()):
-                raise UserError(f"In a beam, {rule}.")
-
+        columns = {field.name: getattr(self, field.name) for field in fields(self)}
         sizes: dict[str, int] = {}
-        for field in fields(self):
-            column, rows = getattr(self, field.name), field.name.split("_")[0]
-            require(
-                column.dim() == 1 and column.dtype == torch.int64, f"{field.name} must be an int64 vector"
-            )
-            require(
-                len(column) == sizes.setdefault(rows, len(column)), f"{field.name} needs {sizes[rows]} rows"
-            )
-        require(self.lengths >= 1, "lengths must be at least 1")
-        sentence, position = ragged.expand(self.lengths + 1)
-        sizes.update(token=len(sentence), head=len(sentence), mod=len(sentence), kind=3)
-        for field in fields(self):
-            column, size = getattr(self, field.name), sizes.get(field.name.partition("_")[2])
-            if size is not None and len(column):
+        for name, column in columns.items():
+            rows = name.split("_")[0]
+            _require(column.dim() == 1 and column.dtype == torch.int64, f"{name} must be an int64 vector")
+            _require(len(column) == sizes.setdefault(rows, len(column)), f"{name} needs {sizes[rows]} rows")
+        _require(min(self._lengths, default=1) >= 1, "lengths must be at least 1")
+
+        sizes.update(token=self.tokens, head=self.tokens, mod=self.tokens, kind=JOIN + 1)
+        conditions = {}
+        for name, column in columns.items():
+            if (size := sizes.get(name.partition("_")[2])) is not None and len(column):
                 low, high = column.aminmax()
-                require((low >= 0) & (high < size), f"{field.name} must be from 0 to {size - 1}")
+                conditions[f"{name} must be from 0 to {size - 1}"] = (low >= 0) & (high < size)
         for name in ("spine_token", "arc_head", "attachment_arc", "fit_arc"):
-            require(getattr(self, name).diff() >= 0, f"{name} must be sorted")
+            conditions[f"{name} must be sorted"] = columns[name].diff() >= 0
+        _require_all(conditions)
+
+        sentence, position = self.places()
         head, mod, token = self.arc_head, self.arc_mod, self.spine_token
-        require((sentence[head] == sentence[mod]) & (head != mod), "an arc joins two tokens of one sentence")
-        require(position[mod] > 0, "the root is never a modifier")
-        require(
-            token[self.attachment_spine] == head[self.attachment_arc], "an attachment is to its head's spine"
-        )
-        require(token[self.fit_spine] == mod[self.fit_arc], "a fit is a spine of its arc's modifier")
+        conditions = {
+            "an arc joins two tokens of one sentence": (sentence[head] == sentence[mod]) & (head != mod),
+            "the root is never a modifier": position[mod] > 0,
+            "an attachment is to its head's spine": token[self.attachment_spine] == head[self.attachment_arc],
+            "a fit is a spine of its arc's modifier": token[self.fit_spine] == mod[self.fit_arc],
+        }
+        _require_all(conditions)
+
+
+def _require(holds: bool, rule: str) -> None:
+    if not holds:
+        raise UserError(f"In a beam, {rule}.")
+
+
+def _require_all(conditions: dict[str, Tensor]) -> None:
+    """Each rule must hold in every row. They are read together, which takes one wait for a GPU."""
+    outcomes = torch.stack([condition.all() for condition in conditions.values()]).tolist()
+    for rule, holds in zip(conditions, outcomes, strict=True):
+        _require(holds, rule)
 
 
 class Siblings(NamedTuple):

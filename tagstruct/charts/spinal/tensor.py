@@ -1,14 +1,15 @@
 """The spinal chart's rules, each written as a join over the whole batch.
 
 Items get consecutive numbers, and every application that the beam allows is listed, whether or not its
-items can be derived. Sorting by width then puts the rules in an order in which they can be evaluated.
+items can be derived. A rule's step follows its width, which puts the rules in an order in which they can be
+evaluated. `rules.py` then drops those that are in no whole derivation.
 """
 
 import torch
 from torch import Tensor
 
 from tagstruct.charts.forest import Forest
-from tagstruct.charts.ragged import expand, group_starts, members, starts_of, where
+from tagstruct.charts.ragged import expand, group_starts, members
 from tagstruct.charts.spinal.beam import (
     JOIN,
     LEFT,
@@ -20,50 +21,15 @@ from tagstruct.charts.spinal.beam import (
     Grandchildren,
     Siblings,
 )
-
-
-class _Rules:
-    """Numbers the nodes and collects the rules."""
-
-    def __init__(self, device: torch.device) -> None:
-        self.device, self.nodes = device, 1
-        self.rules: list[Tensor] = []
-
-    def new(self, count: int) -> Tensor:
-        self.nodes += count
-        return torch.arange(self.nodes - count, self.nodes, device=self.device)
-
-    def new_rows(self, sizes: Tensor) -> Tensor:
-        """The first node of each row of new nodes."""
-        starts = self.nodes + starts_of(sizes)
-        self.nodes = int(starts[-1])
-        return starts[:-1]
-
-    def new_parts(self, *columns: Tensor) -> tuple[list[Tensor], Tensor, Tensor]:
-        """A leaf for each distinct row of `columns`: those rows, their leaves, and the leaf of each row."""
-        key = torch.zeros_like(columns[0])
-        for column in columns:
-            values, rank = column.unique(return_inverse=True)
-            key = key * len(values) + rank
-        keys, part = key.unique(return_inverse=True)
-        leaves = self.new(len(keys))
-        return [torch.empty_like(keys).scatter_(0, part, column) for column in columns], leaves, leaves[part]
-
-    def add(self, step: Tensor, target: Tensor, *sources: Tensor) -> None:
-        padding = [torch.zeros_like(target)] * (3 - len(sources))
-        self.rules.append(torch.stack([step, target, *sources, *padding], 1))
-
-    def forest(self, leaves: list[Tensor], goals: Tensor) -> Forest:
-        rules = torch.cat(self.rules)
-        rules = rules[(rules[:, 0] * self.nodes + rules[:, 1]).argsort(stable=True)]
-        bounds = starts_of(rules[:, 0].unique_consecutive(return_counts=True)[1])
-        return Forest(rules[:, 1:].int(), bounds.cpu(), torch.cat(leaves), goals, self.nodes, "tensor")
+from tagstruct.charts.spinal.rules import EDGE, GRANDCHILD, SIBLING, Rules
 
 
 def build(beam: Beam, single_root: bool) -> tuple[Forest, Siblings, Grandchildren, Edges]:
     """The forest of a beam, and its higher-order parts. The module above gives the recurrences."""
-    chart = _Rules(beam.lengths.device)
-    sentence, position = expand(beam.lengths + 1)
+    # Each width has three steps: incomplete items, complete ones, and then befores and halves.
+    chart = Rules(beam, steps=3 * beam.longest + 1)
+    spine, attachment, fit = chart.spine, chart.attachment, chart.fit
+    sentence, position = beam.places()
     length = beam.lengths[sentence]
 
     # By attachment: its arc, head h, modifier m, direction d, and the words from m to the sentence's end.
@@ -81,7 +47,6 @@ def build(beam: Beam, single_root: bool) -> tuple[Forest, Siblings, Grandchildre
     def none(like: Tensor) -> Tensor:
         return torch.full_like(like, NONE)
 
-    spine, attachment, fit = (chart.new(len(rows)) for rows in (beam.spine_token, arc, beam.fit_arc))
     complete = chart.new_rows(room)  # complete[a, e] is node complete[a] + |e - m|.
     before = chart.new_rows(width)  # before[a, r] is node before[a] + |r - h|.
 
@@ -92,14 +57,12 @@ def build(beam: Beam, single_root: bool) -> tuple[Forest, Siblings, Grandchildre
     follows &= torch.where(in_copy, kind[a] != SISTER, kind[a] != JOIN)
     if single_root:
         follows &= position[h[a]] > 0
-    a, previous = a[follows], previous[follows]
-    pair, reach = expand(width[a] - width[previous])
-    a, previous, first = a[pair], previous[pair], where(kind != JOIN)
-    source = torch.cat([torch.zeros_like(first), complete[previous] + reach])
+    pair, reach = expand((width[a] - width[previous]) * follows)
+    a, previous, first = a[pair], previous[pair], torch.arange(len(arc), device=arc.device)
+    source = torch.cat([chart.underivable.where(kind == JOIN, 0), complete[previous] + reach])
     reach = torch.cat([torch.zeros_like(first), width[previous] + reach])
     a, previous = torch.cat([first, a]), torch.cat([none(first), arc[previous]])
-    siblings, sibling_leaves, sibling = chart.new_parts(arc[a], previous)
-    chart.add(3 * reach + 3, before[a] + reach, source, sibling, attachment[a])
+    chart.add(3 * reach, before[a] + reach, source, chart.part(SIBLING, arc[a], previous), attachment[a])
 
     # half[f, side, e] <- complete[c, e] + grandchild(f, c) + edge(f, e), and half[f, side, m] needs no c.
     # Halves are numbered 2f + side. One that faces the head stops short of it.
@@ -115,26 +78,26 @@ def build(beam: Beam, single_root: bool) -> tuple[Forest, Siblings, Grandchildre
     source = torch.cat([torch.zeros_like(halves), complete[c] + reach])
     reach = torch.cat([torch.zeros_like(halves), width[c] + reach])
     g, c = torch.cat([halves, g]), torch.cat([none(halves), arc[c]])
-    grandchildren, grandchild_leaves, grandchild = chart.new_parts(half_arc[g], c, side[g])
-    edges, edge_leaves, edge = chart.new_parts(half_arc[g], mod[g] + (2 * side[g] - 1) * reach, side[g])
-    chart.add(3 * reach + 3, half[g] + reach, source, grandchild, edge)
+    grandchild = chart.part(GRANDCHILD, half_arc[g], c, side[g])
+    edge = chart.part(EDGE, half_arc[g], mod[g] + (2 * side[g] - 1) * reach, side[g])
+    chart.add(3 * reach, half[g] + reach, source, grandchild, edge)
 
     # incomplete[a, f] <- before[a, r] + half[f, inner side, r + d] + fit(f)
     a, f = members(arc, group_starts(beam.fit_arc, len(beam.arc_head)))
     incomplete = chart.new(len(a))
     inner, outer = (half[2 * f + torch.where(d[a] > 0, *sides)] for sides in ((LEFT, RIGHT), (RIGHT, LEFT)))
-    i, reach = expand(width[a])
+    incomplete_rules, complete_rules = torch.stack([width[a].sum(), room[a].sum()]).tolist()  # One wait.
+    i, reach = expand(width[a], rows=incomplete_rules)
     w = width[a[i]]
-    chart.add(3 * w + 1, incomplete[i], before[a[i]] + reach, inner[i] + w - 1 - reach, fit[f[i]])
+    chart.add(3 * w - 2, incomplete[i], before[a[i]] + reach, inner[i] + w - 1 - reach, fit[f[i]])
 
     # complete[a, e] <- incomplete[a, f] + half[f, outer side, e] + spine(f)
-    i, reach = expand(room[a])
-    step = 3 * (width[a[i]] + reach) + 2
+    i, reach = expand(room[a], rows=complete_rules)
+    step = 3 * (width[a[i]] + reach) - 1
     chart.add(step, complete[a[i]] + reach, incomplete[i], outer[i] + reach, spine[beam.fit_spine[f[i]]])
 
     # goal <- complete[a, n], for a on the root
-    goals, a = chart.new(len(beam.lengths)), where(position[h] == 0)
-    chart.add(3 * length[h[a]] + 3, goals[sentence[h[a]]], complete[a] + room[a] - 1)
-
-    forest = chart.forest([spine, attachment, fit, sibling_leaves, grandchild_leaves, edge_leaves], goals)
-    return forest, Siblings(*siblings), Grandchildren(*grandchildren), Edges(*edges)
+    goals = chart.new(len(beam.lengths))
+    source = torch.where(position[h] == 0, complete + room - 1, chart.underivable)
+    chart.add(3 * length[h], goals[sentence[h]], source)
+    return chart.forest(goals)
