@@ -20,7 +20,7 @@ cache: default    # where finished stages and checkpoints go: a folder, or null 
 seed: 0
 threads: null     # null: all cores
 device: cpu
-backend: null     # numba or tensor; null follows the device
+backend: null     # numba, tensor or triton; null follows the device
 tags: predicted   # or given
 pretrained: FacebookAI/xlm-roberta-base  # what encoder.name is by default; a recipe may name another
 data:

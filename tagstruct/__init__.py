@@ -30,7 +30,7 @@ def load(
     Args:
         scorer: Your scorer's class.
         classes: The classes of your components, and of your scorers if there are several.
-        backend: Where the charts run: `numba` on the CPU, or `tensor` on `device`.
+        backend: Where the charts run: `numba` on the CPU, or `tensor` or `triton` on `device`.
     """
     from tagstruct.models import storage
     from tagstruct.models.parser import Parser

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from tagstruct import charts
-from tagstruct.charts import ragged
+from tagstruct.charts import backends, ragged
 from tagstruct.components.reading import Picks, read_analyses
 from tagstruct.components.spines import surviving_spines
 from tagstruct.components.stage import Stage
@@ -58,12 +58,13 @@ class ArcPruner(Stage):
         tokens = batch.tokens
         may_head = tokens.position <= 1  # The root and the first word.
         has_a_phrase = self.inventory.heights[spines.value] > 0
-        may_head[spines.token[has_a_phrase]] = True
+        may_head.index_add_(0, spines.token, has_a_phrase)  # The sum of booleans is their `or`.
         heads, words = ragged.where(may_head), batch.words()
         heads_of_sentence = ragged.group_starts(tokens.sentence[heads], len(tokens.lengths))
         word, row = ragged.members(tokens.sentence[words], heads_of_sentence)
         head, mod = heads.index_select(0, row), words.index_select(0, word)
-        distinct = ragged.where(head != mod)
+        words_that_may_head = len(heads) - len(tokens.lengths)
+        distinct = ragged.where(head != mod, rows=len(head) - words_that_may_head)
         return head.index_select(0, distinct), mod.index_select(0, distinct)
 
     def rescue(self, batch: Batch, request: Request) -> Batch:
@@ -95,11 +96,13 @@ class ArcPruner(Stage):
 
 def tree_total(stage: Stage, tokens: Tokens, arcs: Candidates, scores: Tensor, maximum: bool) -> Tensor:
     """Run a dense chart, `[sentence, head, mod]`, in which only `arcs` are possible."""
-    size, formalism = int(tokens.lengths.max()) + 1, stage.setup.formalism
+    lengths, formalism = tokens.lengths.cpu(), stage.setup.formalism
+    size = int(lengths.max()) + 1
     # An arc's cell is its place in that chart when flattened. The root is head 0.
     cell_under_root = tokens.sentence * size * size + tokens.position
     cell = cell_under_root.index_select(0, arcs.token).add_(arcs.head, alpha=size)
     dense = scores.new_full((len(tokens.lengths) * size * size,), -torch.inf).scatter(0, cell, scores)
     chart = charts.Eisner if formalism.projective or formalism.lifts else charts.SpanningTree
-    trees = chart(dense.view(-1, size, size), tokens.lengths, formalism.single_root, stage.backend)
+    backend = backends.or_tensor(stage.backend, chart._backends)
+    trees = chart(dense.view(-1, size, size), lengths, formalism.single_root, backend)
     return trees.max if maximum else trees.log_partition

@@ -128,10 +128,10 @@ class FinalStage(Stage):
 
     def picks(self, problem: Problem, used: Tensor) -> Picks:
         """The heads and labels of the `used` parts. Every word has the first spine and level 0."""
-        arcs = problem.candidates.where(problem.by_type(used)["label"])
+        arcs, is_used = problem.candidates, problem.by_type(used)["label"].long()
         zero = torch.zeros_like(problem.batch.tokens.position)
-        head = zero.index_copy(0, arcs.token, arcs.head)
-        label = zero.index_copy(0, arcs.token, arcs.value)
+        head = zero.index_add(0, arcs.token, arcs.head * is_used)
+        label = zero.index_add(0, arcs.token, arcs.value * is_used)
         return Picks(zero + FIRST_SPINE, head, label, zero)
 
     def confidence(self, problem: Problem, marginals: Tensor, heads: Tensor) -> Tensor:

@@ -31,7 +31,7 @@ class FirstOrderParser(FinalStage):
 
     def survivors(self, batch: Batch, pruning: Pruning) -> Problem:
         tokens = batch.tokens
-        kept = LabelledArcs(tokens, batch.candidates["labels"].within(pruning.labels, len(tokens)))
+        kept = LabelledArcs(tokens, batch.within("labels", pruning.labels))
         labelling = choices(kept.arc, len(kept.arcs.token), self.backend)
 
         def chart(scores: Table, maximum: bool) -> Tensor:

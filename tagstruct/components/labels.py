@@ -71,8 +71,7 @@ class Labeller(Classifier):
             "span": spans(batch.tokens, head, mod).index_select(0, arc),
             "label": label,
         }
-        _, group = arc.unique_consecutive(return_inverse=True)  # An arc with no option has no group.
-        return self.choose(batch, options, group, part, training)
+        return self.choose(batch, options, arc, part, training, group_count=len(mod))
 
     def _allowed(self, batch: Batch, pruning: Pruning, training: bool) -> Tensor:
         """`[token, end, label]`: whether the token may be at that end of an arc with that label."""

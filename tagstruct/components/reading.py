@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
 from tagstruct.components.tagger import tag_names
@@ -28,14 +29,16 @@ class Picks(NamedTuple):
 
 def read_analyses(setup: Setup, batch: Batch, picks: Picks) -> list[Analysis | None]:
     inventory = setup.inventory
+    columns = torch.stack([*picks, inventory.kinds[picks.label]])
+    spine_row, head_row, label_row, level_row, kind_row = columns.tolist()  # One wait for a GPU.
     rows = zip(
         batch.sentences,
         tag_names(inventory, batch),
-        batch.by_sentence([inventory.spines[spine] for spine in picks.spine.tolist()]),
-        batch.by_sentence(picks.head.tolist()),
-        batch.by_sentence(picks.level.tolist()),
-        batch.by_sentence([_KINDS[kind] for kind in inventory.kinds[picks.label].tolist()]),
-        batch.by_sentence(picks.label.tolist()),
+        batch.by_sentence([inventory.spines[spine] for spine in spine_row]),
+        batch.by_sentence(head_row),
+        batch.by_sentence(level_row),
+        batch.by_sentence([_KINDS[kind] for kind in kind_row]),
+        batch.by_sentence(label_row),
         strict=True,
     )
     analyses: list[Analysis | None] = []

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from tagstruct.charts import ragged
+from tagstruct.charts import backends
 from tagstruct.charts.spinal import Spinal, SpinalChart
 from tagstruct.charts.spinal.beam import LEFT
 from tagstruct.components.final import FinalStage
@@ -62,9 +62,10 @@ class SecondOrderParser(FinalStage):
 
     def survivors(self, batch: Batch, pruning: Pruning) -> SpinalProblem:
         tokens, spines = batch.tokens, surviving_spines(batch, pruning, training=False)
-        labels = batch.candidates["labels"]
+        labels = batch.within("labels", pruning.labels)
         arcs, beam = affordable_beam(self.inventory, tokens, labels, spines, pruning.labels)
-        spinal = SpinalChart(beam, self.setup.formalism.single_root, self.backend)
+        backend = backends.or_tensor(self.backend, SpinalChart._backends)
+        spinal = SpinalChart(beam, self.setup.formalism.single_root, backend)
 
         def derivations(scores: Table) -> Spinal:
             """The chart has no parts for arcs and labels, so each fit carries those of its arc."""
@@ -91,9 +92,10 @@ class SecondOrderParser(FinalStage):
     def picks(self, problem: Problem, used: Tensor) -> Picks:
         assert isinstance(problem, SpinalProblem)
         picks, beam, by_type = super().picks(problem, used), problem.spinal.beam, problem.by_type(used)
-        spines, attachments = ragged.where(by_type["spine"]), ragged.where(by_type["attachment"])
-        picks.spine[beam.spine_token[spines]] = problem.parts["spine"]["spine"][spines]
-        picks.level[problem.parts["attachment"]["mod"][attachments]] = beam.attachment_level[attachments]
+        spines = problem.parts["spine"]["spine"] * by_type["spine"].long()
+        picks.spine.scatter_reduce_(0, beam.spine_token, spines, "amax")
+        levels = beam.attachment_level * by_type["attachment"].long()
+        picks.level.index_add_(0, problem.parts["attachment"]["mod"], levels)
         return picks
 
     def agreement(self, problem: Problem) -> dict[str, Tensor]:

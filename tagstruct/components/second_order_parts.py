@@ -32,8 +32,11 @@ _MOST_WORK = 10_000_000  # For one sentence, by the measure of `Beam.work`.
 def affordable_beam(
     inventory: Inventory, tokens: Tokens, labels: Candidates, spines: Candidates, threshold: Threshold
 ) -> tuple[LabelledArcs, Beam]:
-    """Flat marginals in a long sentence would make a huge chart, so its cap is lowered until they do not."""
-    labels, cap = labels.within(threshold, len(tokens)), threshold.cap
+    """Flat marginals in a long sentence would make a huge chart, so its cap is lowered until they do not.
+
+    The `labels` are within `threshold` already.
+    """
+    cap = threshold.cap
     while True:
         arcs = LabelledArcs(tokens, labels)
         beam = _beam(inventory, tokens, arcs, spines, threshold.alpha)

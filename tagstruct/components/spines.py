@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from tagstruct.charts.devices import send
 from tagstruct.components.stage import WordClassifier, options_by_key
 from tagstruct.components.tagger import best_tags, right_and_guessed_tags
 from tagstruct.features.parts import TOKEN, Table
@@ -52,7 +53,7 @@ class SpineRanker(WordClassifier):
 
     def columns(self, batch: Batch, candidates: Candidates) -> Table:
         best = candidates.best(len(batch.tokens))
-        return {"spine": best.int(), "top": self.inventory.symbols["spine"]["top"].to(best.device)[best]}
+        return {"spine": best.int(), "top": send(self.inventory.symbols["spine"]["top"], best.device)[best]}
 
 
 def surviving_spines(batch: Batch, pruning: Pruning, training: bool) -> Candidates:
@@ -63,5 +64,5 @@ def surviving_spines(batch: Batch, pruning: Pruning, training: bool) -> Candidat
     size = len(batch.tokens)
     if "spines" not in batch.candidates:
         return Candidates.one_each(torch.where(batch.tokens.position > 0, FIRST_SPINE, ROOT_SPINE))
-    spines = batch.candidates["spines"].within(pruning.spines, size)
+    spines = batch.within("spines", pruning.spines)
     return spines.including(Candidates.one_each(batch.gold["spine"]), size) if training else spines

@@ -10,7 +10,7 @@ from tagstruct.charts import ragged
 from tagstruct.charts.forest import choices
 from tagstruct.features.parts import Table
 from tagstruct.pipeline.batch import Batch
-from tagstruct.pipeline.candidates import ONLY_THE_BEST, Candidates, Pruning
+from tagstruct.pipeline.candidates import ONLY_THE_BEST, Candidates, Pruning, Threshold
 from tagstruct.pipeline.component import Component, Request, Setup
 from tagstruct.pipeline.inventory import Inventory
 from tagstruct.pipeline.problem import Problem
@@ -49,11 +49,12 @@ class Stage(Component):
         # A choice may rest on an earlier one, as a label on its arc. Their probabilities multiply.
         scored = problem.candidates._replace(score=marginals.log_() + problem.candidates.score)
         threshold = request.pruning.thresholds.get(self.decides, ONLY_THE_BEST)
-        return self.leave(batch, scored.within(threshold, len(batch.tokens)))
+        return self.leave(batch, scored.within(threshold, len(batch.tokens)), threshold)
 
-    def leave(self, batch: Batch, candidates: Candidates) -> Batch:
+    def leave(self, batch: Batch, candidates: Candidates, within: Threshold | None = None) -> Batch:
         """The batch as the next component sees it."""
-        return batch.with_candidates(self.decides, candidates).with_columns(self.columns(batch, candidates))
+        columns = self.columns(batch, candidates)
+        return batch.with_candidates(self.decides, candidates, within).with_columns(columns)
 
 
 class Classifier(Stage):
@@ -63,11 +64,21 @@ class Classifier(Stage):
         raise NotImplementedError
 
     def choose(
-        self, batch: Batch, options: Candidates, group: Tensor, part: Table, training: bool
+        self,
+        batch: Batch,
+        options: Candidates,
+        group: Tensor,
+        part: Table,
+        training: bool,
+        group_count: int | None = None,
     ) -> Problem:
-        """The problem of picking one of the `options` in each group. `group` numbers them, and is sorted."""
+        """The problem of picking one of the `options` in each group. `group` numbers them, and is sorted.
+
+        A group may be empty. A caller that knows the `group_count` spares a wait for a GPU.
+        """
         (name,) = self.roles
-        group_count = int(group[-1]) + 1 if len(group) else 0
+        if group_count is None:
+            group_count = int(group[-1]) + 1 if len(group) else 0
         forest = choices(group, group_count, self.backend)
 
         def chart(scores: Table, maximum: bool) -> Tensor:
@@ -96,11 +107,14 @@ class WordClassifier(Classifier):
             options = options.including(self.gold(batch), len(batch.tokens))
         (name,) = self.roles
         part = {"token": options.token, name: options.value}
-        return self.choose(batch, options, options.token, part, training)
+        return self.choose(batch, options, options.token, part, training, len(batch.tokens))
 
 
 def options_by_key(allowed: Tensor, keys: Tensor) -> Candidates:
     """For each token, the symbols that are `allowed` in the row of its key."""
+    if not keys.is_cpu:  # This looks at more cells, but waits for a GPU once.
+        token, symbol = allowed.index_select(0, keys).nonzero().T.contiguous()
+        return Candidates.of(token, value=symbol)
     distinct_keys, key_of_token = keys.unique(return_inverse=True)
     key_of_symbol, symbol = allowed.index_select(0, distinct_keys).nonzero().T
     token, row = ragged.members(key_of_token, ragged.group_starts(key_of_symbol, len(distinct_keys)))

@@ -131,7 +131,8 @@ def tag_columns(inventory: Inventory, batch: Batch, tags: Candidates) -> Table:
 def rivals(candidates: Candidates, chosen: Tensor, missing: int) -> Tensor:
     """For each token, its best candidate but the `chosen` one, if that is likely enough."""
     is_rival = (candidates.value != chosen[candidates.token]) & (candidates.score > _DOUBT)
-    return candidates.where(is_rival).best(len(chosen), missing)
+    only_rivals = candidates._replace(score=candidates.score.where(is_rival, -torch.inf))
+    return only_rivals.best(len(chosen), missing)
 
 
 def tag_names(inventory: Inventory, batch: Batch) -> Sequence[Sequence[str]]:

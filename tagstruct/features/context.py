@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from tagstruct.charts.devices import send
 from tagstruct.features.hashing import hash_texts
 from tagstruct.features.parts import Table, Tokens
 
@@ -24,8 +25,8 @@ def context(tokens: Tokens) -> Table:
     verbs_left = (verbs_so_far - is_verb.long()).clamp(max=_MOST_VERBS)
     verbs_right = (verbs_so_far[last_word] - verbs_so_far).clamp(max=_MOST_VERBS)
 
-    opens = torch.isin(columns["word"], _OPENING.to(is_verb.device)).int()
-    closes = torch.isin(columns["word"], _CLOSING.to(is_verb.device)).int()
+    opens = torch.isin(columns["word"], send(_OPENING, is_verb.device)).int()
+    closes = torch.isin(columns["word"], send(_CLOSING, is_verb.device)).int()
     return {
         "verb_before": columns["tag"][verb_before],
         "verb_word_before": columns["word"][verb_before],

@@ -10,6 +10,7 @@ from itertools import repeat
 import numpy as np
 import torch
 
+from tagstruct.charts.devices import send
 from tagstruct.features.hashing import hash_text
 from tagstruct.features.parts import Tokens
 from tagstruct.treebank import Sentence, canonical_words
@@ -92,8 +93,9 @@ class Lexicon:
             columns = (self._column(sentence, name) for name in names)
             rows += self._root, *map(self._row, canonical_words(sentence.words), *columns)
         table = np.frombuffer(b"".join(rows), np.int32).reshape(-1, len(ATTRIBUTES)).T.copy()
-        lengths = torch.tensor([len(sentence.words) for sentence in sentences], device=device)
-        return Tokens.of(lengths, dict(zip(ATTRIBUTES, torch.from_numpy(table).to(device), strict=True)))
+        lengths = send(torch.tensor([len(sentence.words) for sentence in sentences], device="cpu"), device)
+        columns_by_name = dict(zip(ATTRIBUTES, send(torch.from_numpy(table), device), strict=True))
+        return Tokens.of(lengths, columns_by_name)
 
     def _column(self, sentence: Sentence, name: str) -> Iterable[str | None]:
         """A column that training lacked is ignored, and one that the sentence lacks is empty."""

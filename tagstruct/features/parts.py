@@ -30,7 +30,7 @@ class Tokens:
 
     @staticmethod
     def of(lengths: Tensor, columns: Table) -> "Tokens":
-        sentence, position = ragged.expand(lengths + 1)
+        sentence, position = ragged.expand(lengths + 1, rows=next(map(len, columns.values()), None))
         return Tokens(lengths, columns, sentence, position, lengths.index_select(0, sentence))
 
     def __len__(self) -> int:

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from tagstruct.charts.devices import send
 from tagstruct.features.parts import Table, Tokens
 
 _BINS = torch.tensor([0, 1, 2, 3, 4, 5, 5, 6, 6, 6, 6, *[7] * 10, 8])  # The bin of each length, up to 21.
@@ -27,7 +28,7 @@ def spans(tokens: Tokens, start: Tensor, end: Tensor, rightward: Tensor | None =
     A row's number has the attributes as its digits, in the order and with the bases of `_SIZES`.
     """
     low, high = torch.minimum(start, end), torch.maximum(start, end)
-    length = _BINS.to(start.device).index_select(0, (high - low).clamp_(max=len(_BINS) - 1))
+    length = send(_BINS, start.device).index_select(0, (high - low).clamp_(max=len(_BINS) - 1))
     direction = end > start if rightward is None else rightward
     row = length.add_(direction, alpha=_SIZES["length"])
     for name, count in zip(_COUNTED, _counts_between(tokens, low, high), strict=True):
@@ -43,7 +44,7 @@ def _counts_between(tokens: Tokens, low: Tensor, high: Tensor) -> list[Tensor]:
     There is a pair for every possible arc, so the three sums share one integer, and are looked up at once.
     """
     shifts = [_COUNT_BITS * number for number in range(len(_COUNTED))]
-    of_class = torch.tensor([0, *(1 << shift for shift in shifts)], device=low.device)
+    of_class = send(torch.tensor([0, *(1 << shift for shift in shifts)], device="cpu"), low.device)
     of_token = of_class[tokens.columns["class"]]
     through = of_token.cumsum(0)
     between = ((through - of_token).index_select(0, high) - through.index_select(0, low)).clamp_(min=0)

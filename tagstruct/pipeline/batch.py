@@ -10,7 +10,7 @@ from torch import Tensor
 from tagstruct.charts import ragged
 from tagstruct.features.parts import Table, Tokens
 from tagstruct.pipeline.analysis import COLUMNS, Analysis
-from tagstruct.pipeline.candidates import Candidates
+from tagstruct.pipeline.candidates import Candidates, Threshold
 from tagstruct.treebank import Sentence
 
 ANALYSES = "analyses"
@@ -27,6 +27,7 @@ class Batch:
         candidates: What is left of the `tags`, `spines`, `arcs` and `labels`, as far as they are known.
         annotations: By name, a Python value for each sentence.
         vectors: After an encoder, a row for each token.
+        thresholds: For some of the candidates, a threshold that they are known to be within.
     """
 
     sentences: Sequence[Sentence]
@@ -35,13 +36,21 @@ class Batch:
     candidates: Mapping[str, Candidates] = field(default_factory=dict)
     annotations: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     vectors: Tensor | None = None
+    thresholds: Mapping[str, Threshold | None] = field(default_factory=dict)
 
     def with_columns(self, columns: Table) -> "Batch":
         """Each column has an integer for every token, and templates can name it as an attribute."""
         return replace(self, tokens=self.tokens.with_columns(columns))
 
-    def with_candidates(self, name: str, candidates: Candidates) -> "Batch":
-        return replace(self, candidates={**self.candidates, name: candidates})
+    def with_candidates(self, name: str, candidates: Candidates, within: Threshold | None = None) -> "Batch":
+        thresholds = {**self.thresholds, name: within}
+        return replace(self, candidates={**self.candidates, name: candidates}, thresholds=thresholds)
+
+    def within(self, name: str, threshold: Threshold) -> Candidates:
+        """Those of these candidates that a threshold keeps. In parsing, it has usually cut them already."""
+        candidates = self.candidates[name]
+        is_cut = self.thresholds.get(name) == threshold
+        return candidates if is_cut else candidates.within(threshold, len(self.tokens))
 
     def with_annotation(self, name: str, values: Sequence[Any]) -> "Batch":
         return replace(self, annotations={**self.annotations, name: values})
@@ -81,7 +90,7 @@ class Batch:
 
     def words(self) -> Tensor:
         """Every token but the roots."""
-        return ragged.where(self.tokens.position)
+        return ragged.where(self.tokens.position, rows=len(self.tokens) - len(self.sentences))
 
     def by_sentence(self, values: Sequence[Any]) -> list[tuple[Any, ...]]:
         """From a value for each token to a tuple for each sentence, without its root's."""

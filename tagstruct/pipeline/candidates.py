@@ -10,6 +10,8 @@ from torch import Tensor
 from tagstruct.charts import ragged
 from tagstruct.features import Tokens
 
+_NO_VALUE = 2**31 - 1
+
 
 class Threshold(NamedTuple):
     """Keep a word's candidates within a factor `alpha` of its best one, and at most `cap` of them."""
@@ -93,18 +95,22 @@ class Candidates(NamedTuple):
         """0 for each token's best candidate, 1 for the next, and so on."""
         by_score = self.score.argsort(descending=True, stable=True)
         by_token_then_score = by_score[self.token[by_score].argsort(stable=True)]
-        _, rank = ragged.expand(torch.bincount(self.token, minlength=tokens))
+        first_of_token = ragged.group_starts(self.token, tokens).index_select(0, self.token)
+        rank = torch.arange(len(self.token), device=self.token.device) - first_of_token
         return torch.empty_like(rank).scatter_(0, by_token_then_score, rank)
 
     def best(self, tokens: int, missing: int = 0) -> Tensor:
         """The value of each token's best candidate, or `missing`. A tie goes to the lower value."""
-        top = self.where(self.shortfall(tokens) == 0)
-        values = self.value.new_full((tokens,), missing)
-        return values.scatter_reduce_(0, top.token, top.value, "amin", include_self=False)
+        offered = self.value.where(self.shortfall(tokens) == 0, _NO_VALUE)
+        values = self.value.new_full((tokens,), _NO_VALUE).scatter_reduce_(0, self.token, offered, "amin")
+        return values.masked_fill_(values == _NO_VALUE, missing)
 
     def within(self, threshold: Threshold, tokens: int) -> "Candidates":
-        kept = self.where(self.shortfall(tokens) >= math.log(threshold.alpha))
+        near_the_best = self.shortfall(tokens) >= math.log(threshold.alpha)
+        if not self.token.is_cpu:  # On a GPU a sort is cheap, and each `where` is a wait.
+            return self.where(near_the_best & (self.ranks(tokens) < threshold.cap))
         # Ranking needs a sort, so only the tokens that are over the cap get one.
+        kept = self.where(near_the_best)
         crowded = ragged.where(torch.bincount(kept.token, minlength=tokens)[kept.token] > threshold.cap)
         if not len(crowded):
             return kept
@@ -121,7 +127,7 @@ class Candidates(NamedTuple):
 
     def including(self, gold: "Candidates", tokens: int) -> "Candidates":
         """These candidates and the gold ones. Those that were pruned score like their token's worst."""
-        found = torch.bincount(self.token[self.matches(gold, tokens)], minlength=tokens)
+        found = self.token.new_zeros(tokens).index_add_(0, self.token, self.matches(gold, tokens).long())
         lost = gold.where(found[gold.token] == 0)
         if not len(lost.token):
             return self

@@ -115,7 +115,7 @@ class Pipeline:
         """
         if backend is None and self.has_networks:
             backend = "numba"
-        self.device, self.backend = device, backends.choose(backend, ("numba", "tensor"), device)
+        self.device, self.backend = device, backends.choose(backend, backends.NAMES, device)
         self.chart_device = CPU if self.backend == "numba" else device
         self.inventory.to(self.chart_device)
         for component in self.components.values():

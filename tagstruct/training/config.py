@@ -137,7 +137,7 @@ def checked(composed: DictConfig) -> Config:
     )
     require("pruner.widen", lambda factor: factor >= 1, "at least 1")
     require("tags", ("predicted", "given").__contains__, "predicted or given")
-    require("backend", (None, "numba", "tensor").__contains__, "numba or tensor")
+    require("backend", (None, "numba", "tensor", "triton").__contains__, "numba, tensor or triton")
     require("output", bool, "a folder")
     if config.model.components is None:  # The user's own model file may rely on its name for these.
         ours = {path.stem: path for path in sorted((CONF / "model").glob("*.yaml"))}
