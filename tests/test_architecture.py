@@ -7,7 +7,7 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "tagstruct"
 LAYERS = [
-    {"__main__", "train"},
+    {"__main__", "train", "for_spacy"},
     {"__init__", "cli"},
     {"report"},
     {"training"},
@@ -47,6 +47,7 @@ def test_imports_point_down():
     ("libraries", "users"),
     [
         ({"hydra", "omegaconf", "wandb"}, {"training"}),
+        ({"spacy"}, {"for_spacy"}),
         ({"unittest"}, set()),
         ({"nltk"}, set(DEPTH) - {"charts", *LAYERS[-1]}),
     ],

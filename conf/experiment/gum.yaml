@@ -3,7 +3,5 @@
 defaults:
   - override /data: gum
 
-# A large treebank needs fewer folds and passes, and takes larger steps.
-tagger: {folds: 2, batch_tokens: 1200}
-pruner: {folds: 3, batch_tokens: 1200, floor: 1e-3}
-model: {passes: 2, batch_tokens: 400}
+pretrained: FacebookAI/roberta-base
+pruner: {floor: 1e-3}  # to save time and memory on a large treebank

@@ -55,7 +55,7 @@ class Network(Scorer):
         self.project = Dense(schema.vector_size, sum(self.widths.values()))
 
     def forward(self, batch: Batch, parts: Parts) -> Mapping[str, Tensor]:
-        projections: dict[str, Table] = {name: {} for name in self.networks}
+        projections: dict[str, dict[str, Tensor]] = {name: {} for name in self.networks}
         blocks = self.project(batch.vectors).split(list(self.widths.values()), 1)
         for (name, role), block in zip(self.widths, blocks, strict=True):
             projections[name][role] = block

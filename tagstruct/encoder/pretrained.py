@@ -76,7 +76,7 @@ class Pretrained(nn.Module):
         """
         split = [self.splitter.split(words) for words in sentences]
         outputs = iter(self._run([window for pieces in split for window in pieces.windows], mixed))
-        vectors, firsts, counts, row = [], [], [], 0
+        vectors, firsts, counts, row = [], [], list[int](), 0
         for pieces in split:
             for number, window in enumerate(pieces.windows):
                 output = next(outputs)
@@ -94,7 +94,7 @@ class Pretrained(nn.Module):
 
     def _run(self, windows: Sequence[Window], mixed: bool) -> list[Float[Tensor, "piece layer width"]]:
         """Windows of like length go through the transformer together."""
-        device, outputs = self.device, {}
+        device, outputs = self.device, dict[int, Tensor]()
         most = _PIECES_A_CALL.get(device.type, _PIECES_A_CALL_ON_A_GPU)
         lengths = [len(window.ids) for window in windows]
         padding = getattr(self.model.config, "pad_token_id", None) or 0

@@ -106,6 +106,11 @@ class Result:
         parses = (self, *self.alternatives) if scores else (self,)
         return "".join(parse._table(rank, scores) for rank, parse in enumerate(parses, 1))
 
+    def _columns(self) -> dict[str, tuple[str, ...]]:
+        """Those that the model has learned besides its tags, by their fields in a `Sentence`."""
+        columns = {"fine_tags": self.fine_tags, "lemmas": self.lemmas, "morphology": self.features}
+        return {name: column for name, column in columns.items() if column is not None}
+
     def _table(self, rank: int, scores: bool) -> str:
         sentence = self.sentence
         tags: dict[str, Any] = {self._tag_column: self.tags}
@@ -114,9 +119,8 @@ class Result:
         predicted: dict[str, Any] = {"heads": self.heads, "relations": self.relations}
         if not self._kept_tags:
             predicted |= tags
-        learned = {"fine_tags": self.fine_tags, "lemmas": self.lemmas, "morphology": self.features}
-        for name, column in learned.items():
-            if column is not None and not (self._kept_tags and getattr(sentence, name)):
+        for name, column in self._columns().items():
+            if not (self._kept_tags and getattr(sentence, name)):
                 predicted[name] = column
         comments = ["fallback = yes"] if self.fallback else []
         if scores and self.log_probability is not None:

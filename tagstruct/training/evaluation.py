@@ -121,7 +121,7 @@ def _column_scores(results: Sequence[Result]) -> dict[str, float]:
     """For each column that was predicted besides the tags, the share of words that have all of it right."""
     right, words = Counter[str](), Counter[str]()
     for result in results:
-        for name, predicted in result._columns.items():
+        for name, predicted in result._columns().items():
             gold = getattr(result.sentence, name) or (EMPTY,) * len(predicted)
             for truth, guess in zip(gold, predicted, strict=True):
                 if name == "morphology":

@@ -7,7 +7,7 @@ writes with no spaces between them, each letter is a fragment.
 
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 
@@ -54,7 +54,7 @@ def unspaced_scripts(paragraphs: Iterable[Paragraph]) -> list[str]:
     return sorted(script for script in excess if excess[script] > 0)
 
 
-def fragments(text: str, unspaced: Collection[str]) -> list[Span]:
+def fragments(text: str, unspaced: frozenset[str]) -> list[Span]:
     classes = text.translate({ord(character): _class(character, unspaced) for character in set(text)})
     if "@" in text or "://" in text or "www." in text:
         marked = list(classes)
@@ -67,7 +67,7 @@ def fragments(text: str, unspaced: Collection[str]) -> list[Span]:
 
 
 @lru_cache(_CACHED)
-def _class(character: str, unspaced: Collection[str]) -> str:
+def _class(character: str, unspaced: frozenset[str]) -> str:
     if character.isspace():
         return _SPACE
     if kind(character) in unspaced:

@@ -1,0 +1,57 @@
+"""A parser as a component of a spaCy pipeline."""
+
+import pytest
+import spacy
+from spacy.tokens import Doc
+
+from tagstruct import UserError
+from tagstruct.treebank import format_tree
+
+TEXT = "\n The old ferry  left the harbour.\n\nNobody (yet) minded. "
+WORDS = [["The", "old", "ferry", "left", "the", "harbour", "."], ["Nobody", "(", "yet", ")", "minded", "."]]
+
+
+def pipeline(model, *earlier):
+    nlp = spacy.blank("en")
+    for name in earlier:
+        nlp.add_pipe(name)
+    nlp.add_pipe("tagstruct", config={"model": str(model)})
+    return nlp
+
+
+def words(span):
+    return [token for token in span if not token.is_space]
+
+
+def test_a_dependency_model_fills_sentences_tags_and_heads(mst2_model, mst2_parser):
+    doc = pipeline(mst2_model)(TEXT)
+    assert doc.text == TEXT
+    for sentence, result in zip(doc.sents, mst2_parser.parse(WORDS), strict=True):
+        tokens = words(sentence)
+        assert [(token.text, token.tag_) for token in tokens] == list(
+            zip(result.words, result.tags, strict=True)
+        )
+        assert [0 if t.dep_ == "ROOT" else tokens.index(t.head) + 1 for t in tokens] == list(result.heads)
+    with pytest.raises(UserError, match="model=tag"):
+        _ = doc[:2]._.labels
+
+
+def test_a_tag_model_gives_what_benepar_does_and_it_survives_saving(tag_model, tag_parser):
+    nlp = pipeline(tag_model)
+    doc = Doc(nlp.vocab).from_bytes(nlp(TEXT).to_bytes())
+    for sentence, result in zip(doc.sents, tag_parser.parse(WORDS), strict=True):
+        assert f"(TOP {sentence._.parse_string})" == format_tree(result.tree)
+        found = [(label, len(words(span))) for span in sentence._.constituents for label in span._.labels]
+        assert found == [(phrase.label, phrase.end - phrase.start) for phrase in result.phrases()]
+        assert sentence._.parent is None
+        for span in sentence._.constituents:
+            if below := list(span._.children):
+                assert [token for child in below for token in words(child)] == words(span)
+                assert all(words(child._.parent) == words(span) for child in below)
+    assert doc[1]._.parse_string == "(DT The)"
+
+
+def test_earlier_sentences_are_kept_and_many_texts_go_at_once(mst2_model):
+    docs = list(pipeline(mst2_model, "sentencizer").pipe(["It sank! and he swam.", "", " ", "Yes."]))
+    assert [sentence.text for sentence in docs[0].sents] == ["It sank!", "and he swam."]
+    assert [doc.has_annotation("TAG") for doc in docs[2:]] == [False, True]
