@@ -23,7 +23,14 @@ device: cpu
 backend: null     # numba, tensor or triton; null follows the device
 tags: predicted   # or given
 pretrained: FacebookAI/xlm-roberta-base  # what encoder.name is by default; a recipe may name another
+teacher: null     # a model, to parse data.unlabelled for this one to learn from; null trains one
+student:
+  teacher_settings: [encoder=pretrained]  # for a teacher that this job trains
+  format: null    # of data.unlabelled, as in `parse --from`
+  parsed: false   # whether data.unlabelled has a teacher's parses already
+  gold_weight: 1  # how many times a pass visits each of the treebank's own sentences
 data:
+  unlabelled: null
   encoding: utf-8
   skip_bad: false
   lemma_leaves: false

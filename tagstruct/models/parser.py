@@ -15,6 +15,7 @@ from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.result import Result
 from tagstruct.treebank import MAX_WORDS, Sentence
 from tagstruct.treebank.reading import read_text
+from tagstruct.treebank.sentence import in_chunks
 from tagstruct.treebank.tokeniser import Tokeniser
 
 log = logging.getLogger(__name__)
@@ -114,7 +115,7 @@ class Parser:
         watching_tags = request.keep_tags
         work = partial(self._parse_window, request=request)
         slow = self._pipeline.has_networks and self._pipeline.device.type == "cpu"
-        windows = _windows(until_fault(), _SLOW_WINDOW_TOKENS if slow else _WINDOW_TOKENS)
+        windows = in_chunks(until_fault(), _SLOW_WINDOW_TOKENS if slow else _WINDOW_TOKENS)
         for results in pool.imap(work, windows, threads):
             watching_tags = watching_tags and not self._warn_of_unknown_tags(results)
             yield from results
@@ -166,15 +167,3 @@ def _checked(sentence: Sentence | Sequence[str], number: int, keep_tags: bool) -
     if keep_tags and count and len(sentence.tags or sentence.fine_tags or ()) != count:
         raise UserError(f"{where}: tags are to be kept, but it does not have one for each word.")
     return sentence
-
-
-def _windows(sentences: Iterable[Sentence], tokens: int) -> Iterator[list[Sentence]]:
-    window, size = [], 0
-    for sentence in sentences:
-        window.append(sentence)
-        size += len(sentence.words) + 1
-        if size >= tokens:
-            yield window
-            window, size = [], 0
-    if window:
-        yield window

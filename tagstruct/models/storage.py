@@ -73,6 +73,11 @@ def saved_files(folder: Path) -> set[str]:
     return {_DESCRIPTION, *(path for path in present if checksums[path] == description["files"][path])}
 
 
+def identity(folder: Path) -> bytes:
+    """What tells a model from any other, since it has the checksums of all its files."""
+    return (folder / _DESCRIPTION).read_bytes()
+
+
 def load(
     folder: Path, scorer: Callable[..., nn.Module] | None = None, classes: Iterable[type] = ()
 ) -> Pipeline:

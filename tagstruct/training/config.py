@@ -22,6 +22,8 @@ BySize = Any
 """A whole number, or a list with one for each size of treebank, whose last serves all larger sizes."""
 
 _LARGEST_MIX = 1_000
+_HEAVIEST = 100
+_FORMATS = "text", "lines", "tokens", "trees", "conll"
 _LARGEST_SEED = 2**63 - 1
 
 
@@ -81,6 +83,14 @@ class Grammar:
 
 
 @dataclass
+class Student:
+    format: str | None = None
+    parsed: bool = False
+    gold_weight: int = 1
+    teacher_settings: list[str] = field(default_factory=list)
+
+
+@dataclass
 class Config:
     """The values are in `conf/`, and docs/config.md says what they mean."""
 
@@ -93,6 +103,8 @@ class Config:
     backend: str | None = MISSING
     tags: str = MISSING
     pretrained: str = MISSING
+    teacher: str | None = None
+    student: Student = field(default_factory=Student)
     encoder: dict[str, Any] = field(default_factory=dict)
     data: dict[str, Any] = MISSING
     features: dict[str, Any] = MISSING
@@ -138,6 +150,10 @@ def checked(composed: DictConfig) -> Config:
     require("pruner.widen", lambda factor: factor >= 1, "at least 1")
     require("tags", ("predicted", "given").__contains__, "predicted or given")
     require("backend", (None, "numba", "tensor", "triton").__contains__, "numba, tensor or triton")
+    require("student.gold_weight", lambda n: 1 <= n <= _HEAVIEST, f"from 1 to {_HEAVIEST}")
+    require("student.format", (None, *_FORMATS).__contains__, " or ".join(_FORMATS))
+    if config.teacher is not None and (config.student.parsed or not config.data.get("unlabelled")):
+        raise UserError("a teacher needs text to parse: add data.unlabelled=FILES, without student.parsed")
     require("output", bool, "a folder")
     if config.model.components is None:  # The user's own model file may rely on its name for these.
         ours = {path.stem: path for path in sorted((CONF / "model").glob("*.yaml"))}

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from tagstruct.models import storage
 from tagstruct.training import config as configs
 from tagstruct.training import outputs, tracking
 from tagstruct.training.cache import Cache, code_version, fingerprint
+from tagstruct.training.lessons import lessons
 from tagstruct.training.loop import Record
 from tagstruct.training.planning import plan
 from tagstruct.training.sweep import Place
@@ -63,20 +65,22 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
         config.pruner.floor = min(config.pruner.floor, place.floor or 1)
     recipe, wandb = plan(config), tracking.options(config.logger)
     code = fingerprint(code_version(), recipe)  # This reads the sources now, just after their import.
-    settings = {key: value for key, value in asdict(config).items() if key not in _INCIDENTAL}
+    settings = _settings(config)
     model_files = storage.file_names(recipe.components)
     outputs.refuse_to_overwrite(output, settings, config.overwrite, model_files)
     splits = _read(config.data)
+    teach = lessons(config, output, splits, train_teacher=partial(_train, place=None))
     rules = _head_rules(config.grammar.heads, splits)
     with (
         outputs.claimed(output, settings, config.overwrite, rules, model_files),
         threads.limit(config.threads or threads.cores()),
         tracking.tracked() as tracker,
     ):
+        taught = teach(_cache(config.cache))
         if wandb:
             if place and not wandb.group:
                 wandb = replace(wandb, group=Path(config.output).resolve().name)
-            data = [annotation(split or []) for split in (splits.train, splits.dev, splits.test)]
+            data = [annotation(split or []) for split in (splits.train, splits.dev, splits.test, taught)]
             key = fingerprint(code, settings, data, rules and rules.to_dict())
             tracker.start(wandb, output, (place and place.name) or output.resolve().name, settings, key)
 
@@ -85,12 +89,21 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
             log.info("%s, pass %d: %s", stage, record["pass"], ", ".join(figures))
             tracker.record(stage, record)
 
-        pipeline, metrics = train(splits, rules, recipe, _cache(config.cache), report)
+        pipeline, metrics = train(splits, taught, rules, recipe, _cache(config.cache), report)
         metrics |= {"backend": pipeline.backend, "seconds": time.perf_counter() - start}
         outputs.save(output, settings, pipeline, rules, metrics)
         tracker.results(metrics)
     log.info("the model is in %s", output / "model")
     return metrics
+
+
+def _settings(config: configs.Config) -> outputs.Settings:
+    """A job with no unlabelled text has none of the keys for that."""
+    settings = {key: value for key, value in asdict(config).items() if key not in _INCIDENTAL}
+    settings["student"]["unlabelled"] = settings["data"].pop("unlabelled", None)
+    if not settings["student"]["unlabelled"]:
+        del settings["teacher"], settings["student"]
+    return settings
 
 
 def _cache(folder: str | None) -> Cache:
@@ -100,7 +113,7 @@ def _cache(folder: str | None) -> Cache:
 
 
 def _read(data: dict[str, Any]) -> Splits:
-    read = configs.target("data", data)
+    read = configs.target("data", {key: value for key, value in data.items() if key != "unlabelled"})
     known = {*inspect.signature(read.func).parameters, *Options.__annotations__} - {"options"}
     if unknown := set(read.keywords) - known:
         raise UserError(f"the config has no key 'data.{min(unknown)}'; --cfg job lists the keys")

@@ -24,10 +24,11 @@ Record = dict[str, float]
 
 @dataclass(frozen=True)
 class TrainingLoop:
-    """Passes over a corpus. `seed` decides all that is random in them."""
+    """Passes over a corpus, each with so many `visits` to a sentence. `seed` decides all that is random."""
 
     schedule: Schedule
     corpus: Batch
+    visits: Sequence[int]
     request: Request
     seed: str
     checkpoint: Entry = field(default_factory=Entry)
@@ -51,6 +52,7 @@ class TrainingLoop:
             component.prepare(self.corpus, numbers)
         if not team.learns:
             return []
+        numbers = [n for visit in range(max(self.visits)) for n in numbers if visit < self.visits[n]]
         # Batches are fixed, since EG keeps state for each, and their order is shuffled.
         batches = group_by_length(lengths, numbers, self.schedule.batch_tokens)
         learner = self.schedule.learner(team.parameter_groups())

@@ -22,7 +22,7 @@ from tagstruct.errors import UserError
 
 _SPLITS = {"data.train", "data.dev", "data.test"}
 _FOLDERS = {"output", "cache"}
-_PATHS = {"grammar.heads", "data.root", *_FOLDERS, *_SPLITS}
+_PATHS = {"grammar.heads", "data.root", "data.unlabelled", "teacher", *_FOLDERS, *_SPLITS}
 _LEARNERS = {"tagger.optimizer", "pruner.optimizer"}
 _WITH_VALUE = {
     *("--cfg", "--package", "--info", "--config-dir", "--config-name", "--config-path"),

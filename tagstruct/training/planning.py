@@ -73,6 +73,7 @@ def plan(config: Config) -> Recipe:
         config.seed,
         str(device),
         config.backend,
+        config.student.gold_weight,
     )
 
 

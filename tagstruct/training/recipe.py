@@ -73,3 +73,4 @@ class Recipe:
     seed: int = 0
     device: str = "cpu"
     backend: str | None = None
+    gold_weight: int = 1

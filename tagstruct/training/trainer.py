@@ -36,15 +36,25 @@ Report = Callable[[str, Record], None]
 
 
 def train(
-    splits: Splits, rules: HeadRules | None, recipe: Recipe, cache: Cache, report: Report
+    splits: Splits,
+    taught: Sequence[Sentence],
+    rules: HeadRules | None,
+    recipe: Recipe,
+    cache: Cache,
+    report: Report,
 ) -> tuple[Pipeline, dict[str, Any]]:
-    """Train every group of components in turn. `rules` are None for a dependency treebank."""
-    sentences = _short_enough(splits.train)
+    """Train every group of components in turn.
+
+    `taught` have a teacher's analyses. `rules` are None for a dependency treebank.
+    """
+    gold = _short_enough(splits.train)
+    sentences = gold + _short_enough(taught)
+    visits = [recipe.gold_weight if taught else 1] * len(gold) + [1] * (len(sentences) - len(gold))
     pipeline, corpus = _untrained(recipe, rules, sentences)
     log.info("training on %d sentences, %d words", len(sentences), corpus.tokens.lengths.sum())
     for component in pipeline.components.values():
         component.start([sentences, splits.dev, splits.test or []], cache.mapped)
-    trainer = _Trainer(pipeline, recipe, corpus, splits.dev, cache)
+    trainer = _Trainer(pipeline, recipe, corpus, visits, splits.dev, cache)
     del corpus
     history = {}
     for group in recipe.groups:
@@ -61,13 +71,19 @@ class _Trainer:
     """Holds the corpus as the groups so far have annotated it, and the cache's key for all that they did."""
 
     def __init__(
-        self, pipeline: Pipeline, recipe: Recipe, corpus: Batch, dev: Sequence[Sentence], cache: Cache
+        self,
+        pipeline: Pipeline,
+        recipe: Recipe,
+        corpus: Batch,
+        visits: Sequence[int],
+        dev: Sequence[Sentence],
+        cache: Cache,
     ) -> None:
         self.pipeline, self.recipe, self.corpus, self.dev, self.cache = pipeline, recipe, corpus, dev, cache
-        self.words = int(corpus.tokens.lengths.sum())
+        self.visits, self.words = visits, int(corpus.tokens.lengths.sum())
         data = annotation(corpus.sentences), corpus.tokens.columns, corpus.gold, pipeline.inventory.to_dict()
         formalism = pipeline.spec.formalism.to_dict()
-        self.key = fingerprint(code_version(), data, formalism, recipe.device, pipeline.backend)
+        self.key = fingerprint(code_version(), data, repr(visits), formalism, recipe.device, pipeline.backend)
 
     def train(self, group: Group, report: Callable[[Record], None]) -> list[Record]:
         """Train a group, or find it in the cache."""
@@ -78,7 +94,7 @@ class _Trainer:
         )
         if request.keep_tags and len(group.members) == 1:  # No later component will see its guesses.
             schedule = schedule._replace(folds=0)
-        loop = TrainingLoop(schedule, self.corpus, request, f"{self.recipe.seed} {group.name}")
+        loop = TrainingLoop(schedule, self.corpus, self.visits, request, f"{self.recipe.seed} {group.name}")
 
         settings = [
             [spec.components[name] for name in group.members],

@@ -9,12 +9,13 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import TypedDict, Unpack
 
 from tagstruct.errors import UserError
 from tagstruct.treebank import downloads
-from tagstruct.treebank.files import Paths, expand
+from tagstruct.treebank.files import Paths, expand, read_lines
 from tagstruct.treebank.reading import read_treebank
 from tagstruct.treebank.sentence import Sentence
 
@@ -155,6 +156,28 @@ def gum(root: Root = None, **options: Unpack[Options]) -> Splits:
     if not (train and dev and test):
         raise UserError(f"{listing} must list GUM's documents under ## train, ## dev and ## test")
     return _published(None if root else source, folder, train, dev, test, options)
+
+
+def gum_words(root: Root = None) -> list[Sentence]:
+    """The words of GUM's training and development documents, as unlabelled text."""
+    splits = gum(root)
+    brackets = {"-LRB-": "(", "-RRB-": ")"}
+    return [
+        Sentence(tuple(brackets.get(word, word) for word in sentence.words), where=sentence.where)
+        for sentence in splits.train + splits.dev
+    ]
+
+
+def conll2000_words(root: Root = None) -> list[Sentence]:
+    """The words of the CoNLL 2000 shared task, which are from the WSJ, as unlabelled text."""
+    folder, sentences = Path(root or downloads.from_nltk("conll2000")), []
+    for path in expand(folder / name for name in ("train.txt", "test.txt")):
+        for is_blank, rows in groupby(enumerate(read_lines(path, "utf-8"), 1), lambda row: row[1].isspace()):
+            numbers, lines = zip(*rows, strict=True)
+            if not is_blank:
+                words = tuple(line.split()[0] for line in lines)
+                sentences.append(Sentence(words, where=f"{path}, line {numbers[0]}"))
+    return sentences
 
 
 def ud(treebank: str, root: Root = None, **options: Unpack[Options]) -> Splits:

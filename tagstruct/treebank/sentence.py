@@ -1,6 +1,7 @@
 """A sentence with whatever annotation its file gave it, and the limits on its size."""
 
 import sys
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -93,6 +94,19 @@ class Sentence:
                 f"A Sentence takes a list of words, not the string {self.words[:40]!r}; "
                 "for raw text, use parser.parse_text(text)."
             )
+
+
+def in_chunks(sentences: Iterable[Sentence], tokens: int) -> Iterator[list[Sentence]]:
+    """Runs of sentences, each ending as soon as it has so many tokens, counting a root for each."""
+    chunk, size = [], 0
+    for sentence in sentences:
+        chunk.append(sentence)
+        size += len(sentence.words) + 1
+        if size >= tokens:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
 
 
 Entry = tuple[int, Sentence | UserError]

@@ -1,0 +1,10 @@
+# @package _global_
+# The linear TAG parser on the WSJ sample, and on a neural teacher's trees for 259,000 more words of the WSJ.
+defaults:
+  - override /data: wsj_sample
+
+output: outputs/wsj_student
+pretrained: FacebookAI/roberta-base
+data:
+  unlabelled: {_target_: tagstruct.treebank.corpora.conll2000_words}
+pruner: {floor: 1e-3}  # to save time and memory on a large treebank
