@@ -16,6 +16,7 @@ from tagstruct.pipeline.scorer import Parts, Scorer
 _SPAN = "span"
 _ARC_ROLES = {"head": TOKEN, "mod": TOKEN, "span": _SPAN}
 _LEAK = 0.1
+_GATHERS_A_CELL = 2  # A cell of a matrix product costs about as much as gathering so many numbers.
 
 
 class Network(Scorer):
@@ -120,7 +121,7 @@ class Hidden(nn.Module):
         symbols = [part[role] for role in self.symbol_roles]
         scores = hidden.new_zeros(len(group))
         for output, symbol in zip(self.outputs, symbols or [torch.zeros_like(group)], strict=True):
-            scores = scores + _cells(output(hidden), group, symbol)
+            scores = scores + _outputs(output, hidden, group, symbol)
         for table, (first, second) in zip(self.pairs, combinations(symbols, 2), strict=True):
             scores = scores + _cells(table, first, second)
         return scores
@@ -170,6 +171,14 @@ def _equal_rows(columns: Sequence[tuple[Tensor, int]]) -> tuple[Tensor, Tensor]:
         key, bound = key * column_bound + column, bound * column_bound
     keys, group = key.unique(return_inverse=True)
     return torch.empty_like(keys).scatter_(0, group, torch.arange(len(group), device=group.device)), group
+
+
+def _outputs(layer: nn.Linear, rows: Tensor, row: Tensor, unit: Tensor) -> Tensor:
+    """`layer(rows)[row, unit]`. After pruning few of those cells are wanted, and then only they are computed."""
+    if len(row) * layer.in_features > len(rows) * layer.out_features * _GATHERS_A_CELL:
+        return _cells(layer(rows), row, unit)
+    products = rows.index_select(0, row) * layer.weight.index_select(0, unit)
+    return products.sum(1) + layer.bias.index_select(0, unit)
 
 
 def _cells(table: Tensor, row: Tensor, column: Tensor) -> Tensor:
