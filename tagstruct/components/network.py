@@ -174,7 +174,7 @@ def _equal_rows(columns: Sequence[tuple[Tensor, int]]) -> tuple[Tensor, Tensor]:
 
 
 def _outputs(layer: nn.Linear, rows: Tensor, row: Tensor, unit: Tensor) -> Tensor:
-    """`layer(rows)[row, unit]`. After pruning few of those cells are wanted, and then only they are computed."""
+    """`layer(rows)[row, unit]`. After pruning few of those cells are wanted, and only they are computed."""
     if len(row) * layer.in_features > len(rows) * layer.out_features * _GATHERS_A_CELL:
         return _cells(layer(rows), row, unit)
     products = rows.index_select(0, row) * layer.weight.index_select(0, unit)

@@ -20,28 +20,25 @@ def token_keys(
     _token_keys(*arrays, np.uint64(mask), keys.numpy())
 
 
-def score(weight: Tensor, table: Tensor, starts: tuple[int, ...], parts: Tensor) -> Tensor:
-    """Sum the weights of each part's features."""
-    scores = np.empty(parts.shape[1], np.float32)
-    arguments = weight.numpy().ravel(), table.numpy().view(np.uint32), starts, parts.numpy(), scores
-    threads.split(_score, len(scores), *arguments, grain=_FEATURES_A_THREAD // table.shape[1])
-    return torch.from_numpy(scores)
+def add(scores: Tensor, weight: Tensor, table: Tensor, starts: tuple[int, ...], parts: Tensor) -> None:
+    """Add the weights of each part's features to its score. `weight` has floats, or their codes."""
+    arguments = weight.numpy().ravel(), table.numpy().view(np.uint32), starts, parts.numpy(), scores.numpy()
+    threads.split(_add, len(scores), *arguments, grain=_FEATURES_A_THREAD // table.shape[1])
 
 
-def score_between(
+def add_between(
+    scores: Tensor,
     weight: Tensor,
     table: Tensor,
     starts: tuple[int, ...],
     parts: Tensor,
     ends: tuple[Tensor, Tensor],
     previous: Tensor,
-) -> Tensor:
-    """Like `score`, with one more role that runs over the `tokens_between` the part's two `ends`."""
-    scores = np.empty(parts.shape[1], np.float32)
-    arguments = weight.numpy().ravel(), table.numpy().view(np.uint32), np.array(starts), parts.numpy(), scores
+) -> None:
+    """Like `add`, with one more role that runs over the `tokens_between` the part's two `ends`."""
+    keys = weight.numpy().ravel(), table.numpy().view(np.uint32), np.array(starts), parts.numpy()
     bounds = torch.minimum(*ends).numpy(), torch.maximum(*ends).numpy(), previous.numpy()
-    threads.split(_score_between, len(scores), *arguments, *bounds, grain=_FEATURES_A_THREAD // 20)
-    return torch.from_numpy(scores)
+    threads.split(_add_between, len(scores), *keys, scores.numpy(), *bounds, grain=_FEATURES_A_THREAD // 20)
 
 
 def coalesce(ids: Tensor, values: Tensor, bits: int) -> tuple[Tensor, Tensor]:
@@ -76,7 +73,13 @@ def _token_keys(
 
 
 @kernel
-def _score(
+def _value(weight: np.ndarray, feature: int) -> np.float32:
+    stored = np.float32(weight[feature])
+    return stored * abs(stored) if weight.itemsize == 1 else stored
+
+
+@kernel
+def _add(
     start: int,
     stop: int,
     weight: np.ndarray,
@@ -92,12 +95,12 @@ def _score(
             feature = np.uint32(0)
             for role in range(len(starts)):
                 feature = np.uint32(feature ^ keys[np.uint64(starts[role] + parts[role, part]), template])
-            total += weight[feature]
-        scores[part] = total
+            total += _value(weight, feature)
+        scores[part] += total
 
 
 @kernel
-def _score_between(
+def _add_between(
     start: int,
     stop: int,
     weight: np.ndarray,
@@ -120,8 +123,8 @@ def _score_between(
             for role in range(len(starts) - 1):
                 rest = np.uint32(rest ^ keys[np.uint64(starts[role] + parts[role, part]), template])
             for k in range(found):
-                total += weight[np.uint32(rest ^ keys[rows[k], template])]
-        scores[part] = total
+                total += _value(weight, np.uint32(rest ^ keys[rows[k], template]))
+        scores[part] += total
 
 
 @kernel

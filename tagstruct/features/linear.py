@@ -1,7 +1,7 @@
 """The linear scorer: a part's score is the sum of its features' weights."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -15,6 +15,8 @@ from tagstruct.features.parts import TOKEN, Schema, Table, Tokens
 from tagstruct.features.templates import BETWEEN, Template, parse_templates
 
 _BITS = range(10, 29)
+_LARGEST_CODE = 127
+_CACHE_LINE = 64  # bytes
 
 
 class _Group(NamedTuple):
@@ -45,7 +47,13 @@ class LinearScorer(nn.Module):
     """Scores parts with an `EmbeddingBag` over 2 ** `bits` hashed features.
 
     With the back end `numba`, a fused kernel reads the same weights. Either way the gradient is sparse.
+
+    Once `round` has been called, each weight is `unit * code * |code|` for a code of one byte. The codes
+    are what is saved, and what the kernel reads, since four times as many then fit in the processor's cache.
     """
+
+    codes: Tensor | None
+    unit: Tensor | None
 
     def __init__(self, schema: Schema, templates: Mapping[str, Sequence[str]], bits: int) -> None:
         super().__init__()
@@ -57,6 +65,8 @@ class LinearScorer(nn.Module):
             )
         self.bits = bits
         self.bag = nn.EmbeddingBag.from_pretrained(_zeros(1 << bits), freeze=False, mode="sum", sparse=True)
+        self.register_buffer("codes", None)
+        self.register_buffer("unit", None)
         self.hashers = nn.ModuleList()
         self.types: list[tuple[str, Hasher]] = []
         for part, roles in schema.roles.items():
@@ -70,9 +80,45 @@ class LinearScorer(nn.Module):
             self.types += [(part, Hasher(part, group, symbols, bits)) for group in groups.values()]
         self.hashers.extend(hasher for _, hasher in self.types)
 
+    @torch.no_grad()
+    def round(self) -> None:
+        """Squares are finest near 0, where most weights are."""
+        weight = self.bag.weight[:, 0]
+        unit = (weight.abs().max() / _LARGEST_CODE**2).clamp(min=torch.finfo(weight.dtype).tiny)
+        self._adopt((weight.abs() / unit).sqrt_().round_().copysign_(weight).to(torch.int8), unit)
+
+    @torch.no_grad()
+    def _adopt(self, codes: Tensor, unit: Tensor) -> None:
+        weight = self.bag.weight[:, 0]
+        if codes.shape != weight.shape or codes.dtype != torch.int8 or unit.shape != ():
+            raise ValueError("a linear scorer's weights have the wrong shape")
+        self.codes = _zeros(len(codes), np.int8)[:, 0].to(weight.device).copy_(codes)
+        self.unit = unit.to(weight.device, torch.float32)
+        weight.copy_(self.codes).mul_(weight.abs()).mul_(self.unit)
+
+    def train(self, mode: bool = True) -> Self:
+        if mode:  # The weights are about to change.
+            self.codes = self.unit = None
+        return super().train(mode)
+
+    def state_dict(self, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
+        state = super().state_dict(*arguments, **options)
+        if self.codes is not None:
+            del state[options.get("prefix", "") + "bag.weight"]
+        return state
+
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *others: Any) -> None:  # type: ignore[override]
+        self.codes = self.unit = None
+        if f"{prefix}codes" in state:
+            self._adopt(state[f"{prefix}codes"], state[f"{prefix}unit"])
+            state[f"{prefix}bag.weight"] = self.bag.weight.detach()
+        super()._load_from_state_dict(state, prefix, *others)
+
     def forward(self, tokens: Tokens, parts: Mapping[str, Table], backend: str = "tensor") -> Tensor:
         """The scores of all parts, one type after another. Types may be left out."""
         groups, size = self._groups(tokens, parts, backend)
+        if backend == "numba" and self.codes is not None and not torch.is_grad_enabled():
+            return _scores(self.codes, groups, size).mul_(self.unit)
         if backend == "numba":
             return _Fused.apply(self.bag.weight, groups, size, self.bits)
         scores = self.bag.weight.new_zeros(size)
@@ -113,15 +159,7 @@ class _Fused(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, weight: Tensor, groups: list[_Group], size: int, bits: int) -> Tensor:
         context.groups, context.bits = groups, bits
-        scores, weight = weight.new_zeros(size), weight.detach()
-        for group in groups:
-            if group.ends:
-                scores[group.rows] += cpu.score_between(
-                    weight, *group.keys, group.parts, group.ends, group.previous
-                )
-            else:
-                scores[group.rows] += cpu.score(weight, *group.keys, group.parts)
-        return scores
+        return _scores(weight.detach(), groups, size)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
@@ -139,8 +177,18 @@ class _Fused(torch.autograd.Function):
         return sparse, None, None, None
 
 
-def _zeros(rows: int) -> Tensor:
+def _scores(weight: Tensor, groups: list[_Group], size: int) -> Tensor:
+    scores = torch.zeros(size, device="cpu")
+    for group in groups:
+        if group.ends:
+            cpu.add_between(scores[group.rows], weight, *group.keys, group.parts, group.ends, group.previous)
+        else:
+            cpu.add(scores[group.rows], weight, *group.keys, group.parts)
+    return scores
+
+
+def _zeros(rows: int, dtype: type = np.float32) -> Tensor:
     """A column of zeros that starts on a cache line. NumPy asks for huge pages, which speeds up lookups."""
-    memory = np.zeros(rows + 16, np.float32)
-    skip = -memory.ctypes.data % 64 // 4
+    memory = np.zeros(rows + _CACHE_LINE, dtype)
+    skip = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
     return torch.from_numpy(memory[skip : skip + rows, None])

@@ -104,9 +104,13 @@ class Pipeline:
         return shorter
 
     @property
-    def has_networks(self) -> bool:
+    def scorers(self) -> list[Scorer]:
         modules = (module for component in self.components.values() for module in component.modules())
-        return any(isinstance(module, Scorer) and module.dense for module in modules)
+        return [module for module in modules if isinstance(module, Scorer)]
+
+    @property
+    def has_networks(self) -> bool:
+        return any(scorer.dense for scorer in self.scorers)
 
     def place(self, device: torch.device, backend: str | None = None) -> "Pipeline":
         """Move to a device. With the back end `numba` only networks go there, and charts stay on the CPU.

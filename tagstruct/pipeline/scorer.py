@@ -39,6 +39,9 @@ class Scorer(nn.Module):
         """For each type of part, a vector with a score for each row. A type that is left out scores 0."""
         raise NotImplementedError
 
+    def finish(self) -> None:
+        """Called when the whole parser has been trained, before it is scored and saved."""
+
 
 class Linear(Scorer):
     """Sums the weights of a part's hashed features."""
@@ -56,6 +59,9 @@ class Linear(Scorer):
 
     def forward(self, batch: Batch, parts: Parts) -> Mapping[str, Tensor]:
         return by_type(parts, self.module(batch.tokens, parts, self.backend))
+
+    def finish(self) -> None:
+        self.module.round()
 
 
 class InOneVector(Scorer):

@@ -64,6 +64,8 @@ def train(
         ):
             history[group.name] = records
     del trainer
+    for scorer in pipeline.scorers:
+        scorer.finish()
     return pipeline, {**Evaluator(pipeline, recipe.given_tags).metrics(splits), "history": history}
 
 
