@@ -3,6 +3,7 @@
 import argparse
 import logging
 import os
+import sys
 
 from tagstruct.cli.destination import destination
 from tagstruct.cli.loading import add_model_options, load_model
@@ -67,6 +68,7 @@ def _shard(text: str) -> tuple[int, int]:
 def run(args: argparse.Namespace) -> None:
     from tagstruct.cli.writers import format_result
     from tagstruct.treebank import read
+    from tagstruct.treebank.arrivals import Arrivals, is_live
     from tagstruct.treebank.files import STDIN, expand
 
     paths = expand(args.files or STDIN)
@@ -80,7 +82,7 @@ def run(args: argparse.Namespace) -> None:
         if args.probabilities and to not in ("conllu", "json"):
             raise UserError("only conllu and json have room for probabilities; use --to conllu or json")
         if STDIN in paths and os.isatty(0):
-            log.info("type the sentences, then Ctrl-D")
+            log.info("type the sentences; Ctrl-D ends")
         sentences = read(
             paths,
             skip_bad=args.skip_bad,
@@ -95,8 +97,11 @@ def run(args: argparse.Namespace) -> None:
         }
         scores = args.k > 1 or args.probabilities
         fallbacks, first = 0, ""
-        for result in parser.parse(sentences, **options):
+        live = any(map(is_live, paths))
+        for result in parser.parse(Arrivals(sentences) if live else sentences, **options):
             output.write(format_result(result, to, scores, name_file=len(paths) > 1))
+            if live and output is sys.stdout:
+                output.flush()
             if result.fallback:
                 fallbacks, first = fallbacks + 1, first or result.sentence.where
     if fallbacks:

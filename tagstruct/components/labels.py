@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from tagstruct.charts import ragged
+from tagstruct.components import cpu
 from tagstruct.components.arcs import ARC
 from tagstruct.components.spines import surviving_spines
 from tagstruct.components.stage import Classifier
@@ -18,6 +20,7 @@ from tagstruct.pipeline.inventory import ROOT_SPINE
 from tagstruct.pipeline.problem import Problem
 
 _HEAD, _MOD = range(2)
+_LABELS_AN_ARC = 64  # A first guess at the room that the options need.
 
 
 class Labeller(Classifier):
@@ -40,6 +43,8 @@ class Labeller(Classifier):
         self.register_buffer("seen", torch.zeros(shape, dtype=torch.bool))
         suits = torch.stack([inventory.levels.any(2).T, inventory.fits.T], 1)
         self.register_buffer("suits", suits.contiguous(), persistent=False)
+        self._suits_as_sets = cpu.as_sets(suits)
+        self._directions_as_sets = cpu.as_sets(torch.stack([~inventory.rightward, inventory.rightward]))
 
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
         if not self.scorer.dense:
@@ -63,7 +68,11 @@ class Labeller(Classifier):
     def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> Problem:
         arcs = self.gold(batch) if training else batch.candidates["arcs"]
         head, mod = arcs.head_tokens(batch.tokens), arcs.token
-        arc, label = self._options(self._allowed(batch, pruning, training), head, mod)
+        spines = surviving_spines(batch, pruning, training)
+        if self.backend == "numba":
+            arc, label = self._options_on_cpu(batch, spines, head, mod)
+        else:
+            arc, label = self._options(self._allowed(batch, spines), head, mod)
         options = arcs.take(arc)._replace(value=label)
         part = {
             "head": head.index_select(0, arc),
@@ -73,9 +82,20 @@ class Labeller(Classifier):
         }
         return self.choose(batch, options, arc, part, training, group_count=len(mod))
 
-    def _allowed(self, batch: Batch, pruning: Pruning, training: bool) -> Tensor:
+    def _options_on_cpu(self, batch: Batch, spines: Candidates, head: Tensor, mod: Tensor) -> Tensor:
+        """The twin of the next two methods, with each set of labels as bits."""
+        token, spine = spines.token.contiguous().numpy(), spines.value.contiguous().numpy()
+        allowed = cpu.unions(self._suits_as_sets, token, spine, len(batch.tokens))
+        if "spines" not in batch.candidates:
+            allowed &= cpu.as_sets(self.seen)[best_tags(batch).numpy()]
+        arguments = allowed, self._directions_as_sets, head.contiguous().numpy(), mod.contiguous().numpy()
+        pairs = np.empty((2, _LABELS_AN_ARC * len(head)), np.int64)
+        while (count := cpu.common_labels(*arguments, pairs)) > pairs.shape[1]:
+            pairs = np.empty((2, count), np.int64)
+        return torch.from_numpy(pairs[:, :count])
+
+    def _allowed(self, batch: Batch, spines: Candidates) -> Tensor:
         """`[token, end, label]`: whether the token may be at that end of an arc with that label."""
-        spines = surviving_spines(batch, pruning, training)
         by_spine = self.suits.index_select(0, spines.value)
         if "spines" not in batch.candidates:  # Each token has just one.
             return by_spine & self.seen.index_select(0, best_tags(batch))

@@ -63,7 +63,7 @@ class SecondOrderParser(FinalStage):
     def survivors(self, batch: Batch, pruning: Pruning) -> SpinalProblem:
         tokens, spines = batch.tokens, surviving_spines(batch, pruning, training=False)
         labels = batch.within("labels", pruning.labels)
-        arcs, beam = affordable_beam(self.inventory, tokens, labels, spines, pruning.labels)
+        arcs, beam = affordable_beam(self.inventory, tokens, labels, spines, pruning.labels, self.backend)
         backend = backends.or_tensor(self.backend, SpinalChart._backends)
         spinal = SpinalChart(beam, self.setup.formalism.single_root, backend)
 

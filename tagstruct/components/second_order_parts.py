@@ -2,12 +2,14 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from tagstruct.charts import ragged
 from tagstruct.charts.spinal import SpinalChart
 from tagstruct.charts.spinal.beam import LEFT, NONE, Beam
+from tagstruct.components import cpu
 from tagstruct.components.final import LabelledArcs
 from tagstruct.features import Tokens
 from tagstruct.features.parts import TOKEN, Table
@@ -30,7 +32,12 @@ _MOST_WORK = 10_000_000  # For one sentence, by the measure of `Beam.work`.
 
 
 def affordable_beam(
-    inventory: Inventory, tokens: Tokens, labels: Candidates, spines: Candidates, threshold: Threshold
+    inventory: Inventory,
+    tokens: Tokens,
+    labels: Candidates,
+    spines: Candidates,
+    threshold: Threshold,
+    backend: str,
 ) -> tuple[LabelledArcs, Beam]:
     """Flat marginals in a long sentence would make a huge chart, so its cap is lowered until they do not.
 
@@ -39,7 +46,7 @@ def affordable_beam(
     cap = threshold.cap
     while True:
         arcs = LabelledArcs(tokens, labels)
-        beam = _beam(inventory, tokens, arcs, spines, threshold.alpha)
+        beam = _beam(inventory, tokens, arcs, spines, threshold.alpha, backend)
         heavy = beam.work() > _MOST_WORK
         if cap == 1 or not heavy.any():
             return arcs, beam
@@ -48,14 +55,20 @@ def affordable_beam(
         labels = labels.where(~in_a_heavy_sentence | (labels.ranks(len(tokens)) < cap))
 
 
-def _beam(inventory: Inventory, tokens: Tokens, arcs: LabelledArcs, spines: Candidates, alpha: float) -> Beam:
+def _beam(
+    inventory: Inventory, tokens: Tokens, arcs: LabelledArcs, spines: Candidates, alpha: float, backend: str
+) -> Beam:
     """Pair each labelled arc with the surviving spines that its label allows at either end."""
     head, mod, label = (arcs.parts["label"][role] for role in ("head", "mod", "label"))
     spines_of_token = ragged.group_starts(spines.token, len(tokens))
     arc_shortfall = arcs.labels.shortfall(len(tokens))
 
-    def pairs(end: Tensor, allowed: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def pairs(end: Tensor, allowed: Tensor) -> tuple[Tensor, ...]:
         """All (arc, spine of its `end`, level) for which `allowed[label, spine, level]` holds."""
+        if backend == "numba":
+            tensors = end, label, arc_shortfall, spines_of_token, spines.value, spines.score, allowed
+            arrays = (tensor.contiguous().numpy() for tensor in tensors)
+            return torch.from_numpy(cpu.arcs_with_spines(*arrays, np.float32(math.log(alpha)))).unbind()
         arc, spine = ragged.members(end, spines_of_token)
         cell = label.index_select(0, arc) * len(inventory.spines) + spines.value.index_select(0, spine)
         pair, level = allowed.flatten(0, 1).index_select(0, cell).nonzero().T

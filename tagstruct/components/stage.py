@@ -1,6 +1,7 @@
 """The shape of most components: enumerate parts, score them, run a chart, and keep what is likely."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import ClassVar
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor
 from tagstruct.charts import ragged
 from tagstruct.charts.forest import choices
 from tagstruct.features.parts import Table
+from tagstruct.pipeline import cpu
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import ONLY_THE_BEST, Candidates, Pruning, Threshold
 from tagstruct.pipeline.component import Component, Request, Setup
@@ -57,6 +59,17 @@ class Stage(Component):
         return batch.with_candidates(self.decides, candidates, within).with_columns(columns)
 
 
+@dataclass(frozen=True, kw_only=True)
+class _ChoicesOnCpu(Problem):
+    """The marginals of independent choices are a softmax, which needs no forest and no gradient."""
+
+    group: Tensor
+
+    def marginals(self, scores: Tensor) -> tuple[Tensor, Tensor]:
+        total, marginals = cpu.softmax(self.group.contiguous().numpy(), scores.detach().contiguous().numpy())
+        return torch.tensor(total, dtype=torch.float64), torch.from_numpy(marginals)
+
+
 class Classifier(Stage):
     """A stage that makes one choice at a time. It has one type of part, and a part for each option."""
 
@@ -79,12 +92,14 @@ class Classifier(Stage):
         (name,) = self.roles
         if group_count is None:
             group_count = int(group[-1]) + 1 if len(group) else 0
-        forest = choices(group, group_count, self.backend)
+        forest = cache(partial(choices, group, group_count, self.backend))
 
         def chart(scores: Table, maximum: bool) -> Tensor:
-            return forest.max(scores[name]) if maximum else forest.log_partition(scores[name])
+            return forest().max(scores[name]) if maximum else forest().log_partition(scores[name])
 
         problem = Problem(self.scorer, batch, {name: part}, chart, options)
+        if self.backend == "numba":
+            problem = _ChoicesOnCpu(**vars(problem), group=group)
         if not training:
             return problem
         gold = options.matches(self.gold(batch), len(batch.tokens)).float()

@@ -153,3 +153,25 @@ def _coalesce(ids: np.ndarray, values: np.ndarray, bits: int) -> tuple[np.ndarra
         count += last and running != 0.0
         running = 0.0 if last else running
     return unique[:count], other_values[:count]
+
+
+@kernel
+def span_rows(
+    start: np.ndarray,
+    end: np.ndarray,
+    rightward: np.ndarray,
+    counts: np.ndarray,
+    depth: np.ndarray,
+    bins: np.ndarray,
+    sizes: tuple[int, ...],
+) -> np.ndarray:
+    """The twin of `spans`. `counts[t]` has how many of each class there are before token t."""
+    rows = np.empty(len(start), np.int64)
+    for i in range(len(rows)):
+        low, high = min(start[i], end[i]), max(start[i], end[i])
+        row = rightward[i] * sizes[1] + bins[min(high - low, len(bins) - 1)]
+        for kind in range(3):
+            between = max(0, counts[high, kind] - counts[low + 1, kind])
+            row = row * sizes[2 + kind] + min(between, sizes[2 + kind] - 1)
+        rows[i] = row * sizes[5] + np.sign(depth[end[i]] - depth[start[i]]) + 1
+    return rows

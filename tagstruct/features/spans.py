@@ -1,9 +1,11 @@
 """The symbol that describes the stretch between two tokens: its direction, length and contents."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from tagstruct.charts.devices import send
+from tagstruct.features import cpu
 from tagstruct.features.parts import Table, Tokens
 
 _BINS = torch.tensor([0, 1, 2, 3, 4, 5, 5, 6, 6, 6, 6, *[7] * 10, 8])  # The bin of each length, up to 21.
@@ -27,9 +29,20 @@ def spans(tokens: Tokens, start: Tensor, end: Tensor, rightward: Tensor | None =
 
     A row's number has the attributes as its digits, in the order and with the bases of `_SIZES`.
     """
+    direction = end > start if rightward is None else rightward
+    if not start.is_cpu:
+        return spans_on_tensors(tokens, start, end, direction)
+    is_counted = tokens.columns["class"].numpy()[:, None] == np.arange(1, 1 + len(_COUNTED))
+    counts = np.zeros((len(tokens) + 1, len(_COUNTED)), np.int32)
+    np.cumsum(is_counted, 0, out=counts[1:])
+    pairs = (column.contiguous().numpy() for column in (start, end, direction.bool()))
+    depth = tokens.columns["depth"].contiguous().numpy()
+    return torch.from_numpy(cpu.span_rows(*pairs, counts, depth, _BINS.numpy(), tuple(_SIZES.values())))
+
+
+def spans_on_tensors(tokens: Tokens, start: Tensor, end: Tensor, direction: Tensor) -> Tensor:
     low, high = torch.minimum(start, end), torch.maximum(start, end)
     length = send(_BINS, start.device).index_select(0, (high - low).clamp_(max=len(_BINS) - 1))
-    direction = end > start if rightward is None else rightward
     row = length.add_(direction, alpha=_SIZES["length"])
     for name, count in zip(_COUNTED, _counts_between(tokens, low, high), strict=True):
         row.mul_(_SIZES[name]).add_(count.clamp_(max=_SIZES[name] - 1))

@@ -14,6 +14,7 @@ from tagstruct.pipeline.inventory import FIRST_TAG
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.result import Result
 from tagstruct.treebank import MAX_WORDS, Sentence
+from tagstruct.treebank.arrivals import pauses
 from tagstruct.treebank.reading import read_text
 from tagstruct.treebank.sentence import in_chunks
 from tagstruct.treebank.tokeniser import Tokeniser
@@ -104,21 +105,27 @@ class Parser:
     ) -> Iterator[Result]:
         """A bad sentence is refused only after the results of those before it."""
         faults: list[UserError] = []
+        numbered, has_paused = enumerate(sentences, 1), True
 
-        def until_fault() -> Iterator[Sentence]:
+        def until_pause_or_fault() -> Iterator[Sentence]:
+            nonlocal has_paused
+            has_paused = False
             try:
-                for number, sentence in enumerate(sentences, 1):
+                for number, sentence in numbered:
                     yield _checked(sentence, number, request.keep_tags)
+                    if has_paused := pauses(sentences):
+                        return
             except UserError as error:
                 faults.append(error)
 
         watching_tags = request.keep_tags
         work = partial(self._parse_window, request=request)
         slow = self._pipeline.has_networks and self._pipeline.device.type == "cpu"
-        windows = in_chunks(until_fault(), _SLOW_WINDOW_TOKENS if slow else _WINDOW_TOKENS)
-        for results in pool.imap(work, windows, threads):
-            watching_tags = watching_tags and not self._warn_of_unknown_tags(results)
-            yield from results
+        while has_paused:
+            windows = in_chunks(until_pause_or_fault(), _SLOW_WINDOW_TOKENS if slow else _WINDOW_TOKENS)
+            for results in pool.imap(work, windows, threads):
+                watching_tags = watching_tags and not self._warn_of_unknown_tags(results)
+                yield from results
         if faults:
             raise faults[0]
 

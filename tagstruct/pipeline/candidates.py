@@ -4,11 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from tagstruct.charts import ragged
 from tagstruct.features import Tokens
+from tagstruct.pipeline import cpu
 
 _NO_VALUE = 2**31 - 1
 
@@ -106,17 +108,15 @@ class Candidates(NamedTuple):
         return values.masked_fill_(values == _NO_VALUE, missing)
 
     def within(self, threshold: Threshold, tokens: int) -> "Candidates":
+        if not self.token.is_cpu:
+            return self.within_on_tensors(threshold, tokens)
+        token, score = self.token.contiguous().numpy(), self.score.float().contiguous().numpy()
+        least = np.float32(math.log(threshold.alpha))
+        return self.take(torch.from_numpy(cpu.within(token, score, least, threshold.cap)))
+
+    def within_on_tensors(self, threshold: Threshold, tokens: int) -> "Candidates":
         near_the_best = self.shortfall(tokens) >= math.log(threshold.alpha)
-        if not self.token.is_cpu:  # On a GPU a sort is cheap, and each `where` is a wait.
-            return self.where(near_the_best & (self.ranks(tokens) < threshold.cap))
-        # Ranking needs a sort, so only the tokens that are over the cap get one.
-        kept = self.where(near_the_best)
-        crowded = ragged.where(torch.bincount(kept.token, minlength=tokens)[kept.token] > threshold.cap)
-        if not len(crowded):
-            return kept
-        keep = torch.ones_like(kept.token, dtype=torch.bool)
-        keep[crowded] = kept.take(crowded).ranks(tokens) < threshold.cap
-        return kept.where(keep)
+        return self.where(near_the_best & (self.ranks(tokens) < threshold.cap))
 
     def matches(self, gold: "Candidates", tokens: int) -> Tensor:
         """Whether each candidate is its token's gold one."""

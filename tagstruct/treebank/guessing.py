@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import chain, islice, tee
 
 from tagstruct.errors import UserError
+from tagstruct.treebank.arrivals import pauses
 from tagstruct.treebank.brackets import Comments, Notation, read_trees
 from tagstruct.treebank.conll import read_conll
 from tagstruct.treebank.files import expand, read_lines, suffix
@@ -90,7 +91,7 @@ def _opening(lines: Iterator[str]) -> tuple[list[str], list[str]]:
         size += len(line)
         if rest := comments.removed(line).strip():
             content.append(rest)
-        if len(content) == _LINES_THAT_VOTE or size > MAX_CHARACTERS:
+        if len(content) == _LINES_THAT_VOTE or size > MAX_CHARACTERS or (content and pauses(lines)):
             break
     return seen, content
 

@@ -10,6 +10,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from tagstruct.errors import UserError
+from tagstruct.treebank.arrivals import Arrivals, is_live
 from tagstruct.treebank.brackets import Notation, read_trees
 from tagstruct.treebank.conll import read_conll
 from tagstruct.treebank.files import Paths, display_name, expand, read_lines, share_of_lines, suffix
@@ -72,15 +73,15 @@ def read(
     for document, (path, wanted) in enumerate(zip(files, shares, strict=True)):
         if not wanted:
             continue
-        name, lines = display_name(path), read_lines(path, encoding)
+        name, lines, live = display_name(path), read_lines(path, encoding), is_live(path)
         own_format = format or SUFFIXES.get(suffix(path))
         if own_format is None:
-            own_format, lines = guess_format(name, lines, notation)
+            own_format, lines = guess_format(name, Arrivals(lines) if live else lines, notation)
             if (own_format, suffix(path)) not in guesses:  # A folder of like files needs one message.
                 guesses.add((own_format, suffix(path)))
                 description = _GUESSES[own_format]
                 log.info("%s: guessed to be %s, and read as --from %s", name, description, own_format)
-        entries = _entries(own_format, lines, name, wanted, notation, keep_heads, tokenisation)
+        entries = _entries(own_format, lines, name, wanted, notation, keep_heads, tokenisation, live)
         for sentence in _placed(entries, name, document, len(files) > 1, skip_bad):
             if sentence.fault and skip_bad and (skipped := skipped + 1) <= _SKIPS_SHOWN:
                 log.warning("skipping %s", sentence.fault)
@@ -115,6 +116,7 @@ def _entries(
     notation: Notation,
     keep_heads: bool,
     tokeniser: Tokeniser,
+    live: bool,
 ) -> Iterator[Entry]:
     """The readers pass cheaply over any sentence that does not start on a `wanted` line."""
     match format:
@@ -125,9 +127,9 @@ def _entries(
         case "tokens":
             return read_tokens(lines, name, wanted)
         case "lines":
-            return read_raw_lines(lines, name, wanted, tokeniser)
+            return read_raw_lines(lines, name, wanted, tokeniser, live)
         case "text":
-            return read_raw_text(lines, name, wanted, tokeniser)
+            return read_raw_text(lines, name, wanted, tokeniser, live)
     raise UserError(f"unknown format {format!r}; choose trees, conll, tokens, text or lines")
 
 

@@ -6,6 +6,7 @@ from itertools import accumulate, chain
 from typing import NamedTuple
 
 from tagstruct.errors import UserError
+from tagstruct.treebank.arrivals import Arrivals, pauses
 from tagstruct.treebank.sentence import ALL_LINES, MAX_WORDS, Entry, Sentence, Surface, Token
 from tagstruct.treebank.tokeniser import Tokeniser
 
@@ -48,7 +49,9 @@ class Passage(NamedTuple):
     is_finished: bool = True
 
 
-def read_raw_lines(lines: Iterable[str], name: str, wanted: range, tokeniser: Tokeniser) -> Iterator[Entry]:
+def read_raw_lines(
+    lines: Iterable[str], name: str, wanted: range, tokeniser: Tokeniser, live: bool
+) -> Iterator[Entry]:
     """Raw text with one sentence a line."""
 
     def each_line() -> Iterator[Passage]:
@@ -58,7 +61,7 @@ def read_raw_lines(lines: Iterable[str], name: str, wanted: range, tokeniser: To
                 yield Passage(line, name, 0, offset, number, after_blank)
             offset, after_blank = offset + len(line), line.isspace()
 
-    for batch in _batches(each_line()):
+    for batch in _batches(Arrivals(each_line()) if live else each_line()):
         texts = [passage.text if len(passage.text) <= _LONGEST_SENTENCE else "" for passage in batch]
         for passage, tokens in zip(batch, tokeniser.tokens(texts), strict=True):
             where = f"{name}, line {passage.line}"
@@ -66,9 +69,12 @@ def read_raw_lines(lines: Iterable[str], name: str, wanted: range, tokeniser: To
             yield passage.line, _too_long(where) if is_too_long else _sentence(passage, tokens, where)
 
 
-def read_raw_text(lines: Iterable[str], name: str, wanted: range, tokeniser: Tokeniser) -> Iterator[Entry]:
+def read_raw_text(
+    lines: Iterable[str], name: str, wanted: range, tokeniser: Tokeniser, live: bool
+) -> Iterator[Entry]:
     """Running text, in which a sentence may cross a line end but not a blank line."""
-    found = split_passages(passages(lines, name, wanted=wanted), tokeniser)
+    paragraphs = passages(lines, name, wanted=wanted)
+    found = split_passages(Arrivals(paragraphs) if live else paragraphs, tokeniser)
     return ((line, item) for _, (line, item) in found if line in wanted)
 
 
@@ -121,7 +127,7 @@ def _batches(passages: Iterable[Passage]) -> Iterator[list[Passage]]:
         for passage in passages:
             batch.append(passage)
             size += len(passage.text)
-            if size >= _BATCH_CHARACTERS or not passage.is_finished:
+            if size >= _BATCH_CHARACTERS or not passage.is_finished or pauses(passages):
                 yield batch
                 batch, size = [], 0
     except UserError:

@@ -1,0 +1,65 @@
+"""A student learns from the treebank, and from a teacher's analyses of unlabelled text."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tagstruct.treebank import corpora, format_conllu
+
+
+@pytest.fixture
+def text():
+    """The demo's development sentences, which `tag_model` has learned, and one that the student is scored on."""
+    demo = corpora.demo()
+    lines = [" ".join(sentence.words) for sentence in [*demo.dev, *demo.test, demo.train[24]]]
+    Path("text.tok").write_text("\n".join(lines) + "\n", "utf-8")
+    return "data.unlabelled=text.tok"
+
+
+def test_a_student_learns_the_teachers_trees_and_never_sees_its_dev_set(train, text, tag_model, tagstruct):
+    def agreement(output):
+        tagstruct("parse", f"{output}/model", "text.tok", "-o", f"{output}.mrg")
+        return json.loads(tagstruct("evaluate", "teacher.mrg", f"{output}.mrg", "--json"))["all"]["f1"]
+
+    tagstruct("parse", tag_model, "text.tok", "-o", "teacher.mrg")
+    train("output=alone")
+    messages = train(text, f"teacher={tag_model}")
+    assert "left out 1 unlabelled sentence(s) that the treebank has too" in messages
+    assert "training on 84 sentences" in messages
+    assert agreement("out") > agreement("alone") + 10
+
+
+def test_the_teachers_work_is_cached_or_done_in_shards(
+    train, text, tag_model, tagstruct, weights, monkeypatch
+):
+    train(text, f"teacher={tag_model}")
+    for i in 1, 2:
+        tagstruct(
+            "parse", tag_model, "text.tok", "--setting", "fast", "--shard", f"{i}/2", "-o", f"part{i}.mrg"
+        )
+    train("data.unlabelled=part*.mrg", "student.parsed=true", "output=sharded")
+    assert weights("sharded") == weights("out")
+    monkeypatch.setattr("tagstruct.training.teaching.Teacher._parse", None)
+    train(text, f"teacher={tag_model}", "student.gold_weight=2", "output=heavier")
+    assert weights("heavier") != weights("out")
+
+
+def test_without_a_teacher_one_is_trained(train, write):
+    write("page.txt", "The ferry left. Nobody\nminded.\n")
+    quick = "student.teacher_settings=[tagger.folds\\=0,pruner.folds\\=0,model.passes\\=1]"
+    assert "training on 26 sentences" in train("data.unlabelled=page.txt", "student.format=text", quick)
+    assert Path("out/teacher/model/model.json").exists()
+
+
+def test_what_cannot_teach_is_refused(train, text, tag_model, mst2_model, write):
+    assert "add data.unlabelled" in train(f"teacher={tag_model}", status=1)
+    assert "no such file" in train("data.unlabelled=missing.txt", status=1)
+    assert "needs model=tag" in train(text, f"teacher={mst2_model}", status=1)
+    other_tags = {"tags": ["NOUN"] * 99, "heads": range(99), "relations": ["dep"] * 99}
+    tables = (
+        format_conllu(s, {name: column[: len(s.words)] for name, column in other_tags.items()})
+        for s in corpora.demo().train[:9]
+    )
+    data = f"data.train={write('train.conllu', ''.join(tables))}", "data.dev=train.conllu"
+    assert "not the treebank's" in train(*data, text, f"teacher={mst2_model}", status=1)
