@@ -1,6 +1,7 @@
 """Fixtures for small files and models, and for the public treebanks that are not part of the repository."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,16 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def forget_users_modules(tmp_path_factory):
+    """Several tests write a `my_scorer.py` of their own, and import it."""
+    before = set(sys.modules)
+    yield
+    for name in set(sys.modules) - before:
+        if str(tmp_path_factory.getbasetemp()) in repr(vars(sys.modules[name] or sys).get("__spec__")):
+            del sys.modules[name]
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from tagstruct.components.tagger import tag_names
+from tagstruct.components.tagger import best_tags, tag_names
 from tagstruct.grammar import Derivation, Kind
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import Batch
@@ -29,11 +29,11 @@ class Picks(NamedTuple):
 
 def read_analyses(setup: Setup, batch: Batch, picks: Picks) -> list[Analysis | None]:
     inventory = setup.inventory
-    columns = torch.stack([*picks, inventory.kinds[picks.label]])
-    spine_row, head_row, label_row, level_row, kind_row = columns.tolist()  # One wait for a GPU.
+    columns = torch.stack([best_tags(batch), *picks, inventory.kinds[picks.label]])
+    tag_row, spine_row, head_row, label_row, level_row, kind_row = columns.tolist()  # One wait for a GPU.
     rows = zip(
         batch.sentences,
-        tag_names(inventory, batch),
+        tag_names(inventory, batch, tag_row),
         batch.by_sentence([inventory.spines[spine] for spine in spine_row]),
         batch.by_sentence(head_row),
         batch.by_sentence(level_row),

@@ -135,11 +135,11 @@ def rivals(candidates: Candidates, chosen: Tensor, missing: int) -> Tensor:
     return only_rivals.best(len(chosen), missing)
 
 
-def tag_names(inventory: Inventory, batch: Batch) -> Sequence[Sequence[str]]:
-    """Each sentence's tags: the kept ones, or else the best."""
-    return batch.annotations.get(KEPT_TAGS) or batch.by_sentence(
-        [inventory.tags[tag] for tag in best_tags(batch).tolist()]
-    )
+def tag_names(inventory: Inventory, batch: Batch, best: list[int] | None = None) -> Sequence[Sequence[str]]:
+    """Each sentence's tags: the kept ones, or else the best. A caller that has read those spares a wait."""
+    if KEPT_TAGS in batch.annotations:
+        return batch.annotations[KEPT_TAGS]
+    return batch.by_sentence([inventory.tags[tag] for tag in best or best_tags(batch).tolist()])
 
 
 def best_tags(batch: Batch) -> Tensor:

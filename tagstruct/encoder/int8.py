@@ -20,8 +20,9 @@ def has_int8(device: torch.device) -> bool:
 @torch.no_grad()
 def in_int8(encoder: Pretrained) -> Pretrained:
     """A copy, which shares all other weights with the original."""
-    shared = [*encoder.parameters(), *encoder.buffers(), encoder.splitter]
-    twin = copy.deepcopy(encoder, {id(part): part for part in shared})
+    shared = [*encoder.parameters(), *encoder.buffers()]
+    model = copy.deepcopy(encoder.model, {id(part): part for part in shared})
+    twin = Pretrained(model, encoder.splitter, encoder.layers)
     inputs: dict[nn.Module, Tensor] = {}
     hooks = [
         layer.register_forward_pre_hook(lambda layer, arguments: inputs.update({layer: arguments[0]}))

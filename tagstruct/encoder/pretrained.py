@@ -63,6 +63,18 @@ class Pretrained(nn.Module):
         tokenizer = json.loads(self.splitter.tokenizer.to_str())
         return json.dumps({"limit": self.splitter.limit, "tokenizer": tokenizer}, sort_keys=True).encode()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The library gives a model hooks that cannot be pickled, so a copy is built afresh."""
+        model = self.model.config, self.model.state_dict()
+        return {**vars(self), "_modules": {}, "model": model}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        config, weights = state.pop("model")
+        super().__setstate__(state)
+        self.model = _without_pooler(library().AutoModel.from_config(config, trust_remote_code=False))
+        self.model.load_state_dict(weights, assign=True)
+        self.model.to(next(iter(weights.values())).device).eval()
+
     @property
     def device(self) -> torch.device:
         return next(self.model.parameters()).device

@@ -37,6 +37,10 @@ class VectorStore:
         self.encoder = encoder
         self._known: dict[Words, Tensor] = {}
 
+    def __reduce__(self) -> tuple[type, tuple[Pretrained]]:
+        """A copy needs only the encoder."""
+        return VectorStore, (self.encoder,)
+
     def fill(self, corpus: Sequence[Words], keep: Keep, mixed: bool) -> Filled:
         """Encode a corpus in chunks, which are filed by their pieces so that any later job finds them.
 

@@ -136,7 +136,7 @@ def test_a_scorer_in_the_working_folder(tagstruct, write, tmp_path, monkeypatch,
         training.syspath_prepend(tmp_path)
         data = "data=files", f"data.train={write('a.mrg', '(NP (DT a) (NN b))')}", "data.dev=a.mrg"
         tagstruct("train", *data, "model.scorer={_target_:my_scorer.Flat}", "optimizer=adam", *briefly)
-    monkeypatch.delitem(sys.modules, "my_scorer")
+    del sys.modules["my_scorer"]
     monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])
     command = "parse", "outputs/files/model", "a.mrg"
     assert "--scorer" in tagstruct(*command, status=1)
@@ -256,6 +256,4 @@ def test_a_scorer_that_fails_to_import_shows_why(tagstruct, write, tmp_path, mon
     write("mine/broken.py", source)
     monkeypatch.syspath_prepend(tmp_path)
     message = tagstruct("parse", "model", write("a.tok", "a"), "--scorer", "mine.broken.Scorer", status=1)
-    for name in ("mine", "mine.broken"):
-        sys.modules.pop(name, None)
     assert cause in message.replace(str(tmp_path), "FOLDER")

@@ -49,9 +49,6 @@ def folder(tmp_path, monkeypatch, write):
     for name in ("page.txt", "book.txt"):
         write(name, "It rained. Nobody\nminded.\n")
     write("heads.yaml", *blocks("formats", "yaml"))
-    yield
-    for name in FILES:
-        sys.modules.pop(Path(name).stem, None)
 
 
 @pytest.fixture

@@ -31,8 +31,6 @@ def folder(tmp_path, monkeypatch, write):
     write("my_scorer.py", SCORER)
     write("train.mrg", "".join(TREES[:24]))
     write("dev.mrg", "".join(TREES[24:30]))
-    yield
-    sys.modules.pop("my_scorer", None)
 
 
 def test_its_model_gives_the_same_parses(tagstruct):

@@ -3,7 +3,6 @@
 import json
 import multiprocessing
 import re
-import sys
 from pathlib import Path
 
 import pytest
@@ -51,8 +50,7 @@ NET = "+model.scorer._target_=outside.Net", "optimizer=adam", "optimizer.lr=0.02
 def outside(folder, write, monkeypatch):
     write("outside.py", MINE)
     monkeypatch.syspath_prepend(Path.cwd())
-    yield __import__("outside")
-    del sys.modules["outside"]
+    return __import__("outside")
 
 
 def metrics(output="out"):
@@ -125,7 +123,7 @@ model:
         (["model.components.full=null"], "needs a component that gives analyses"),
         (["model.components.spines=null"], "a parser of phrases needs a component that gives spines"),
         (["+model.components.full.scorer={type:network}"], "'full' needs vectors"),
-        (["+model.components.arcs.before=nothing"], "before must be one of tagger, "),
+        (["+model.components.arcs.before=nothing"], "before must be one of tokeniser, tagger, "),
         (["model.components.arcs.type=arks"], "model.components.arcs needs a _target_.* or a type: .*arcs"),
         (["+model.components.arcs.colour=red"], "model.components.arcs .*colour"),
         (["+model.components.arcs.passes=0"], "model.components.arcs.passes must be at least 1"),

@@ -15,7 +15,7 @@ from tagstruct import load
 from tagstruct.treebank import read
 
 GPU = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))
-ON_ITS_OWN_SENTENCES = "data.dev=train.mrg", "model.passes=14", "optimizer.lr=6e-3", "encoder.dropout=0"
+ON_ITS_OWN_SENTENCES = "data.dev=train.mrg", "model.passes=20", "optimizer.lr=2e-2", "encoder.dropout=0"
 
 
 @pytest.fixture

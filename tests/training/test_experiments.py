@@ -53,6 +53,7 @@ def gum(trees):
 LAYOUTS = {
     "gum": gum,
     "wsj_sample": lambda trees: {f"combined/wsj_{n:04}.mrg": trees[n % 20] for n in range(1, 200)},
+    "wsj_student": lambda trees: LAYOUTS["wsj_sample"](trees),
     "wsj_full": ldc,
     "craft": craft,
     "ewt": universal("en_ewt"),
@@ -77,9 +78,15 @@ def start(tagstruct, write, briefly):
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in (CONF / "experiment").glob("*.yaml")))
-def test_an_experiment_trains_and_scores(name, start, trees):
+def test_an_experiment_trains_and_scores(name, start, trees, tiny_encoder):
     layout = LAYOUTS[max((prefix for prefix in LAYOUTS if name.startswith(prefix)), key=len)]
-    metrics = start(name, layout(trees), "data.root=corpus")
+    corpus, settings = layout(trees), ["data.root=corpus"]
+    if name.endswith("student"):
+        corpus |= gum(trees[40:]) | dict.fromkeys(["train.txt", "test.txt"], "It PRP B-NP\nsank VBD B-VP\n\n")
+        small = "model.passes=1", "encoder.size=16", f"encoder.name={tiny_encoder}"
+        teacher = ",".join(f"'{setting}'" for setting in ["encoder=pretrained", *small])
+        settings += "+data.unlabelled.root=corpus", f"student.teacher_settings=[{teacher}]"
+    metrics = start(name, corpus, *settings)
     assert metrics["dev"]["uas"] > 0
     assert metrics["test"]["sentences"] > 0
 

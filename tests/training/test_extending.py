@@ -23,9 +23,6 @@ COMMANDS = {
 def examples(folder, write):
     for name, text in FILES.items():
         write(name, text)
-    yield
-    for name in FILES:
-        sys.modules.pop(Path(name).stem, None)
 
 
 def read(output, name):

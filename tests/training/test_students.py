@@ -10,7 +10,7 @@ from tagstruct.treebank import corpora, format_conllu
 
 @pytest.fixture
 def text():
-    """The demo's development sentences, which `tag_model` has learned, and one that the student is scored on."""
+    """The sentences that `tag_model` has learned, and one that the student is scored on."""
     demo = corpora.demo()
     lines = [" ".join(sentence.words) for sentence in [*demo.dev, *demo.test, demo.train[24]]]
     Path("text.tok").write_text("\n".join(lines) + "\n", "utf-8")

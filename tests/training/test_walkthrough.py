@@ -5,7 +5,6 @@ import importlib
 import json
 import re
 import shlex
-import sys
 from pathlib import Path
 
 import pytest
@@ -24,9 +23,6 @@ def examples(folder, write, monkeypatch):
     monkeypatch.syspath_prepend(Path.cwd())
     for name, text in FILES.items():
         write(name, text)
-    yield
-    for name in FILES:
-        sys.modules.pop(Path(name).stem, None)
 
 
 def test_the_session(monkeypatch):
