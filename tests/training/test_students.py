@@ -20,7 +20,7 @@ def text():
 def test_a_student_learns_the_teachers_trees_and_never_sees_its_dev_set(train, text, tag_model, tagstruct):
     def agreement(output):
         tagstruct("parse", f"{output}/model", "text.tok", "-o", f"{output}.mrg")
-        return json.loads(tagstruct("evaluate", "teacher.mrg", f"{output}.mrg", "--json"))["all"]["f1"]
+        return json.loads(tagstruct("evaluate", "teacher.mrg", f"{output}.mrg", "--json"))["f1"]
 
     tagstruct("parse", tag_model, "text.tok", "-o", "teacher.mrg")
     train("output=alone")
