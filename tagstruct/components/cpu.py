@@ -43,7 +43,7 @@ def common_labels(
             while labels:
                 if count < room:
                     pairs[0, count] = arc
-                    pairs[1, count] = _BITS * i + np.int64(trailing_zeros(labels))
+                    pairs[1, count] = _BITS * i + np.int64(trailing_zeros(labels))  # type: ignore[call-arg]
                 count += 1
                 labels &= labels - np.uint64(1)  # This clears the lowest bit.
     return count

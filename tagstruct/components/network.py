@@ -121,7 +121,7 @@ class Hidden(nn.Module):
         symbols = [part[role] for role in self.symbol_roles]
         scores = hidden.new_zeros(len(group))
         for output, symbol in zip(self.outputs, symbols or [torch.zeros_like(group)], strict=True):
-            scores = scores + _outputs(output, hidden, group, symbol)
+            scores = scores + _outputs(output, hidden, group, symbol)  # type: ignore[arg-type]
         for table, (first, second) in zip(self.pairs, combinations(symbols, 2), strict=True):
             scores = scores + _cells(table, first, second)
         return scores

@@ -118,6 +118,7 @@ class LinearScorer(nn.Module):
         """The scores of all parts, one type after another. Types may be left out."""
         groups, size = self._groups(tokens, parts, backend)
         if backend == "numba" and self.codes is not None and not torch.is_grad_enabled():
+            assert self.unit is not None
             return _scores(self.codes, groups, size).mul_(self.unit)
         if backend == "numba":
             return _Fused.apply(self.bag.weight, groups, size, self.bits)
@@ -189,6 +190,6 @@ def _scores(weight: Tensor, groups: list[_Group], size: int) -> Tensor:
 
 def _zeros(rows: int, dtype: type = np.float32) -> Tensor:
     """A column of zeros that starts on a cache line. NumPy asks for huge pages, which speeds up lookups."""
-    memory = np.zeros(rows + _CACHE_LINE, dtype)
+    memory: np.ndarray = np.zeros(rows + _CACHE_LINE, dtype)
     skip = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
     return torch.from_numpy(memory[skip : skip + rows, None])

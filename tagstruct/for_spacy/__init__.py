@@ -83,7 +83,8 @@ def _fill(doc: Doc, parses: Sequence[tuple[list[Token], Result]]) -> None:
             if result.lemmas:
                 token.lemma_ = result.lemmas[i]
             if result.features:
-                token.set_morph(result.features[i] if "=" in result.features[i] else EMPTY)
+                features = result.features[i] if "=" in result.features[i] else EMPTY
+                token.set_morph(features)  # type: ignore[attr-defined]
 
 
 def _set_arcs(doc: Doc, parses: Sequence[tuple[list[Token], Result]]) -> None:
@@ -96,4 +97,4 @@ def _set_arcs(doc: Doc, parses: Sequence[tuple[list[Token], Result]]) -> None:
             relations[token.i] = (result.relations[i] if result.relations else "dep") if head else "ROOT"
     distances = (heads - np.arange(len(doc))).astype(np.uint64)
     numbers = np.array([doc.vocab.strings.add(relation) for relation in relations], np.uint64)
-    doc.from_array(["HEAD", "DEP"], np.stack([distances, numbers], 1))
+    doc.from_array(["HEAD", "DEP"], np.stack([distances, numbers], 1))  # type: ignore[arg-type]

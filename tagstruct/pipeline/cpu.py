@@ -26,7 +26,7 @@ def softmax(group: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
                 total += terms[row]
             for row in range(start, end):
                 probabilities[row] = terms[row] / total
-            log_partition += np.float32(best + math.log(total))
+            log_partition += float(np.float32(best + math.log(total)))
         start = end
     return log_partition, probabilities
 

@@ -46,7 +46,7 @@ def test_the_teachers_work_is_cached_or_done_in_shards(
 
 
 def test_without_a_teacher_one_is_trained(train, write):
-    write("page.txt", "The ferry left. Nobody\nminded.\n")
+    write("page.txt", "The ferry left the harbour. She opened\nthe door.\n")
     quick = "student.teacher_settings=[tagger.folds\\=0,pruner.folds\\=0,model.passes\\=1]"
     assert "training on 26 sentences" in train("data.unlabelled=page.txt", "student.format=text", quick)
     assert Path("out/teacher/model/model.json").exists()

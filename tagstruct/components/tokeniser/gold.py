@@ -1,6 +1,6 @@
 """What a treebank's raw text teaches, put in terms of fragments."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 from tagstruct.components.tokeniser.fragments import fragments
@@ -35,7 +35,7 @@ class GoldText:
         sentence_starts: Each sentence's first character.
     """
 
-    def __init__(self, paragraphs: Sequence[Paragraph], unspaced: Collection[str]) -> None:
+    def __init__(self, paragraphs: Sequence[Paragraph], unspaced: frozenset[str]) -> None:
         self.text = "".join(paragraph.text + "\n" for paragraph in paragraphs)
         self.fragments: list[list[Span]] = []
         self.tokens: list[list[Span]] = []
