@@ -48,7 +48,8 @@ def test_the_teachers_work_is_cached_or_done_in_shards(
 def test_without_a_teacher_one_is_trained(train, write):
     write("page.txt", "The ferry left the harbour. She opened\nthe door.\n")
     quick = "student.teacher_settings=[tagger.folds\\=0,pruner.folds\\=0,model.passes\\=1]"
-    assert "training on 26 sentences" in train("data.unlabelled=page.txt", "student.format=text", quick)
+    messages = train("data.unlabelled=page.txt", "student.format=text", quick)
+    assert "the teacher has 2 sentences to parse, 11 words" in messages
     assert Path("out/teacher/model/model.json").exists()
 
 
