@@ -31,6 +31,7 @@ student:
   gold_weight: 1  # how many times a pass visits each of the treebank's own sentences
 data:
   unlabelled: null
+  folds: null     # also cross-validate on the training sentences, in this many parts
   encoding: utf-8
   skip_bad: false
   lemma_leaves: false

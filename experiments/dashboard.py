@@ -38,8 +38,8 @@ def workspace(entity: str, project: str, measure: str = "f1") -> workspaces.Work
         "Learning curves": [
             curve(f"Dev {score}", "full", f"dev_{measure}"),
             curve("Loss a word", "full", "loss"),
-            curve("EG's duality gap a word: arcs", "arcs", "duality_gap"),
-            curve("EG's duality gap a word: labels", "labels", "duality_gap"),
+            curve("Loss a word: arcs", "arcs", "loss"),
+            curve("Loss a word: labels", "labels", "loss"),
         ],
         "Errors": [
             panels.WeavePanelSummaryTable(table_name=name)

@@ -1,5 +1,5 @@
 # The TAG parser's templates. docs/features.md has the notation.
-defaults: [tagger, _self_]
+defaults: [tagger, functions, _self_]
 
 spines:
   bits: 21

@@ -5,6 +5,7 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tagstruct.cli.options import Commands, add_json_option, add_reading_options, print_table, reading_options
 from tagstruct.errors import UserError
@@ -38,13 +39,16 @@ def run(args: argparse.Namespace) -> None:
     from tagstruct.treebank import Sentence, read
 
     rules = HeadRules.load(args.heads) if args.heads else None
-    trees = []
+    trees, partial = [], []
     untrainable: Counter[str] = Counter()
     first: dict[str, str] = {}
 
     def sentences() -> Iterator[Sentence]:
-        for sentence in read(args.files, skip_bad=args.skip_bad, **reading_options(args)):
-            if sentence.tree is not None:
+        for sentence in read(args.files, skip_bad=args.skip_bad, partial=True, **reading_options(args)):
+            if sentence.is_partial:
+                partial.append(sentence.where)
+                sentence = replace(sentence, heads=None, relations=None, tree=None)
+            elif sentence.tree is not None:
                 trees.append(sentence.tree)
             elif sentence.heads is None:
                 cause = "no tree and no heads" if sentence.words else "no words"
@@ -57,6 +61,9 @@ def run(args: argparse.Namespace) -> None:
         raise UserError(f"{', '.join(args.files)}: no sentences")
     for cause, n in untrainable.items():
         log.warning("%d sentence(s) with %s cannot be trained on; first at %s", n, cause, first[cause])
+    if partial:
+        message = "%d sentence(s) are only partly annotated, and their trees are not counted; first at %s"
+        log.warning(message, len(partial), partial[0])
     if trees:
         rules = rules or suitable_heads(HeadRules.collins(), trees)
         figures["percent_with_head_rule"] = 100 * rules.coverage(trees)

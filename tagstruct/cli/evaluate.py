@@ -119,6 +119,7 @@ def _brackets(
     gold: Sentences, systems: list[Sentences], args: argparse.Namespace
 ) -> tuple[str, list[_Result]]:
     from tagstruct.metrics.brackets import count_brackets, summarise_brackets
+    from tagstruct.metrics.functions import score_functions
 
     if args.punctuation not in (None, "by-tag"):
         raise UserError("bracket scores always delete punctuation by tag; leave out --punctuation")
@@ -130,7 +131,7 @@ def _brackets(
     for system in systems:
         counts = count_brackets(gold, system)
         ratios = [(2 * n["matched"], n["gold"] + n["predicted"]) for n in counts]
-        results.append(_Result(summarise_brackets(counts), {"f1": ratios}))
+        results.append(_Result(summarise_brackets(counts) | score_functions(gold, system), {"f1": ratios}))
     return _BRACKETS, results
 
 

@@ -12,6 +12,8 @@ from tagstruct.errors import UserError
 
 log = logging.getLogger(__name__)
 
+_PARSING_OPTIONS = "keep_tags", "keep_arcs", "keep_brackets", "threads", "setting", "k", "probabilities"
+
 
 def add_command(commands: Commands) -> None:
     parser = commands.add_parser(
@@ -38,13 +40,21 @@ def add_command(commands: Commands) -> None:
         "--draw", dest="to", action="store_const", const="drawing", help="draw each parse as text"
     )
     parser.add_argument(
-        "--keep-tags", action="store_true", help="use the input's tags in place of the tagger's"
+        "--keep-tags", action="store_true", help="keep the input's tags, and fill in those that are _"
+    )
+    parser.add_argument(
+        "--keep-arcs", action="store_true", help="keep the input's heads and relations, and fill in the rest"
+    )
+    parser.add_argument(
+        "--keep-brackets", action="store_true", help="keep the phrases of the input's trees, and add the rest"
     )
     parser.add_argument(
         "-k", type=positive, default=1, metavar="K", help="write up to K distinct parses of each, best first"
     )
     parser.add_argument(
-        "--probabilities", action="store_true", help="write each arc's probability, in conllu or json"
+        "--probabilities",
+        action="store_true",
+        help="write the probability of each head, relation, phrase and parse, in conllu or json",
     )
     parser.add_argument(
         "--shard",
@@ -87,14 +97,13 @@ def run(args: argparse.Namespace) -> None:
             paths,
             skip_bad=args.skip_bad,
             keep_places=True,
-            keep_heads=False,
+            keep_heads=args.keep_arcs or args.keep_brackets,
+            partial=True,
             tokenisation=parser.tokenisation,
             shard=args.shard,
             **reading_options(args),
         )
-        options = {
-            name: getattr(args, name) for name in ("keep_tags", "threads", "setting", "k", "probabilities")
-        }
+        options = {name: getattr(args, name) for name in _PARSING_OPTIONS}
         scores = args.k > 1 or args.probabilities
         fallbacks, first = 0, ""
         live = any(map(is_live, paths))

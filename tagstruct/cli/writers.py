@@ -65,6 +65,11 @@ def _analysis(result: "Result", scores: bool) -> dict[str, object]:
     }
     if scores:
         record |= {"probabilities": result.probabilities, "log_probability": result.log_probability}
+    if scores and result.probabilities:
+        record["relation_probabilities"] = result.relations and result.relation_probabilities
+        if result.tree is not None:
+            fields = "label", "start", "end", "probability"
+            record["phrases"] = [{name: getattr(p, name) for name in fields} for p in result.phrases()]
     return record
 
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from tagstruct.components.arcs import ArcPruner
 from tagstruct.components.encoder import Encoder
 from tagstruct.components.first_order import FirstOrderParser
+from tagstruct.components.functions import FunctionTagger
 from tagstruct.components.labels import Labeller
 from tagstruct.components.lemmas import Lemmatiser
 from tagstruct.components.morphology import Morphology
@@ -23,6 +24,7 @@ from tagstruct.pipeline.scorer import Linear
 COMPONENTS: Mapping[str, type[Component]] = {
     "tokeniser": LearnedTokeniser,
     "encoder": Encoder,
+    "functions": FunctionTagger,
     "stems": Stems,
     "tagger": Tagger,
     "retagger": Retagger,

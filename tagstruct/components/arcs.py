@@ -7,24 +7,23 @@ from torch import Tensor
 
 from tagstruct import charts
 from tagstruct.charts import backends, ragged
+from tagstruct.components.constraints import Constraints
 from tagstruct.components.reading import Picks, read_analyses
 from tagstruct.components.spines import surviving_spines
-from tagstruct.components.stage import Stage
+from tagstruct.components.stage import Stage, TreeStage
 from tagstruct.features import Tokens
 from tagstruct.features.parts import TOKEN, Table
 from tagstruct.features.spans import spans
-from tagstruct.grammar import Derivation, Kind
 from tagstruct.pipeline.batch import ANALYSES, Batch
 from tagstruct.pipeline.candidates import Candidates, Pruning
 from tagstruct.pipeline.component import Request, Setup
-from tagstruct.pipeline.inventory import FIRST_LABEL, FIRST_SPINE
+from tagstruct.pipeline.inventory import FIRST_LABEL
 from tagstruct.pipeline.problem import Problem
-from tagstruct.treebank import TOP
 
 ARC = {"head": TOKEN, "mod": TOKEN, "span": "span"}
 
 
-class ArcPruner(Stage):
+class ArcPruner(TreeStage):
     """Scores unlabelled arcs. Inside-outside then gives each a marginal."""
 
     needs, gives = frozenset({"tags"}), frozenset({"arcs"})
@@ -50,6 +49,9 @@ class ArcPruner(Stage):
         gold = (batch.gold["head"].index_select(0, mod) == arcs.head).float()
         return replace(problem, gold=gold, cost=1 - gold)
 
+    def violations(self, problem: Problem, constraints: Constraints) -> dict[str, Tensor]:
+        return {"arc": constraints.arc(problem.parts["arc"])}
+
     def _pairs(self, batch: Batch, spines: Candidates) -> tuple[Tensor, Tensor]:
         """Every word with every other token of its sentence that may head it.
 
@@ -70,7 +72,7 @@ class ArcPruner(Stage):
     def rescue(self, batch: Batch, request: Request) -> Batch:
         """This model's own best tree, with each word's best spine and label."""
         size, problem = len(batch.tokens), self.problem(batch, request.pruning)
-        arcs = problem.candidates.where(problem.best(problem.scores()))
+        arcs = problem.candidates.where(problem.best(self.constrained(problem, problem.scores(), request)))
         head = torch.zeros_like(batch.tokens.position).index_copy_(0, arcs.token, arcs.head)
         labels = batch.candidates["labels"]
         label = labels.where(labels.head == head[labels.token]).best(size, missing=FIRST_LABEL)
@@ -78,20 +80,14 @@ class ArcPruner(Stage):
         analyses = []
         for analysis in read_analyses(self.setup, batch, Picks(spine, head, label, torch.zeros_like(head))):
             assert analysis, "every word has a label"
-            derivation = self._all_at_the_top(analysis.derivation)
-            unknown = (0.0,) * len(derivation.words) if request.probabilities else None
-            analyses.append([analysis._replace(derivation=derivation, probabilities=unknown, fallback=True)])
+            derivation = analysis.derivation.all_at_the_top(self.inventory.usual_phrase)
+            if request.probabilities:
+                zeros = (0.0,) * len(derivation.words)
+                analysis = analysis._replace(
+                    probabilities=zeros, relation_probabilities=zeros, phrase_probabilities={}
+                )
+            analyses.append([analysis._replace(derivation=derivation, fallback=True)])
         return batch.with_annotation(ANALYSES, analyses)
-
-    def _all_at_the_top(self, derivation: Derivation) -> Derivation:
-        """Every modifier is a sister at the top of its head's spine. A bare head gets a common phrase."""
-        phrase = next((spine for spine in self.inventory.spines[FIRST_SPINE:] if spine), (TOP,))
-        heads = set(derivation.heads)
-        spines = tuple(
-            phrase if h in heads and not spine else spine for h, spine in enumerate(derivation.spines, 1)
-        )
-        levels = tuple(len(spines[h - 1]) - 1 if h else 0 for h in derivation.heads)
-        return replace(derivation, spines=spines, levels=levels, kinds=(Kind.SISTER,) * len(spines))
 
 
 def tree_total(stage: Stage, tokens: Tokens, arcs: Candidates, scores: Tensor, maximum: bool) -> Tensor:

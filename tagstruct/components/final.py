@@ -7,13 +7,14 @@ import torch
 from torch import Tensor
 
 from tagstruct.components.arcs import ARC
+from tagstruct.components.constraints import Constraints
 from tagstruct.components.reading import Picks, read_analyses
-from tagstruct.components.stage import Stage
+from tagstruct.components.stage import TreeStage
 from tagstruct.features import Tokens
 from tagstruct.features.parts import Table
 from tagstruct.features.spans import spans
 from tagstruct.pipeline.analysis import Analysis
-from tagstruct.pipeline.batch import ANALYSES, Batch
+from tagstruct.pipeline.batch import ANALYSES, POSTERIOR, Batch
 from tagstruct.pipeline.candidates import Candidates, Pruning
 from tagstruct.pipeline.component import LARGEST, Request, Setup
 from tagstruct.pipeline.inventory import FIRST_SPINE
@@ -47,7 +48,7 @@ class LabelledArcs:
         self.parts: dict[str, Table] = {"arc": arc, "label": {**label, "label": self.labels.value}}
 
 
-class FinalStage(Stage):
+class FinalStage(TreeStage):
     """The last stage, which picks one analysis from what the pruner leaves.
 
     It learns to pick the *oracle*: the surviving analysis that agrees most with the gold one. Putting pruned
@@ -73,9 +74,7 @@ class FinalStage(Stage):
         if not training:
             return replace(problem, prior=pruning.mix * problem.prior)
         oracle = self._oracle(problem, problem.prior)
-        wrong = problem.by_type(
-            (1 - oracle) / 2
-        )  # Halved, as a wrong head makes both `arc` and `label` wrong.
+        wrong = problem.by_type((1 - oracle) / 2)  # A wrong head makes both `arc` and `label` wrong.
         cost = problem.vector(**{name: wrong[name] for name in _COSTLY_PARTS if name in wrong})
         return replace(problem, gold=oracle, cost=cost, prior=None)
 
@@ -93,17 +92,38 @@ class FinalStage(Stage):
         right_label = arcs.value == gold["label"][arcs.token]
         return {"label": right_head * (1.0 + right_label)}
 
+    def violations(self, problem: Problem, constraints: Constraints) -> dict[str, Tensor]:
+        parts = problem.parts
+        return {"arc": constraints.arc(parts["arc"]), "label": constraints.label(parts["label"])}
+
     @torch.no_grad()
     def annotate(self, batch: Batch, request: Request) -> Batch:
-        """A sentence of which nothing survived pruning gets an empty list of analyses."""
+        """A sentence of which nothing survived pruning gets an empty list of analyses.
+
+        With probabilities, it also leaves the candidates `POSTERIOR`.
+        """
         problem = self.problem(batch, request.pruning, training=request.oracle)
         if request.oracle:
-            found = _as_lists(self.read(problem, problem.gold))
-        else:
-            scores = problem.scores() / self.temperature
-            marginals = problem.marginals(scores)[1] if request.probabilities else None
-            found = self.search(problem, scores, marginals, request.k)
-        return batch.with_annotation(ANALYSES, found)
+            return batch.with_annotation(ANALYSES, _as_lists(self.read(problem, problem.gold)))
+        scores = self.constrained(problem, problem.scores() / self.temperature, request)
+        if not request.probabilities:
+            return batch.with_annotation(ANALYSES, self.search(problem, scores, None, request.k))
+        _, marginals = problem.marginals(scores)
+        found = self.with_confidence(problem, scores, self.search(problem, scores, marginals, request.k))
+        posterior = problem.candidates._replace(score=problem.by_type(marginals)["label"].log())
+        return batch.with_annotation(ANALYSES, found).with_candidates(
+            POSTERIOR, Candidates.merge([posterior])
+        )
+
+    def with_confidence(
+        self, problem: Problem, scores: Tensor, found: list[list[Analysis]]
+    ) -> list[list[Analysis]]:
+        """Add the probabilities that the arcs' marginals do not give: here, that of each best analysis."""
+        best, total = (problem.chart(problem.by_type(scores), maximum) for maximum in (True, False))
+        return [
+            [first._replace(log_probability=log_probability) for first in analyses[:1]] + analyses[1:]
+            for analyses, log_probability in zip(found, (best - total).clamp(max=0).tolist(), strict=True)
+        ]
 
     def search(
         self, problem: Problem, scores: Tensor, marginals: Tensor | None, k: int
@@ -120,10 +140,13 @@ class FinalStage(Stage):
         analyses = read_analyses(self.setup, problem.batch, picks)
         if marginals is None:
             return analyses
-        rows = problem.batch.by_sentence(self.confidence(problem, marginals, picks.head).tolist())
+        of_heads, of_labels = (
+            problem.batch.by_sentence(self.confidence(problem, marginals, picks.head, labels).tolist())
+            for labels in (None, picks.label)
+        )
         return [
-            analysis and analysis._replace(probabilities=row)
-            for analysis, row in zip(analyses, rows, strict=True)
+            analysis and analysis._replace(probabilities=heads, relation_probabilities=labels)
+            for analysis, heads, labels in zip(analyses, of_heads, of_labels, strict=True)
         ]
 
     def picks(self, problem: Problem, used: Tensor) -> Picks:
@@ -134,10 +157,14 @@ class FinalStage(Stage):
         label = zero.index_add(0, arcs.token, arcs.value * is_used)
         return Picks(zero + FIRST_SPINE, head, label, zero)
 
-    def confidence(self, problem: Problem, marginals: Tensor, heads: Tensor) -> Tensor:
-        """For each token, the marginal of its arc from `heads`."""
+    def confidence(
+        self, problem: Problem, marginals: Tensor, heads: Tensor, labels: Tensor | None = None
+    ) -> Tensor:
+        """For each token, the marginal of its arc from `heads`, with any label or with that in `labels`."""
         arcs = problem.candidates
         chosen = problem.by_type(marginals)["label"] * (arcs.head == heads[arcs.token])
+        if labels is not None:
+            chosen *= arcs.value == labels[arcs.token]
         return chosen.new_zeros(len(heads)).index_add_(0, arcs.token, chosen).clamp_(max=1)
 
     @torch.no_grad()
@@ -148,10 +175,11 @@ class FinalStage(Stage):
             problem = self.problem(batch, request.pruning)
             scores = problem.scores()
             heads = self.picks(problem, problem.best(scores)).head
-            right = (heads == batch.gold["head"]).float()
+            right, is_known = (heads == batch.gold["head"]).float(), batch.gold["head"] >= 0
             for t, temperature in enumerate(_TEMPERATURES):
                 _, marginals = problem.marginals(scores / temperature)
-                losses[t] += float((self.confidence(problem, marginals, heads) - right).square().sum())
+                errors = self.confidence(problem, marginals, heads) - right
+                losses[t] += float((errors * is_known).square().sum())
         self.temperature.fill_(_TEMPERATURES[losses.index(min(losses))])
 
     def is_sound(self) -> bool:

@@ -21,7 +21,7 @@ class FirstOrderParser(FinalStage):
     roles = LabelledArcs.roles
 
     def __init__(self, setup: Setup) -> None:
-        if "spines" in setup.formalism.needs:
+        if setup.formalism.has_phrases:
             raise UserError(f"the first-order parser chooses no spines, which {setup.formalism.name} need")
         super().__init__(setup)
 

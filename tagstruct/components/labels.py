@@ -9,13 +9,15 @@ from torch import Tensor
 from tagstruct.charts import ragged
 from tagstruct.components import cpu
 from tagstruct.components.arcs import ARC
+from tagstruct.components.constraints import Constraints
 from tagstruct.components.spines import surviving_spines
 from tagstruct.components.stage import Classifier
 from tagstruct.components.tagger import best_tags, right_and_guessed_tags
 from tagstruct.features.spans import spans
+from tagstruct.optim import Example
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates, Pruning
-from tagstruct.pipeline.component import Setup
+from tagstruct.pipeline.component import Request, Setup
 from tagstruct.pipeline.inventory import ROOT_SPINE
 from tagstruct.pipeline.problem import Problem
 
@@ -62,8 +64,14 @@ class Labeller(Classifier):
             self.seen[:, :, by_frequency[:1]] = True
 
     def gold(self, batch: Batch) -> Candidates:
-        words = batch.words()
+        words = ragged.where((batch.tokens.position > 0) & (batch.gold["head"] >= 0))
         return Candidates.of(words, batch.gold["head"][words], batch.gold["label"][words])
+
+    def example(self, batch: Batch, request: Request) -> Example | None:
+        return super().example(batch, request) if len(self.gold(batch).token) else None
+
+    def violations(self, problem: Problem, constraints: Constraints) -> dict[str, Tensor]:
+        return {"label": constraints.label(problem.parts["label"])}
 
     def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> Problem:
         arcs = self.gold(batch) if training else batch.candidates["arcs"]

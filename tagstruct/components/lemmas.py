@@ -19,7 +19,7 @@ from tagstruct.components.dictionary import (
     shared_edits,
 )
 from tagstruct.components.stage import Classifier
-from tagstruct.components.tagger import tag_names
+from tagstruct.components.tagger import filled_in, kept_column, tag_names
 from tagstruct.features.hashing import hash_text
 from tagstruct.features.lexicon import normal
 from tagstruct.features.parts import TOKEN
@@ -76,7 +76,7 @@ class Lemmatiser(Classifier):
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
         self.dictionary.fill(entries_of(corpus.sentences[number] for number in sorted(numbers)))
 
-    def example(self, batch: Batch, request: Request) -> Problem | None:  # type: ignore[override]
+    def example(self, batch: Batch, request: Request) -> Problem | None:
         gold = [lemma for sentence in batch.sentences for lemma in (None, *lemmas_of(sentence))]
         options = self._all_options(batch, gold)
         doubtful = [
@@ -100,7 +100,7 @@ class Lemmatiser(Classifier):
                 chosen[token] = options[token].lemmas[number]
         lemmas = batch.by_sentence(chosen)
         if request.keep_tags:
-            lemmas = [s.lemmas or guess for s, guess in zip(batch.sentences, lemmas, strict=True)]
+            lemmas = filled_in(kept_column(batch, "lemmas"), lemmas)
         hashes = [hash_text(normal(lemma)) for its in lemmas for lemma in ("(root)", *its)]
         column = torch.tensor(hashes, dtype=torch.int32, device=batch.tokens.lengths.device)
         return batch.with_annotation("lemmas", lemmas).with_columns({"lemma": column})

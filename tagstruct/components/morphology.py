@@ -17,13 +17,13 @@ from tagstruct.charts import ragged
 from tagstruct.charts.forest import choices
 from tagstruct.components.guesser import Guesser
 from tagstruct.components.stage import Stage
-from tagstruct.components.tagger import Tagger, rivals, tag_columns
+from tagstruct.components.tagger import Tagger, filled_in, kept_column, rivals, tag_columns
 from tagstruct.features.hashing import hash_texts
 from tagstruct.features.inflection import INFLECTION, Inflections, in_order, values_of
 from tagstruct.features.lexicon import ranked_inflections
 from tagstruct.features.parts import TOKEN, Table
 from tagstruct.pipeline.batch import Batch
-from tagstruct.pipeline.candidates import Candidates, Pruning
+from tagstruct.pipeline.candidates import ONLY_THE_BEST, Candidates, Pruning
 from tagstruct.pipeline.component import Request, Setup
 from tagstruct.pipeline.inventory import FIRST_TAG, ROOT_TAG, UNKNOWN_TAG
 from tagstruct.pipeline.problem import Problem
@@ -164,6 +164,8 @@ class Morphology(Stage):
 
     @torch.no_grad()
     def annotate(self, batch: Batch, request: Request) -> Batch:
+        if request.keep_tags:  # The tagger has filled in any that were missing.
+            batch = batch.with_candidates("tags", batch.within("tags", ONLY_THE_BEST))
         size, problem = len(batch.tokens), self.problem(batch, request.pruning)
         scores = problem.scores()
         if request.keep_tags:
@@ -195,8 +197,8 @@ class Morphology(Stage):
         fine_tags = batch.by_sentence([reading.fine_tag for reading in chosen])
         features = batch.by_sentence([reading.features for reading in chosen])
         if keep:
-            fine_tags = [s.fine_tags or guess for s, guess in zip(batch.sentences, fine_tags, strict=True)]
-            features = [s.morphology or guess for s, guess in zip(batch.sentences, features, strict=True)]
+            fine_tags = filled_in(kept_column(batch, "fine_tags"), fine_tags)
+            features = filled_in(kept_column(batch, "morphology"), features)
         columns = self.inflections.columns(fine_tags, features, best.device)
         if self.has_fine_tags:
             batch = batch.with_annotation("fine_tags", fine_tags)
@@ -211,12 +213,10 @@ class Morphology(Stage):
 
     def _contradictions(self, batch: Batch, options: Candidates) -> Tensor:
         """For each option, with how many of the sentence's own columns it disagrees."""
-        fine_tags: list[str | None] = []
-        features: list[str | None] = []
-        for sentence in batch.sentences:
-            nothing = [None] * len(sentence.words)
-            fine_tags += None, *(sentence.fine_tags or nothing)
-            features += None, *(map(in_order, sentence.morphology) if sentence.morphology else nothing)
+        fine_tags = [cell for own in kept_column(batch, "fine_tags") for cell in (None, *own)]
+        features = [
+            cell and in_order(cell) for own in kept_column(batch, "morphology") for cell in (None, *own)
+        ]
         counts = [
             (fine_tags[token] not in (None, self.readings[number].fine_tag))
             + (features[token] not in (None, self.readings[number].features))

@@ -3,27 +3,35 @@
 With one spine a word and relations for labels, it is also the second-order dependency parser.
 """
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from tagstruct.charts import backends
+from tagstruct.charts.forest.sampling import sample
 from tagstruct.charts.spinal import Spinal, SpinalChart
 from tagstruct.charts.spinal.beam import LEFT
+from tagstruct.components.constraints import Constraints
 from tagstruct.components.final import FinalStage
 from tagstruct.components.reading import Picks
 from tagstruct.components.second_order_parts import ROLES, PartTables, affordable_beam
 from tagstruct.components.spines import surviving_spines
 from tagstruct.features import Tokens
 from tagstruct.features.parts import Table
+from tagstruct.grammar import Kind
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Pruning
 from tagstruct.pipeline.problem import Problem
+from tagstruct.treebank.sentence import Bracket
+from tagstruct.treebank.trees import phrase_spans
 
 _DERIVATIONS_A_TREE = 20  # The search for k distinct trees ends after this many times k derivations.
+_SAMPLES = 200
 
 Ranking = Iterator[tuple[float, list[int]]]
 """Derivations from the best down: the score, and the places of parts in the problem's vector."""
@@ -52,6 +60,20 @@ class SpinalProblem(Problem):
                 yield score, [place_of_chart_part[part] for part in needed]
 
         return [translated(ranking) for ranking in self.derivations(self.by_type(scores)).ranked()]
+
+    def samples(self, scores: Tensor, count: int) -> list[np.ndarray]:
+        """For each sentence, `[sample, word, column]`, with the columns spine, head, level and kind."""
+        tokens, beam, attachments = self.batch.tokens, self.spinal.beam, self.parts["attachment"]
+        # A derivation has one spine and one attachment for each word, and those are the chart's first parts.
+        slots = torch.cat([beam.spine_token, len(tokens) + attachments["mod"]])
+        chart_scores = self.derivations(self.by_type(scores))._scores
+        spine, attachment = sample(self.spinal.forest, chart_scores, slots, 2 * len(tokens), count).chunk(
+            2, 1
+        )
+        attachment = (attachment - len(beam.spine_token)).clamp(min=0)
+        columns = tokens.position[attachments["head"]], beam.attachment_level, beam.attachment_kind
+        table = torch.stack([self.parts["spine"]["spine"][spine], *(c[attachment] for c in columns)], 2)
+        return [own[:, 1:].numpy() for own in table.cpu().split((tokens.lengths + 1).tolist(), 1)]
 
 
 class SecondOrderParser(FinalStage):
@@ -105,7 +127,7 @@ class SecondOrderParser(FinalStage):
             return agreement
         assert isinstance(problem, SpinalProblem)
         gold, spine, edge = problem.batch.gold, problem.parts["spine"], problem.parts["edge"]
-        first, last = _phrase_edges(problem.batch.tokens, gold["head"])
+        first, last = _phrase_edges(problem.batch.tokens, gold["head"].clamp(min=0))
         gold_edge = torch.where(problem.spinal.edges.side == LEFT, first[edge["mod"]], last[edge["mod"]])
         gold_level = gold["level"][problem.parts["attachment"]["mod"]]
         just_above_gold = gold_level + 0.1  # Of two levels that are equally near, the higher wins.
@@ -116,6 +138,47 @@ class SecondOrderParser(FinalStage):
             "edge": edge["edge"] == gold_edge,
             "attachment": levels_away / -100,
         }
+
+    def violations(self, problem: Problem, constraints: Constraints) -> dict[str, Tensor]:
+        assert isinstance(problem, SpinalProblem)
+        parts, beam = problem.parts, problem.spinal.beam
+        return {
+            **super().violations(problem, constraints),
+            "fit": constraints.fit(parts["fit"]),
+            "attachment": constraints.attachment(
+                parts["attachment"], beam.attachment_level, beam.attachment_kind
+            ),
+            "edge": constraints.edge(parts["edge"]),
+        }
+
+    def with_confidence(
+        self, problem: Problem, scores: Tensor, found: list[list[Analysis]]
+    ) -> list[list[Analysis]]:
+        found = super().with_confidence(problem, scores, found)
+        if not self.setup.formalism.has_phrases or not any(found):
+            return found
+        assert isinstance(problem, SpinalProblem)
+        drawn = problem.samples(scores, _SAMPLES)
+        for analyses, samples in zip(found, drawn, strict=True):
+            if analyses:
+                chances = self._phrase_probabilities(analyses[0], samples)
+                analyses[:] = (analysis._replace(phrase_probabilities=chances) for analysis in analyses)
+        return found
+
+    def _phrase_probabilities(self, best: Analysis, samples: np.ndarray) -> dict[Bracket, float]:
+        """No one part of the chart stands for a bracket, so brackets are counted in sampled derivations."""
+        counts: Counter[Bracket] = Counter()
+        for drawn, times in zip(*np.unique(samples, axis=0, return_counts=True), strict=True):
+            spines, heads, levels, kinds = drawn.T.tolist()
+            derivation = replace(
+                best.derivation,
+                spines=tuple(self.inventory.spines[spine] for spine in spines),
+                heads=heads,
+                levels=levels,
+                kinds=tuple(map(Kind, kinds)),
+            )
+            counts.update(dict.fromkeys(phrase_spans(derivation.to_tree()), int(times)))
+        return {bracket: count / len(samples) for bracket, count in counts.items()}
 
     def search(
         self, problem: Problem, scores: Tensor, marginals: Tensor | None, k: int

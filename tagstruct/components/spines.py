@@ -6,13 +6,16 @@ import torch
 from torch import Tensor
 
 from tagstruct.charts.devices import send
+from tagstruct.components.constraints import Constraints
 from tagstruct.components.stage import WordClassifier, options_by_key
 from tagstruct.components.tagger import best_tags, right_and_guessed_tags
 from tagstruct.features.parts import TOKEN, Table
+from tagstruct.optim import Example
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates, Pruning
-from tagstruct.pipeline.component import Setup
+from tagstruct.pipeline.component import Request, Setup
 from tagstruct.pipeline.inventory import FIRST_SPINE, ROOT_SPINE, ROOT_TAG
+from tagstruct.pipeline.problem import Problem
 
 _SPINES_BY_ALPHA = 0.25
 
@@ -35,9 +38,22 @@ class SpineRanker(WordClassifier):
         self.seen[ROOT_TAG, ROOT_SPINE] = True
         if not self.scorer.dense:
             training = corpus.select(numbers)
+            spines = training.gold["spine"]
             for tags in right_and_guessed_tags(training):
-                self.seen[tags, training.gold["spine"]] = True
+                self.seen[tags[spines >= 0], spines[spines >= 0]] = True
         self.seen[~self.seen.any(1), FIRST_SPINE:] = True  # A tag that was never seen may have any spine.
+
+    def example(self, batch: Batch, request: Request) -> Example | None:
+        """A partial tree does not tell any word's spine."""
+        whole = [
+            number for number, is_partial in enumerate(batch.partial_sentences().tolist()) if not is_partial
+        ]
+        if len(whole) < len(batch.sentences):
+            return super().example(batch.select(whole), request) if whole else None
+        return super().example(batch, request)
+
+    def violations(self, problem: Problem, constraints: Constraints) -> dict[str, Tensor]:
+        return {"spine": constraints.spine(problem.parts["spine"])}
 
     def options(self, batch: Batch, pruning: Pruning, training: bool) -> Candidates:
         """The harder the pruning, the fewer of a tag's rarest spines are worth a linear scorer's time.

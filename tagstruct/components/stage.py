@@ -9,7 +9,9 @@ from torch import Tensor
 
 from tagstruct.charts import ragged
 from tagstruct.charts.forest import choices
+from tagstruct.components.constraints import PENALTY, Constraints
 from tagstruct.features.parts import Table
+from tagstruct.optim.example import Example, Incomplete
 from tagstruct.pipeline import cpu
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import ONLY_THE_BEST, Candidates, Pruning, Threshold
@@ -40,14 +42,27 @@ class Stage(Component):
         """The `attributes` that follow from the surviving candidates."""
         return {}
 
-    def example(self, batch: Batch, request: Request) -> Problem:
+    def violations(self, problem: Problem, constraints: Constraints) -> dict[str, Tensor]:
+        """By type, how many of the given arcs and brackets each part goes against."""
+        return {}
+
+    def constrained(self, problem: Problem, scores: Tensor, request: Request) -> Tensor:
+        """The scores, with a penalty for going against what is to be kept."""
+        if not (request.keep_arcs or request.keep_brackets):
+            return scores
+        return scores - PENALTY * self._violations(problem, request)
+
+    def _violations(self, problem: Problem, request: Request) -> Tensor:
+        return problem.vector(**self.violations(problem, Constraints(self.setup, problem.batch, request)))
+
+    def example(self, batch: Batch, request: Request) -> Example | None:
         return self.problem(batch, request.pruning, training=True)
 
     @torch.no_grad()
     def annotate(self, batch: Batch, request: Request) -> Batch:
         """Keep the candidates whose marginals are near their word's best."""
         problem = self.problem(batch, request.pruning)
-        _, marginals = problem.marginals(problem.scores())
+        _, marginals = problem.marginals(self.constrained(problem, problem.scores(), request))
         # A choice may rest on an earlier one, as a label on its arc. Their probabilities multiply.
         scored = problem.candidates._replace(score=marginals.log_() + problem.candidates.score)
         threshold = request.pruning.thresholds.get(self.decides, ONLY_THE_BEST)
@@ -57,6 +72,20 @@ class Stage(Component):
         """The batch as the next component sees it."""
         columns = self.columns(batch, candidates)
         return batch.with_candidates(self.decides, candidates, within).with_columns(columns)
+
+
+class TreeStage(Stage):
+    """A stage whose chart is over whole trees, so that it can sum over what an annotation leaves open."""
+
+    def example(self, batch: Batch, request: Request) -> Example:
+        problem, is_partial = self.problem(batch, request.pruning, training=True), batch.partial_sentences()
+        if not is_partial.any():
+            return problem
+        of_token = is_partial[batch.tokens.sentence]
+        words = {name: part["mod" if "mod" in part else "token"] for name, part in problem.parts.items()}
+        is_open = problem.vector(**{name: of_token[word] for name, word in words.items()}).bool()
+        violations = self._violations(problem, request._replace(keep_arcs=True, keep_brackets=True))
+        return Incomplete(problem, is_open, violations, PENALTY)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,9 +15,10 @@ from tagstruct.pipeline.candidates import Candidates, Pruning
 from tagstruct.pipeline.component import Request, Setup
 from tagstruct.pipeline.inventory import FIRST_TAG, ROOT_TAG, UNKNOWN_TAG, Inventory
 from tagstruct.treebank import Sentence
+from tagstruct.treebank.sentence import UNKNOWN
 
 KEPT_TAGS = "kept tags"
-"""The annotation that has each sentence's own tags, if the request was to keep them."""
+"""The annotation that has each sentence's own tags, with None in any gap, if the request was to keep them."""
 
 _DOUBT = -2.5  # A second tag counts as an attribute if its log-probability is above this.
 _MANY_TAGS = 200  # With more, a linear scorer is offered only a word's shortlist,
@@ -71,11 +72,16 @@ class Tagger(WordClassifier):
     def annotate(self, batch: Batch, request: Request) -> Batch:
         if not request.keep_tags:
             return super().annotate(batch, request)
-        if KEPT_TAGS in batch.annotations:
-            return batch
         tags = [self._given_tags(sentence) for sentence in batch.sentences]
-        certain = Candidates.one_each(self.inventory.number_tags(tags))
-        return self.leave(batch.with_annotation(KEPT_TAGS, tags), certain)
+        has_gaps = any(None in own for own in tags)
+        if KEPT_TAGS in batch.annotations and not has_gaps:
+            return batch
+        candidates = Candidates.one_each(self.inventory.number_tags(tags))
+        if has_gaps:
+            is_gap = candidates.token.new_tensor([tag is None for own in tags for tag in ("", *own)]).bool()
+            guesses = super().annotate(batch, request).candidates["tags"]
+            candidates = Candidates.merge([candidates.where(~is_gap), guesses.where(is_gap[guesses.token])])
+        return self.leave(batch.with_annotation(KEPT_TAGS, tags), candidates)
 
     def columns(self, batch: Batch, candidates: Candidates) -> Table:
         return tag_columns(self.inventory, batch, candidates)
@@ -93,11 +99,13 @@ class Tagger(WordClassifier):
         keys = hashed.where(columns["form"] == columns["frequent"], _ANY_WORD_KEY)
         return keys.where(batch.tokens.position > 0, _ROOT_KEY)
 
-    def _given_tags(self, sentence: Sentence) -> Sequence[str]:
+    def _given_tags(self, sentence: Sentence) -> Sequence[str | None]:
         """Of a sentence's two columns of tags, the one that holds more of this model's."""
         coarse, fine = sentence.tags or (), sentence.fine_tags or ()
         known = self.inventory.count_known
-        return fine if fine and (not coarse or known(fine) > known(coarse)) else coarse
+        tags = fine if fine and (not coarse or known(fine) > known(coarse)) else coarse
+        tags = tags or (UNKNOWN,) * len(sentence.words)
+        return tags if known([UNKNOWN]) else [None if tag == UNKNOWN else tag for tag in tags]
 
 
 class Retagger(Tagger):
@@ -137,9 +145,26 @@ def rivals(candidates: Candidates, chosen: Tensor, missing: int) -> Tensor:
 
 def tag_names(inventory: Inventory, batch: Batch, best: list[int] | None = None) -> Sequence[Sequence[str]]:
     """Each sentence's tags: the kept ones, or else the best. A caller that has read those spares a wait."""
-    if KEPT_TAGS in batch.annotations:
-        return batch.annotations[KEPT_TAGS]
-    return batch.by_sentence([inventory.tags[tag] for tag in best or best_tags(batch).tolist()])
+    guesses = batch.by_sentence([inventory.tags[tag] for tag in best or best_tags(batch).tolist()])
+    return filled_in(batch.annotations[KEPT_TAGS], guesses) if KEPT_TAGS in batch.annotations else guesses
+
+
+def kept_column(batch: Batch, name: str) -> list[list[str | None]]:
+    """That field of each sentence, with None for a gap. `_` is one only if the word has no tag either."""
+    columns = []
+    for sentence, tags in zip(batch.sentences, batch.annotations[KEPT_TAGS], strict=True):
+        cells = zip(getattr(sentence, name) or [None] * len(tags), tags, strict=True)
+        columns.append([None if tag is None and cell == UNKNOWN else cell for cell, tag in cells])
+    return columns
+
+
+def filled_in(
+    kept: Sequence[Sequence[str | None]], guesses: Sequence[Sequence[str]]
+) -> list[tuple[str, ...]]:
+    return [
+        tuple([guess if cell is None else cell for cell, guess in zip(own, guessed, strict=True)])
+        for own, guessed in zip(kept, guesses, strict=True)
+    ]
 
 
 def best_tags(batch: Batch) -> Tensor:

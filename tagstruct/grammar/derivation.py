@@ -1,7 +1,7 @@
 """Spinal TAG derivations (Carreras, Collins and Koo 2008, section 2), to and from trees."""
 
 from bisect import bisect
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from nltk import Tree
@@ -73,6 +73,13 @@ class Derivation:
             if label != TOP:
                 nodes = [Tree(label, nodes)]
         return nodes
+
+    def all_at_the_top(self, phrase: tuple[str, ...]) -> "Derivation":
+        """Every modifier is a sister at the top of its head's spine. A bare head gets the spine `phrase`."""
+        heads = set(self.heads)
+        spines = tuple(phrase if h in heads and not s else s for h, s in enumerate(self.spines, 1))
+        levels = tuple(len(spines[h - 1]) - 1 if h else 0 for h in self.heads)
+        return replace(self, spines=spines, levels=levels, kinds=(_SISTER,) * len(spines))
 
     def relations(self) -> tuple[str, ...]:
         """Each adjunction as `parent/head child/top of the modifier`, such as `S/VP/NP`, or `root`."""

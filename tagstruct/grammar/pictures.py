@@ -10,6 +10,7 @@ import svgling
 from nltk import Tree
 
 from tagstruct.grammar.drawing import text_width
+from tagstruct.treebank.sentence import NO_HEAD
 
 _MOST_WORDS, MOST_BRACKETS = 120, 400  # Nobody could read a larger picture.
 _WRONG, _RIGHT = "#d62728", "#444444"
@@ -80,11 +81,12 @@ def arc_picture(
         colour = _WRONG if mod in wrong else _RIGHT
         x, y = middles[mod], ground - _STOREY * storeys.get(mod, top)
         line = f"M{x},{y} V{ground}"
-        if head:
+        if head > 0:
             start = middles[head] + (_LETTER if mod > head else -_LETTER)
             line = f"M{start},{ground} V{y} H{x} V{ground}"
-        ElementTree.SubElement(picture, "path", d=line, fill="none", stroke=colour)
-        ElementTree.SubElement(picture, "path", d=f"M{x},{ground} l-3,-7 h6 z", fill=colour)
+        if head != NO_HEAD:
+            ElementTree.SubElement(picture, "path", d=line, fill="none", stroke=colour)
+            ElementTree.SubElement(picture, "path", d=f"M{x},{ground} l-3,-7 h6 z", fill=colour)
         for row, text in enumerate(column):
             place = {"x": str(x), "y": str(ground + _STOREY * (row + 1) - _LETTER)}
             look = {"fill": colour, "font-size": "11px"} if row else {"fill": "black"}
@@ -94,7 +96,7 @@ def arc_picture(
 
 def _storeys(heads: Sequence[int]) -> dict[int, int]:
     """The height of each arc but the roots': one above every shorter arc that it overlaps."""
-    spans = {mod: sorted((head, mod)) for mod, head in enumerate(heads, 1) if head}
+    spans = {mod: sorted((head, mod)) for mod, head in enumerate(heads, 1) if head > 0}
     storeys: dict[int, int] = {}
     for mod, (left, right) in sorted(spans.items(), key=lambda item: item[1][1] - item[1][0]):
         below = (storeys[other] for other in storeys if spans[other][0] < right and left < spans[other][1])

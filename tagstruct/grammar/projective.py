@@ -33,6 +33,24 @@ def nonprojective(heads: Sequence[int]) -> list[int]:
     ]
 
 
+def arcs_cross(heads: Sequence[int]) -> bool:
+    """Whether two arcs cross, counting those from the root. A head that is unknown, -1, has no arc."""
+    arcs = sorted((min(h, m), -max(h, m)) for m, h in enumerate(heads, 1) if h >= 0)
+    ends: list[int] = []  # of the arcs that pass over this place, the innermost last
+    for start, minus_end in arcs:
+        while ends and ends[-1] <= start:
+            ends.pop()
+        if ends and ends[-1] < -minus_end:
+            return True
+        ends.append(-minus_end)
+    return False
+
+
+def plain_relation(relation: str) -> str:
+    """Without the mark of a lifted arc."""
+    return relation.partition(_LIFTED)[0]
+
+
 def projectivize(heads: Sequence[int], relations: Sequence[str] | None) -> Arcs:
     """Lift the shortest crossing arc, one step at a time, until none is left."""
     lifted = list(heads)

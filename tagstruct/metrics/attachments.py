@@ -9,6 +9,7 @@ from tagstruct.errors import UserError
 from tagstruct.metrics.alignment import align, percent, total
 from tagstruct.metrics.brackets import PENN_PUNCTUATION
 from tagstruct.treebank import Sentence
+from tagstruct.treebank.sentence import NO_HEAD
 
 _SUBTYPED = regex.compile(r"([a-z]+):.+")
 _PUNCTUATION = regex.compile(r"\p{P}+")
@@ -60,6 +61,8 @@ def _count(truth: Sentence, guess: Sentence, punctuation: str, whole_relations: 
                 f"{sentence.where}: no heads to score; give CoNLL with heads, or trees with --heads"
             )
     scored = _scored_words(truth, punctuation)
+    if truth.heads and NO_HEAD in truth.heads:
+        scored = [i for i in scored if truth.heads[i] != NO_HEAD]
     counts = Counter(tokens=len(scored))
     counts["copied tag_accuracy"] = "tags" in guess.copied
     counts["copied fine_tag_accuracy"] = "fine_tags" in guess.copied

@@ -8,6 +8,7 @@ from tagstruct.errors import UserError
 from tagstruct.models import pieces
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.component import Request
+from tagstruct.pipeline.keeping import is_constrained
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.treebank import Sentence
 
@@ -27,8 +28,11 @@ def analyse(
     request: Request,
     cut: Callable[[Sentence], list[Sentence]] = pieces.cut,
 ) -> list[list[Analysis]]:
-    """The analyses of each sentence, best first. Only a sentence with no words has none."""
-    cuts = [cut(sentence) for sentence in sentences]
+    """The analyses of each sentence, best first. Only a sentence with no words has none.
+
+    One with arcs or brackets to keep is never cut.
+    """
+    cuts = [[sentence] if is_constrained(sentence, request) else cut(sentence) for sentence in sentences]
     flat = [piece for sentence_pieces in cuts for piece in sentence_pieces]
     found: dict[int, list[Analysis]] = {}
     for group in batches(pipeline, flat):
@@ -51,7 +55,8 @@ def _analyse_batch(
     found = batch.analyses()
     failed = [i for i, analyses in enumerate(found) if not analyses]
     long = [i for i in failed if len(sentences[i].words) > pieces.LONG_WORDS]
-    short = [i for i in failed if len(sentences[i].words) <= pieces.LONG_WORDS]
+    long = [i for i in long if not is_constrained(sentences[i], request)]
+    short = [i for i in failed if i not in long]
     again = analyse(pipeline, [sentences[i] for i in long], request, cut=pieces.chop)
     again += _second_try(pipeline, [sentences[i] for i in short], request) if short else []
     for i, analyses in zip(long + short, again, strict=True):

@@ -4,12 +4,16 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 
 from tagstruct import threads as pool
 from tagstruct.errors import UserError
 from tagstruct.models.decoding import analyse
+from tagstruct.models.pieces import WHOLE_WORDS
+from tagstruct.pipeline import keeping
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.component import Request
+from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.inventory import FIRST_TAG
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.result import Result
@@ -69,6 +73,8 @@ class Parser:
         sentences: Iterable[Sentence | Sequence[str]],
         *,
         keep_tags: bool = False,
+        keep_arcs: bool = False,
+        keep_brackets: bool = False,
         threads: int | None = None,
         setting: str = "accurate",
         k: int = 1,
@@ -79,10 +85,13 @@ class Parser:
         Args:
             sentences: Each a list of words, or a `tagstruct.treebank.Sentence`.
             keep_tags: Use the tags, lemmas and morphology of the sentences in place of the tagger.
+                A tag `_` is filled in.
+            keep_arcs: Keep their `heads` and `relations`, and fill in those that are None.
+            keep_brackets: Keep the phrases of their trees, and add others. A label `_` is filled in.
             threads: How many cores to use. By default, all.
             setting: `accurate`, or `fast` to prune harder.
             k: Find up to this many distinct trees. `mst1` finds only one.
-            probabilities: Give each arc's probability.
+            probabilities: Give the probability of each head, relation and phrase, and of the whole parse.
         """
         if isinstance(sentences, str):
             raise UserError("parse takes sentences, each a list of words; for raw text, use parse_text.")
@@ -93,7 +102,10 @@ class Parser:
             raise UserError(f"threads must be at least 1, not {threads}.")
         if not 1 <= k <= _MOST_TREES:
             raise UserError(f"k must be from 1 to {_MOST_TREES}, not {k}.")
+        if keep_brackets and not self._pipeline.spec.formalism.has_phrases:
+            raise UserError("A dependency model builds no phrases, so it can keep arcs but not brackets.")
         request = Request(prunings[setting], keep_tags, k, probabilities, fast=setting == "fast")
+        request = request._replace(keep_arcs=keep_arcs, keep_brackets=keep_brackets)
         for component in self._pipeline.components.values():
             component.check(request)
         if self._pipeline.spec.lexicon.given and not keep_tags:
@@ -112,7 +124,7 @@ class Parser:
             has_paused = False
             try:
                 for number, sentence in numbered:
-                    yield _checked(sentence, number, request.keep_tags)
+                    yield _checked(sentence, number, request, self._pipeline.spec.formalism)
                     if has_paused := pauses(sentences):
                         return
             except UserError as error:
@@ -131,16 +143,29 @@ class Parser:
 
     def _parse_window(self, sentences: list[Sentence], request: Request) -> list[Result]:
         found = zip(sentences, analyse(self._pipeline, sentences, request), strict=True)
-        return [self._result(sentence, analyses, request.keep_tags) for sentence, analyses in found]
+        by_sentence = [self._parses(sentence, analyses, request) for sentence, analyses in found]
+        parses = list(chain.from_iterable(by_sentence))
+        for component in self._pipeline.components.values():
+            parses = component.revise(parses)
+        if request.keep_brackets:
+            parses = list(map(keeping.with_given_functions, parses))
+        results, in_order = [], iter(parses)
+        for sentence, own in zip(sentences, by_sentence, strict=True):
+            best, *others = list(islice(in_order, len(own))) or [Result(sentence, (), ())]
+            results.append(replace(best, alternatives=tuple(others)) if others else best)
+        return results
 
-    def _result(self, sentence: Sentence, analyses: list[Analysis], kept_tags: bool) -> Result:
-        if not analyses:
-            return Result(sentence, (), ())
-        parses = (self._pipeline.spec.formalism.result(sentence, analysis) for analysis in analyses)
-        best, *others = (
-            replace(parse, _tag_column=self.tag_column, _kept_tags=kept_tags) for parse in parses
-        )
-        return replace(best, alternatives=tuple(others)) if others else best
+    def _parses(self, sentence: Sentence, analyses: list[Analysis], request: Request) -> list[Result]:
+        spec = self._pipeline.spec
+        parses = [
+            replace(
+                spec.formalism.result(sentence, analysis),
+                _tag_column=self.tag_column,
+                _kept_tags=request.keep_tags,
+            )
+            for analysis in analyses
+        ]
+        return keeping.imposed(parses, request, spec) if keeping.is_constrained(sentence, request) else parses
 
     def _warn_of_unknown_tags(self, results: Sequence[Result]) -> bool:
         """If most of the kept tags are from another tag set. Says whether it has warned."""
@@ -160,7 +185,9 @@ class Parser:
         return True
 
 
-def _checked(sentence: Sentence | Sequence[str], number: int, keep_tags: bool) -> Sentence:
+def _checked(
+    sentence: Sentence | Sequence[str], number: int, request: Request, formalism: Formalism
+) -> Sentence:
     if not isinstance(sentence, Sentence):
         words = tuple(sentence) if isinstance(sentence, Iterable) and not isinstance(sentence, str) else None
         if words is None or not all(isinstance(word, str) and word for word in words):
@@ -171,6 +198,13 @@ def _checked(sentence: Sentence | Sequence[str], number: int, keep_tags: bool) -
     where, count = sentence.where or f"Sentence {number}", len(sentence.words)
     if count > MAX_WORDS:
         raise UserError(f"{where}: {count:,} words, and the limit is {MAX_WORDS:,}; split it into sentences.")
-    if keep_tags and count and len(sentence.tags or sentence.fine_tags or ()) != count:
+    tags = sentence.tags or sentence.fine_tags or ()
+    if request.keep_tags and len(tags) != count and not sentence.conll_lines:  # A table has `_` for each.
         raise UserError(f"{where}: tags are to be kept, but it does not have one for each word.")
+    if count > WHOLE_WORDS and keeping.is_constrained(sentence, request):
+        raise UserError(
+            f"{where}: {count:,} words, and the limit with arcs or brackets to keep is {WHOLE_WORDS}."
+        )
+    if count and (request.keep_arcs or request.keep_brackets):
+        keeping.refuse_impossible(sentence, where, request, formalism)
     return sentence

@@ -85,10 +85,16 @@ def join(pieces: Sequence[Analysis]) -> Analysis:
         list(chain.from_iterable(getattr(derivation, name) for derivation in derivations))
         for name in ("words", "tags", "spines", "levels", "kinds")
     )
-    starts = accumulate((len(derivation.words) for derivation in derivations), initial=0)
+    starts = list(accumulate((len(derivation.words) for derivation in derivations), initial=0))
     heads = [head and head + start for d, start in zip(derivations, starts, strict=False) for head in d.heads]
     relations = [relation for piece in pieces for relation in piece.relations or ()]
     probabilities = [probability for piece in pieces for probability in piece.probabilities or ()]
+    of_relations = [probability for piece in pieces for probability in piece.relation_probabilities or ()]
+    of_phrases = {
+        (label, start + first, start + end): probability
+        for piece, start in zip(pieces, starts, strict=False)
+        for (label, first, end), probability in (piece.phrase_probabilities or {}).items()
+    }
     root, *later_roots = (m for m, head in enumerate(heads) if head == 0)
     spines[root] += (TOP,)
     for m in later_roots:
@@ -96,7 +102,7 @@ def join(pieces: Sequence[Analysis]) -> Analysis:
         if relations:
             relations[m] = "dep"
         if probabilities:
-            probabilities[m] = 0.0
+            probabilities[m] = of_relations[m] = 0.0
     derivation = Derivation(*map(tuple, (words, tags, spines, heads, levels, kinds)))  # type: ignore[arg-type]
     known = [piece.log_probability for piece in pieces if piece.log_probability is not None]
     total = sum(known) if len(known) == len(pieces) else None
@@ -108,4 +114,6 @@ def join(pieces: Sequence[Analysis]) -> Analysis:
         total,
         fallback=True,
         columns=columns,
+        relation_probabilities=tuple(of_relations) or None,
+        phrase_probabilities=of_phrases or None,
     )

@@ -58,20 +58,26 @@ class EG(Learner):
         super().__init__(params, average, C=C)
         self.eta, self.tries, self.adaptive, self.floor = eta, tries, adaptive, floor
         self.duals: dict[int, dict[str, Any]] = {}
+        self.golds: dict[int, Tensor] = {}
+        self._loss = 0.0
 
     def learn(self, example: Example, number: int) -> float:
         """Returns this example's share of the duality gap, before the step."""
+        self._follow_the_gold(example, number)
         scores = example.scores()
         fixed = scores.detach()
         if number not in self.duals:
             self.duals[number], marginals, log_partition = self._dual(example, fixed, self.eta)
             self.backward(scores, marginals - example.gold)
             self.step(adapt=self.adaptive)
-            return log_partition - _dot(example.gold, fixed)
+            self._loss += (loss := log_partition - _dot(example.gold, fixed))
+            return loss
 
         old = self.duals[number]
         before = torch.zeros_like(fixed).index_copy_(0, old["parts"], old["marginals"])
-        gap = float(example.log_partition(fixed)) - _dot(before, fixed) - old["entropy"]
+        log_partition = float(example.log_partition(fixed))
+        self._loss += log_partition - _dot(example.gold, fixed)
+        gap = log_partition - _dot(before, fixed) - old["entropy"]
         for _ in range(self.tries):
             theta = old["theta"].lerp(fixed, old["eta"])
             new, marginals, _ = self._dual(example, theta, min(1.0, _GROWTH * old["eta"]))
@@ -86,6 +92,19 @@ class EG(Learner):
             old["eta"] /= 2
         return gap
 
+    def other_figures(self) -> dict[str, float]:
+        loss, self._loss = self._loss, 0.0
+        return {"loss": loss}
+
+    def _follow_the_gold(self, example: Example, number: int) -> None:
+        """With partial annotation, f(x_i, y_i) is an expectation that moves between visits, and w with it."""
+        if (before := self.golds.get(number)) is not None:
+            change = before.to(example.gold.device).to_dense() - example.gold
+            if change.any():
+                self.backward(example.scores(), change)
+                self.step()
+        self.golds[number] = example.gold.to_sparse()
+
     @torch.no_grad()
     def step(self, adapt: bool = False) -> None:  # type: ignore[override]
         for parameter, places, gradient in self.gradients():
@@ -97,11 +116,11 @@ class EG(Learner):
             self.move(parameter, places, -gradient / strength)
 
     def state_dict(self) -> dict[str, Any]:
-        return {**super().state_dict(), "duals": self.duals}
+        return {**super().state_dict(), "duals": self.duals, "golds": self.golds}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         super().load_state_dict(state_dict)
-        device = self.parameters[0].device
+        device, self.golds = self.parameters[0].device, dict(state_dict.get("golds", {}))
         self.duals = {
             number: {
                 key: value.to(device) if torch.is_tensor(value) else value for key, value in dual.items()

@@ -1,10 +1,13 @@
 """A batch as a learner sees it, and several as one."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Protocol
 
 import torch
 from torch import Tensor
+
+_NEGLIGIBLE = 1e-3  # A smaller marginal counts as 0, which keeps a step sparse.
 
 
 class Example(Protocol):
@@ -31,6 +34,37 @@ class Example(Protocol):
         """`log_partition`, and each part's marginal."""
 
 
+class Incomplete:
+    """An example in which the parts that are `open` belong to sentences with only some annotation.
+
+    The gradient of log Σ exp(score), over the structures that agree with it, is their marginals. So those
+    take the place of the gold parts, and change with the weights.
+    """
+
+    def __init__(self, example: Example, is_open: Tensor, violations: Tensor, penalty: float) -> None:
+        self.example, self.is_open, self.penalties = example, is_open, penalty * violations
+        self.cost = torch.where(is_open, violations, example.cost)
+
+    @cached_property
+    def gold(self) -> Tensor:
+        """Examples are made ahead, so this waits until a learner asks."""
+        with torch.no_grad():
+            _, agreeing = self.marginals(self.scores() - self.penalties)
+        return torch.where(self.is_open, torch.threshold(agreeing, _NEGLIGIBLE, 0.0), self.example.gold)
+
+    def scores(self) -> Tensor:
+        return self.example.scores()
+
+    def best(self, scores: Tensor) -> Tensor:
+        return self.example.best(scores)
+
+    def log_partition(self, scores: Tensor) -> Tensor:
+        return self.example.log_partition(scores)
+
+    def marginals(self, scores: Tensor) -> tuple[Tensor, Tensor]:
+        return self.example.marginals(scores)
+
+
 class Joint:
     """Independent structures side by side are one structure, and its loss is the sum of theirs.
 
@@ -39,8 +73,11 @@ class Joint:
 
     def __init__(self, examples: Sequence[Example], costs: Sequence[float]) -> None:
         self.examples = examples
-        self.gold = torch.cat([example.gold for example in examples])
         self.cost = torch.cat([example.cost * cost for example, cost in zip(examples, costs, strict=True)])
+
+    @cached_property
+    def gold(self) -> Tensor:
+        return torch.cat([example.gold for example in self.examples])
 
     def scores(self) -> Tensor:
         return torch.cat([example.scores() for example in self.examples])
@@ -58,5 +95,5 @@ class Joint:
         return torch.stack(totals).sum(), torch.cat(marginals)
 
     def _split(self, scores: Tensor) -> list[tuple[Example, Tensor]]:
-        shares = scores.split([len(example.gold) for example in self.examples])
+        shares = scores.split([len(example.cost) for example in self.examples])
         return list(zip(self.examples, shares, strict=True))

@@ -20,6 +20,10 @@ class Learner(Averaging):
         """Update the weights on an example, which has the same `number` in every pass."""
         raise NotImplementedError
 
+    def other_figures(self) -> dict[str, float]:
+        """Asked after each pass: any other sums over its examples that are worth recording."""
+        return {}
+
     def plan(self, passes: int, examples: int) -> None:
         """Told before training how many passes there will be, over how many examples each."""
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from tagstruct.grammar import Derivation, Kind
+from tagstruct.treebank.sentence import NO_HEAD, Bracket
 
 # No treebank can use these names, since they hold brackets.
 ROOT, BARE, WORD, NOTHING = "(root)", "(bare)", "(word)", "(nothing)"
@@ -35,7 +36,8 @@ class Label(NamedTuple):
 class Analysis(NamedTuple):
     """One parse of a sentence. Only dependency trees have `relations`, in which lifted arcs are marked.
 
-    `columns` has those of `COLUMNS` that the parser's components gave.
+    `columns` has those of `COLUMNS` that the parser's components gave. In the gold analysis of a partial
+    annotation, a word whose attachment is not wholly known has the head -1.
     """
 
     derivation: Derivation
@@ -44,12 +46,22 @@ class Analysis(NamedTuple):
     log_probability: float | None = None
     fallback: bool = False
     columns: Mapping[str, tuple[str, ...]] = {}
+    relation_probabilities: tuple[float, ...] | None = None
+    phrase_probabilities: Mapping[Bracket, float] | None = None
 
-    def labels(self) -> list[Label]:
-        """The label of each word's adjunction."""
-        spines, labels = self.derivation.spines, []
+    def spines(self) -> list[Spine | None]:
+        """Each word's spine, if it is known."""
+        derivation = self.derivation
+        return [None if h == NO_HEAD else s for s, h in zip(derivation.spines, derivation.heads, strict=True)]
+
+    def labels(self) -> list[Label | None]:
+        """The label of each word's adjunction, if it is known."""
+        spines, labels = self.derivation.spines, list[Label | None]()
         attachments = zip(self.derivation.heads, self.derivation.levels, self.derivation.kinds, strict=True)
         for m, (head, level, kind) in enumerate(attachments):
+            if head == NO_HEAD:
+                labels.append(None)
+                continue
             parent, child = site_of(spines[head - 1] if head else (ROOT,), level, kind)
             relation = self.relations[m] if self.relations else ""
             labels.append(Label(parent, child, top_of(spines[m]), int(kind), m >= head, relation))

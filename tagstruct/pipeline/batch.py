@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from tagstruct.charts import ragged
@@ -15,6 +16,8 @@ from tagstruct.treebank import Sentence
 
 ANALYSES = "analyses"
 """The annotation that a parser ends with: for each sentence, a list of `Analysis`, best first."""
+POSTERIOR = "posterior"
+"""The labelled arcs among which the last stage chose, with its own log-marginals."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,8 @@ class Batch:
 
     Attributes:
         tokens: The sentences' tokens in a row, each sentence starting with its root, and their attributes.
-        gold: In training, each token's `tag`, `spine`, `head`, `label` and `level`.
+        gold: In training, each token's `tag`, `spine`, `head`, `label` and `level`. The head, spine and
+            label are -1 for a word that a partial annotation leaves open.
         candidates: What is left of the `tags`, `spines`, `arcs` and `labels`, as far as they are known.
         annotations: By name, a Python value for each sentence.
         vectors: After an encoder, a row for each token.
@@ -91,6 +95,11 @@ class Batch:
     def words(self) -> Tensor:
         """Every token but the roots."""
         return ragged.where(self.tokens.position, rows=len(self.tokens) - len(self.sentences))
+
+    def partial_sentences(self) -> Tensor:
+        """In training, whether each sentence is only partly annotated."""
+        is_partial = torch.zeros_like(self.tokens.lengths, dtype=torch.bool)
+        return is_partial.index_add_(0, self.tokens.sentence, self.gold["head"] < 0)  # This sum is an `or`.
 
     def by_sentence(self, values: Sequence[Any]) -> list[tuple[Any, ...]]:
         """From a value for each token to a tuple for each sentence, without its root's."""

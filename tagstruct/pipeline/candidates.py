@@ -126,9 +126,9 @@ class Candidates(NamedTuple):
         return (gold.head.index_select(0, row) == self.head) & (gold.value.index_select(0, row) == self.value)
 
     def including(self, gold: "Candidates", tokens: int) -> "Candidates":
-        """These candidates and the gold ones. Those that were pruned score like their token's worst."""
+        """These candidates and the known gold ones. Those that were pruned score like their token's worst."""
         found = self.token.new_zeros(tokens).index_add_(0, self.token, self.matches(gold, tokens).long())
-        lost = gold.where(found[gold.token] == 0)
+        lost = gold.where((found[gold.token] == 0) & (gold.value >= 0))
         if not len(lost.token):
             return self
         worst = -ragged.maxima(-self.score, self.token, tokens).nan_to_num(neginf=0.0)

@@ -19,6 +19,7 @@ from tagstruct.pipeline.candidates import Pruning
 from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.inventory import Inventory
 from tagstruct.pipeline.problem import Problem
+from tagstruct.pipeline.result import Result
 from tagstruct.pipeline.scorer import InOneVector, Scorer
 from tagstruct.treebank import Sentence
 
@@ -39,6 +40,8 @@ class Request(NamedTuple):
     probabilities: bool = False
     oracle: bool = False
     fast: bool = False
+    keep_arcs: bool = False
+    keep_brackets: bool = False
 
 
 @dataclass(frozen=True)
@@ -108,6 +111,10 @@ class Component(nn.Module):
     def rescue(self, batch: Batch, request: Request) -> Batch:
         """A chance to give analyses to annotated sentences for which none survived pruning."""
         return batch
+
+    def revise(self, results: list[Result]) -> list[Result]:
+        """A last word on parses that are whole: joined from their pieces, and with what was given."""
+        return results
 
     def decisions(self, batch: Batch, request: Request) -> Problem:
         """For `explain`: the problem whose best structure is this component's analysis."""

@@ -12,18 +12,19 @@ from tagstruct.grammar import (
     Kind,
     deprojectivize,
     extract,
-    nonprojective,
     projectivize,
 )
+from tagstruct.grammar.projective import arcs_cross
 from tagstruct.metrics import score_attachments, score_brackets
+from tagstruct.metrics.functions import score_functions
 from tagstruct.pipeline.analysis import NOTHING, WORD, Analysis, Label
 from tagstruct.pipeline.inventory import FIRST_SPINE, Inventory
 from tagstruct.pipeline.result import Result
 from tagstruct.treebank import Sentence, format_tree
+from tagstruct.treebank.sentence import NO_HEAD, UNKNOWN
 
 log = logging.getLogger(__name__)
 
-_NO_TAG = "_"
 _STRAY_ROOTS = 0.05  # Several roots in a smaller share of the sentences are taken for slips.
 
 
@@ -59,6 +60,10 @@ class Formalism:
         """The attributes that were not `asked` for follow the data. `can_cross` is about the chart."""
         raise NotImplementedError
 
+    @property
+    def has_phrases(self) -> bool:
+        return "spines" in self.needs
+
     def analysis(self, sentence: Sentence) -> Analysis:
         """The gold analysis, or else the nearest that the parser can reach."""
         raise NotImplementedError
@@ -87,8 +92,10 @@ class Formalism:
 
     def with_arcs(self, sentence: Sentence) -> Sentence:
         """A bracketed tree's dependencies are those of its derivation."""
-        if self.rules is None:
+        if self.rules is None or sentence.tree is None:
             return sentence
+        if sentence.is_partial:
+            return replace(sentence, heads=(NO_HEAD,) * len(sentence.words))
         derivation = extract(sentence.tree, self.rules)
         return replace(sentence, heads=derivation.heads, relations=derivation.relations())
 
@@ -115,6 +122,8 @@ class Phrases(Formalism):
 
     def analysis(self, sentence: Sentence) -> Analysis:
         assert self.rules
+        if sentence.is_partial:  # Which word heads a phrase depends on the brackets that are missing.
+            return _dependency_analysis(sentence, (NO_HEAD,) * len(sentence.words), None)
         return Analysis(extract(sentence.tree, self.rules, self.regular_adjunction))
 
     def relations(self, labels: Sequence[Label], numbers: Sequence[int]) -> None:
@@ -128,7 +137,8 @@ class Phrases(Formalism):
         return format_tree(analysis.derivation.to_tree())
 
     def scores(self, gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, float]:
-        return {"uas": score_attachments(gold, predicted)["uas"], **score_brackets(gold, predicted)}
+        uas = score_attachments(gold, predicted)["uas"]
+        return {"uas": uas, **score_brackets(gold, predicted), **score_functions(gold, predicted)}
 
     def label_name(self, label: Label) -> str:
         return NOTHING if label.parent == NOTHING else f"{label.parent}/{label.child}/{label.top}"
@@ -146,21 +156,25 @@ class Dependencies(Formalism):
     def for_treebank(
         cls, train: Sequence[Sentence], rules: HeadRules | None, asked: Mapping[str, bool], can_cross: bool
     ) -> Formalism:
-        unlabelled = [] if rules else [sentence for sentence in train if not sentence.relations]
-        labelled = asked.get("labelled", len(unlabelled) < len(train))
+        labelled = asked.get("labelled", bool(rules) or any(sentence.relations for sentence in train))
+        unlabelled = [] if rules else [s for s in train if not s.relations and not s.is_partial]
         if labelled and unlabelled:
             raise UserError(
                 f"{unlabelled[0].where}: no relations to learn from; add them, or set model.labelled=false"
             )
-        crossing = any(nonprojective(sentence.heads) for sentence in train if sentence.heads)
+        crossing = any(arcs_cross(sentence.heads) for sentence in train if sentence.heads)
         projective = asked.get("projective", not crossing)
         single_root = asked["single_root"] if "single_root" in asked else _has_one_root(train)
         return cls(rules, labelled, projective, single_root, lifts=not projective and not can_cross)
 
     def analysis(self, sentence: Sentence) -> Analysis:
-        sentence, n = self.with_arcs(sentence), len(sentence.words)
-        tags, heads = sentence.tags or (_NO_TAG,) * n, sentence.heads or ()
-        relations = sentence.relations if self.labelled else None
+        sentence, unknown = self.with_arcs(sentence), (UNKNOWN,) * len(sentence.words)
+        tags, heads = sentence.tags or unknown, sentence.heads or ()
+        relations = (sentence.relations or unknown) if self.labelled else None
+        if NO_HEAD in heads:  # No arc can be lifted without the rest of the tree.
+            if relations:
+                heads = tuple(NO_HEAD if r == UNKNOWN else h for h, r in zip(heads, relations, strict=True))
+            return _dependency_analysis(sentence, heads, relations)
         if self.single_root and heads.count(0) > 1:
             heads, relations = _under_the_first_root(heads, relations)
         if self.projective:
@@ -170,8 +184,7 @@ class Dependencies(Formalism):
         elif self.lifts:  # Arcs are lifted as if tags were relations, and only the marks are learned.
             heads, marked = projectivize(heads, tags)
             relations = tuple(map(str.removeprefix, marked or (), tags))
-        spines, levels, kinds = ((WORD,),) * n, (0,) * n, (Kind.SISTER,) * n
-        return Analysis(Derivation(sentence.words, tags, spines, heads, levels, kinds), relations)
+        return _dependency_analysis(sentence, heads, relations)
 
     def relations(self, labels: Sequence[Label], numbers: Sequence[int]) -> tuple[str, ...]:
         return tuple([labels[number].relation for number in numbers])
@@ -203,12 +216,27 @@ class Dependencies(Formalism):
 FORMALISMS: Mapping[str, type[Formalism]] = {Phrases.name: Phrases, Dependencies.name: Dependencies}
 
 
+def _dependency_analysis(
+    sentence: Sentence, heads: tuple[int, ...], relations: tuple[str, ...] | None
+) -> Analysis:
+    n = len(sentence.words)
+    tags, spines, levels, kinds = (
+        sentence.tags or (UNKNOWN,) * n,
+        ((WORD,),) * n,
+        (0,) * n,
+        (Kind.SISTER,) * n,
+    )
+    return Analysis(Derivation(sentence.words, tags, spines, heads, levels, kinds), relations)
+
+
 def _result(sentence: Sentence, analysis: Analysis, **tree: Any) -> Result:
     return Result(
         sentence,
         analysis.derivation.tags,
         fallback=analysis.fallback,
         probabilities=analysis.probabilities,
+        relation_probabilities=analysis.relation_probabilities,
+        _phrase_probabilities=analysis.phrase_probabilities,
         log_probability=analysis.log_probability,
         fine_tags=analysis.columns.get("fine_tags"),
         lemmas=analysis.columns.get("lemmas"),

@@ -12,7 +12,8 @@ from tagstruct.errors import UserError
 from tagstruct.features.hashing import hash_texts
 from tagstruct.features.parts import Table
 from tagstruct.grammar import Kind
-from tagstruct.pipeline.analysis import NOTHING, ROOT, Analysis, Label, site_of, top_of
+from tagstruct.pipeline.analysis import NOTHING, ROOT, Analysis, Label, Spine, site_of, top_of
+from tagstruct.treebank import TOP
 
 ROOT_TAG, UNKNOWN_TAG, FIRST_TAG = range(3)
 ROOT_SPINE, FIRST_SPINE = range(2)
@@ -65,11 +66,11 @@ class Inventory(nn.Module):
     def collect(cls, analyses: Sequence[Analysis], tag_classes: Mapping[str, str]) -> "Inventory":
         """All that occurs in `analyses`. The most frequent come first, and so share cache lines."""
 
-        def by_frequency(items: Iterable[Item]) -> list[Item]:
-            return [item for item, _ in Counter(items).most_common()]
+        def by_frequency(items: Iterable[Item | None]) -> list[Item]:
+            return [item for item, _ in Counter(items).most_common() if item is not None]
 
         tags = by_frequency(tag for analysis in analyses for tag in analysis.derivation.tags)
-        spines = by_frequency(spine for analysis in analyses for spine in analysis.derivation.spines)
+        spines = by_frequency(spine for analysis in analyses for spine in analysis.spines())
         labels = by_frequency(label for analysis in analyses for label in analysis.labels())
         nothing = [Label(NOTHING, NOTHING, NOTHING, 0, rightward, NOTHING) for rightward in (False, True)]
         return cls([ROOT, NOTHING, *tags], [(ROOT,), *spines], [*nothing, *labels], tag_classes)
@@ -104,10 +105,15 @@ class Inventory(nn.Module):
         """How many labels there are, with direction set aside."""
         return len({label._replace(rightward=False) for label in self.labels[FIRST_LABEL:]})
 
+    @property
+    def usual_phrase(self) -> Spine:
+        """The most frequent spine that is not bare."""
+        return next((spine for spine in self.spines[FIRST_SPINE:] if spine), (TOP,))
+
     def count_known(self, tags: Iterable[str]) -> int:
         return sum(map(self._numbers["tag"].__contains__, tags))
 
-    def number_tags(self, sentences: Iterable[Sequence[str]]) -> Tensor:
+    def number_tags(self, sentences: Iterable[Sequence[str | None]]) -> Tensor:
         numbers = self._numbers["tag"]
         rows = [numbers.get(tag, UNKNOWN_TAG) for tags in sentences for tag in (ROOT, *tags)]
         return torch.tensor(rows, dtype=torch.int64, device=self.kinds.device)
@@ -118,7 +124,7 @@ class Inventory(nn.Module):
         columns: dict[str, list[int]] = {"spine": [], "head": [], "label": [], "level": []}
         for analysis in analyses:
             derivation = analysis.derivation
-            columns["spine"] += [0, *(spines.get(spine, -1) for spine in derivation.spines)]
+            columns["spine"] += [0, *(spines.get(spine, -1) for spine in analysis.spines())]
             columns["head"] += [0, *derivation.heads]
             columns["label"] += [0, *(labels.get(label, -1) for label in analysis.labels())]
             columns["level"] += [0, *derivation.levels]

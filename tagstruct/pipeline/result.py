@@ -1,5 +1,6 @@
 """A parsed sentence, as users meet it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -7,21 +8,25 @@ from nltk import Tree
 
 from tagstruct.errors import UserError
 from tagstruct.grammar import Derivation
-from tagstruct.treebank import Sentence
+from tagstruct.treebank import TOP, Sentence
 from tagstruct.treebank.conllu import format_parse
-from tagstruct.treebank.sentence import Span
+from tagstruct.treebank.sentence import UNKNOWN, Bracket, Span
 from tagstruct.treebank.surface import surface_of
-from tagstruct.treebank.trees import phrase_spans
+from tagstruct.treebank.trees import phrase_spans, tree_of, with_functions
 
 
 class Phrase(NamedTuple):
-    """A constituent: the words `[start, end)` of its sentence, and from raw text its characters too."""
+    """A constituent: the words `[start, end)` of its sentence, and from raw text its characters too.
+
+    Its `label` includes any function tags. It has a `probability` if the parser was asked for those.
+    """
 
     label: str
     text: str
     offsets: Span | None
     start: int
     end: int
+    probability: float | None = None
 
 
 @dataclass(frozen=True)
@@ -33,8 +38,9 @@ class Result:
         derivation: The spines and adjunctions. None from a dependency model, or if there are no words.
         fallback: Whether the sentence was parsed in pieces, or no analysis survived pruning.
         probabilities: If asked for, the probability that each word has that head.
+        relation_probabilities: Likewise, that it has both that head and that relation.
         alternatives: With `k` above 1, the next best distinct trees, best first.
-        log_probability: With `k` above 1, that of this derivation.
+        log_probability: With `k` above 1 or with probabilities, that of this derivation.
         fine_tags, lemmas, features: CoNLL-U's XPOS, LEMMA and FEATS, such as `Case=Nom|Number=Sing` or `_`.
             Each is None unless the model has learned that column.
     """
@@ -50,6 +56,9 @@ class Result:
     fine_tags: tuple[str, ...] | None = None
     lemmas: tuple[str, ...] | None = None
     features: tuple[str, ...] | None = None
+    relation_probabilities: tuple[float, ...] | None = None
+    _phrase_probabilities: Mapping[Bracket, float] | None = field(default=None, repr=False, compare=False)
+    _functions: Mapping[Bracket, str] | None = field(default=None, repr=False, hash=False)
     _relations: tuple[str, ...] | None = field(default=None, repr=False)
     _tag_column: str = field(default="tags", repr=False, compare=False)
     _kept_tags: bool = field(default=False, repr=False, compare=False)
@@ -77,34 +86,56 @@ class Result:
     def tree(self) -> Tree | None:
         """The constituents under `TOP`, built from the derivation on first use."""
         if "_tree" not in vars(self):
-            vars(self)["_tree"] = self.derivation.to_tree() if self.derivation else None
+            tree = self.derivation.to_tree() if self.derivation else None
+            if self._functions:
+                phrases = with_functions(phrase_spans(tree), self._functions)
+                tree = tree_of(TOP, list(zip(self.words, self.tags, strict=True)), phrases)
+            vars(self)["_tree"] = tree
         return vars(self)["_tree"]
 
     @property
     def relations(self) -> tuple[str, ...] | None:
         """Each arc's label: a relation, or an adjunction's triple. None from an unlabelled model."""
-        return self.derivation.relations() if self.derivation else self._relations
+        return self.derivation.relations() if self.derivation and not self._relations else self._relations
 
     def phrases(self, label: str | None = None) -> list[Phrase]:
-        """The constituents with that label, or all. They go from left to right, each before those in it."""
+        """The constituents with that label, or all. They go from left to right, each before those in it.
+
+        `NP` finds `NP-SBJ` too.
+        """
         if not self.words:
             return []
-        if self.tree is None:
+        if self.derivation is None:
             raise UserError("A dependency model builds no phrases; use heads and relations, or model=tag.")
         surface, offsets = surface_of(self.sentence), self.offsets
         in_text = [span for token in surface.tokens for span in token.word_spans(surface.text)]
-        phrases = []
-        for own_label, start, end in phrase_spans(self.tree):
-            if label in (None, own_label):
+        phrases, plain, chances = [], phrase_spans(self.derivation.to_tree()), self._phrase_probabilities
+        for bracket, (own_label, start, end) in zip(
+            plain, with_functions(plain, self._functions or {}), strict=True
+        ):
+            if label in (None, own_label, bracket[0]):
                 text = surface.text[in_text[start][0] : in_text[end - 1][1]]
                 characters = (offsets[start][0], offsets[end - 1][1]) if offsets else None
-                phrases.append(Phrase(own_label, text, characters, start, end))
+                probability = None if chances is None else chances.get(bracket, 0.0)
+                phrases.append(Phrase(own_label, text, characters, start, end, probability))
         return phrases
 
     def to_conllu(self, scores: bool = False) -> str:
         """The table and the blank line after it. `scores` adds any probabilities and alternatives."""
         parses = (self, *self.alternatives) if scores else (self,)
         return "".join(parse._table(rank, scores) for rank, parse in enumerate(parses, 1))
+
+    def _as_sentence(self) -> Sentence:
+        """The parse as a treebank would hold it."""
+        tree = self.derivation.to_tree() if self.derivation and self._functions else self.tree
+        return Sentence(
+            self.words,
+            self.tags,
+            heads=self.heads,
+            relations=self.relations,
+            tree=tree,
+            functions=self._functions,
+        )
 
     def _columns(self) -> dict[str, tuple[str, ...]]:
         """Those that the model has learned besides its tags, by their fields in a `Sentence`."""
@@ -117,18 +148,23 @@ class Result:
         if sentence.tree is not None:  # It has no columns to keep, and its tags belong in the model's.
             sentence = Sentence(sentence.words, identifier=sentence.identifier, **tags)
         predicted: dict[str, Any] = {"heads": self.heads, "relations": self.relations}
-        if not self._kept_tags:
-            predicted |= tags
-        for name, column in self._columns().items():
-            if not (self._kept_tags and getattr(sentence, name)):
-                predicted[name] = column
+        columns = tags | self._columns()
+        kept = [name for name in columns if self._kept_tags and getattr(self.sentence, name)]
+        is_filled_in = UNKNOWN in (self.sentence.tags or (UNKNOWN,))
+        if not self._kept_tags or is_filled_in:
+            predicted |= columns
+        else:
+            predicted |= {name: column for name, column in self._columns().items() if name not in kept}
         comments = ["fallback = yes"] if self.fallback else []
         if scores and self.log_probability is not None:
             comments += [f"rank = {rank}", f"log_probability = {self.log_probability:.4f}"]
         misc = None
         if scores and self.probabilities:
             misc = [f"HeadProbability={p:.4f}" for p in self.probabilities]
-        return format_parse(sentence, predicted, comments, misc, rank)
+            if self.relations and self.relation_probabilities:
+                pairs = zip(misc, self.relation_probabilities, strict=True)
+                misc = [f"{head}|RelationProbability={p:.4f}" for head, p in pairs]
+        return format_parse(sentence, predicted, comments, misc, rank, partly_copied=kept)
 
     def _repr_svg_(self) -> str | None:
         """What a notebook shows."""

@@ -29,29 +29,37 @@ Table = list[list[Any]]
 """The first row is the heading."""
 
 
-def render(runs: Sequence[Run], title: str) -> str:
-    """A page with no script, and no link to any other file."""
+def templates() -> jinja2.Environment:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     pages.filters |= {"source": _source, "cell": _cell}
+    return pages
+
+
+def render(runs: Sequence[Run], title: str) -> str:
+    """A page with no script, and no link to any other file."""
     tables = {"label": _scores_by(runs, "label", "gold"), "length": _scores_by(runs, "length", "sentences")}
-    return pages.get_template("page.html").render(
-        title=title,
-        runs=runs,
-        scores=_figures(runs, _SCORE_COLUMNS),
-        pruning=_figures(runs, _PRUNING_COLUMNS),
-        settings=[
-            ["setting", *(run.name for run in runs)],
-            *([key, *(str(run.varied[key]) for run in runs)] for key in runs[0].varied),
-        ],
-        thresholds=plots.by_threshold(runs) and plots.thresholds(runs),
-        curves=plots.learning_curves(runs),
-        breakdowns={
-            key: (plots.scores_by(runs, key, [row[0] for row in rows[1:]]), rows)
-            for key, rows in tables.items()
-        },
-        picture=parses.picture,
+    return (
+        templates()
+        .get_template("page.html")
+        .render(
+            title=title,
+            runs=runs,
+            scores=_figures(runs, _SCORE_COLUMNS),
+            pruning=_figures(runs, _PRUNING_COLUMNS),
+            settings=[
+                ["setting", *(run.name for run in runs)],
+                *([key, *(str(run.varied[key]) for run in runs)] for key in runs[0].varied),
+            ],
+            thresholds=plots.by_threshold(runs) and plots.thresholds(runs),
+            curves=plots.learning_curves(runs),
+            breakdowns={
+                key: (plots.scores_by(runs, key, [row[0] for row in rows[1:]]), rows)
+                for key, rows in tables.items()
+            },
+            picture=parses.picture,
+        )
     )
 
 

@@ -28,12 +28,12 @@ _STYLE: Any = {
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
     "grid.color": "#e6e6e6",
-    "lines.markersize": 4,
     "legend.frameon": False,
     "figure.constrained_layout.use": True,
 }
 _COLUMNS, _WIDTH, _HEIGHT = 3, 3.5, 2.5
-_MARKERS = "osD^v"
+_MARKERS = "osD^vph"
+_DASHES = "-", "--", ":"
 _PLOTTED_LABELS = 15
 _FOLLOW_ALPHA = "pruner.alpha", "pruner.floor"
 
@@ -96,7 +96,8 @@ def learning_curves(runs: Sequence[Run]) -> Figure:
     curves: dict[tuple[str, str], dict[int, list[float]]] = {}
     for number, run in enumerate(runs):
         for stage, records in run.metrics["history"].items():
-            for name in (name for name in records[0] if name != "pass"):
+            hidden = {"pass", "duality gap"} if "loss" in records[0] else {"pass"}
+            for name in (name for name in records[0] if name not in hidden):
                 curves.setdefault((stage, name), {})[number] = [record[name] for record in records]
     figure, grid = _grid(len(curves))
     scored_on_dev = {stage for stage, name in curves if name.startswith("dev")}
@@ -121,8 +122,7 @@ def scores_by(runs: Sequence[Run], key: str, values: Sequence[str]) -> Figure:
         axes.plot(
             [place + shift for place in range(len(values))],
             [scores.get(value, math.nan) for value in values],
-            linestyle="none" if key == "label" else "-",
-            **_line(number),
+            **_line(number, joined=key != "label"),
         )
     slanted: Any = {"rotation": 30, "ha": "right"} if max(map(len, values), default=0) > 8 else {}
     axes.set_xticks(range(len(values)), values, **slanted)
@@ -140,9 +140,15 @@ def _grid(panels: int) -> tuple[Figure, list[Axes]]:
     return figure, [figure.add_subplot(rows, _COLUMNS, number + 1) for number in range(panels)]
 
 
-def _line(number: int) -> dict[str, Any]:
-    """A run looks the same in every plot. There are ten colours."""
-    return {"color": f"C{number}", "marker": _MARKERS[number // 10 % len(_MARKERS)]}
+def _line(number: int, joined: bool = True) -> dict[str, Any]:
+    """A run looks the same in every plot. Hollow markers and dashes show through where curves coincide."""
+    return {
+        "color": f"C{number}",
+        "marker": _MARKERS[number % len(_MARKERS)],
+        "markersize": 4 + 2 * (number % 4),
+        "fillstyle": "none",
+        "linestyle": _DASHES[number % len(_DASHES)] if joined else "none",
+    }
 
 
 def _with_legend(figure: Figure, names: Iterable[str]) -> Figure:

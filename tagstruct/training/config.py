@@ -3,12 +3,14 @@
 import difflib
 import inspect
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import partial
 from operator import attrgetter
 from typing import Any
 
 import hydra.utils
+from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import InstantiationException
 from omegaconf import MISSING, DictConfig, OmegaConf
 from omegaconf.errors import ConfigKeyError, MissingMandatoryValue, OmegaConfBaseException
@@ -21,6 +23,7 @@ from tagstruct.training.recipe import SIZES
 BySize = Any
 """A whole number, or a list with one for each size of treebank, whose last serves all larger sizes."""
 
+_SECTIONS_THAT_GROW = "features", "model", "tagger", "pruner"
 _LARGEST_MIX = 1_000
 _HEAVIEST = 100
 _FORMATS = "text", "lines", "tokens", "trees", "conll"
@@ -75,6 +78,7 @@ class Model:
     projective: bool | None = None
     single_root: bool | None = None
     regular_adjunction: bool = True
+    function_tags: bool = False
 
 
 @dataclass
@@ -116,10 +120,10 @@ class Config:
     model: Model = field(default_factory=Model)
 
 
-def checked(composed: DictConfig) -> Config:
+def checked(given: DictConfig) -> Config:
     """Refuse unknown keys, missing values, wrong types and values out of range."""
     try:
-        values = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
+        values = OmegaConf.to_container(given, resolve=True, throw_on_missing=True)
         config = OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Config), values))
     except MissingMandatoryValue as error:
         raise UserError(f"{error.full_key} is needed; add {error.full_key}=...") from error
@@ -154,14 +158,38 @@ def checked(composed: DictConfig) -> Config:
     require("student.format", (None, *_FORMATS).__contains__, " or ".join(_FORMATS))
     if config.teacher is not None and (config.student.parsed or not config.data.get("unlabelled")):
         raise UserError("a teacher needs text to parse: add data.unlabelled=FILES, without student.parsed")
+    folds = config.data.get("folds")
+    if folds is not None and (type(folds) is not int or folds < 2):
+        raise UserError(f"data.folds must be a whole number from 2 up, or null, not {folds}")
     require("output", bool, "a folder")
     if config.model.components is None:  # The user's own model file may rely on its name for these.
         ours = {path.stem: path for path in sorted((CONF / "model").glob("*.yaml"))}
         require("model.name", ours.__contains__, " or ".join(ours))
-        named: Any = OmegaConf.to_container(OmegaConf.load(ours[config.model.name]))
+        model = OmegaConf.merge(
+            OmegaConf.load(ours[config.model.name]), {"function_tags": config.model.function_tags}
+        )
+        named: Any = OmegaConf.to_container(OmegaConf.create({"model": model}).model, resolve=True)
         config.model.formalism, config.model.components = named["formalism"], named["components"]
     require("model.formalism", FORMALISMS.__contains__, " or ".join(FORMALISMS))
     return config
+
+
+def of_settings(settings: Mapping[str, Any]) -> Config:
+    """A run's config, from its config.json. A key that this lacks has today's default for that model."""
+    name = settings["model"].get("name")
+    defaults = composed([f"model={name}"] if (CONF / f"model/{name}.yaml").is_file() else [])
+    defaults.output = "."
+    values: Any = OmegaConf.to_container(defaults, resolve=True)
+    for key, value in settings.items():
+        values[key] = values[key] | value if key in _SECTIONS_THAT_GROW else value
+    return checked(OmegaConf.create(values | {"teacher": None, "student": {}}))
+
+
+def composed(settings: list[str]) -> DictConfig:
+    """Only the process that reads the command line has a Hydra already."""
+    is_ready = GlobalHydra.instance().is_initialized()
+    with nullcontext() if is_ready else hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+        return hydra.compose("train", settings)
 
 
 def is_by_size(value: BySize, least: int) -> bool:

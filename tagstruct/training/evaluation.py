@@ -49,10 +49,10 @@ class Evaluator:
         return {**scores, "fallbacks": sum(result.fallback for result in results)}
 
     def _paired(self, results: Sequence[Result]) -> tuple[list[Sentence], list[Sentence]]:
+        """Of a partial annotation, the given heads are scored. A partial tree is not."""
+        results = [r for r in results if not (r.sentence.tree and r.sentence.is_partial)]
         gold = [self.pipeline.spec.formalism.with_arcs(result.sentence) for result in results]
-        return gold, [
-            Sentence(r.words, r.tags, heads=r.heads, relations=r.relations, tree=r.tree) for r in results
-        ]
+        return gold, [result._as_sentence() for result in results]
 
     def headline(self, sentences: Sequence[Sentence]) -> dict[str, float]:
         """The scores to show after each pass. The first decides which pass is kept."""
@@ -66,10 +66,12 @@ class Evaluator:
         speed = sum(len(result.words) for result in results) / (time.perf_counter() - start + saved)
         metrics: dict[str, Any] = {"dev": self.scores(results)}
         measure = next(name for name in _MEASURES if name in metrics["dev"])
-        metrics["breakdown"] = breakdown(*self._paired(results), measure)
+        finished = [result for result in results if not result.sentence.is_partial]
+        metrics["breakdown"] = breakdown(*self._paired(finished), measure)
         if splits.test:
             metrics["test"] = self.scores(self.parse(splits.test))
-        return {**metrics, "pruning": {**self.pruning_figures(splits.dev), "tokens_per_second": speed}}
+        pruning = self.pruning_figures([result.sentence for result in finished])
+        return {**metrics, "pruning": {**pruning, "tokens_per_second": speed}}
 
     def pruning_figures(self, sentences: Sequence[Sentence]) -> dict[str, float]:
         """What the pruner keeps, as docs/results.md defines it. Nothing, if the model has no pruner."""

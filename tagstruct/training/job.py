@@ -18,15 +18,18 @@ from tagstruct import threads
 from tagstruct.errors import UserError
 from tagstruct.grammar import HeadRules, induce_heads, suitable_heads
 from tagstruct.models import storage
+from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.training import config as configs
 from tagstruct.training import outputs, tracking
 from tagstruct.training.cache import Cache, code_version, fingerprint
+from tagstruct.training.folds import folds, summary
 from tagstruct.training.lessons import lessons
 from tagstruct.training.loop import Record
 from tagstruct.training.planning import plan
+from tagstruct.training.recipe import Recipe
 from tagstruct.training.sweep import Place
 from tagstruct.training.trainer import annotation, train
-from tagstruct.treebank import Splits
+from tagstruct.treebank import Sentence, Splits
 from tagstruct.treebank.corpora import Options
 
 log = logging.getLogger(__name__)
@@ -34,7 +37,7 @@ log = logging.getLogger(__name__)
 # These keys do not change the model, or do so only through another that refers to them.
 _INCIDENTAL = "output", "overwrite", "cache", "threads", "logger", "pretrained"
 _SHOWN = (
-    *("f1", "precision", "recall", "uas", "las"),
+    *("f1", "precision", "recall", "uas", "las", "function_f1"),
     *("tag_accuracy", "fine_tag_accuracy", "feature_accuracy", "lemma_accuracy"),
 )
 
@@ -56,6 +59,10 @@ def run(composed: DictConfig, place: Place | None = None) -> None:
             print(
                 f"{prefix}{split}:", "  ".join(f"{key} {scores[key]:.2f}" for key in _SHOWN if key in scores)
             )
+    if validation := metrics.get("cross_validation"):
+        mean, deviation = validation["mean"], validation["deviation"]
+        figures = (f"{key} {mean[key]:.2f} ± {deviation[key]:.2f}" for key in _SHOWN if key in mean)
+        print(f"{prefix}{len(validation['folds'])} folds:", "  ".join(figures))
 
 
 def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
@@ -89,20 +96,49 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
             log.info("%s, pass %d: %s", stage, record["pass"], ", ".join(figures))
             tracker.record(stage, record)
 
+        validation = _cross_validated(splits, config, taught, recipe) if config.data.get("folds") else {}
         pipeline, metrics = train(splits, taught, rules, recipe, _cache(config.cache), report)
-        metrics |= {"backend": pipeline.backend, "seconds": time.perf_counter() - start}
+        metrics |= validation | {"backend": pipeline.backend, "seconds": time.perf_counter() - start}
         outputs.save(output, settings, pipeline, rules, metrics)
         tracker.results(metrics)
     log.info("the model is in %s", output / "model")
     return metrics
 
 
+def _cross_validated(
+    splits: Splits, config: configs.Config, taught: list[Sentence], recipe: Recipe
+) -> dict[str, Any]:
+    """Each fold's parser chooses its best pass on dev, and is scored on the stretch that it has not seen."""
+    scores = []
+    for rest, held_out in folds(splits.train, config.data["folds"]):
+        fold = Splits(rest, splits.dev, held_out)
+        rules = _head_rules(config.grammar.heads, fold)
+        scores.append(train(fold, taught, rules, recipe, _cache(config.cache), lambda *_: None)[1]["test"])
+    return {"cross_validation": summary(scores)}
+
+
+def fold_parsers(
+    run: Path, sentences: list[Sentence], count: int
+) -> Iterator[tuple[Pipeline, list[Sentence]]]:
+    """For each fold, a parser made by that run's recipe from the other sentences, and the fold's own."""
+    config = configs.of_settings(outputs.settings_of(run))
+    recipe = plan(config)
+    for rest, held_out in folds(sentences, count):
+        fold = Splits(rest, held_out, None)
+        with threads.limit(threads.cores()):
+            rules = _head_rules(config.grammar.heads, fold)
+            pipeline, _ = train(fold, [], rules, recipe, _cache(config.cache), lambda *_: None)
+        yield pipeline, held_out
+
+
 def _settings(config: configs.Config) -> outputs.Settings:
-    """A job with no unlabelled text has none of the keys for that."""
+    """A job with no unlabelled text has none of the keys for that, and likewise with no folds."""
     settings = {key: value for key, value in asdict(config).items() if key not in _INCIDENTAL}
     settings["student"]["unlabelled"] = settings["data"].pop("unlabelled", None)
     if not settings["student"]["unlabelled"]:
         del settings["teacher"], settings["student"]
+    if not settings["data"].get("folds"):
+        settings["data"].pop("folds", None)
     return settings
 
 
@@ -113,7 +149,9 @@ def _cache(folder: str | None) -> Cache:
 
 
 def _read(data: dict[str, Any]) -> Splits:
-    read = configs.target("data", {key: value for key, value in data.items() if key != "unlabelled"})
+    read = configs.target(
+        "data", {key: value for key, value in data.items() if key not in ("unlabelled", "folds")}
+    )
     known = {*inspect.signature(read.func).parameters, *Options.__annotations__} - {"options"}
     if unknown := set(read.keywords) - known:
         raise UserError(f"the config has no key 'data.{min(unknown)}'; --cfg job lists the keys")
@@ -121,9 +159,13 @@ def _read(data: dict[str, Any]) -> Splits:
 
 
 def _head_rules(heads: str, splits: Splits) -> HeadRules | None:
-    trees = [sentence.tree for sentence in splits.train if sentence.tree]
-    if not trees:
+    if splits.train[0].tree is None:
         return None
+    trees = [sentence.tree for sentence in splits.train if not sentence.is_partial]
+    if not trees:
+        raise UserError(
+            "every training tree has a phrase _, and so is partial; the grammar needs some whole ones"
+        )
     if heads == "induced":
         return induce_heads(trees)
     return suitable_heads(HeadRules.collins(), trees) if heads == "collins" else HeadRules.load(heads)

@@ -2,17 +2,12 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-import hydra
-from hydra.core.global_hydra import GlobalHydra
-
-from tagstruct.conf_folder import CONF
 from tagstruct.training import overrides
 from tagstruct.training.cache import Cache
-from tagstruct.training.config import Config, checked, target
+from tagstruct.training.config import Config, checked, composed, target
 from tagstruct.training.teaching import Teacher, check_alike, unseen
 from tagstruct.treebank import Sentence, Splits, read, read_treebank
 from tagstruct.treebank.files import expand
@@ -57,11 +52,8 @@ def lessons(
 def _teachers_config(student: Config, has_trees: bool, output: Path) -> Config:
     """It learns from the student's treebank, with the same head rules."""
     given, _ = overrides.for_hydra(student.student.teacher_settings)
-    # A launcher's worker has no Hydra of its own.
-    is_ready = GlobalHydra.instance().is_initialized()
-    with nullcontext() if is_ready else hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-        composed = hydra.compose("train", ["model=tag" if has_trees else "model=mst2", *given])
-    composed.output, composed.pretrained = str(output), student.pretrained
+    teacher = composed(["model=tag" if has_trees else "model=mst2", *given])
+    teacher.output, teacher.pretrained = str(output), student.pretrained
     shared = {key: getattr(student, key) for key in _SHARED}
-    data = student.data | {"unlabelled": None}
-    return replace(checked(composed), data=data, grammar=student.grammar, **shared)
+    data = student.data | {"unlabelled": None, "folds": None}
+    return replace(checked(teacher), data=data, grammar=student.grammar, **shared)

@@ -65,7 +65,11 @@ class TrainingLoop:
         for epoch in range(self.schedule.passes):
             if epoch == len(state["records"]):
                 total = self._pass(team, learner, batches, epoch, seed, shown=bool(report))
-                record = {"pass": epoch + 1, learner.figure: total / sum(lengths[i] for i in numbers)}
+                sums, words = (
+                    learner.other_figures() | {learner.figure: total},
+                    sum(lengths[i] for i in numbers),
+                )
+                record = {"pass": epoch + 1} | {name: value / words for name, value in sums.items()}
                 if evaluate:
                     with learner.averaged():
                         record |= _evaluate_and_keep_the_best(team, evaluate, state)

@@ -55,6 +55,13 @@ def refuse_to_overwrite(
         )
 
 
+def settings_of(output: Path) -> Settings:
+    settings = _read(output / "config.json")
+    if not settings or not _RECORD_KEYS["config.json"] <= settings.keys():
+        raise UserError(f"{output} has no config.json from training, so the model's recipe is not known")
+    return settings
+
+
 def _first_difference(old: Any, new: Any, key: str = "") -> str | None:
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return None if old == new else key.lstrip(".") or "its config"

@@ -78,7 +78,7 @@ def plan(config: Config) -> Recipe:
 
 
 def _lines(config: Config) -> list[_Line]:
-    """In order, with the keys of `model.each` filled in. A line that is null is left out."""
+    """In order, with the keys of `model.each` filled in. Null lines and those not wanted are left out."""
     keys = {key.name for key in fields(_Line)} - {"name", "options"}
     lines = []
     for name, given in (config.model.components or {}).items():
@@ -87,6 +87,8 @@ def _lines(config: Config) -> list[_Line]:
         if not NAME.fullmatch(str(name)) or not isinstance(given, dict):
             raise UserError(f"model.components.{name} needs a plain name, and keys such as {{type: tagger}}")
         given = config.model.each | given
+        if not given.pop("when", True):
+            continue
         options = {key: value for key, value in given.items() if key not in keys}
         lines.append(_Line(name, **{key: given[key] for key in keys & set(given)}, options=options))
     for line in [line for line in lines if line.before]:

@@ -16,7 +16,7 @@ from tagstruct.pipeline import Batch, Request
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import ANALYSES
 from tagstruct.pipeline.formalisms import Formalism
-from tagstruct.pipeline.inventory import Inventory
+from tagstruct.pipeline.inventory import FIRST_TAG, Inventory
 from tagstruct.pipeline.pipeline import ModelSpec, Pipeline
 from tagstruct.pipeline.scorer import Linear, Scorer
 from tagstruct.training.cache import Cache, Entry, State, code_version, fingerprint
@@ -27,6 +27,7 @@ from tagstruct.training.loop import Record, TrainingLoop
 from tagstruct.training.recipe import Group, Recipe
 from tagstruct.training.team import Team
 from tagstruct.treebank import Sentence, Splits, Tokenisation, format_tree
+from tagstruct.treebank.sentence import NO_HEAD, UNKNOWN
 from tagstruct.treebank.surface import has_raw_text, surface_of
 
 log = logging.getLogger(__name__)
@@ -155,7 +156,7 @@ class _Trainer:
 
 def annotation(sentences: Sequence[Sentence]) -> str:
     """A digest of all that sentences say."""
-    columns = "words", "tags", "fine_tags", "lemmas", "morphology", "heads", "relations"
+    columns = "words", "tags", "fine_tags", "lemmas", "morphology", "heads", "relations", "functions"
     trees = [format_tree(sentence.tree) for sentence in sentences if sentence.tree]
     texts = [(surface_of(sentence), sentence.document) for sentence in sentences if has_raw_text(sentence)]
     values = [getattr(sentence, name) for sentence in sentences for name in columns]
@@ -186,11 +187,13 @@ def _untrained(
     can_cross = all(component.type.crosses_arcs for component in components.values())
     formalism = recipe.formalism.for_treebank(sentences, rules, recipe.asked, can_cross)
     analyses = [formalism.analysis(sentence) for sentence in sentences]
+    inventory = Inventory.collect(analyses, recipe.tag_classes)
+    _check_partial(sentences, analyses, inventory)
     _log_choices(formalism, sentences, analyses)
     tags = [analysis.derivation.tags for analysis in analyses]
     spec = ModelSpec(
         formalism,
-        Inventory.collect(analyses, recipe.tag_classes),
+        inventory,
         Lexicon.collect(sentences, tags, recipe.given_tags, **recipe.lexicon),
         components,
         recipe.prunings,
@@ -203,6 +206,22 @@ def _untrained(
     return pipeline, replace(corpus, gold=pipeline.inventory.number(analyses))
 
 
+def _check_partial(sentences: Sequence[Sentence], analyses: Sequence[Analysis], inventory: Inventory) -> None:
+    pairs = zip(sentences, analyses, strict=True)
+    unfinished = [sentence for sentence, analysis in pairs if NO_HEAD in analysis.derivation.heads]
+    if not unfinished:
+        return
+    log.info("%d sentence(s) are only partly annotated, first at %s", len(unfinished), unfinished[0].where)
+    if set(inventory.tags[FIRST_TAG:]) != {UNKNOWN}:
+        for sentence in unfinished:
+            if UNKNOWN in (sentence.tags or (UNKNOWN,)):
+                raise UserError(
+                    f"{sentence.where}: training needs every word's tag; parse --keep-tags fills them in"
+                )
+    if not inventory.is_sound():
+        raise UserError("no sentence has its root marked, with its relation; annotate at least one in full")
+
+
 def _log_choices(formalism: Formalism, sentences: Sequence[Sentence], analyses: Sequence[Analysis]) -> None:
     log.info(
         "%s: %s, %s, %s",
@@ -213,7 +232,8 @@ def _log_choices(formalism: Formalism, sentences: Sequence[Sentence], analyses: 
     )
     pairs = zip(sentences, analyses, strict=True)
     if changed := sum(
-        sentence.heads not in (None, analysis.derivation.heads) for sentence, analysis in pairs
+        sentence.heads not in (None, analysis.derivation.heads) and not sentence.is_partial
+        for sentence, analysis in pairs
     ):
         how = ", with marks on lifted arcs" if formalism.lifts else ""
         log.info("%d gold tree(s) are beyond the chart; it learns the nearest that are not%s", changed, how)

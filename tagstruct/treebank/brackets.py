@@ -13,7 +13,7 @@ from nltk import Tree
 from tagstruct.errors import UserError
 from tagstruct.treebank import historical
 from tagstruct.treebank.files import suffix
-from tagstruct.treebank.sentence import MAX_CHARACTERS, MAX_DEPTH, TOP, Entry, Sentence
+from tagstruct.treebank.sentence import MAX_CHARACTERS, MAX_DEPTH, TOP, Bracket, Entry, Sentence
 
 _NOT_A_TREE = ("*x*", "<", "#", "%%", ";;", "//")  # copyright banners, markup and comments between trees
 _COMMENT_ENDS = {"/*": "*/", "/~*": "*~/"}  # CorpusSearch's comments, which may run over several lines
@@ -132,6 +132,7 @@ def _parse(text: str, name: str, number: int, notation: Notation, is_historical:
     stack: list[tuple[str, list[Tree], int]] = []
     children: list[Tree] = []
     leaves: list[_Leaf] = []
+    functions: dict[Bracket, str] = {}
     start = 0
     for token in _TOKEN.finditer(text):
         label, word, more, closed, closing = token.groups()
@@ -140,13 +141,16 @@ def _parse(text: str, name: str, number: int, notation: Notation, is_historical:
         if closing:
             if not stack:
                 raise refuse("a closing bracket too many")
-            label, siblings, leaves_before = stack.pop()
+            whole_label, siblings, leaves_before = stack.pop()
+            label = _category(whole_label, separator)
             if label == TOP:
                 siblings += children
             elif is_historical and label in historical.NOT_TEXT:
                 del leaves[leaves_before:]
             elif children:
                 siblings.append(Tree(label, children))
+                if label != whole_label and (function := _function(whole_label, label)):
+                    functions[label, leaves_before, len(leaves)] = function
             children = siblings
         elif label is None or (word and not closed):
             stray = (word or token[0])[:40]
@@ -174,11 +178,13 @@ def _parse(text: str, name: str, number: int, notation: Notation, is_historical:
                 raise refuse("a phrase has no label, or the tree before it is not closed")
             if len(stack) > MAX_DEPTH:
                 raise UserError(f"{where(start)}: this tree is nested more than {MAX_DEPTH} deep")
-            stack.append((_category(label, separator), children, len(leaves)))
+            stack.append((label, children, len(leaves)))
             children = []
         if not stack:
-            sentences.append(_sentence(children, leaves, notation.lemma_leaves, is_historical, where(start)))
-            children, leaves = [], []
+            sentences.append(
+                _sentence(children, leaves, functions, notation.lemma_leaves, is_historical, where(start))
+            )
+            children, leaves, functions = [], [], {}
     if stack:
         raise UserError(
             f"{where(start)}: the tree that starts here is not closed; "
@@ -205,7 +211,12 @@ def _word_and_lemma(first: str, rest: list[str], notation: Notation, is_historic
 
 
 def _sentence(
-    children: list[Tree], leaves: list[_Leaf], lemmatised: bool, is_historical: bool, where: str
+    children: list[Tree],
+    leaves: list[_Leaf],
+    functions: dict[Bracket, str],
+    lemmatised: bool,
+    is_historical: bool,
+    where: str,
 ) -> Sentence:
     if not leaves:
         return Sentence((), where=where)
@@ -220,7 +231,8 @@ def _sentence(
             f"{where}: leaves such as {words[0][:40]} are word-lemma; "
             "pass --lemma-leaves (data.lemma_leaves=true in training)"
         )
-    return Sentence(words, tags, lemmas=lemmas if lemmatised else None, tree=Tree(TOP, children), where=where)
+    tree, kept_lemmas = Tree(TOP, children), lemmas if lemmatised else None
+    return Sentence(words, tags, lemmas=kept_lemmas, tree=tree, where=where, functions=functions or None)
 
 
 def _are_numbered(words: tuple[str, ...]) -> bool:
@@ -235,6 +247,12 @@ def _category(label: str, separator: str | None) -> str:
     if label.startswith("-"):
         return label
     return _before(separator, label[0] + re.split("[-=]|##", label[1:], maxsplit=1)[0])
+
+
+@lru_cache(maxsize=4096)
+def _function(label: str, category: str) -> str:
+    """What follows the category, without the indices that tie traces together: `-SBJ` of `NP-SBJ-1`."""
+    return re.sub(r"##.*|[-=][0-9]+(?=[-=]|$)", "", label.removeprefix(category))
 
 
 @lru_cache(maxsize=4096)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from tagstruct.errors import UserError
-from tagstruct.treebank.sentence import MAX_CHARACTERS, Entry, Sentence
+from tagstruct.treebank.sentence import MAX_CHARACTERS, NO_HEAD, Entry, Sentence
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,9 @@ _HEAD = re.compile(r"[0-9]{1,9}|_")
 _HASH_ROW = re.compile(r"#[^\t ]*\t[^\t]+\t([0-9]+|_)(\t[^\t]*)?|# +# +[0-9]+( +[^ ]+)?")
 
 
-def read_conll(lines: Iterable[str], name: str, wanted: range, keep_heads: bool) -> Iterator[Entry]:
+def read_conll(
+    lines: Iterable[str], name: str, wanted: range, keep_heads: bool, partial: bool = False
+) -> Iterator[Entry]:
     """One sentence for each block of rows, or the reason why it cannot be read."""
     declared: Layout | None = None
     warned = False
@@ -57,7 +59,7 @@ def read_conll(lines: Iterable[str], name: str, wanted: range, keep_heads: bool)
             log.warning("%s: its columns are read as %s; those shown as _ are not kept", name, known)
             warned = True
         try:
-            yield start, _parse(block, rows, layout, name, keep_heads)
+            yield start, _parse(block, rows, layout, name, keep_heads, partial)
         except UserError as error:
             yield start, error
 
@@ -70,6 +72,15 @@ def comment(lines: Iterable[str], key: str) -> str | None:
             if equals and own.strip() == key:
                 return value.strip()
     return None
+
+
+def place_of_word(sentence: Sentence, position: int) -> str:
+    """The file and line of the word at that position, from 1. A tree has one line for all its words."""
+    name, _, line = sentence.where.rpartition(", line ")
+    if not (sentence.conll_lines and line.isdecimal()):
+        return sentence.where
+    rows = [i for i, row in enumerate(sentence.conll_lines) if row.partition("\t")[0].isdecimal()]
+    return f"{name}, line {int(line) + rows[position - 1] - rows[0]}"
 
 
 def _is_comment(line: str) -> bool:
@@ -130,6 +141,7 @@ def _parse(
     layout: Layout | None,
     name: str,
     keep_heads: bool,
+    partial: bool,
 ) -> Sentence:
     kept: list[str] = []
     rows: list[list[str]] = []
@@ -169,7 +181,8 @@ def _parse(
             "a file of three or four columns starts with the word, with no ID before it"
         )
     given = [None if column.count(EMPTY) == len(rows) else column for column in columns]
-    heads = _tree(columns[HEAD], numbers, name) if keep_heads and given[HEAD] else None
+    has_arcs = given[HEAD] or (partial and given[DEPREL])
+    heads = _tree(columns[HEAD], numbers, name, partial) if keep_heads and has_arcs else None
     tag_column = UPOS if given[UPOS] else XPOS
     copied = (comment(kept, "copied") or "").split()
     sources = COLUMN_OF | {"tags": tag_column}
@@ -217,24 +230,30 @@ def _wrong_width(line: str, layout: Layout | None) -> str:
     return f"{found} in place of CoNLL's ten, or word, tag, head and perhaps relation; {remedy}"
 
 
-def _tree(column: Sequence[str], numbers: list[int], name: str) -> tuple[int, ...]:
-    """The heads, once it is known that every word reaches the root."""
-    if EMPTY in column:
+def _tree(column: Sequence[str], numbers: list[int], name: str, partial: bool) -> tuple[int, ...]:
+    if EMPTY in column and not partial:
         raise UserError(
             f"{name}, line {numbers[column.index(EMPTY)]}: this word has no head, but others have"
         )
-    heads = tuple(map(int, column))
+    heads = tuple(NO_HEAD if head == EMPTY else int(head) for head in column)
     if (head := max(heads)) > len(heads):
         raise UserError(
             f"{name}, line {numbers[heads.index(head)]}: head {head} in a sentence of {len(heads)} word(s), "
             f"which ends at line {numbers[-1]}"
         )
+    if word := word_on_a_cycle(heads):
+        raise UserError(f"{name}, line {numbers[word - 1]}: the heads form a cycle through word {word}")
+    return heads
+
+
+def word_on_a_cycle(heads: Sequence[int]) -> int | None:
+    """None if every word leads up to the root, or to a word whose head is unknown."""
     visitor = [-1] + [0] * len(heads)  # the first word whose path to the root came this way
     for start in range(1, len(heads) + 1):
         word = start
         while not visitor[word]:
             visitor[word] = start
-            word = heads[word - 1]
+            word = max(0, heads[word - 1])
         if visitor[word] == start:
-            raise UserError(f"{name}, line {numbers[word - 1]}: the heads form a cycle through word {word}")
-    return heads
+            return word
+    return None

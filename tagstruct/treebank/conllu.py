@@ -3,7 +3,7 @@
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -17,7 +17,7 @@ _ANNOTATIONS = ("lemmas", "tags", "fine_tags", "morphology")
 _BREAKS = re.compile("[\t\r\n]")
 # What an earlier parse said of itself.
 _STALE_COMMENT = re.compile(r"#\s*(?:rank|log_probability|fallback|copied)\s*=")
-_STALE_ENTRY = "HeadProbability="
+_STALE_ENTRIES = "HeadProbability=", "RelationProbability="
 _SENT_ID = re.compile(r"#\s*sent_id\s*=")
 
 
@@ -55,6 +55,7 @@ def format_parse(
     comments: Sequence[str] = (),
     misc: Sequence[str] | None = None,
     rank: int = 1,
+    partly_copied: Collection[str] = (),
 ) -> str:
     """`format_conllu` for a parser's output, in which nothing of the input may pass for a prediction.
 
@@ -74,7 +75,7 @@ def format_parse(
         lines = [f"{line.rstrip()}-rank{rank}" if _SENT_ID.match(line) else line for line in lines]
 
     rows = _word_rows(lines)
-    kept = [COLUMN_OF[name] for name in _ANNOTATIONS if name not in predicted]
+    kept = [COLUMN_OF[name] for name in _ANNOTATIONS if name not in predicted or name in partly_copied]
     copied = [CONLLU[column] for column in kept if any(row[column] != EMPTY for row in rows.values())]
     if copied:
         comments = [f"copied = {' '.join(copied)}", *comments]
@@ -93,8 +94,8 @@ def _clear_earlier_parse(rows: list[list[str]], predicted: Columns) -> None:
             row[DEPS] = EMPTY if relation == EMPTY else f"{head}:{relation}"
         elif row[DEPS].isdecimal():  # CoNLL-X has a projective head here, and its relation next.
             row[DEPS] = row[MISC] = EMPTY
-        if _STALE_ENTRY in row[MISC]:
-            row[MISC] = "|".join(_entries_but(_STALE_ENTRY, row[MISC])) or EMPTY
+        if "Probability=" in row[MISC]:
+            row[MISC] = "|".join(_entries_but(_STALE_ENTRIES, row[MISC])) or EMPTY
 
 
 def _placeholder(sentence: Sentence) -> str:
@@ -168,7 +169,7 @@ def _first_row(lines: list[str]) -> int:
     return next((i for i, line in enumerate(lines) if line[0] != "#"), len(lines))
 
 
-def _entries_but(name: str, misc: str) -> list[str]:
+def _entries_but(name: str | tuple[str, ...], misc: str) -> list[str]:
     return [entry for entry in misc.split("|") if entry != EMPTY and not entry.startswith(name)]
 
 

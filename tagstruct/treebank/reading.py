@@ -48,6 +48,7 @@ def read(
     spaced_words: bool = False,
     function_separator: str | None = None,
     keep_heads: bool = True,
+    partial: bool = False,
     tokenisation: Tokeniser = PENN,
     shard: tuple[int, int] | None = None,
 ) -> Iterator[Sentence]:
@@ -62,6 +63,7 @@ def read(
         spaced_words: a word in a tree may hold spaces.
         function_separator: labels and tags end here, as at the `*` of `NP*SUJ`.
         keep_heads: when false, CoNLL's heads and relations are neither checked nor kept.
+        partial: accept a table in which only some words have a head. The others get -1.
         tokenisation: how raw text is split into sentences and words.
         shard: `(i, n)` keeps the sentences that start in the ith of n equal runs of lines, counted from 1.
     """
@@ -81,7 +83,7 @@ def read(
                 guesses.add((own_format, suffix(path)))
                 description = _GUESSES[own_format]
                 log.info("%s: guessed to be %s, and read as --from %s", name, description, own_format)
-        entries = _entries(own_format, lines, name, wanted, notation, keep_heads, tokenisation, live)
+        entries = _entries(own_format, lines, name, wanted, notation, keep_heads, partial, tokenisation, live)
         for sentence in _placed(entries, name, document, len(files) > 1, skip_bad):
             if sentence.fault and skip_bad and (skipped := skipped + 1) <= _SKIPS_SHOWN:
                 log.warning("skipping %s", sentence.fault)
@@ -115,6 +117,7 @@ def _entries(
     wanted: range,
     notation: Notation,
     keep_heads: bool,
+    partial: bool,
     tokeniser: Tokeniser,
     live: bool,
 ) -> Iterator[Entry]:
@@ -123,7 +126,7 @@ def _entries(
         case "trees":
             return read_trees(lines, name, wanted, notation)
         case "conll":
-            return read_conll(lines, name, wanted, keep_heads)
+            return read_conll(lines, name, wanted, keep_heads, partial)
         case "tokens":
             return read_tokens(lines, name, wanted)
         case "lines":
@@ -178,7 +181,7 @@ def read_treebank(
     spaced_words: bool = False,
     function_separator: str | None = None,
 ) -> list[Sentence]:
-    """Training data, checked in full: every sentence has words, and all have trees or all have heads."""
+    """Training data, checked in full: every sentence has words, and all have trees or all have some heads."""
     files = expand(paths)
     sentences: list[Sentence] = []
     wordless, unannotated = [], []
@@ -189,6 +192,7 @@ def read_treebank(
         lemma_leaves=lemma_leaves,
         spaced_words=spaced_words,
         function_separator=function_separator,
+        partial=True,
     ):
         if not sentence.words:
             wordless.append(sentence.where)

@@ -1,7 +1,7 @@
 """A sentence with whatever annotation its file gave it, and the limits on its size."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -9,8 +9,12 @@ from typing import NamedTuple
 from nltk import Tree
 
 from tagstruct.errors import UserError
+from tagstruct.treebank.trees import bottom_up, is_tag
 
 TOP = "TOP"
+NO_HEAD = -1
+UNKNOWN = "_"
+"""A tag, relation or phrase label that has not been annotated."""
 
 MAX_WORDS = 5_000
 MAX_DEPTH = 500
@@ -19,6 +23,8 @@ MAX_CHARACTERS = 5_000_000  # in a line, and in the lines of one sentence togeth
 ALL_LINES = range(sys.maxsize)
 
 Span = tuple[int, int]
+Bracket = tuple[str, int, int]
+"""A phrase's label, and its words `[start, end)`."""
 
 
 class Token(NamedTuple):
@@ -66,7 +72,7 @@ class Sentence:
     lemmas: tuple[str, ...] | None = None
     morphology: tuple[str, ...] | None = None
     heads: tuple[int, ...] | None = None
-    """As in CoNLL: words count from 1, and 0 is the root."""
+    """As in CoNLL: words count from 1, and 0 is the root. An unknown head, given as None, is -1."""
     relations: tuple[str, ...] | None = None
     tree: Tree | None = field(default=None, hash=False)
     """Under a `TOP` root, without traces or function tags."""
@@ -87,6 +93,8 @@ class Sentence:
     """The fields that a parser copied from its input, and that must not be scored as its predictions."""
     fault: str = field(default="", compare=False, repr=False)
     """Why it has no words, if it keeps the place of a sentence that could not be read."""
+    functions: Mapping[Bracket, str] | None = field(default=None, compare=False, repr=False)
+    """The function tags of the tree's phrases, such as `-SBJ`."""
 
     def __post_init__(self) -> None:
         if isinstance(self.words, str):
@@ -94,6 +102,17 @@ class Sentence:
                 f"A Sentence takes a list of words, not the string {self.words[:40]!r}; "
                 "for raw text, use parser.parse_text(text)."
             )
+        if self.heads and None in self.heads:
+            object.__setattr__(self, "heads", tuple(NO_HEAD if h is None else h for h in self.heads))
+        if self.relations and None in self.relations:
+            object.__setattr__(self, "relations", tuple(name or UNKNOWN for name in self.relations))
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it lacks some of its heads, or has a phrase `_`, which marks a tree as unfinished."""
+        if self.tree is None:
+            return NO_HEAD in (self.heads or ())
+        return any(node.label() == UNKNOWN and not is_tag(node) for node in bottom_up(self.tree))
 
 
 def in_chunks(sentences: Iterable[Sentence], tokens: int) -> Iterator[list[Sentence]]:

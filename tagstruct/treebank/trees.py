@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from nltk import Tree
@@ -67,3 +67,26 @@ def phrase_spans(tree: Tree) -> list[tuple[str, int, int]]:
             phrases.append((node.label(), starts[-1], words))
     phrases.reverse()  # Of two with the same words, the outer comes first.
     return sorted(phrases, key=lambda phrase: (phrase[1], -phrase[2]))
+
+
+def tree_of(root: str, tagged: Sequence[tuple[str, str]], phrases: Sequence[tuple[str, int, int]]) -> Tree:
+    """The inverse of `phrase_spans`, given each word with its tag."""
+    tree, waiting = Tree(root, []), list(reversed(phrases))
+    still_open = [(tree, len(tagged))]
+    for position, (word, tag) in enumerate(tagged):
+        while still_open[-1][1] <= position:
+            still_open.pop()
+        while waiting and waiting[-1][1] == position:
+            label, _, end = waiting.pop()
+            still_open[-1][0].append(phrase := Tree(label, []))
+            still_open.append((phrase, end))
+        still_open[-1][0].append(Tree(tag, [word]))
+    return tree
+
+
+def with_functions(
+    phrases: Sequence[tuple[str, int, int]], functions: Mapping[tuple[str, int, int], str]
+) -> list[tuple[str, int, int]]:
+    """The phrases with their function tags. Of two that are alike, the outer one has the tag."""
+    left = dict(functions)
+    return [(label + left.pop((label, start, end), ""), start, end) for label, start, end in phrases]

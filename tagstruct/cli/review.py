@@ -1,0 +1,110 @@
+"""`tagstruct review`: rank what an annotator should look at next."""
+
+import argparse
+import json
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tagstruct.cli.destination import destination
+from tagstruct.cli.loading import add_model_options, load_model
+from tagstruct.cli.options import Commands, add_reading_options, positive, reading_options
+from tagstruct.errors import UserError
+
+if TYPE_CHECKING:
+    from tagstruct.pipeline.pipeline import Pipeline
+    from tagstruct.treebank import Sentence
+
+log = logging.getLogger(__name__)
+
+_FOLDS = 5
+_ON_A_PAGE = 100
+
+
+def add_command(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "review",
+        help="find doubtful annotations, and the sentences to annotate next",
+        description="List the annotated arcs or brackets that are most likely to be wrong, and then the "
+        "unannotated sentences of which the model is least sure.",
+    )
+    add_model_options(parser)
+    parser.add_argument("files", nargs="+", metavar="FILE", help="files, folders or patterns")
+    add_reading_options(parser)
+    parser.add_argument(
+        "--cross-validate",
+        action="store_true",
+        help=f"for the training file itself: train {_FOLDS} parsers by MODEL's recipe, each without a part",
+    )
+    parser.add_argument(
+        "--keep-tags",
+        action="store_true",
+        help="use the input's tags, as a model with tags=given always does",
+    )
+    parser.add_argument(
+        "--top",
+        type=positive,
+        metavar="N",
+        help=f"list only N of each kind (default: all, or {_ON_A_PAGE} on a page)",
+    )
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument("--json", action="store_true", help="write one JSON object")
+    output.add_argument(
+        "--html", action="store_true", help="write a page with the trees drawn, as -o X.html does"
+    )
+    parser.add_argument("-o", "--output", metavar="FILE", help="write here")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    from tagstruct.models import review
+    from tagstruct.report.review import as_page, as_records, as_text
+    from tagstruct.treebank import read
+    from tagstruct.treebank.files import expand
+
+    paths = expand(args.files)
+    with destination(args.output, inputs=paths) as output:
+        parser = load_model(args)
+        pipeline = parser._pipeline
+        sentences = list(read(paths, partial=True, tokenisation=parser.tokenisation, **reading_options(args)))
+        _check(sentences, pipeline, args)
+        is_tagged = all(sentence.tags or sentence.conll_lines or not sentence.words for sentence in sentences)
+        options = args.keep_tags or (is_tagged and bool(pipeline.spec.lexicon.given)), args.setting
+        judges = _fold_parsers(args, sentences) if args.cross_validate else [(pipeline, sentences)]
+        suspects = review.ranked([one for pair in judges for one in review.suspects(*pair, *options)])
+        unsure = review.unsure(pipeline, sentences, *options)
+        log.info(
+            "%d annotation(s) differ from the model's; %d sentence(s) to annotate", len(suspects), len(unsure)
+        )
+        if args.html or (not args.json and (args.output or "").lower().endswith((".html", ".htm"))):
+            top = args.top or _ON_A_PAGE
+            output.write(as_page(suspects[:top], unsure[:top], ", ".join(args.files)))
+        elif args.json:
+            output.write(json.dumps(as_records(suspects[: args.top], unsure[: args.top])) + "\n")
+        else:
+            output.write(as_text(suspects[: args.top], unsure[: args.top]))
+
+
+def _check(sentences: list["Sentence"], pipeline: "Pipeline", args: argparse.Namespace) -> None:
+    if not any(sentence.words for sentence in sentences):
+        raise UserError(f"{', '.join(args.files)}: no sentences")
+    formalism = pipeline.spec.formalism
+    for sentence in sentences:
+        if sentence.heads and formalism.has_phrases:
+            raise UserError(
+                f"{sentence.where}: this has arcs, and {args.model} builds phrases; use a dependency model"
+            )
+        if sentence.tree and not formalism.has_phrases:
+            raise UserError(
+                f"{sentence.where}: this has phrases, and {args.model} builds none; use model=tag"
+            )
+
+
+def _fold_parsers(
+    args: argparse.Namespace, sentences: list["Sentence"]
+) -> Iterable[tuple["Pipeline", list["Sentence"]]]:
+    from tagstruct.training.job import fold_parsers
+
+    annotated = [sentence for sentence in sentences if sentence.heads or sentence.tree]
+    return fold_parsers(Path(args.model).expanduser().absolute().parent, annotated, _FOLDS)

@@ -1,0 +1,69 @@
+import json
+from dataclasses import replace
+
+from tagstruct.treebank import corpora, format_conllu, format_tree
+
+
+def spoilt(sentence):
+    """Its first word hangs from its last."""
+    return replace(sentence, heads=(len(sentence.words), *sentence.heads[1:]))
+
+
+def test_a_wrong_arc_comes_first_with_its_line(tagstruct, mst2_model, mst2_parser, write):
+    parses = [result._as_sentence() for result in mst2_parser.parse(corpora.demo().dev[:5])]
+    text = "".join(map(format_conllu, [*parses[:4], spoilt(parses[4])]))
+    path = write("tables.conllu", text)
+    [found] = json.loads(tagstruct("review", mst2_model, path, "--json"))["suspects"]
+    assert found["file"] == path
+    assert text.splitlines()[found["line"] - 1].startswith(f"1\t{parses[4].words[0]}\t")
+    assert (found["annotated"]["head"], found["alternative"]["head"]) == (
+        len(parses[4].words),
+        parses[4].heads[0],
+    )
+    assert found["probability"] < 0.1 < found["alternative_probability"]
+    assert tagstruct("review", mst2_model, path).startswith(f"{path}, line {found['line']}: ")
+
+
+def test_cross_validation_finds_an_error_that_the_model_has_learned(
+    tagstruct, tables, briefly, write, tmp_path
+):
+    path = write("train.conllu", "".join(map(format_conllu, [spoilt(tables[0]), *tables[1:80]])))
+    tagstruct("train", *briefly, "data=files", f"data.train={path}", f"output={tmp_path}/out")
+    found = json.loads(tagstruct("review", tmp_path / "out/model", path, "--cross-validate", "--json"))
+    assert 3 in [suspect["line"] for suspect in found["suspects"][: len(found["suspects"]) // 2]]
+    assert len(found["suspects"]) > len(
+        json.loads(tagstruct("review", tmp_path / "out/model", path, "--json"))["suspects"]
+    )
+    (tmp_path / "out/config.json").unlink()
+    assert "no config.json" in tagstruct("review", tmp_path / "out/model", path, "--cross-validate", status=1)
+
+
+def test_a_wrong_bracket_has_its_rival(tagstruct, tag_model, tag_parser, write):
+    [result] = tag_parser.parse([["She", "opened", "the", "door", "."]])
+    path = write("a.mrg", format_tree(result.tree).replace("(VP", "(PP"))
+    [found] = json.loads(tagstruct("review", tag_model, path, "--json"))["suspects"]
+    assert found["annotated"] == {"label": "PP", "start": 1, "end": 4}
+    assert found["alternative"] == {"label": "VP", "start": 1, "end": 4}
+    assert "annotated (PP opened the door)" in tagstruct("review", tag_model, path)
+
+
+def test_unannotated_sentences_go_from_the_least_sure(tagstruct, trained, write):
+    path = write("new.tok", "She opened the door .\n\nof of blue running whom near whereas\n")
+    for model in "tag", "mst1", "mst2":
+        found = json.loads(tagstruct("review", trained(model), path, "--json"))["unsure"]
+        assert [entry["line"] for entry in found] == [3, 1]
+        assert sorted(found[0]["least_sure"]) == list(range(1, 8))
+
+
+def test_the_page_draws_trees_and_keeps_text_as_text(tagstruct, mst2_model, tag_model, write, tmp_path):
+    table = "<b>She\tPRP\t3\nopened\tVBD\t_\nit\tPRP\t_\n.\t.\t1\n"
+    for model, path in (
+        (mst2_model, write("a.conll", table)),
+        (tag_model, write("a.mrg", "(PP (X <b>She) (X left))")),
+    ):
+        tagstruct("review", model, path, "-o", tmp_path / "page.html")
+        page = (tmp_path / "page.html").read_text("utf-8")
+        assert "&lt;b&gt;She" in page
+        assert "<b>" not in page
+        assert page.count("<img") >= 1
+    assert "builds none" in tagstruct("review", mst2_model, path, status=1)
