@@ -29,9 +29,7 @@ student:
   format: null    # of data.unlabelled, as in `parse --from`
   parsed: false   # whether data.unlabelled has a teacher's parses already
   gold_weight: 1  # how many times a pass visits each of the treebank's own sentences
-data:
-  unlabelled: null
-  folds: null     # also cross-validate on the training sentences, in this many parts
+data:             # the arguments of its _target_; the job also takes data.unlabelled and data.folds
   encoding: utf-8
   skip_bad: false
   lemma_leaves: false

@@ -1,9 +1,14 @@
 """`tagstruct explain`: draw one sentence's analysis, and name the features behind it."""
 
 import argparse
+from typing import TYPE_CHECKING
 
 from tagstruct.cli.loading import add_model_options, load_model
 from tagstruct.cli.options import Commands, positive
+from tagstruct.errors import UserError
+
+if TYPE_CHECKING:
+    from tagstruct.treebank import Sentence
 
 
 def add_command(commands: Commands) -> None:
@@ -21,6 +26,14 @@ def add_command(commands: Commands) -> None:
     parser.add_argument(
         "--top", type=positive, default=5, metavar="N", help="features to list for each decision (default: 5)"
     )
+    parser.add_argument(
+        "--against",
+        nargs="?",
+        const="",
+        metavar="RIVAL",
+        help="list only the features that differ from a rival's: the runner-up, or the best parse with arcs "
+        "such as with:man or 5:4, or with the brackets of a tree",
+    )
     parser.set_defaults(run=run)
 
 
@@ -30,4 +43,31 @@ def run(args: argparse.Namespace) -> None:
 
     parser, text = load_model(args), " ".join(args.sentence)
     words = split_at_spaces(text) if args.tokens else parser.tokenisation.words(text)
-    print(explain(parser, words, setting=args.setting).text(args.top))
+    sentence = _rival(args.against, tuple(words)) if args.against else words
+    print(explain(parser, sentence, setting=args.setting, against=args.against is not None).text(args.top))
+
+
+def _rival(text: str, words: tuple[str, ...]) -> "Sentence":
+    """The words with a tree, or with the heads of arcs that are written WORD:HEAD."""
+    from tagstruct.treebank import Sentence
+    from tagstruct.treebank.brackets import Notation, read_trees
+    from tagstruct.treebank.sentence import ALL_LINES, NO_HEAD
+
+    if text.lstrip().startswith("("):
+        found = [entry for _, entry in read_trees([text], "--against", ALL_LINES, Notation())]
+        if isinstance(found[0], UserError):
+            raise found[0]
+        if len(found) > 1 or len(found[0].words) != len(words):
+            raise UserError(f"--against: give one tree, with the words {' '.join(words)}")
+        return Sentence(words, tree=found[0].tree)
+
+    def position(word: str) -> int:
+        if word.isdecimal() and int(word) <= len(words):
+            return int(word)
+        if words.count(word) != 1:
+            numbered = " ".join(f"{own} [{i}]" for i, own in enumerate(words, 1))
+            raise UserError(f"--against takes WORD:HEAD, and {word!r} does not name one word of: {numbered}")
+        return words.index(word) + 1
+
+    heads = {position(word): position(head) for word, _, head in (arc.partition(":") for arc in text.split())}
+    return Sentence(words, heads=tuple(heads.get(m, NO_HEAD) for m in range(1, len(words) + 1)))

@@ -1,6 +1,6 @@
 """What the last stages share: learning the oracle, reading analyses off a chart, and probabilities."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
 import torch
@@ -18,9 +18,11 @@ from tagstruct.pipeline.batch import ANALYSES, POSTERIOR, Batch
 from tagstruct.pipeline.candidates import Candidates, Pruning
 from tagstruct.pipeline.component import LARGEST, Request, Setup
 from tagstruct.pipeline.inventory import FIRST_SPINE
+from tagstruct.pipeline.keeping import is_constrained
 from tagstruct.pipeline.problem import Problem
 
 _SYMBOL_PARTS = "label", "spine"
+_CHOICES = "label", "spine", "attachment"
 _COSTLY_PARTS = "arc", "label", "spine"
 _TEMPERATURES = [2 ** (k / 2) for k in range(-8, 17)]  # From 1/16 to 256.
 # Of analyses that agree equally with the gold one, the oracle is the pruner's favourite, and then that with
@@ -133,6 +135,24 @@ class FinalStage(TreeStage):
 
     def decisions(self, batch: Batch, request: Request) -> Problem:
         return self.problem(batch, request.pruning)
+
+    def contest(self, problem: Problem, request: Request) -> list[tuple[Tensor, Analysis]]:
+        """The rival has what is to be kept. With nothing to keep, it is the best without some part."""
+        scores = problem.scores()
+        best = problem.best(scores)
+        if is_constrained(problem.batch.sentences[0], request):
+            rivals = [problem.best(self.constrained(problem, scores, request))]
+        else:
+            is_choice = problem.vector(
+                **{n: used for n, used in problem.by_type(best).items() if n in _CHOICES}
+            )
+            rivals = [problem.best(scores.index_fill(0, part, -torch.inf)) for part in is_choice.nonzero()]
+            rivals.sort(key=lambda used: -float(used @ scores))
+        by_tree: dict[Hashable, tuple[Tensor, Analysis]] = {}
+        for used in (best, *rivals):
+            if len(by_tree) < 2 and (analysis := self.read(problem, used)[0]):
+                by_tree.setdefault(self.setup.formalism.tree(analysis), (used, analysis))
+        return list(by_tree.values())
 
     def read(self, problem: Problem, used: Tensor, marginals: Tensor | None = None) -> list[Analysis | None]:
         """The analyses that consist of the `used` parts. With `marginals`, they have probabilities."""

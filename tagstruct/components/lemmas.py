@@ -105,6 +105,9 @@ class Lemmatiser(Classifier):
         column = torch.tensor(hashes, dtype=torch.int32, device=batch.tokens.lengths.device)
         return batch.with_annotation("lemmas", lemmas).with_columns({"lemma": column})
 
+    def texts(self, batch: Batch) -> list[str]:
+        return [normal(lemma) for own in batch.annotations["lemmas"] for lemma in own]
+
     def _problem(self, batch: Batch, options: Sequence[_Options], doubtful: list[int]) -> Problem:
         lengths = batch.tokens.lengths
         group, number = ragged.expand(lengths.new_tensor([len(options[token].lemmas) for token in doubtful]))

@@ -184,6 +184,11 @@ class Morphology(Stage):
         batch = batch.with_columns({"reading": self.names[best], "rival": self.names[rival]})
         return self._with_names(batch, best, request.keep_tags)
 
+    def texts(self, batch: Batch) -> Iterator[str]:
+        for reading in self.readings:
+            yield " ".join(reading)
+            yield from self.inflections.texts(reading.fine_tag, reading.features)
+
     def _tags(self, readings: Candidates, size: int) -> Candidates:
         """A tag's marginal is the sum of its readings'."""
         count = len(self.inventory.tags)

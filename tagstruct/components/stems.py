@@ -48,6 +48,10 @@ class Stems(Component):
         columns = torch.from_numpy(table).to(batch.tokens.lengths.device)
         return batch.with_columns(dict(zip(self.attributes, columns, strict=True)))
 
+    def texts(self, batch: Batch) -> list[str]:
+        forms = ["", *(form for sentence in batch.sentences for form in sentence.words)]
+        return [text for form in forms for text in self._analyse(lower(composed(form)))]
+
     def _row(self, form: str) -> bytes:
         if (row := self._rows.get(form)) is None:
             if len(self._rows) > CACHED_WORDS:

@@ -56,10 +56,12 @@ class Inflections:
         return dict(zip(INFLECTION, torch.from_numpy(table).to(device), strict=True))
 
     def _hashes(self, fine_tag: str, features: str) -> bytes:
+        return np.array(list(map(hash_text, self.texts(fine_tag, features))), np.int32).tobytes()
+
+    def texts(self, fine_tag: str, features: str) -> tuple[str, ...]:
         values = values_of(in_order(features))
         known = sorted(filter(self._ranks.__contains__, values), key=self._ranks.__getitem__)
         by_name = {value.partition("=")[0]: value for value in values}
         universal = [by_name.get(name, "") for name in _UNIVERSAL]
         agreement = " ".join(by_name.get(name, "") for name in ("Case", "Gender", "Number"))
-        texts = fine_tag, in_order(features), *[*known, "", "", ""][:3], *universal, agreement
-        return np.array(list(map(hash_text, texts)), np.int32).tobytes()
+        return fine_tag, in_order(features), *[*known, "", "", ""][:3], *universal, agreement

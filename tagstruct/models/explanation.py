@@ -3,28 +3,26 @@
 A model keeps only hashes. Names come from running the attributes and the templates again on the sentence.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from tagstruct.charts import ragged
 from tagstruct.errors import UserError
-from tagstruct.features.hashing import hash_text, previous_with_tag, shifted, tokens_between
-from tagstruct.features.lexicon import Lexicon
+from tagstruct.features.hashing import previous_with_tag, tokens_between
 from tagstruct.features.parts import TOKEN, Table
-from tagstruct.features.spans import span_table
-from tagstruct.features.templates import BETWEEN, Atom
+from tagstruct.features.templates import BETWEEN
 from tagstruct.grammar import Kind
 from tagstruct.grammar.drawing import draw_arcs, draw_spines
+from tagstruct.models.naming import Names
 from tagstruct.models.parser import Parser
 from tagstruct.models.pieces import WHOLE_WORDS
-from tagstruct.pipeline.analysis import BARE, NOTHING, ROOT, Label
+from tagstruct.pipeline import keeping
 from tagstruct.pipeline.component import Request
-from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.problem import Problem
 from tagstruct.pipeline.result import Result
@@ -36,7 +34,6 @@ _HOW = {
     Kind.OPEN: "regular-adjoins to",
     Kind.JOIN: "joins the copy of",
 }
-_WORDINGS = {"direction": ("left", "right"), "kind": tuple(kind.name.lower() for kind in Kind)}
 
 
 class Feature(NamedTuple):
@@ -61,13 +58,25 @@ class Decision(NamedTuple):
     def score(self) -> float:
         return sum(feature.weight for feature in self.features)
 
+    def lines(self, top: int) -> list[str]:
+        heading = f"{self.description}  (score {self.score:+.2f} from {len(self.features)} features)"
+        return [heading, *(f"  {weight:+7.3f}  {part}: {name}" for part, name, weight in self.features[:top])]
+
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """A parse and its decisions, whose scores add up to the parse's. It prints as `text()`."""
+    """A parse and its decisions, whose scores add up to the parse's. It prints as `text()`.
+
+    With a `rival`, each of the two has only the features that the other lacks.
+    """
 
     result: Result
     decisions: tuple[Decision, ...]
+    rival: "Explanation | None" = None
+
+    @property
+    def score(self) -> float:
+        return sum(decision.score for decision in self.decisions)
 
     @property
     def drawing(self) -> str:
@@ -79,10 +88,12 @@ class Explanation:
     def text(self, top: int = 5) -> str:
         """The drawing, then each decision with its `top` heaviest features."""
         lines = [self.drawing]
-        for decision in self.decisions:
-            count = len(decision.features)
-            lines.append(f"{decision.description}  (score {decision.score:+.2f} from {count} features)")
-            lines += [f"  {weight:+7.3f}  {part}: {name}" for part, name, weight in decision.features[:top]]
+        if self.rival:
+            lines += [f"The rival scores {self.score - self.rival.score:.2f} less:", self.rival.drawing]
+            for own, other in zip(self.decisions, self.rival.decisions, strict=True):
+                lines += *own.lines(top), "In the rival, " + "\n".join(other.lines(top)), ""
+            return "\n".join(lines).rstrip()
+        lines += [line for decision in self.decisions for line in decision.lines(top)]
         if not self.decisions:
             lines.append("This is a fallback, pieced or a last resort, so the full model did not choose it.")
         return "\n".join(lines)
@@ -92,35 +103,79 @@ class Explanation:
 
 @torch.no_grad()
 def explain(
-    parser: Parser, sentence: Sentence | Sequence[str], *, keep_tags: bool = False, setting: str = "accurate"
+    parser: Parser,
+    sentence: Sentence | Sequence[str],
+    *,
+    keep_tags: bool = False,
+    setting: str = "accurate",
+    against: bool = False,
 ) -> Explanation:
-    """Parse one sentence, as `Parser.parse` does, and name the full model's features of the result."""
+    """Parse one sentence, as `Parser.parse` does, and name the full model's features of the result.
+
+    `against` sets it beside a rival: the best parse with the sentence's own heads or brackets, if it has
+    any, and otherwise the runner-up.
+    """
     [result] = parser.parse([sentence], keep_tags=keep_tags, threads=1, setting=setting)
     if not 0 < len(result.words) <= WHOLE_WORDS:
         raise UserError(f"A sentence to explain needs 1 to {WHOLE_WORDS} words, not {len(result.words):,}.")
-
     pipeline = parser._pipeline
     name, last = list(pipeline.components.items())[-1]
-    pruning = pipeline.spec.prunings[setting]
-    features: dict[tuple[int, bool], list[Feature]] = defaultdict(list)
-    for request in (Request(pruning, keep_tags), Request(pruning.widened(), keep_tags)):
+    pruning, formalism = pipeline.spec.prunings[setting], pipeline.spec.formalism
+    for wider in (pruning, pruning.widened(), pruning.widened().widened())[: 2 + against]:
+        request = Request(wider, keep_tags)
         batch = pipeline.annotate(pipeline.batch([result.sentence], keep_tags), request, until=name)
         problem = last.decisions(batch, request)
         if not isinstance(problem.scorer, Linear):
             raise UserError("Only the linear scorer has features to name, and this model has another.")
         used = problem.best(problem.scores())
-        if used.any() and not result.fallback:
-            names = _Names(pipeline, problem, last.roles, keep_tags)
-            for position, attaches, feature in _features(problem, used, names):
-                # Only the TAG parser chooses spines, and never the root's.
-                if position and (attaches or result.derivation):
-                    features[position, attaches].append(feature)
-            break
+        if not used.any() or result.fallback:
+            continue
+        names = Names(pipeline, problem, last.roles, keep_tags)
+        if not against:
+            return _explained(result, problem, used, names)
+        request = request._replace(keep_arcs=True, keep_brackets=formalism.has_phrases)
+        keeping.refuse_impossible(result.sentence, "The rival", request, formalism)
+        contest = [
+            _explained(formalism.result(result.sentence, analysis), problem, parts, names)
+            for parts, analysis in last.contest(problem, request)
+        ]
+        if keeping.is_constrained(result.sentence, request) and _agrees(contest[0].result, request, pipeline):
+            raise UserError(
+                "The best parse has all that the rival was to have, so there is nothing to compare."
+            )
+        if len(contest) > 1 and _agrees(contest[1].result, request, pipeline):
+            return replace(_without(*contest), rival=_without(*reversed(contest)))
+    if against:
+        raise UserError("There is no such rival in the chart: the pruner or the grammar rules it out.")
+    return Explanation(result, ())
+
+
+def _agrees(result: Result, request: Request, pipeline: Pipeline) -> bool:
+    return keeping.imposed([result], request, pipeline.spec) == [result]
+
+
+def _explained(result: Result, problem: Problem, used: Tensor, names: Names) -> Explanation:
+    features: dict[tuple[int, bool], list[Feature]] = defaultdict(list)
+    for position, attaches, feature in _features(problem, used, names):
+        if position and (
+            attaches or result.derivation
+        ):  # Only the TAG parser chooses spines, never the root's.
+            features[position, attaches].append(feature)
     decisions = (
         Decision(m, _describe(result, m, attaches), tuple(sorted(found, key=lambda f: -abs(f.weight))))
         for (m, attaches), found in sorted(features.items())
     )
     return Explanation(result, tuple(decisions))
+
+
+def _without(own: Explanation, other: Explanation) -> Explanation:
+    """The decisions in which the two differ, with the features that only `own` has."""
+    pairs = [
+        (Counter(a.features), Counter(b.features), a)
+        for a, b in zip(own.decisions, other.decisions, strict=True)
+    ]
+    decisions = (decision._replace(features=tuple((a - b).elements())) for a, b, decision in pairs if a != b)
+    return replace(own, decisions=tuple(decisions))
 
 
 def _describe(result: Result, m: int, attaches: bool) -> str:
@@ -140,7 +195,7 @@ def _describe(result: Result, m: int, attaches: bool) -> str:
     )
 
 
-def _features(problem: Problem, used: Tensor, names: "_Names") -> Iterator[tuple[int, bool, Feature]]:
+def _features(problem: Problem, used: Tensor, names: Names) -> Iterator[tuple[int, bool, Feature]]:
     """Each feature of the parts that are `used`, with its word and whether it is about an attachment."""
     assert isinstance(problem.scorer, Linear)
     scorer, tokens = problem.scorer.module, problem.batch.tokens
@@ -172,65 +227,3 @@ def _decisions_of(parts: Table) -> list[tuple[int, bool]]:
     """A part with a modifier is about that word's attachment, and any other about its token's spine."""
     attaches = "mod" in parts
     return [(word, attaches) for word in parts["mod" if attaches else TOKEN].tolist()]
-
-
-class _Names:
-    """The text behind the values of one sentence's attributes. A value that is no text's hash is a number."""
-
-    def __init__(
-        self, pipeline: Pipeline, problem: Problem, roles: Mapping[str, Mapping[str, str]], keep_tags: bool
-    ) -> None:
-        inventory = pipeline.inventory
-        texts = {ROOT, BARE, NOTHING}
-
-        class Recorder(Lexicon):
-            def attributes(self, *entry: Any) -> list[str]:  # type: ignore[override]
-                texts.update(values := super().attributes(*entry))
-                return values
-
-        recorder = Recorder(**pipeline.spec.lexicon.to_dict())
-        recorder.tokens(problem.batch.sentences, keep_tags, pipeline.chart_device)
-        texts.update(tag[:n] for tag in inventory.tags for n in range(len(tag) + 1))
-        texts.update(level for spine in inventory.spines for level in spine)
-        texts.update(field for label in inventory.labels for field in label if isinstance(field, str))
-
-        self._tokens, self._roles = problem.batch.tokens, roles
-        self._texts = {hash_text(text): text or '""' for text in texts}
-        self._symbols = {**inventory.symbols, "span": span_table()}
-        self._items: Mapping[str, Sequence[str]] = {
-            "tag": inventory.tags,
-            "spine": ["-".join(spine) or BARE for spine in inventory.spines],
-            "label": [_label(label, pipeline.spec.formalism) for label in inventory.labels],
-        }
-
-    def of(self, part: str, atom: Atom, rows: Tensor) -> list[str]:
-        """The atom's value for each of `rows`, which point at tokens or at symbols."""
-        table = self._roles[part].get(atom.role, TOKEN)
-        if table != TOKEN:
-            return [self._symbol(table, atom.attribute, row) for row in rows.tolist()]
-        values = shifted(self._tokens, [atom[1:]])[atom[1:]][rows].tolist()
-        return [
-            self._value(atom.attribute, value) if 0 <= row + atom.offset < len(self._tokens) else "(outside)"
-            for row, value in zip(rows.tolist(), values, strict=True)
-        ]
-
-    def _symbol(self, table: str, attribute: str, row: int) -> str:
-        if attribute == "distance":
-            return f"{self._symbol(table, 'direction', row)}:{self._symbol(table, 'length', row)}"
-        if attribute != "id":
-            return self._value(attribute, int(self._symbols[table][attribute][row]))
-        if table in self._items:
-            return self._items[table][row]
-        others = [name for name in self._symbols[table] if name not in ("id", "distance")]
-        return f"({' '.join(f'{name}={self._symbol(table, name, row)}' for name in others)})"
-
-    def _value(self, attribute: str, value: int) -> str:
-        numbered = self._items["spine"] if attribute == "spine" else _WORDINGS.get(attribute, ())
-        return numbered[value] if 0 <= value < len(numbered) else self._texts.get(value, str(value))
-
-
-def _label(label: Label, formalism: Formalism) -> str:
-    """Such as `S/VP/NP:left`, `NP/NP/PP:open:right` or `obj:right`."""
-    name = formalism.label_name(label)
-    kind = "" if label.kind == Kind.SISTER else _WORDINGS["kind"][label.kind]
-    return ":".join(filter(None, (name, kind, _WORDINGS["direction"][label.rightward])))

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import safetensors.torch
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from tagstruct.errors import UserError
 from tagstruct.features import Schema
@@ -14,6 +14,7 @@ from tagstruct.features.lexicon import Lexicon
 from tagstruct.features.parts import Table
 from tagstruct.features.spans import span_table
 from tagstruct.optim import Example
+from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Pruning
 from tagstruct.pipeline.formalisms import Formalism
@@ -119,6 +120,14 @@ class Component(nn.Module):
     def decisions(self, batch: Batch, request: Request) -> Problem:
         """For `explain`: the problem whose best structure is this component's analysis."""
         raise UserError("This model's last component has no features to name.")
+
+    def contest(self, problem: Problem, request: Request) -> list[tuple[Tensor, Analysis]]:
+        """For `explain`: the parts and analysis of one sentence's best structure, and then of any rival."""
+        raise UserError("This model's last component offers no rival.")
+
+    def texts(self, batch: Batch) -> Iterable[str]:
+        """For `explain`: the texts whose hashes are its `attributes` in this annotated batch."""
+        return ()
 
     def start(self, corpora: Iterable[Sequence[Sentence]], keep: Callable[..., dict[str, Any]]) -> None:
         """Get ready for a training job, with its training, dev and test sentences.

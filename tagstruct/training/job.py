@@ -132,13 +132,12 @@ def fold_parsers(
 
 
 def _settings(config: configs.Config) -> outputs.Settings:
-    """A job with no unlabelled text has none of the keys for that, and likewise with no folds."""
+    """Those that decide the model. A job with no unlabelled text has none of the keys for that."""
     settings = {key: value for key, value in asdict(config).items() if key not in _INCIDENTAL}
     settings["student"]["unlabelled"] = settings["data"].pop("unlabelled", None)
     if not settings["student"]["unlabelled"]:
         del settings["teacher"], settings["student"]
-    if not settings["data"].get("folds"):
-        settings["data"].pop("folds", None)
+    settings["data"].pop("folds", None)
     return settings
 
 

@@ -23,6 +23,8 @@ from tagstruct.errors import UserError
 _SPLITS = {"data.train", "data.dev", "data.test"}
 _FOLDERS = {"output", "cache"}
 _PATHS = {"grammar.heads", "data.root", "data.unlabelled", "teacher", *_FOLDERS, *_SPLITS}
+_NOT_FOR_THE_READER = "data.unlabelled", "data.folds"
+"""These are absent unless given, so that the section `data` can be instantiated as it stands."""
 _LEARNERS = {"tagger.optimizer", "pruner.optimizer"}
 _WITH_VALUE = {
     *("--cfg", "--package", "--info", "--config-dir", "--config-name", "--config-path"),
@@ -67,6 +69,8 @@ def model_for_data(settings: Sequence[str], options: Sequence[str]) -> list[str]
 
 def _setting(argument: str, sweep: bool) -> str:
     key, equals, value = argument.partition("=")
+    if key in _NOT_FOR_THE_READER:
+        return _setting(f"++{argument}", sweep)
     if key in _LEARNERS and not value.startswith("{"):
         return f"optimizer@{argument}"
     if not equals or key.lstrip("+") not in _PATHS or value in ("null", "") or "${" in value:

@@ -50,3 +50,30 @@ def test_every_value_has_a_name_and_the_right_one(parser):
                 assert value in right.get(atom, [value])
                 seen.add(atom)
     assert seen >= set(right)
+
+
+def test_the_runner_up_differs_by_the_features_that_are_listed(parser):
+    explanation = explain(parser, WORDS, against=True)
+    rival = explanation.rival
+    assert explanation.result.heads == next(parser.parse([WORDS])).heads
+    assert (rival.result.tree, rival.result.heads, rival.result.relations) != (
+        (explanation.result.tree, explanation.result.heads, explanation.result.relations)
+    )
+    assert explanation.score >= rival.score - 1e-4
+    for own, other in zip(explanation.decisions, rival.decisions, strict=True):
+        assert {feature.name for feature in own.features} != {feature.name for feature in other.features}
+    if parser.output == "trees":
+        [second] = next(parser.parse([WORDS], k=2)).alternatives
+        assert rival.result.tree == second.tree
+
+
+def test_a_rival_may_be_named_by_its_arcs(tagstruct, trained):
+    for model in "tag", "mst1", "mst2":
+        command = "explain", trained(model), " ".join(WORDS), "--top", "99", "--against"
+        chosen = next(load(trained(model)).parse([WORDS])).heads[4]
+        other = {2: "zebu", 4: "saw"}[chosen]
+        text = tagstruct(*command, f"in:{other}")
+        assert re.search(rf"In the rival, in \[5\] .* {other} \[", text)
+        assert not re.search(r'=""|(length|verbs|commas|nesting|class)=\d+(\s|\))', text)
+        assert "nothing to compare" in tagstruct(*command, f"5:{chosen}", status=1)
+        assert "does not name one word" in tagstruct(*command, "the:zebu", status=1)
