@@ -94,6 +94,11 @@ def test_kept_tags_are_those_of_the_model(parsed):
     assert parse["tags"] == ["DT", "NN", "VBD", "DT", "NN", "."]
 
 
+def test_a_known_arc_is_kept(tagstruct, mst2_model):
+    parse = json.loads(tagstruct("parse", mst2_model, "known_arcs.conllu", "--keep-arcs", "--to", "json"))
+    assert (parse["heads"][4], parse["relations"][4]) == (4, "nmod:tmod")
+
+
 def test_one_stray_root_and_a_copied_column(tagstruct, tmp_path, briefly):
     data = "data=files", "data.train=one_stray_root.conllu", "data.dev=one_stray_root.conllu"
     tagstruct("train", *data, "model=mst2", f"output={tmp_path}", *briefly)
