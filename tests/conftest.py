@@ -22,8 +22,9 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def forget_users_modules(tmp_path_factory):
+def forget_users_modules(tmp_path_factory, monkeypatch):
     """Several tests write a `my_scorer.py` of their own, and import it."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
     before = set(sys.modules)
     yield
     for name in set(sys.modules) - before:

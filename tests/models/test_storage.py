@@ -129,7 +129,7 @@ def test_a_model_names_no_file_outside_its_folder(folder):
         (("inventory", "labels", 5, 3), -1, "invalid tags, spines or labels"),
         (("inventory", "spines", 0), ["NP"], "invalid tags, spines or labels"),
         (("inventory", "tags"), ["(root)", "(nothing)", "NN"], "size mismatch"),
-        (("components", -1, "scorer", "options", "bits"), 25, "size mismatch"),
+        (("components", -1, "scorer", "options", "bits"), 25, "wrong shape"),
         (("components", -1, "scorer", "options", "bits"), 40, "bits must be"),
         (("prunings", "accurate", "arcs"), [0.0, 10], "invalid prunings"),
         (("prunings", "accurate", "arcs"), [0.1, -1], "invalid prunings"),
@@ -147,15 +147,15 @@ def test_values_out_of_range_under_a_matching_checksum(folder, path, value, caus
 @pytest.mark.parametrize(
     ("component", "name", "value"),
     [
-        ("arcs", "scorer.module.bag.weight", torch.nan),
-        ("arcs", "scorer.module.bag.weight", 3e38),
+        ("arcs", "scorer.module.unit", torch.nan),
+        ("arcs", "scorer.module.unit", 3e38),
         ("full", "temperature", 0),
     ],
 )
 def test_weights_that_would_derail_a_chart(folder, component, name, value):
     path = folder / component / "weights.safetensors"
     weights = safetensors.torch.load(path.read_bytes())
-    weights[name][0] = value
+    weights[name].fill_(value)
     safetensors.torch.save_file(weights, path)
     forge(folder, described(folder))
     assert "invalid weights" in refusal(folder)

@@ -66,7 +66,7 @@ def test_the_model_does_not_depend_on_threads(train):
     settings = "tagger.folds=2", "pruner.folds=2", "pruner.passes=2", "pruner.batch_tokens=40"
     one, three = (weights(train(*settings, f"threads={n}")) for n in (1, 3))
     torch.testing.assert_close(one, three, atol=0, rtol=0)
-    name, reseeded = "scorer.module.bag.weight", weights(train(*settings, "seed=1"))
+    name, reseeded = "scorer.module.codes", weights(train(*settings, "seed=1"))
     assert not torch.equal(one["arcs"][name], reseeded["arcs"][name])
 
 

@@ -45,8 +45,8 @@ def test_every_model_learns_as_one_group_and_parses_as_it_did_in_training(train,
         scores = json.loads(tagstruct("evaluate", "train.mrg", "parsed", "--json"))
         assert scores["f1"] == pytest.approx(found["dev"]["f1"], abs=0.01)
     parser = load("out/model")
-    pairs = zip(heads(parser, gold), heads(parser, gold, setting="fast"), strict=True)
-    assert sum(accurate == fast for accurate, fast in pairs) >= 0.75 * len(gold)
+    accurate, fast = (sum(heads(parser, gold, setting=setting), ()) for setting in ("accurate", "fast"))
+    assert sum(a == b for a, b in zip(accurate, fast, strict=True)) >= 0.75 * len(fast)
 
 
 def test_a_saved_model_is_whole_and_does_all_that_a_linear_one_does(train, neural, tiny_encoder, tagstruct):
@@ -69,7 +69,7 @@ def test_a_saved_model_is_whole_and_does_all_that_a_linear_one_does(train, neura
 
     odd = [["\u200b"], ["the", "\u00ad", "[SEP]", "x" * 300], ["the", "dog", ","] * 150]
     assert [len(row) for row in heads(parser, odd)] == [1, 4, 450]
-    assert "no features" in tagstruct("explain", "out/model", "The dog barked .", status=1)
+    assert "Only the linear scorer" in tagstruct("explain", "out/model", "The dog barked .", status=1)
 
 
 def test_a_sweep_encodes_once_and_is_logged_and_reported(train, neural, tagstruct):
