@@ -5,6 +5,7 @@ half a second, so that whatever else the machine is doing slows both alike. Comp
 """
 
 import json
+import math
 import os
 import signal
 import subprocess
@@ -27,13 +28,13 @@ import json, pathlib, sys, time
 import tagstruct
 from hydra.utils import instantiate
 
-run = pathlib.Path(sys.argv[1])
+run, setting = pathlib.Path(sys.argv[1]), sys.argv[2]
 config = json.loads((run / "config.json").read_bytes())
 parser, dev = tagstruct.load(run / "model"), instantiate(config["data"]).dev
 copies = 1 + {TIMED_WORDS} // sum(len(sentence.words) for sentence in dev)
 for sentences in (dev[:50], dev * copies):  # The first round warms up.
     start = time.process_time()
-    for result in parser.parse(sentences, keep_tags=config["tags"] == "given", threads=1):
+    for result in parser.parse(sentences, keep_tags=config["tags"] == "given", threads=1, setting=setting):
         result.tree
 (run / "parsing_seconds.txt").write_text(str(time.process_time() - start))
 """
@@ -83,6 +84,9 @@ def main() -> None:
     parser.add_argument(
         "--corpora", nargs="+", default=["wsj_sample", "hungarian"], help="experiments to run"
     )
+    parser.add_argument(
+        "--trained", action="store_true", help="only time parsing, with the last run's models"
+    )
     args = parser.parse_args()
     codes = unpacked_release(args.output / "release"), ROOT
 
@@ -90,18 +94,22 @@ def main() -> None:
         command = "-m", "tagstruct.train", *settings, "overwrite=true", "cache=null", "threads=1"
         return in_turns(codes, [(*command, f"output={folder}") for folder in folders])
 
+    def parse(folders: Sequence[Path], setting: str) -> list[float]:
+        in_turns(codes, [("-c", TIME_PARSING, folder, setting) for folder in folders])
+        return [float((folder / "parsing_seconds.txt").read_text()) for folder in folders]
+
     def row(corpus: str) -> list[object]:
-        folders = [args.output / corpus / side for side in ("release", "now")]
-        train([folder / "warm_up" for folder in folders], f"+experiment={corpus}", *BRIEFLY)
-        training = train(folders, f"+experiment={corpus}", *args.settings)
-        in_turns(codes, [("-c", TIME_PARSING, folder) for folder in folders])
-        parsing = [float((folder / "parsing_seconds.txt").read_text()) for folder in folders]
+        folders, training = [args.output / corpus / side for side in ("release", "now")], [math.nan] * 2
+        if not args.trained:
+            train([folder / "warm_up" for folder in folders], f"+experiment={corpus}", *BRIEFLY)
+            training = train(folders, f"+experiment={corpus}", *args.settings)
+        times = training, parse(folders, "accurate"), parse(folders, "fast")
         dev = [json.loads((folder / "metrics.json").read_bytes())["dev"] for folder in folders]
         scores = [side.get("f1", side.get("las")) for side in dev]
-        return [corpus, *scores, training[1] / training[0], parsing[1] / parsing[0]]
+        return [corpus, *scores, *(before / now for before, now in times), round(training[1], 0)]
 
-    header = "", "Dev F1 or LAS, 0.1", "Now", "Training time, now / 0.1", "Parsing time, now / 0.1"
-    runs.table(header, map(row, args.corpora))
+    speeds = (f"{job}, times as fast" for job in ("Training", "Accurate", "Fast"))
+    runs.table(["", "Dev F1 or LAS, 0.1", "Now", *speeds, "Training now, s"], map(row, args.corpora))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
 """Where an annotator's time is best spent: the least sure parses, and the least likely annotations."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
+from torch import Tensor
 
 from tagstruct import threads
 from tagstruct.charts import ragged
@@ -14,7 +14,7 @@ from tagstruct.models.decoding import batches
 from tagstruct.models.parser import Parser
 from tagstruct.models.pieces import WHOLE_WORDS
 from tagstruct.pipeline.batch import POSTERIOR, Batch
-from tagstruct.pipeline.candidates import Candidates, Pruning, Threshold
+from tagstruct.pipeline.candidates import Candidates, Threshold
 from tagstruct.pipeline.component import Request
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.result import Result
@@ -25,6 +25,7 @@ from tagstruct.treebank.trees import phrase_spans
 
 _EVERYTHING = Threshold(1e-30, WHOLE_WORDS)
 _PRUNERS_SHARE = 0.1  # The last stage gives 0 to all that was pruned, so the pruner's opinion is mixed in.
+_ANY_RELATION = 0.01  # Likewise the labeller gives 0 to a relation that it has not seen with those tags.
 
 
 @dataclass(frozen=True)
@@ -139,70 +140,56 @@ def _conflict(first: Bracket, second: Bracket) -> bool:
 
 
 def _suspect_arcs(pipeline: Pipeline, results: Sequence[Result], request: Request) -> Iterator[Suspect]:
-    formalism = pipeline.spec.formalism
-    sentences = [formalism.with_arcs(result.sentence) for result in results]
     batch = pipeline.batch([result.sentence for result in results], request.keep_tags, gold=True)
-    of_heads, of_relations = _gold_probabilities(pipeline, batch, sentences, request)
-    for result, sentence, by_head, by_relation in zip(
-        results, sentences, of_heads, of_relations, strict=True
-    ):
-        unknown = (UNKNOWN,) * len(sentence.words)
-        annotated = zip(sentence.relations or unknown, sentence.heads or (), strict=True)
-        parsed = zip(result.relations or unknown, result.heads, strict=True)
-        for i, ((relation, head), (other_relation, other_head)) in enumerate(
-            zip(annotated, parsed, strict=True)
-        ):
-            if head not in (NO_HEAD, other_head):
-                probability, of_parse = by_head[i], result.probabilities
-            elif (
-                head == other_head
-                and relation != other_relation
-                and UNKNOWN not in (relation, other_relation)
-            ):
-                probability, of_parse = by_relation[i], result.relation_probabilities
-            else:
-                continue
-            assert of_parse
-            arcs = (relation, head, i + 1), (other_relation, other_head, i + 1)
-            yield Suspect(result, place_of_word(sentence, i + 1), arcs[0], probability, arcs[1], of_parse[i])
+    for result, chances in zip(results, _arc_probabilities(pipeline, batch, request), strict=True):
+        sentence, unknown = result.sentence, (UNKNOWN,) * len(result.words)
+        assert sentence.heads and result.relation_probabilities
+        for i, chance in enumerate(chances):
+            word = i + 1
+            annotated = (sentence.relations or unknown)[i], sentence.heads[i], word
+            parsed = (result.relations or unknown)[i], result.heads[i], word
+            relations_differ = annotated[0] != parsed[0] and UNKNOWN not in (annotated[0], parsed[0])
+            if annotated[1] != NO_HEAD and (annotated[1] != parsed[1] or relations_differ):
+                where = place_of_word(sentence, word)
+                yield Suspect(result, where, annotated, chance, parsed, result.relation_probabilities[i])
 
 
 @torch.no_grad()
-def _gold_probabilities(
-    pipeline: Pipeline, batch: Batch, sentences: Sequence[Sentence], request: Request
-) -> list[list[tuple[float, ...]]]:
-    """By sentence, the probability of each word's annotated head, and of that head with its relation."""
-    tensor, names = (
-        batch.tokens.position.new_tensor,
-        [plain_relation(x.relation) for x in pipeline.inventory.labels],
-    )
-    numbers = {name: number for number, name in enumerate(names)}
-    relation_of_label = tensor([numbers[name] for name in names])
-    relations = tensor(
-        [numbers.get(r, -1) for s in sentences for r in ("", *(s.relations or [""] * len(s.words)))]
-    )
-    written = tensor([head for sentence in sentences for head in (0, *(sentence.heads or ()))])
+def _arc_probabilities(pipeline: Pipeline, batch: Batch, request: Request) -> list[tuple[float, ...]]:
+    """By sentence, the probability of each word's annotated head with its relation."""
+    tensor, size = batch.tokens.position.new_tensor, len(batch.tokens)
+    heads = tensor([head for sentence in batch.sentences for head in (NO_HEAD, *(sentence.heads or ()))])
+    relations = [r for s in batch.sentences for r in (UNKNOWN, *(s.relations or [UNKNOWN] * len(s.words)))]
+    names = [plain_relation(label.relation) for label in pipeline.inventory.labels]
+    is_labelled = pipeline.spec.formalism.labelled
 
-    def total(arcs: Candidates, labelled: bool) -> torch.Tensor:
+    def is_annotated(arcs: Candidates) -> Tensor:
         """A crossing arc counts as it is written, and as the chart has it when lifted."""
-        right = (arcs.head == written[arcs.token]) | (arcs.head == batch.gold["head"][arcs.token])
-        if labelled:
-            right &= relation_of_label[arcs.value] == relations[arcs.token]
-        return ragged.log_sums(arcs.score.where(right, -math.inf), arcs.token, len(batch.tokens)).exp()
-
-    unpruned = {"arcs": total(_unpruned(pipeline, batch, request, "arcs"), labelled=False)}
-    unpruned["labels"] = total(_unpruned(pipeline, batch, request, "labels"), labelled=True)
-    posterior = pipeline.annotate(batch, request).candidates[POSTERIOR]
-    return [
-        batch.by_sentence(
-            total(posterior, name == "labels").lerp(of_pruner, _PRUNERS_SHARE).clamp(max=1).tolist()
+        pairs = zip(arcs.token.tolist(), arcs.value.tolist(), strict=True)
+        fits = tensor(
+            [not is_labelled or relations[token] in (UNKNOWN, names[label]) for token, label in pairs]
         )
-        for name, of_pruner in unpruned.items()
-    ]
+        is_lifted = (arcs.head == batch.gold["head"][arcs.token]) & (
+            arcs.value == batch.gold["label"][arcs.token]
+        )
+        return is_lifted | (fits.bool() & (arcs.head == heads[arcs.token]))
 
+    def total(arcs: Candidates) -> Tensor:
+        return ragged.log_sums(arcs.score, arcs.token, size).exp()
 
-def _unpruned(pipeline: Pipeline, batch: Batch, request: Request, kind: str) -> Candidates:
-    """All the `arcs`, or all the `labels` of the surviving arcs."""
-    name = next(name for name, component in pipeline.components.items() if kind in component.gives)
-    request = request._replace(pruning=Pruning(**request.pruning.thresholds | {kind: _EVERYTHING}, mix=0.0))
-    return pipeline.through(name).annotate(batch, request).candidates[kind]
+    # The pruner is asked about every arc, and then the labeller about the annotated ones.
+    unpruned = request._replace(pruning=request.pruning._replace(arcs=_EVERYTHING, labels=_EVERYTHING))
+    labeller = next(name for name, component in pipeline.components.items() if "labels" in component.gives)
+    with_arcs = pipeline.annotate(batch, unpruned, until=labeller)
+    arcs = with_arcs.candidates["arcs"]
+    arcs = arcs.where(arcs.head == heads[arcs.token])
+    labels = pipeline.components[labeller].annotate(with_arcs.with_candidates("arcs", arcs), unpruned)
+    of_pruner, of_parser = (
+        total(candidates.where(is_annotated(candidates)))
+        for candidates in (
+            labels.candidates["labels"],
+            pipeline.annotate(batch, request).candidates[POSTERIOR],
+        )
+    )
+    of_pruner = of_pruner.lerp(total(arcs), _ANY_RELATION)
+    return batch.by_sentence(of_parser.lerp(of_pruner, _PRUNERS_SHARE).clamp(max=1).tolist())
