@@ -162,7 +162,7 @@ def test_a_wrong_shard(tagstruct, capsys, shard):
     [
         ("a.mrg", "(NP (NN tea))\n(NP (NN cake)\n", []),
         ("a.tok", b"tea\ncaf\xe9\n", []),
-        ("a.conll", "1 tea _ NN _ _ _ _ _ _\n\n1 cake _ _ _ _ _ _ _ _\n", ["--keep-tags"]),
+        ("a.conll", "tea NN 0\n\ncake NN 0\nbun NN 0\n", ["--keep-arcs"]),
     ],
 )
 def test_sentences_before_a_fault_are_kept(tagstruct, write, tag_model, tmp_path, name, content, options):

@@ -55,12 +55,12 @@ def test_parse_points_to_parse_text(tag_parser):
 def test_phrases():
     _, sentence = read_text("Go! The\nferry of Al left.")
     assert parsed(sentence).phrases("NP") == [
-        ("NP", "The\nferry of Al", (4, 19), 0, 4),
-        ("NP", "The\nferry", (4, 13), 0, 2),
-        ("NP", "Al", (17, 19), 3, 4),
+        ("NP", "The\nferry of Al", (4, 19), 0, 4, None),
+        ("NP", "The\nferry", (4, 13), 0, 2, None),
+        ("NP", "Al", (17, 19), 3, 4, None),
     ]
     assert [phrase.label for phrase in parsed(sentence).phrases()] == ["S", "NP", "NP", "PP", "NP", "VP"]
-    assert parsed(Sentence(sentence.words)).phrases("PP") == [("PP", "of Al", None, 2, 4)]
+    assert parsed(Sentence(sentence.words)).phrases("PP") == [("PP", "of Al", None, 2, 4, None)]
     unary = parsed(Sentence(("Go",)), "(TOP (S (VP (VB Go))))")
     assert [phrase.label for phrase in unary.phrases()] == ["S", "VP"]
 

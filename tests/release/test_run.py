@@ -40,6 +40,7 @@ def test_its_model_gives_the_same_parses(tagstruct):
     saved = (HERE / "parses.jsonl").read_text("utf-8").splitlines()
     for now, then in zip(map(json.loads, found), map(json.loads, saved), strict=True):
         assert now["probabilities"] == pytest.approx(then.pop("probabilities"), abs=1e-3)
+        assert then.pop("log_probability") is None  # Version 0.1 gave it only with -k.
         assert {key: now[key] for key in then} == then
 
 

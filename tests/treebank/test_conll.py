@@ -99,7 +99,6 @@ def test_rows_without_heads_can_be_parsed_but_not_trained_on(write):
         ("a X 2\nb X 1\nc X 0", "line 4: .*cycle"),
         ("a X 0\nb X 2", "line 5: .*cycle"),
         ("a X 0\nb X 3", "line 5: head 3 in a sentence of 2"),
-        ("a X 0\nb X _", "line 5: this word has no head"),
         ("a X 0\nb X -1", "line 5: the head '-1'"),
         ("a X 0\nb X", "line 5: 2 column"),
         ("1 The 2 det\n2 ice 3 nsubj\n3 melts 0 root", "line 4: the words are their own numbers"),
@@ -111,6 +110,13 @@ def test_a_fault_names_its_line_and_spoils_one_sentence(write, bad, message):
     with pytest.raises(UserError, match=f"a.conllu, {message}"):
         read_treebank(path)
     assert read_treebank(path, skip_bad=True) == [ICE, ICE]
+
+
+def test_a_missing_head_is_for_those_who_ask(write):
+    path = write("a.conllu", f"{PLAIN}\n" + table("a X 0\nb X _"))
+    with pytest.raises(UserError, match="line 5: this word has no head"):
+        list(read(path))
+    assert read_treebank(path)[1].heads == list(read(path, partial=True))[1].heads == (0, -1)
 
 
 def test_heads_about_to_be_replaced_are_not_checked(write):
