@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-FLOORS = {"tag": {"f1": 0}, "mst1": {"uas": 0}, "mst2": {"uas": 0}}
+# About two points under what each scores, since rounding differs among processors.
+FLOORS = {"tag": {"f1": 81, "uas": 85}, "mst1": {"uas": 78, "las": 63.5}, "mst2": {"uas": 82.5, "las": 68.5}}
 
 
 @pytest.mark.parametrize("model", FLOORS)
