@@ -7,4 +7,4 @@ output: outputs/wsj_student
 pretrained: FacebookAI/roberta-base
 data:
   unlabelled: {_target_: tagstruct.treebank.corpora.conll2000_words}
-pruner: {floor: 1e-3}  # to save time and memory on a large treebank
+student: {gold_weight: 2}
