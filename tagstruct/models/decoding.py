@@ -12,7 +12,7 @@ from tagstruct.pipeline.keeping import is_constrained
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.treebank import Sentence
 
-_BATCH_TOKENS = {"cpu": 2_500}
+_BATCH_TOKENS = {"cpu": 4_000}
 _BATCH_TOKENS_ON_A_GPU = 8_000
 
 
