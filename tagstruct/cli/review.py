@@ -104,7 +104,7 @@ def _check(sentences: list["Sentence"], pipeline: "Pipeline", args: argparse.Nam
 def _fold_parsers(
     args: argparse.Namespace, sentences: list["Sentence"]
 ) -> Iterable[tuple["Pipeline", list["Sentence"]]]:
-    from tagstruct.training.job import fold_parsers
+    from tagstruct.training.folds import fold_parsers
 
     annotated = [sentence for sentence in sentences if sentence.heads or sentence.tree]
     return fold_parsers(Path(args.model).expanduser().absolute().parent, annotated, _FOLDS)

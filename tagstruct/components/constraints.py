@@ -10,8 +10,10 @@ from torch import Tensor
 from tagstruct.charts.spinal.beam import SISTER
 from tagstruct.features.parts import Table
 from tagstruct.grammar.projective import plain_relation
+from tagstruct.pipeline.analysis import Spine
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.component import Request, Setup
+from tagstruct.pipeline.inventory import Inventory
 from tagstruct.pipeline.keeping import given_brackets, given_heads, given_relations
 from tagstruct.treebank.sentence import NO_HEAD, UNKNOWN
 
@@ -44,20 +46,12 @@ class Constraints:
         brackets = [given_brackets(sentence, request) for sentence in sentences]
         labels = list({label: None for own in brackets for label, _, _ in own})
         slots = max(map(len, brackets))
-        rows = [
-            [(labels.index(label), start, end) for label, start, end in own]
-            + [(0, 0, 0)] * (slots - len(own))
-            for own in brackets
-        ]
-        self.wanted, start, end = tensor(rows).view(len(rows), slots, 3)[self.tokens.sentence].unbind(2)
+        numbered = [[(labels.index(label), start, end) for label, start, end in own] for own in brackets]
+        padded = tensor([own + [(0, 0, 0)] * (slots - len(own)) for own in numbered])
+        self.wanted, start, end = padded.view(len(sentences), slots, 3)[self.tokens.sentence].unbind(2)
         position = self.tokens.position[:, None]
         self.inside, self.is_one_word = (start < position) & (position <= end), end == start + 1
-        offered = [
-            [[label in spine[:height] or (label == UNKNOWN and bool(spine[:height])) for label in labels]
-             for height in range(inventory.levels.shape[2] + 1)]
-            for spine in inventory.spines
-        ]  # fmt: skip
-        self.offered, self.heights = tensor(offered).bool(), inventory.heights
+        self.offered, self.heights = tensor(_offers(inventory, labels)).bool(), inventory.heights
 
     def arc(self, part: Table) -> Tensor:
         """A wrong head, and the brackets that the arc enters. Each needs just one, to its head word."""
@@ -97,3 +91,11 @@ class Constraints:
         part, slot = brackets.nonzero().T
         is_offered = self.offered[spine[part], height[part], self.wanted[token[part], slot]]
         return torch.zeros_like(token).index_add_(0, part, (~is_offered).long())
+
+
+def _offers(inventory: Inventory, labels: list[str]) -> list[list[list[bool]]]:
+    def of_levels(levels: Spine) -> list[bool]:
+        return [bool(levels) if label == UNKNOWN else label in levels for label in labels]
+
+    heights = range(1 + max(map(len, inventory.spines)))
+    return [[of_levels(spine[:height]) for height in heights] for spine in inventory.spines]

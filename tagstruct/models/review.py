@@ -119,14 +119,8 @@ def _suspect_brackets(result: Result) -> Iterator[Suspect]:
             probability = chances.get(phrase, 0.0)
             rivals = {other: chances.get(other, 0.0) for other in extra if _conflict(phrase, other)}
             rival = max(rivals, key=rivals.__getitem__, default=None)
-            yield Suspect(
-                result,
-                sentence.where,
-                phrase,
-                probability,
-                rival,
-                rivals[rival] if rival else 1 - probability,
-            )
+            of_rival = rivals[rival] if rival else 1 - probability
+            yield Suspect(result, sentence.where, phrase, probability, rival, of_rival)
     for phrase in [] if sentence.is_partial else extra:
         if not any(_conflict(phrase, other) for other in annotated if other not in parsed):
             probability = chances.get(phrase, 0.0)
@@ -169,9 +163,8 @@ def _arc_probabilities(pipeline: Pipeline, batch: Batch, request: Request) -> li
         fits = tensor(
             [not is_labelled or relations[token] in (UNKNOWN, names[label]) for token, label in pairs]
         )
-        is_lifted = (arcs.head == batch.gold["head"][arcs.token]) & (
-            arcs.value == batch.gold["label"][arcs.token]
-        )
+        lifted_head, lifted_label = batch.gold["head"][arcs.token], batch.gold["label"][arcs.token]
+        is_lifted = (arcs.head == lifted_head) & (arcs.value == lifted_label)
         return is_lifted | (fits.bool() & (arcs.head == heads[arcs.token]))
 
     def total(arcs: Candidates) -> Tensor:

@@ -151,10 +151,8 @@ class Result:
         columns = tags | self._columns()
         kept = [name for name in columns if self._kept_tags and getattr(self.sentence, name)]
         is_filled_in = UNKNOWN in (self.sentence.tags or (UNKNOWN,))
-        if not self._kept_tags or is_filled_in:
-            predicted |= columns
-        else:
-            predicted |= {name: column for name, column in self._columns().items() if name not in kept}
+        unchanged = [*tags, *kept] if self._kept_tags and not is_filled_in else []
+        predicted |= {name: column for name, column in columns.items() if name not in unchanged}
         comments = ["fallback = yes"] if self.fallback else []
         if scores and self.log_probability is not None:
             comments += [f"rank = {rank}", f"log_probability = {self.log_probability:.4f}"]

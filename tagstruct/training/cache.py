@@ -16,6 +16,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import platformdirs
 import torch
 from filelock import FileLock, Timeout
 
@@ -108,6 +109,13 @@ class Cache:
 
     folder: Path | None = None
     gigabytes: float = 10.0
+
+    @staticmethod
+    def named(folder: str | None) -> "Cache":
+        """By the value of the config's key `cache`."""
+        if folder == "default":
+            return Cache(platformdirs.user_cache_path("tagstruct") / "stages")
+        return Cache(Path(folder).expanduser() if folder else None)
 
     def mapped(self, key: str, make: Callable[[], State]) -> State:
         """The state under `key`. Its tensors stay on disk, and the system reads pages as they are used."""

@@ -1,16 +1,18 @@
-"""Which of a recipe's components and templates a treebank gives any work."""
+"""What suits a treebank: its head rules, and the components and templates that it gives work."""
 
 import re
 from collections.abc import Sequence, Set
 from functools import partial
 
 from tagstruct.components import Morphology, Stems, Tagger
+from tagstruct.errors import UserError
 from tagstruct.features.lexicon import ATTRIBUTES
+from tagstruct.grammar import HeadRules, induce_heads, suitable_heads
 from tagstruct.pipeline.analysis import COLUMNS
 from tagstruct.pipeline.pipeline import ComponentSpec
 from tagstruct.pipeline.scorer import Linear
 from tagstruct.training.recipe import Recipe
-from tagstruct.treebank import Sentence
+from tagstruct.treebank import Sentence, Splits
 
 _NEEDLESS_IF_GIVEN = frozenset({"stems", *COLUMNS})
 _OPTIONAL_ATTRIBUTES = {*Stems.attributes, *Morphology.attributes} - {*ATTRIBUTES, *Tagger.attributes}
@@ -46,3 +48,16 @@ def _without(absent: Set[str], linear: partial) -> partial:
 
     templates = linear.keywords["templates"]
     return partial(linear, templates={part: list(filter(is_usable, templates[part])) for part in templates})
+
+
+def head_rules_for(heads: str, splits: Splits) -> HeadRules | None:
+    if splits.train[0].tree is None:
+        return None
+    trees = [sentence.tree for sentence in splits.train if not sentence.is_partial]
+    if not trees:
+        raise UserError(
+            "every training tree has a phrase _, and so is partial; the grammar needs some whole ones"
+        )
+    if heads == "induced":
+        return induce_heads(trees)
+    return suitable_heads(HeadRules.collins(), trees) if heads == "collins" else HeadRules.load(heads)

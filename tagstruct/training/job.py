@@ -11,25 +11,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import platformdirs
 from omegaconf import DictConfig
 
 from tagstruct import threads
 from tagstruct.errors import UserError
-from tagstruct.grammar import HeadRules, induce_heads, suitable_heads
 from tagstruct.models import storage
-from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.training import config as configs
 from tagstruct.training import outputs, tracking
 from tagstruct.training.cache import Cache, code_version, fingerprint
-from tagstruct.training.folds import folds, summary
+from tagstruct.training.choosing import head_rules_for
+from tagstruct.training.folds import cross_validated
 from tagstruct.training.lessons import lessons
 from tagstruct.training.loop import Record
 from tagstruct.training.planning import plan
-from tagstruct.training.recipe import Recipe
 from tagstruct.training.sweep import Place
 from tagstruct.training.trainer import annotation, train
-from tagstruct.treebank import Sentence, Splits
+from tagstruct.treebank import Splits
 from tagstruct.treebank.corpora import Options
 
 log = logging.getLogger(__name__)
@@ -77,13 +74,13 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
     outputs.refuse_to_overwrite(output, settings, config.overwrite, model_files)
     splits = _read(config.data)
     teach = lessons(config, output, splits, train_teacher=partial(_train, place=None))
-    rules = _head_rules(config.grammar.heads, splits)
+    rules = head_rules_for(config.grammar.heads, splits)
     with (
         outputs.claimed(output, settings, config.overwrite, rules, model_files),
         threads.limit(config.threads or threads.cores()),
         tracking.tracked() as tracker,
     ):
-        taught = teach(_cache(config.cache))
+        taught = teach(Cache.named(config.cache))
         if wandb:
             if place and not wandb.group:
                 wandb = replace(wandb, group=Path(config.output).resolve().name)
@@ -96,39 +93,13 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
             log.info("%s, pass %d: %s", stage, record["pass"], ", ".join(figures))
             tracker.record(stage, record)
 
-        validation = _cross_validated(splits, config, taught, recipe) if config.data.get("folds") else {}
-        pipeline, metrics = train(splits, taught, rules, recipe, _cache(config.cache), report)
+        validation = cross_validated(splits, config, taught, recipe) if config.data.get("folds") else {}
+        pipeline, metrics = train(splits, taught, rules, recipe, Cache.named(config.cache), report)
         metrics |= validation | {"backend": pipeline.backend, "seconds": time.perf_counter() - start}
         outputs.save(output, settings, pipeline, rules, metrics)
         tracker.results(metrics)
     log.info("the model is in %s", output / "model")
     return metrics
-
-
-def _cross_validated(
-    splits: Splits, config: configs.Config, taught: list[Sentence], recipe: Recipe
-) -> dict[str, Any]:
-    """Each fold's parser chooses its best pass on dev, and is scored on the stretch that it has not seen."""
-    scores = []
-    for rest, held_out in folds(splits.train, config.data["folds"]):
-        fold = Splits(rest, splits.dev, held_out)
-        rules = _head_rules(config.grammar.heads, fold)
-        scores.append(train(fold, taught, rules, recipe, _cache(config.cache), lambda *_: None)[1]["test"])
-    return {"cross_validation": summary(scores)}
-
-
-def fold_parsers(
-    run: Path, sentences: list[Sentence], count: int
-) -> Iterator[tuple[Pipeline, list[Sentence]]]:
-    """For each fold, a parser made by that run's recipe from the other sentences, and the fold's own."""
-    config = configs.of_settings(outputs.settings_of(run))
-    recipe = plan(config)
-    for rest, held_out in folds(sentences, count):
-        fold = Splits(rest, held_out, None)
-        with threads.limit(threads.cores()):
-            rules = _head_rules(config.grammar.heads, fold)
-            pipeline, _ = train(fold, [], rules, recipe, _cache(config.cache), lambda *_: None)
-        yield pipeline, held_out
 
 
 def _settings(config: configs.Config) -> outputs.Settings:
@@ -141,33 +112,13 @@ def _settings(config: configs.Config) -> outputs.Settings:
     return settings
 
 
-def _cache(folder: str | None) -> Cache:
-    if folder == "default":
-        return Cache(platformdirs.user_cache_path("tagstruct") / "stages")
-    return Cache(Path(folder).expanduser() if folder else None)
-
-
 def _read(data: dict[str, Any]) -> Splits:
-    read = configs.target(
-        "data", {key: value for key, value in data.items() if key not in ("unlabelled", "folds")}
-    )
+    arguments = {key: value for key, value in data.items() if key not in ("unlabelled", "folds")}
+    read = configs.target("data", arguments)
     known = {*inspect.signature(read.func).parameters, *Options.__annotations__} - {"options"}
     if unknown := set(read.keywords) - known:
         raise UserError(f"the config has no key 'data.{min(unknown)}'; --cfg job lists the keys")
     return read()
-
-
-def _head_rules(heads: str, splits: Splits) -> HeadRules | None:
-    if splits.train[0].tree is None:
-        return None
-    trees = [sentence.tree for sentence in splits.train if not sentence.is_partial]
-    if not trees:
-        raise UserError(
-            "every training tree has a phrase _, and so is partial; the grammar needs some whole ones"
-        )
-    if heads == "induced":
-        return induce_heads(trees)
-    return suitable_heads(HeadRules.collins(), trees) if heads == "collins" else HeadRules.load(heads)
 
 
 @contextmanager
