@@ -23,7 +23,7 @@ from tagstruct.training.recipe import SIZES
 BySize = Any
 """A whole number, or a list with one for each size of treebank, whose last serves all larger sizes."""
 
-_SECTIONS_THAT_GROW = "features", "model", "tagger", "pruner"
+_SECTIONS_THAT_GREW = "features", "model", "tagger", "pruner"  # since version 0.1, which had no components
 _LARGEST_MIX = 1_000
 _HEAVIEST = 100
 _FORMATS = "text", "lines", "tokens", "trees", "conll"
@@ -180,8 +180,9 @@ def of_settings(settings: Mapping[str, Any]) -> Config:
     defaults = composed([f"model={name}"] if (CONF / f"model/{name}.yaml").is_file() else [])
     defaults.output = "."
     values: Any = OmegaConf.to_container(defaults, resolve=True)
+    grown = () if "components" in settings["model"] else _SECTIONS_THAT_GREW
     for key, value in settings.items():
-        values[key] = values[key] | value if key in _SECTIONS_THAT_GROW else value
+        values[key] = values[key] | value if key in grown else value
     return checked(OmegaConf.create(values | {"teacher": None, "student": {}}))
 
 
