@@ -24,8 +24,6 @@ from tagstruct.metrics import score_attachments, score_brackets
 from tagstruct.pipeline.result import Result
 from tagstruct.treebank import Sentence
 
-TIMED_WORDS = 150_000
-
 
 def drain(results: Iterable[Result]) -> None:
     deque((result.tree for result in results), maxlen=0)
@@ -41,6 +39,9 @@ def main() -> None:
     arguments.add_argument(
         "--long", action="store_true", help="also time ten times the text, and long sentences"
     )
+    arguments.add_argument(
+        "--words", type=int, default=150_000, help="how many to time; fewer for an encoder"
+    )
     args = arguments.parse_args()
     config = json.loads((args.run / "config.json").read_bytes())
     start = time.perf_counter()
@@ -49,7 +50,7 @@ def main() -> None:
     dev = instantiate(config["data"]).dev
     gc.freeze()  # Or else Python's collector would keep searching the gold trees.
     parse, tokens = partial(parser.parse, keep_tags=config["tags"] == "given"), sum(len(s.words) for s in dev)
-    copies = math.ceil(TIMED_WORDS / tokens)
+    copies = math.ceil(args.words / tokens)
 
     def row(setting: str) -> tuple[object, ...]:
         results = list(parse(dev, setting=setting))

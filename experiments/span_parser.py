@@ -30,6 +30,7 @@ from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import ANALYSES
 from tagstruct.pipeline.component import Setup
 from tagstruct.treebank import TOP, Sentence, bottom_up, is_tag
+from tagstruct.treebank.trees import tree_of
 
 Chain = tuple[str, ...]
 """A span's label: the phrases that cover just its words, from the bottom up."""
@@ -55,17 +56,6 @@ def phrases(tree: Tree) -> dict[tuple[int, int], Chain]:
             del starts[len(starts) - len(node) + 1 :]
             chains[starts[-1], end] = (*chains.get((starts[-1], end), ()), node.label())
     return chains
-
-
-def tree_of(words: Sequence[str], tags: Sequence[str], spans: Sequence[tuple[int, int, Chain]]) -> Tree:
-    """From the spans of a binary tree, each listed before its children. An empty chain adds no bracket."""
-    done: list[list[Tree]] = []
-    for start, end, chain in reversed(spans):
-        nodes = [Tree(tags[start], [words[start]])] if end == start + 1 else done.pop() + done.pop()
-        for label in chain:
-            nodes = [Tree(label, nodes)]
-        done.append(nodes)
-    return Tree(TOP, done.pop())
 
 
 @dataclass(frozen=True)
@@ -104,7 +94,7 @@ class SpanParser(Component):
 
     needs, gives = frozenset({"vectors", "tags"}), frozenset({"spines", ANALYSES})
 
-    def __init__(self, setup: Setup, chains: Sequence[Sequence[str]], size: int = 256) -> None:
+    def __init__(self, setup: Setup, chains: Sequence[Sequence[str]] = (), size: int = 256) -> None:
         super().__init__(setup)
         self.chains = [tuple(chain) for chain in chains]
         self.number = {chain: number for number, chain in enumerate(self.chains)}
@@ -158,8 +148,9 @@ class SpanParser(Component):
         all_tags = batch.by_sentence([self.setup.inventory.tags[tag] for tag in best_tags(batch).tolist()])
         chains, analyses = [*self.chains, ()], []
         for sentence, tags, pairs, label_of in zip(batch.sentences, all_tags, found, labels, strict=True):
-            labelled = [(start, end, chains[label_of[start][end]]) for start, end in pairs if end]
-            tree = tree_of(sentence.words, tags, labelled)
+            outer_first = sorted((pair for pair in pairs if pair[1]), key=lambda pair: (pair[0], -pair[1]))
+            labelled = [(name, i, j) for i, j in outer_first for name in chains[label_of[i][j]][::-1]]
+            tree = tree_of(TOP, list(zip(sentence.words, tags, strict=True)), labelled)
             analyses.append([Analysis(extract(tree, self.setup.formalism.rules))])
         return batch.with_annotation(ANALYSES, analyses)
 
