@@ -8,3 +8,4 @@ output: outputs/ewt_student
 pretrained: FacebookAI/roberta-base
 data:
   unlabelled: {_target_: tagstruct.treebank.corpora.gum_words}
+model: {passes: 4}

@@ -33,6 +33,7 @@ def as_records(suspects: Sequence[Suspect], unsure: Sequence[Unsure]) -> dict[st
                 "words": entry.result.words,
                 "probability": entry.probability,
                 "least_sure": entry.words,
+                "word_probabilities": entry.result.relation_probabilities,
             }
             for entry in unsure
         ],
