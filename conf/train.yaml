@@ -1,16 +1,18 @@
 # What `python -m tagstruct.train` reads. docs/config.md explains every key.
 defaults:
-  - model: tag
+  - optimizer: margin
+  - model: tag  # after the optimizer, so that it may choose another
   - data: demo  # after the model, so that it may choose another
   - features: ${model}
   - tagger: default
   - pruner: ${model}
-  - optimizer: margin
   - optimizer@tagger.optimizer: adagrad
   - optimizer@pruner.optimizer: eg
   - logger: local
   - _self_
   - encoder: none
+  - stack: none
+  - rerank: none
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 

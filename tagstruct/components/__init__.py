@@ -13,11 +13,15 @@ from tagstruct.components.labels import Labeller
 from tagstruct.components.lemmas import Lemmatiser
 from tagstruct.components.morphology import Morphology
 from tagstruct.components.network import Network
+from tagstruct.components.reranker import DependencyReranker, PhraseReranker
+from tagstruct.components.reranker.lowering import Lowering, RealArcPruner, RealLabeller
+from tagstruct.components.hints import Hints
 from tagstruct.components.second_order import SecondOrderParser
 from tagstruct.components.spines import SpineRanker
 from tagstruct.components.stems import Stems
 from tagstruct.components.tagger import Retagger, Tagger
 from tagstruct.components.tokeniser import LearnedTokeniser
+from tagstruct.components.transition import TransitionParser
 from tagstruct.pipeline import Component, Scorer
 from tagstruct.pipeline.scorer import Linear
 
@@ -35,5 +39,12 @@ COMPONENTS: Mapping[str, type[Component]] = {
     "labels": Labeller,
     "first_order": FirstOrderParser,
     "second_order": SecondOrderParser,
+    "transition": TransitionParser,
+    "hints": Hints,
+    "lowering": Lowering,
+    "real_arcs": RealArcPruner,
+    "real_labels": RealLabeller,
+    "dependency_reranker": DependencyReranker,
+    "phrase_reranker": PhraseReranker,
 }
 SCORERS: Mapping[str, type[Scorer]] = {"linear": Linear, "network": Network}

@@ -1,4 +1,4 @@
-"""Kernels that list a stage's options. Each has a twin in tensor code, beside its caller."""
+"""Kernels that list a stage's options, each with a twin in tensor code, and one that reads off derivations."""
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -78,3 +78,14 @@ def arcs_with_spines(
             found[1, count], found[2, count] = found[1, row], found[2, row]
             count += spine_score[found[1, row]] + (arc_shortfall[arc] - best) >= least
     return found[:, :count]
+
+
+@kernel
+def add_picks(
+    derivation: np.ndarray, part: np.ndarray, position: np.ndarray, values: np.ndarray, picks: np.ndarray
+) -> None:
+    """Add the `values` of each part that has any to its word's picks in the derivation that uses it."""
+    for i in range(len(part)):
+        if part[i] < len(values):
+            for column in range(values.shape[1]):
+                picks[derivation[i], position[part[i]], column] += values[part[i], column]

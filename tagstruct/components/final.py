@@ -9,6 +9,7 @@ from torch import Tensor
 from tagstruct.components.arcs import ARC
 from tagstruct.components.constraints import Constraints
 from tagstruct.components.reading import Picks, read_analyses
+from tagstruct.components.shortlist import SHORTLISTS, Shortlist, checked_length, read_shortlists, single_trees, with_shortlists
 from tagstruct.components.stage import TreeStage
 from tagstruct.features import Tokens
 from tagstruct.features.parts import Table
@@ -57,13 +58,17 @@ class FinalStage(TreeStage):
     gold parts back would teach it that whatever looks too unlikely to survive is right.
 
     Most learners do not train for probabilities, so scores are divided by a `temperature` to give them.
+
+    Args:
+        shortlist: If a reranker or another parser comes after it, how many trees to hand on.
     """
 
-    needs, gives = frozenset({"tags", "labels"}), frozenset({ANALYSES})
+    needs, gives = frozenset({"tags", "labels"}), frozenset({ANALYSES, SHORTLISTS})
     temperature: Tensor
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, shortlist: int = 0) -> None:
         super().__init__(setup)
+        self.shortlist = checked_length(shortlist)
         self.register_buffer("temperature", torch.ones(1))
 
     def survivors(self, batch: Batch, pruning: Pruning) -> Problem:
@@ -108,14 +113,25 @@ class FinalStage(TreeStage):
         if request.oracle:
             return batch.with_annotation(ANALYSES, _as_lists(self.read(problem, problem.gold)))
         scores = self.constrained(problem, problem.scores() / self.temperature, request)
+        if self.shortlist:
+            return self._hand_on(problem, scores)
         if not request.probabilities:
             return batch.with_annotation(ANALYSES, self.search(problem, scores, None, request.k))
         _, marginals = problem.marginals(scores)
         found = self.with_confidence(problem, scores, self.search(problem, scores, marginals, request.k))
-        posterior = problem.candidates._replace(score=problem.by_type(marginals)["label"].log())
-        return batch.with_annotation(ANALYSES, found).with_candidates(
-            POSTERIOR, Candidates.merge([posterior])
-        )
+        return _with_posterior(batch.with_annotation(ANALYSES, found), problem, marginals)
+
+    def _hand_on(self, problem: Problem, scores: Tensor) -> Batch:
+        """The k best and their probabilities are left to the component that has the last word."""
+        batch, shortlists = problem.batch, self.shortlists(problem, scores)
+        if not self.setup.formalism.has_phrases:
+            batch = _with_posterior(batch, problem, problem.marginals(scores)[1])
+        best = read_shortlists(self.setup, batch, shortlists, k=1)
+        return with_shortlists(batch, shortlists).with_annotation(ANALYSES, best)
+
+    def shortlists(self, problem: Problem, scores: Tensor) -> list[Shortlist]:
+        """Up to `shortlist` derivations of each sentence. Here, just the best."""
+        return single_trees(problem.batch, self.picks(problem, problem.best(scores)))
 
     def with_confidence(
         self, problem: Problem, scores: Tensor, found: list[list[Analysis]]
@@ -190,6 +206,8 @@ class FinalStage(TreeStage):
     @torch.no_grad()
     def calibrate(self, batches: Iterable[Batch], request: Request) -> None:
         """Set the temperature at which the predicted arcs' marginals best tell whether they are right."""
+        if self.shortlist:  # The next component has learned from the scores of its folds, as they were.
+            return
         losses = [0.0] * len(_TEMPERATURES)  # The Brier score at each.
         for batch in batches:
             problem = self.problem(batch, request.pruning)
@@ -204,6 +222,11 @@ class FinalStage(TreeStage):
 
     def is_sound(self) -> bool:
         return super().is_sound() and bool(1 / LARGEST < self.temperature < LARGEST)
+
+
+def _with_posterior(batch: Batch, problem: Problem, marginals: Tensor) -> Batch:
+    posterior = problem.candidates._replace(score=problem.by_type(marginals)["label"].log())
+    return batch.with_candidates(POSTERIOR, Candidates.merge([posterior]))
 
 
 def _as_lists(analyses: Iterable[Analysis | None]) -> list[list[Analysis]]:

@@ -20,13 +20,13 @@ class FirstOrderParser(FinalStage):
 
     roles = LabelledArcs.roles
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, shortlist: int = 0) -> None:
         if setup.formalism.has_phrases:
             raise UserError(f"the first-order parser chooses no spines, which {setup.formalism.name} need")
-        super().__init__(setup)
+        super().__init__(setup, shortlist)
 
     def check(self, request: Request) -> None:
-        if request.k > 1:
+        if request.k > 1 and not self.shortlist:
             raise UserError("An mst1 model finds only the best tree; train model=mst2 for the k best.")
 
     def survivors(self, batch: Batch, pruning: Pruning) -> Problem:

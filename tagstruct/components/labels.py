@@ -18,7 +18,7 @@ from tagstruct.optim import Example
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates, Pruning
 from tagstruct.pipeline.component import Request, Setup
-from tagstruct.pipeline.inventory import ROOT_SPINE
+from tagstruct.pipeline.inventory import ROOT_SPINE, Inventory
 from tagstruct.pipeline.problem import Problem
 
 _HEAD, _MOD = range(2)
@@ -49,23 +49,10 @@ class Labeller(Classifier):
         self._directions_as_sets = cpu.as_sets(torch.stack([~inventory.rightward, inventory.rightward]))
 
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
-        if not self.scorer.dense:
-            training = corpus.select(numbers)
-            arcs = self.gold(training)
-            for tags in right_and_guessed_tags(training):
-                self.seen[tags[arcs.head_tokens(training.tokens)], _HEAD, arcs.value] = True
-                self.seen[tags[arcs.token], _MOD, arcs.value] = True
-        self.seen[~self.seen.any(2)] = True  # A tag that was never at one end allows every label there.
-        # Any word may be the root, and any arc may have the most frequent label of its direction.
-        on_root, rightward = self.inventory.levels[:, ROOT_SPINE, 0], self.inventory.rightward
-        self.seen[:, :, on_root] = True
-        for side in (rightward, ~rightward):
-            _no_arc, *by_frequency = ragged.where(side & ~on_root).tolist()
-            self.seen[:, :, by_frequency[:1]] = True
+        self.seen[:] = seen_labels(self.inventory, None if self.scorer.dense else corpus.select(numbers))
 
     def gold(self, batch: Batch) -> Candidates:
-        words = ragged.where((batch.tokens.position > 0) & (batch.gold["head"] >= 0))
-        return Candidates.of(words, batch.gold["head"][words], batch.gold["label"][words])
+        return gold_arcs(batch)
 
     def example(self, batch: Batch, request: Request) -> Example | None:
         return super().example(batch, request) if len(self.gold(batch).token) else None
@@ -129,3 +116,27 @@ class Labeller(Classifier):
         cell = head.index_select(0, arc).mul_(label_count).add_(label)
         kept = ragged.where(allowed[:, _HEAD].flatten().index_select(0, cell))
         return arc.index_select(0, kept), label.index_select(0, kept)
+
+
+def gold_arcs(batch: Batch) -> Candidates:
+    words = ragged.where((batch.tokens.position > 0) & (batch.gold["head"] >= 0))
+    return Candidates.of(words, batch.gold["head"][words], batch.gold["label"][words])
+
+
+def seen_labels(inventory: Inventory, training: Batch | None) -> Tensor:
+    """`[tag, end, label]`: the labels that a tag has had at each end of an arc. With no `training`, all."""
+    rightward = inventory.rightward
+    seen = rightward.new_zeros((len(inventory.tags), 2, len(inventory.labels)))
+    if training:
+        arcs = gold_arcs(training)
+        for tags in right_and_guessed_tags(training):
+            seen[tags[arcs.head_tokens(training.tokens)], _HEAD, arcs.value] = True
+            seen[tags[arcs.token], _MOD, arcs.value] = True
+    seen[~seen.any(2)] = True  # A tag that was never at one end allows every label there.
+    # Any word may be the root, and any arc may have the most frequent label of its direction.
+    on_root = inventory.levels[:, ROOT_SPINE, 0]
+    seen[:, :, on_root] = True
+    for side in (rightward, ~rightward):
+        _no_arc, *by_frequency = ragged.where(side & ~on_root).tolist()
+        seen[:, :, by_frequency[:1]] = True
+    return seen

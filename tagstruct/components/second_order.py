@@ -19,6 +19,9 @@ from tagstruct.components.constraints import Constraints
 from tagstruct.components.final import FinalStage
 from tagstruct.components.reading import Picks
 from tagstruct.components.second_order_parts import ROLES, PartTables, affordable_beam
+from tagstruct.components import cpu
+from tagstruct.charts.forest.ranking import Ranking
+from tagstruct.components.shortlist import COLUMNS, HEAD, LABEL, LEVEL, SPINE, Shortlist
 from tagstruct.components.spines import surviving_spines
 from tagstruct.features import Tokens
 from tagstruct.features.parts import Table
@@ -33,7 +36,7 @@ from tagstruct.treebank.trees import phrase_spans
 _DERIVATIONS_A_TREE = 20  # The search for k distinct trees ends after this many times k derivations.
 _SAMPLES = 200
 
-Ranking = Iterator[tuple[float, list[int]]]
+Derivations = Iterator[tuple[float, list[int]]]
 """Derivations from the best down: the score, and the places of parts in the problem's vector."""
 
 
@@ -44,7 +47,7 @@ class SpinalProblem(Problem):
     spinal: SpinalChart
     derivations: Callable[[Table], Spinal]
 
-    def ranked(self, scores: Tensor) -> list[Ranking]:
+    def ranked(self, scores: Tensor) -> list[Derivations]:
         """For each sentence, its derivations, each with just the parts that `picks` reads.
 
         The chart numbers its own parts: first the spines, attachments and fits, and then others that are not
@@ -54,12 +57,32 @@ class SpinalProblem(Problem):
         label_of_fit = places["label"][self.spinal.beam.fit_arc]
         place_of_chart_part = torch.cat([places["spine"], places["attachment"], label_of_fit]).tolist()
 
-        def translated(ranking: Ranking) -> Ranking:
+        def translated(ranking: Derivations) -> Derivations:
             for score, chart_parts in ranking:
                 needed = [part for part in chart_parts if part < len(place_of_chart_part)]
                 yield score, [place_of_chart_part[part] for part in needed]
 
         return [translated(ranking) for ranking in self.derivations(self.by_type(scores)).ranked()]
+
+    def shortlists(self, scores: Tensor, count: int) -> list[Shortlist]:
+        """Each of the chart's first parts, its spines, attachments and fits, decides some picks of a word."""
+        tokens, beam, parts = self.batch.tokens, self.spinal.beam, self.parts
+        attachments, label = parts["attachment"], parts["fit"]["label"]
+        token = torch.cat([beam.spine_token, attachments["mod"], parts["fit"]["mod"]])
+        decided = token.new_zeros((len(token), COLUMNS))
+        of_spines, of_attachments, of_fits = decided.split(self.spinal.sizes[:3])
+        of_spines[:, SPINE], of_fits[:, LABEL] = parts["spine"]["spine"], label
+        of_attachments[:, HEAD] = tokens.position[attachments["head"]]
+        of_attachments[:, LEVEL] = beam.attachment_level
+        position, values = tokens.position[token].cpu().numpy(), decided.cpu().numpy()
+
+        ranking, found = Ranking(self.spinal.forest, self.derivations(self.by_type(scores))._scores), []
+        for sentence, words in enumerate(tokens.lengths.tolist()):
+            totals, derivation, part = ranking.best(sentence, count)
+            picks = np.zeros((len(totals), 1 + words, COLUMNS), np.int64)
+            cpu.add_picks(derivation, part, position, values, picks)
+            found.append(Shortlist(picks, totals))
+        return found
 
     def samples(self, scores: Tensor, count: int) -> list[np.ndarray]:
         """For each sentence, `[sample, word, column]`, with the columns spine, head, level and kind."""
@@ -119,6 +142,10 @@ class SecondOrderParser(FinalStage):
         levels = beam.attachment_level * by_type["attachment"].long()
         picks.level.index_add_(0, problem.parts["attachment"]["mod"], levels)
         return picks
+
+    def shortlists(self, problem: Problem, scores: Tensor) -> list[Shortlist]:
+        assert isinstance(problem, SpinalProblem)
+        return problem.shortlists(scores, self.shortlist)
 
     def agreement(self, problem: Problem) -> dict[str, Tensor]:
         """With phrases, right spines and edges count too, and the nearest level breaks ties."""

@@ -128,6 +128,38 @@ def _add_between(
 
 
 @kernel
+def choice_scores(
+    weight: np.ndarray,
+    unread: np.ndarray,
+    token_uses: np.ndarray,
+    token_keys: np.ndarray,
+    symbol_uses: np.ndarray,
+    symbol_keys: np.ndarray,
+    option_keys: np.ndarray,
+    states: np.ndarray,
+    state: np.ndarray,
+    option: np.ndarray,
+) -> np.ndarray:
+    """A use has a role, a template, and for a symbol the row of `symbol_keys` at which its role starts."""
+    scores, shared = np.empty(len(state), np.float32), np.empty_like(unread)
+    for part in range(len(state)):
+        if part == 0 or state[part] != state[part - 1]:
+            fillers = states[state[part]]
+            for template in range(len(shared)):
+                shared[template] = unread[template]
+            for use in range(len(token_uses)):
+                shared[token_uses[use, 1]] ^= token_keys[np.uint64(fillers[token_uses[use, 0]]), use]
+            for use in range(len(symbol_uses)):
+                row, template = np.uint64(symbol_uses[use, 2] + fillers[symbol_uses[use, 0]]), symbol_uses[use, 1]
+                shared[template] ^= symbol_keys[row, template]
+        own, total = option_keys[option[part]], np.float32(0.0)
+        for template in range(len(shared)):
+            total += _value(weight, np.uint32(shared[template] ^ own[template]))
+        scores[part] = total
+    return scores
+
+
+@kernel
 def _coalesce(ids: np.ndarray, values: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
     """A radix sort, which overwrites its arguments, and then a merge."""
     other_ids, other_values = np.empty_like(ids), np.empty_like(values)

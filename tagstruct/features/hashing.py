@@ -180,6 +180,10 @@ class Hasher(nn.Module):
                 token_keys[:] = self._token_keys(values)
         return Keys(table, tuple(starts))
 
+    def keys_of_no_atoms(self) -> Int[Tensor, "role template"]:
+        """The key that every token has, in a role that a template does not read."""
+        return _scramble(self.salts) & self.mask
+
     def _token_keys(self, values: Int[Tensor, "column token"]) -> Int[Tensor, "role token template"]:
         terms = self.factors[..., None] * values[self.term_columns]  # [role, term, template, token]
         sums = self.salts[..., None] + terms.sum(1)  # [role, template, token]

@@ -1,6 +1,7 @@
 """The linear scorer: a part's score is the sum of its features' weights."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from tagstruct.charts import ragged
 from tagstruct.errors import UserError
 from tagstruct.features import cpu
+from tagstruct.features.choices import ChoiceKeys, Chooser
 from tagstruct.features.hashing import Hasher, Keys, previous_with_tag, shifted, tokens_between
 from tagstruct.features.parts import TOKEN, Schema, Table, Tokens
 from tagstruct.features.templates import BETWEEN, Template, parse_templates
@@ -68,6 +70,7 @@ class LinearScorer(nn.Module):
         self.register_buffer("codes", None)
         self.register_buffer("unit", None)
         self.hashers = nn.ModuleList()
+        self._choice_keys: dict[str, ChoiceKeys] = {}
         self.types: list[tuple[str, Hasher]] = []
         for part, roles in schema.roles.items():
             symbols = {role: schema.symbols[table] for role, table in roles.items() if table != TOKEN}
@@ -127,6 +130,20 @@ class LinearScorer(nn.Module):
             ids, part = group.ids(torch.arange(group.parts.shape[1], device=scores.device))
             scores = scores.index_add(0, part + group.rows.start, self.bag(ids).squeeze(1))
         return scores
+
+    def chooser(self, tokens: Tokens, part: str, roles: Sequence[str]) -> Chooser:
+        """A kernel for that type of part, which must have templates, and none with `between`."""
+        if part not in self._choice_keys:
+            hashers = [hasher for name, hasher in self.types if name == part]
+            if len(hashers) != 1:
+                raise UserError(f"The part '{part}' needs some templates.")
+            self._choice_keys[part] = ChoiceKeys(hashers[0], roles)
+        keys = self._choice_keys[part]
+        token_keys = keys.token_keys(shifted(tokens, keys.hasher.columns), len(tokens))
+        if self.codes is None or self.unit is None:
+            return partial(keys.scores, self.bag.weight.detach().numpy().ravel(), token_keys)
+        codes, unit = self.codes.numpy(), self.unit.numpy()
+        return lambda choices: unit * keys.scores(codes, token_keys, choices)
 
     def features(
         self, tokens: Tokens, parts: Mapping[str, Table]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import torch
 from jaxtyping import Int
 from torch import Tensor
 
@@ -12,6 +13,12 @@ Table = Mapping[str, Tensor]
 """Integer columns of one length, by name."""
 
 TOKEN = "token"
+
+
+def combinations(sizes: Mapping[str, int]) -> Table:
+    """Symbols with every choice of values for these attributes. They are the digits of a row's number."""
+    rows = torch.cartesian_prod(*map(torch.arange, sizes.values()))
+    return {"id": torch.arange(len(rows)), **dict(zip(sizes, rows.T, strict=True))}
 
 
 @dataclass(frozen=True)

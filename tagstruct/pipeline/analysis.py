@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from tagstruct.grammar import Derivation, Kind
+from tagstruct.grammar.projective import plain_relation
 from tagstruct.treebank.sentence import NO_HEAD, Bracket
 
 # No treebank can use these names, since they hold brackets.
@@ -31,6 +32,13 @@ class Label(NamedTuple):
     kind: int
     rightward: bool
     relation: str = ""
+
+    def lowered(self) -> tuple["Label", "Label"]:
+        """What it becomes if its arc was lifted and is put back: to the left, and to the right."""
+        if (plain := plain_relation(self.relation)) == self.relation:
+            return self, self
+        leftward = self._replace(parent=WORD, rightward=False, relation=plain)
+        return leftward, leftward._replace(rightward=True)
 
 
 class Analysis(NamedTuple):

@@ -12,7 +12,7 @@ from tagstruct.errors import UserError
 from tagstruct.features import Schema
 from tagstruct.features.lexicon import Lexicon
 from tagstruct.features.parts import Table
-from tagstruct.features.spans import span_table
+from tagstruct.features.spans import GUIDE, span_table
 from tagstruct.optim import Example
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import Batch
@@ -59,7 +59,7 @@ class Setup:
     def scorer(self, roles: Mapping[str, Mapping[str, str]], **symbols: Table) -> Scorer:
         """The configured scorer for parts with these roles. `symbols` are tables of the component's own."""
         assert self.make_scorer, "only a component with `roles` is given a scorer"
-        tables = {**self.inventory.symbols, "span": span_table(), **symbols}
+        tables = {**self.inventory.symbols, "span": span_table(GUIDE in self.attributes), **symbols}
         module = self.make_scorer(Schema(roles, self.attributes, tables, self.vector_size))
         return module if isinstance(module, Scorer) else InOneVector(module)
 

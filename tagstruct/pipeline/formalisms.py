@@ -14,7 +14,7 @@ from tagstruct.grammar import (
     extract,
     projectivize,
 )
-from tagstruct.grammar.projective import arcs_cross
+from tagstruct.grammar.projective import Arcs, arcs_cross
 from tagstruct.metrics import score_attachments, score_brackets
 from tagstruct.metrics.functions import score_functions
 from tagstruct.pipeline.analysis import NOTHING, WORD, Analysis, Label
@@ -193,13 +193,15 @@ class Dependencies(Formalism):
         heads, relations = self.tree(analysis)
         return _result(sentence, analysis, heads=heads, _relations=relations)
 
-    def tree(self, analysis: Analysis) -> tuple[tuple[int, ...], tuple[str, ...] | None]:
+    def tree(self, analysis: Analysis) -> Arcs:
         """The heads and relations, with lifted arcs put back."""
-        derivation = analysis.derivation
+        return self.lowered(analysis.derivation.heads, analysis.relations, analysis.derivation.tags)
+
+    def lowered(self, heads: Sequence[int], relations: Sequence[str] | None, tags: Sequence[str]) -> Arcs:
         if self.labelled:
-            return deprojectivize(derivation.heads, analysis.relations)
-        marked = [tag + mark for tag, mark in zip(derivation.tags, analysis.relations or (), strict=True)]
-        return deprojectivize(derivation.heads, marked)[0], None
+            return deprojectivize(heads, relations)
+        marked = [tag + mark for tag, mark in zip(tags, relations or (), strict=True)]
+        return deprojectivize(heads, marked)[0], None
 
     def scores(self, gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, float]:
         return score_attachments(gold, predicted)

@@ -64,7 +64,7 @@ class Inventory(nn.Module):
 
     @classmethod
     def collect(cls, analyses: Sequence[Analysis], tag_classes: Mapping[str, str]) -> "Inventory":
-        """All that occurs in `analyses`. The most frequent come first, and so share cache lines."""
+        """All that occurs in `analyses`, or would if they were lowered. The most frequent come first."""
 
         def by_frequency(items: Iterable[Item | None]) -> list[Item]:
             return [item for item, _ in Counter(items).most_common() if item is not None]
@@ -72,6 +72,7 @@ class Inventory(nn.Module):
         tags = by_frequency(tag for analysis in analyses for tag in analysis.derivation.tags)
         spines = by_frequency(spine for analysis in analyses for spine in analysis.spines())
         labels = by_frequency(label for analysis in analyses for label in analysis.labels())
+        labels = list(dict.fromkeys([*labels, *(own for label in labels for own in label.lowered())]))
         nothing = [Label(NOTHING, NOTHING, NOTHING, 0, rightward, NOTHING) for rightward in (False, True)]
         return cls([ROOT, NOTHING, *tags], [(ROOT,), *spines], [*nothing, *labels], tag_classes)
 

@@ -3,10 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
+import numpy as np
+import torch
 from torch import Tensor, nn
 
 from tagstruct.errors import UserError
 from tagstruct.features import LinearScorer, Schema
+from tagstruct.features.choices import Choices, Chooser
 from tagstruct.features.parts import Table
 from tagstruct.pipeline.batch import Batch
 from tagstruct.treebank import Sentence
@@ -39,6 +42,16 @@ class Scorer(nn.Module):
         """For each type of part, a vector with a score for each row. A type that is left out scores 0."""
         raise NotImplementedError
 
+    def chooser(self, batch: Batch, part: str, roles: Sequence[str]) -> Chooser:
+        """For a search, which asks about a few parts at a time. A subclass may prepare the tokens once."""
+        device = batch.tokens.position.device
+
+        def scores(choices: Choices) -> np.ndarray:
+            table = dict(zip(roles, torch.from_numpy(choices.columns()).to(device), strict=True))
+            return self(batch, {part: table})[part].detach().float().cpu().numpy()
+
+        return scores
+
     def finish(self) -> None:
         """Called when the whole parser has been trained, before it is scored and saved."""
 
@@ -48,7 +61,7 @@ class Linear(Scorer):
 
     def __init__(self, schema: Schema, templates: Mapping[str, Sequence[str]], bits: int) -> None:
         super().__init__()
-        self.module = LinearScorer(schema, templates, bits)
+        self.schema, self.module = schema, LinearScorer(schema, templates, bits)
 
     @classmethod
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
@@ -59,6 +72,11 @@ class Linear(Scorer):
 
     def forward(self, batch: Batch, parts: Parts) -> Mapping[str, Tensor]:
         return by_type(parts, self.module(batch.tokens, parts, self.backend))
+
+    def chooser(self, batch: Batch, part: str, roles: Sequence[str]) -> Chooser:
+        if self.backend != "numba":
+            return super().chooser(batch, part, roles)
+        return self.module.chooser(batch.tokens, part, roles)
 
     def finish(self) -> None:
         self.module.round()

@@ -24,6 +24,7 @@ BySize = Any
 """A whole number, or a list with one for each size of treebank, whose last serves all larger sizes."""
 
 _SECTIONS_THAT_GREW = "features", "model", "tagger", "pruner"  # since version 0.1, which had no components
+_FIRST_MODELS = "mst1", "mst2", "tag"  # Those of version 0.1.
 _LARGEST_MIX = 1_000
 _HEAVIEST = 100
 _FORMATS = "text", "lines", "tokens", "trees", "conll"
@@ -73,6 +74,7 @@ class Model:
     passes: BySize = MISSING
     batch_tokens: BySize = MISSING
     mix: float = MISSING
+    beam: int | None = None
     scorer: dict[str, Any] | None = None
     labelled: bool | None = None
     projective: bool | None = None
@@ -110,6 +112,8 @@ class Config:
     teacher: str | None = None
     student: Student = field(default_factory=Student)
     encoder: dict[str, Any] = field(default_factory=dict)
+    rerank: dict[str, Any] = field(default_factory=dict)
+    stack: dict[str, Any] = field(default_factory=dict)
     data: dict[str, Any] = MISSING
     features: dict[str, Any] = MISSING
     optimizer: dict[str, Any] = MISSING
@@ -163,11 +167,9 @@ def checked(given: DictConfig) -> Config:
         raise UserError(f"data.folds must be a whole number from 2 up, or null, not {folds}")
     require("output", bool, "a folder")
     if config.model.components is None:  # The user's own model file may rely on its name for these.
-        ours = {path.stem: path for path in sorted((CONF / "model").glob("*.yaml"))}
-        require("model.name", ours.__contains__, " or ".join(ours))
-        model = OmegaConf.merge(
-            OmegaConf.load(ours[config.model.name]), {"function_tags": config.model.function_tags}
-        )
+        require("model.name", _FIRST_MODELS.__contains__, " or ".join(_FIRST_MODELS))
+        ours = OmegaConf.load(CONF / f"model/{config.model.name}.yaml")
+        model = OmegaConf.merge(ours, {"function_tags": config.model.function_tags})
         named: Any = OmegaConf.to_container(OmegaConf.create({"model": model}).model, resolve=True)
         config.model.formalism, config.model.components = named["formalism"], named["components"]
     require("model.formalism", FORMALISMS.__contains__, " or ".join(FORMALISMS))

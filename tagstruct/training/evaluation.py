@@ -4,10 +4,11 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tagstruct import threads
+from tagstruct.components.final import FinalStage
 from tagstruct.features.inflection import in_order
 from tagstruct.metrics.breakdown import breakdown
 from tagstruct.models.decoding import batches
@@ -75,10 +76,12 @@ class Evaluator:
 
     def pruning_figures(self, sentences: Sequence[Sentence]) -> dict[str, float]:
         """What the pruner keeps, as docs/results.md defines it. Nothing, if the model has no pruner."""
-        if not any("labels" in component.gives for component in self.pipeline.components.values()):
+        charts = [name for name, own in self.pipeline.components.items() if isinstance(own, FinalStage)]
+        if not charts:
             return {}
         formalism, n, results = self.pipeline.spec.formalism, Counter[str](), list[Result]()
-        for batch in self._annotated(sentences, self.request._replace(oracle=True)):
+        to_the_chart = replace(self, pipeline=self.pipeline.through(charts[-1]))
+        for batch in to_the_chart._annotated(sentences, self.request._replace(oracle=True)):
             labels, lengths, words = batch.candidates["labels"], batch.tokens.lengths, batch.words()
             gold = Candidates.of(words, batch.gold["head"][words], batch.gold["label"][words])
             n["words"] += len(words)

@@ -12,6 +12,7 @@ import torch
 from tagstruct import threads
 from tagstruct.charts.ragged import group_by_length
 from tagstruct.pipeline import Batch, Request
+from tagstruct.pipeline.batch import ANALYSES
 from tagstruct.pipeline.candidates import Candidates
 from tagstruct.training.cache import State
 from tagstruct.training.loop import Record, TrainingLoop
@@ -84,7 +85,9 @@ def _annotate(team: Team, corpus: Batch, numbers: range, request: Request) -> li
         after = team.annotate(before, request)
         columns = new(after.tokens.columns, before.tokens.columns)
         candidates = new(after.candidates, before.candidates)
-        pieces.append(_Added(group, columns, candidates, new(after.annotations, before.annotations)))
+        annotations = new(after.annotations, before.annotations)
+        annotations.pop(ANALYSES, None)  # Later components read a parser's shortlists.
+        pieces.append(_Added(group, columns, candidates, annotations))
     return pieces
 
 

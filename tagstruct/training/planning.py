@@ -87,7 +87,8 @@ def _lines(config: Config) -> list[_Line]:
         if not NAME.fullmatch(str(name)) or not isinstance(given, dict):
             raise UserError(f"model.components.{name} needs a plain name, and keys such as {{type: tagger}}")
         given = config.model.each | given
-        if not given.pop("when", True):
+        when = given.pop("when", True)
+        if not when or (when in list(FORMALISMS) and when != config.model.formalism):
             continue
         options = {key: value for key, value in given.items() if key not in keys}
         lines.append(_Line(name, **{key: given[key] for key in keys & set(given)}, options=options))

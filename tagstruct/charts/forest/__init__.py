@@ -11,6 +11,7 @@ its marginal, or under the maximum, whether the best derivation uses it. Both ar
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
@@ -51,6 +52,19 @@ class Forest:
     def inside(self, scores: Tensor, maximum: bool) -> list[Tensor]:
         """The value of every node and the share of every rule."""
         return forest_inside(*self._arguments(), scores.detach(), maximum)
+
+    def first_rules(self) -> np.ndarray:
+        """For a walk from the top down: each node's first rule, or -1 for a leaf."""
+        targets, first = self.rules[:, 0].cpu().numpy(), np.full(self.nodes, -1)
+        starts = np.flatnonzero(np.diff(targets, prepend=-1))
+        first[targets[starts]] = starts
+        return first
+
+    def parts_of_nodes(self) -> np.ndarray:
+        """The inverse of `leaves`, with -1 for any other node."""
+        parts = np.full(self.nodes, -1)
+        parts[self.leaves.cpu().numpy()] = np.arange(len(self.leaves))
+        return parts
 
     def _arguments(self) -> tuple[str, Tensor, Tensor, Tensor, Tensor, int]:
         return self.backend, self.rules, self.bounds, self.leaves, self.goals, self.nodes

@@ -16,10 +16,7 @@ def sample(forest: Forest, scores: Tensor, slot_of_part: Tensor, slots: int, cou
     """
     values, shares = (tensor.cpu().numpy() for tensor in forest.inside(scores, maximum=False))
     rules, goals = forest.rules.cpu().numpy(), forest.goals.cpu().numpy()
-    starts = np.flatnonzero(np.diff(rules[:, 0], prepend=-1))
-    first_rule, part_of_node = np.full((2, forest.nodes), -1)
-    first_rule[rules[starts, 0]] = starts
-    part_of_node[forest.leaves[: len(slot_of_part)].cpu().numpy()] = np.arange(len(slot_of_part))
+    first_rule, part_of_node = forest.first_rules(), forest.parts_of_nodes()
     chosen = np.zeros((count, slots), np.int64)
     derivable = goals[values[goals] > -np.inf]
     _draw(rules, shares, first_rule, part_of_node, slot_of_part.cpu().numpy(), derivable, chosen)
@@ -42,7 +39,7 @@ def _draw(
             waiting = [np.int64(goal)]
             while waiting:
                 node = waiting.pop()
-                if part_of_node[node] >= 0:
+                if 0 <= part_of_node[node] < len(slot_of_part):
                     drawn[slot_of_part[part_of_node[node]]] = part_of_node[node]
                 rule, taken, left = first_rule[node], -1, np.random.random()
                 while 0 <= rule < len(rules) and rules[rule, 0] == node and left >= 0:

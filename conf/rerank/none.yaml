@@ -1,0 +1,2 @@
+# The parser's own best tree is the result.
+{}

@@ -1,0 +1,2 @@
+# No other parser guides this one.
+{}

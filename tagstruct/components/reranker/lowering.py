@@ -1,0 +1,80 @@
+"""From the lifted trees of a projective chart to trees as the treebank has them, with crossing arcs.
+
+A parser whose chart is projective learns lifted trees, and so do its pruners. The dependency reranker needs
+the real arcs, both in the trees that it starts from and among the changes that it may try.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tagstruct.components.arcs import ArcPruner
+from tagstruct.components.labels import Labeller
+from tagstruct.components.shortlist import HEAD, LABEL, SHORTLISTS, shortlists_of, with_shortlists
+from tagstruct.components.stage import Stage
+from tagstruct.components.tagger import tag_names
+from tagstruct.grammar.projective import plain_relation
+from tagstruct.optim import Example
+from tagstruct.pipeline.batch import Batch
+from tagstruct.pipeline.candidates import Threshold
+from tagstruct.pipeline.component import Component, Request, Setup
+from tagstruct.pipeline.formalisms import Dependencies
+
+
+def unlifted(setup: Setup) -> Setup:
+    return replace(setup, formalism=replace(setup.formalism, lifts=False))
+
+
+def with_real_gold(setup: Setup, batch: Batch) -> Batch:
+    """`setup` is `unlifted`."""
+    return replace(batch, gold=setup.inventory.number([setup.formalism.analysis(s) for s in batch.sentences]))
+
+
+class Lowering(Component):
+    """Puts back the lifted arcs of each tree in the shortlists."""
+
+    needs = frozenset({"tags", SHORTLISTS})
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        labels = setup.inventory.labels
+        self.relations = [label.relation for label in labels]
+        self.is_lifted = np.array([plain_relation(relation) != relation for relation in self.relations])
+        self.lowered = np.array([[labels.index(own) for own in label.lowered()] for label in labels])
+
+    def annotate(self, batch: Batch, request: Request) -> Batch:
+        formalism, shortlists = self.setup.formalism, shortlists_of(batch)
+        assert isinstance(formalism, Dependencies)
+        for shortlist, tags in zip(shortlists, tag_names(self.setup.inventory, batch), strict=True):
+            heads, labels = shortlist.picks[:, 1:, HEAD], shortlist.picks[:, 1:, LABEL]
+            for tree in np.flatnonzero(self.is_lifted[labels].any(1)):
+                relations = [self.relations[label] for label in labels[tree].tolist()]
+                heads[tree] = formalism.lowered(heads[tree].tolist(), relations, tags)[0]
+            is_rightward = heads <= np.arange(len(tags))
+            labels[:] = self.lowered[labels, is_rightward.astype(int)]
+        return with_shortlists(batch, shortlists)
+
+
+class _RealArcs(Stage):
+    """Makes a pruner learn the real arcs. It keeps a word's candidates within `alpha`, up to `cap` of them."""
+
+    def __init__(self, setup: Setup, alpha: float = 1e-3, cap: int = 10) -> None:
+        super().__init__(unlifted(setup))
+        self.threshold = Threshold(alpha, cap)
+
+    def annotate(self, batch: Batch, request: Request) -> Batch:
+        pruning = request.pruning._replace(**{self.decides: self.threshold})  # type: ignore[arg-type]
+        return super().annotate(batch, request._replace(pruning=pruning))
+
+    def example(self, batch: Batch, request: Request) -> Example | None:
+        return super().example(with_real_gold(self.setup, batch), request)
+
+
+class RealArcPruner(_RealArcs, ArcPruner):
+    pass
+
+
+class RealLabeller(_RealArcs, Labeller):
+    def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
+        super().prepare(with_real_gold(self.setup, corpus), numbers)

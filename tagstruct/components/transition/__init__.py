@@ -1,0 +1,158 @@
+"""The transition-based dependency parser: Zhang and Nivre (2011), with a swap as in Bohnet and Nivre (2012).
+
+Over an encoder, the greedy parser is that of Chen and Manning (2014), and with a beam that of Weiss et al. (2015).
+"""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tagstruct.components import cpu
+from tagstruct.components.constraints import PENALTY, Constraints
+from tagstruct.components.labels import seen_labels
+from tagstruct.components.rivals import Contests
+from tagstruct.components.shortlist import (
+    SHORTLISTS,
+    Shortlist,
+    checked_length,
+    gold_trees,
+    read_shortlists,
+    with_shortlists,
+    HEAD, LABEL,
+)
+from tagstruct.components.tagger import best_tags
+from tagstruct.components.transition import lessons, system
+from tagstruct.components.transition.oracle import oracle
+from tagstruct.components.transition.search import Beam, Search, Target
+from tagstruct.errors import UserError
+from tagstruct.features.hashing import hash_texts
+from tagstruct.pipeline.batch import ANALYSES, Batch
+from tagstruct.pipeline.component import Component, Request, Setup
+from tagstruct.pipeline.inventory import FIRST_LABEL, FIRST_SPINE, ROOT_SPINE
+
+_WIDEST_BEAM = 256
+
+
+class TransitionParser(Component):
+    """Builds each tree by a sequence of moves, whose score is the sum of theirs.
+
+    Args:
+        beam: How many sequences to keep after each step. With 1 it is greedy.
+        shortlist: If a reranker or another parser comes after it, how many trees to hand on.
+    """
+
+    needs, gives = frozenset({"tags"}), frozenset({ANALYSES, SHORTLISTS})
+    roles = system.ROLES
+    searches = True
+    seen: Tensor  # [tag, end, label]
+
+    def __init__(self, setup: Setup, beam: int = 1, shortlist: int = 0) -> None:
+        if setup.formalism.has_phrases:
+            raise UserError(f"the transition parser chooses no spines, which {setup.formalism.name} need")
+        if type(beam) is not int or not 1 <= beam <= _WIDEST_BEAM:
+            raise UserError(f"a transition parser's beam must be from 1 to {_WIDEST_BEAM}, not {beam}")
+        super().__init__(setup)
+        self.beam, self.shortlist, inventory = beam, checked_length(shortlist), setup.inventory
+        self.scorer = setup.scorer(
+            self.roles,
+            move={"id": torch.arange(len(system.MOVES)), "name": hash_texts(system.MOVES)},
+            count={"id": torch.arange(system.VALENCIES)},
+            set={"id": torch.arange(system.LABEL_SETS)},
+        )
+        self.register_buffer("seen", seen_labels(inventory, None))
+        on_root = inventory.levels[:, ROOT_SPINE, 0]
+        by_arc = torch.stack([~inventory.rightward & ~on_root, inventory.rightward & ~on_root, on_root])
+        by_arc[:, :FIRST_LABEL] = False
+        self.labels_by_arc = cpu.as_sets(by_arc)
+
+    def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
+        if not self.scorer.dense:
+            self.seen[:] = seen_labels(self.setup.inventory, corpus.select(numbers))
+
+    def search(self, batch: Batch) -> Search:
+        formalism, tokens = self.setup.formalism, batch.tokens
+        is_root = tokens.position.cpu().numpy() == 0
+        rules = system.Rules(
+            is_root,
+            np.flatnonzero(is_root),
+            tokens.lengths.cpu().numpy(),
+            formalism.single_root,
+            swaps=not (formalism.projective or formalism.lifts),
+            at_ends=cpu.as_sets(self.seen)[best_tags(batch).cpu().numpy()],
+            by_arc=self.labels_by_arc,
+        )
+        with torch.no_grad():
+            choosers = [self.scorer.chooser(batch, name, list(roles)) for name, roles in self.roles.items()]
+        return Search(tokens, rules, *choosers)
+
+    def check(self, request: Request) -> None:
+        if self.shortlist:
+            return
+        if request.probabilities:
+            raise UserError("A transition model has no probabilities; train it with rerank=trees, or train model=mst2.")
+        if request.k > 1 and self.beam == 1:
+            raise UserError("A greedy model finds only one tree; train with model.beam above 1 for the k best.")
+
+    @torch.no_grad()
+    def annotate(self, batch: Batch, request: Request) -> Batch:
+        search = self.search(batch)
+        beam = search.finished(self.beam, self._given(batch, request))
+        k = 1 if self.shortlist else request.k
+        found = _shortlists(search, beam, self.shortlist or (self.beam if k > 1 else 1))
+        if self.shortlist:
+            batch = with_shortlists(batch, found)
+        return batch.with_annotation(ANALYSES, read_shortlists(self.setup, batch, found, k))
+
+    def _given(self, batch: Batch, request: Request) -> Target | None:
+        if not request.keep_arcs:
+            return None
+        given = Constraints(self.setup, batch, request)
+        return _target(batch, given.heads, given.relations, given.relation_of_label, -PENALTY)
+
+    def example(self, batch: Batch, request: Request) -> Contests | None:
+        """Every model learns each gold move by itself. One with a beam also learns whole sequences."""
+        with torch.no_grad():
+            search = self.search(batch)
+            trees = [own.picks[0] for own in self._completed(batch, search, request)]
+            paths = (oracle(tree[:, HEAD].tolist(), tree[:, LABEL].tolist()) for tree in trees)
+            ends = np.array([search.follow(sentence, path)[-1] for sentence, path in enumerate(paths)])
+            gold = search.paths(ends)
+            taught = [] if os.environ.get("NOLOCAL") else lessons.single_steps(search, gold)
+            if self.beam > 1:
+                picks = batch.gold["head"].new_tensor(np.concatenate(trees))
+                labels = torch.arange(len(self.setup.inventory.labels))
+                target = _target(batch, picks[:, HEAD], picks[:, LABEL], labels, reward=1.0)
+                taught.append(lessons.max_violations(search, ends, gold, self.beam, target))
+        if not any(len(lesson.contest) for lesson in taught):
+            return None
+        return lessons.as_problem(taught, self.scorer, batch)
+
+    def _completed(self, batch: Batch, search: Search, request: Request) -> list[Shortlist]:
+        """The gold trees. A partial one stands as the best tree that the search can find for what is given."""
+        trees, is_partial = gold_trees(batch), batch.partial_sentences().tolist()
+        if not any(is_partial):
+            return trees
+        found = _shortlists(search, search.finished(self.beam, self._given(batch, request._replace(keep_arcs=True))), 1)
+        return [guess if lacks else tree for tree, guess, lacks in zip(trees, found, is_partial, strict=True)]
+
+
+def _target(batch: Batch, heads: Tensor, relations: Tensor, relation_of_label: Tensor, reward: float) -> Target:
+    root = torch.arange(len(heads), device=heads.device) - batch.tokens.position
+    columns = torch.where(heads < 0, heads, root + heads), relations, relation_of_label
+    return Target(*(column.cpu().numpy() for column in columns), reward)  # type: ignore[call-arg]
+
+
+def _shortlists(search: Search, beam: Beam, count: int) -> list[Shortlist]:
+    """The trees of the first so many states of each sentence."""
+    firsts = np.searchsorted(beam.sentences, np.arange(len(search.rules.roots)))
+    beam = beam.where(np.arange(len(beam.states)) - firsts[beam.sentences] < count)
+    picks = system.trees(search.states, beam.states, search.rules)
+    counts, found, tree, row = np.bincount(beam.sentences).tolist(), [], 0, 0
+    for trees, words in zip(counts, search.rules.lengths.tolist(), strict=True):
+        end = row + trees * (1 + words)
+        found.append(Shortlist(picks[row:end].reshape(trees, 1 + words, -1), beam.scores[tree : tree + trees]))
+        tree, row = tree + trees, end
+    return found
