@@ -7,6 +7,7 @@ phrase_reranker:
   phrase:
     weight:
       - "{last.tag[+1], last.frequent[+1], first.tag[-1], parent,} + category + span.length"
+      - place.repeats + {category,}
       - place.branching + place.weight + {last.tag[+1], parent,} + category
       - span.{commas,verbs,conjunctions,nesting} + {parent, last.tag[+1],} + category
     edges:

@@ -1,7 +1,7 @@
 # @package _global_
 # The transition-based dependency parser of Zhang and Nivre (2011), with a swap for crossing arcs.
 defaults:
-  - override /optimizer: perceptron
+  - override /optimizer: violations
 
 model:
   name: transition

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from tagstruct.components.arcs import ARC
 from tagstruct.components.constraints import Constraints
-from tagstruct.components.reading import Picks, read_analyses
+from tagstruct.components.reading import Picks, confidence, read_analyses
 from tagstruct.components.shortlist import SHORTLISTS, Shortlist, checked_length, read_shortlists, single_trees, with_shortlists
 from tagstruct.components.stage import TreeStage
 from tagstruct.features import Tokens
@@ -119,13 +119,12 @@ class FinalStage(TreeStage):
             return batch.with_annotation(ANALYSES, self.search(problem, scores, None, request.k))
         _, marginals = problem.marginals(scores)
         found = self.with_confidence(problem, scores, self.search(problem, scores, marginals, request.k))
-        return _with_posterior(batch.with_annotation(ANALYSES, found), problem, marginals)
+        posterior = Candidates.merge([_posterior(problem, marginals)])
+        return batch.with_annotation(ANALYSES, found).with_candidates(POSTERIOR, posterior)
 
     def _hand_on(self, problem: Problem, scores: Tensor) -> Batch:
         """The k best and their probabilities are left to the component that has the last word."""
         batch, shortlists = problem.batch, self.shortlists(problem, scores)
-        if not self.setup.formalism.has_phrases:
-            batch = _with_posterior(batch, problem, problem.marginals(scores)[1])
         best = read_shortlists(self.setup, batch, shortlists, k=1)
         return with_shortlists(batch, shortlists).with_annotation(ANALYSES, best)
 
@@ -172,18 +171,8 @@ class FinalStage(TreeStage):
 
     def read(self, problem: Problem, used: Tensor, marginals: Tensor | None = None) -> list[Analysis | None]:
         """The analyses that consist of the `used` parts. With `marginals`, they have probabilities."""
-        picks = self.picks(problem, used)
-        analyses = read_analyses(self.setup, problem.batch, picks)
-        if marginals is None:
-            return analyses
-        of_heads, of_labels = (
-            problem.batch.by_sentence(self.confidence(problem, marginals, picks.head, labels).tolist())
-            for labels in (None, picks.label)
-        )
-        return [
-            analysis and analysis._replace(probabilities=heads, relation_probabilities=labels)
-            for analysis, heads, labels in zip(analyses, of_heads, of_labels, strict=True)
-        ]
+        posterior = None if marginals is None else _posterior(problem, marginals)
+        return read_analyses(self.setup, problem.batch, self.picks(problem, used), posterior)
 
     def picks(self, problem: Problem, used: Tensor) -> Picks:
         """The heads and labels of the `used` parts. Every word has the first spine and level 0."""
@@ -192,16 +181,6 @@ class FinalStage(TreeStage):
         head = zero.index_add(0, arcs.token, arcs.head * is_used)
         label = zero.index_add(0, arcs.token, arcs.value * is_used)
         return Picks(zero + FIRST_SPINE, head, label, zero)
-
-    def confidence(
-        self, problem: Problem, marginals: Tensor, heads: Tensor, labels: Tensor | None = None
-    ) -> Tensor:
-        """For each token, the marginal of its arc from `heads`, with any label or with that in `labels`."""
-        arcs = problem.candidates
-        chosen = problem.by_type(marginals)["label"] * (arcs.head == heads[arcs.token])
-        if labels is not None:
-            chosen *= arcs.value == labels[arcs.token]
-        return chosen.new_zeros(len(heads)).index_add_(0, arcs.token, chosen).clamp_(max=1)
 
     @torch.no_grad()
     def calibrate(self, batches: Iterable[Batch], request: Request) -> None:
@@ -216,7 +195,7 @@ class FinalStage(TreeStage):
             right, is_known = (heads == batch.gold["head"]).float(), batch.gold["head"] >= 0
             for t, temperature in enumerate(_TEMPERATURES):
                 _, marginals = problem.marginals(scores / temperature)
-                errors = self.confidence(problem, marginals, heads) - right
+                errors = confidence(_posterior(problem, marginals), heads) - right
                 losses[t] += float((errors * is_known).square().sum())
         self.temperature.fill_(_TEMPERATURES[losses.index(min(losses))])
 
@@ -224,9 +203,8 @@ class FinalStage(TreeStage):
         return super().is_sound() and bool(1 / LARGEST < self.temperature < LARGEST)
 
 
-def _with_posterior(batch: Batch, problem: Problem, marginals: Tensor) -> Batch:
-    posterior = problem.candidates._replace(score=problem.by_type(marginals)["label"].log())
-    return batch.with_candidates(POSTERIOR, Candidates.merge([posterior]))
+def _posterior(problem: Problem, marginals: Tensor) -> Candidates:
+    return problem.candidates._replace(score=problem.by_type(marginals)["label"].log())
 
 
 def _as_lists(analyses: Iterable[Analysis | None]) -> list[list[Analysis]]:

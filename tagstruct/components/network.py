@@ -6,6 +6,8 @@ from itertools import combinations
 import torch
 from torch import Tensor, nn
 
+from tagstruct.components.state_network import StateNetwork
+from tagstruct.features.choices import Chooser
 from tagstruct.encoder.precision import Dense
 from tagstruct.errors import UserError
 from tagstruct.features import Schema, Tokens
@@ -16,6 +18,7 @@ from tagstruct.pipeline.scorer import Parts, Scorer
 _SPAN = "span"
 _ARC_ROLES = {"head": TOKEN, "mod": TOKEN, "span": _SPAN}
 _LEAK = 0.1
+_MOST_SYMBOLS = 3  # A part with more is a state of a search, with one of its options.
 _GATHERS_A_CELL = 2  # A cell of a matrix product costs about as much as gathering so many numbers.
 
 
@@ -39,10 +42,13 @@ class Network(Scorer):
         if not set(without) < set(schema.roles):
             raise UserError(f"a scorer's `without` takes some of {', '.join(schema.roles)}, not {without}")
         networks: dict[str, Biaffine | Hidden] = {}
+        self.states = nn.ModuleDict()
         for name, roles in schema.roles.items():
             if name in without:
                 continue
-            if roles == _ARC_ROLES:
+            if len(_symbol_roles(roles)) > _MOST_SYMBOLS:
+                self.states[name] = StateNetwork(schema, roles, size // 2)
+            elif roles == _ARC_ROLES:
                 networks[name] = Biaffine(schema, size)
             else:
                 is_large = len(_token_roles(roles)) > 2 or len(_symbol_roles(roles)) > 1
@@ -53,17 +59,25 @@ class Network(Scorer):
             for name, network in networks.items()
             for role in _token_roles(schema.roles[name])
         }
-        self.project = Dense(schema.vector_size, sum(self.widths.values()))
+        self.project = Dense(schema.vector_size, sum(self.widths.values())) if networks else None
 
     def forward(self, batch: Batch, parts: Parts) -> Mapping[str, Tensor]:
+        scores = {name: network(batch.vectors, parts[name]) for name, network in self.states.items()}
+        if not self.project:
+            return scores
         projections: dict[str, dict[str, Tensor]] = {name: {} for name in self.networks}
         blocks = self.project(batch.vectors).split(list(self.widths.values()), 1)
         for (name, role), block in zip(self.widths, blocks, strict=True):
             projections[name][role] = block
-        return {
+        return scores | {
             name: network(projections[name], parts[name], batch.tokens)
             for name, network in self.networks.items()
         }
+
+    def chooser(self, batch: Batch, part: str, roles: Sequence[str]) -> Chooser:
+        if part not in self.states:
+            raise UserError(f"a search needs scores for the part '{part}'; leave it out of `without`")
+        return self.states[part].chooser(batch.vectors)  # type: ignore[operator]
 
 
 class Biaffine(nn.Module):

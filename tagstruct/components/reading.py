@@ -9,6 +9,7 @@ from tagstruct.components.tagger import best_tags, tag_names
 from tagstruct.grammar import Derivation, Kind
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import Batch
+from tagstruct.pipeline.candidates import Candidates
 from tagstruct.pipeline.component import Setup
 from tagstruct.pipeline.inventory import FIRST_LABEL
 
@@ -27,7 +28,8 @@ class Picks(NamedTuple):
     level: Tensor
 
 
-def read_analyses(setup: Setup, batch: Batch, picks: Picks) -> list[Analysis | None]:
+def read_analyses(setup: Setup, batch: Batch, picks: Picks, posterior: Candidates | None = None) -> list[Analysis | None]:
+    """With a `posterior`, the log-probabilities of labelled arcs, they have probabilities."""
     inventory = setup.inventory
     columns = torch.stack([best_tags(batch), *picks, inventory.kinds[picks.label]])
     tag_row, spine_row, head_row, label_row, level_row, kind_row = columns.tolist()  # One wait for a GPU.
@@ -46,4 +48,20 @@ def read_analyses(setup: Setup, batch: Batch, picks: Picks) -> list[Analysis | N
         derivation = Derivation(sentence.words, tuple(tags), spines, heads, levels, kinds)
         relations = setup.formalism.relations(inventory.labels, labels)
         analyses.append(Analysis(derivation, relations) if labels[0] >= FIRST_LABEL else None)
-    return analyses
+    if not posterior:
+        return analyses
+    of_heads, of_labels = (
+        batch.by_sentence(confidence(posterior, picks.head, labels).tolist()) for labels in (None, picks.label)
+    )
+    return [
+        analysis and analysis._replace(probabilities=heads, relation_probabilities=labels)
+        for analysis, heads, labels in zip(analyses, of_heads, of_labels, strict=True)
+    ]
+
+
+def confidence(posterior: Candidates, heads: Tensor, labels: Tensor | None = None) -> Tensor:
+    """For each token, the probability of its arc from `heads`, with any label or with that in `labels`."""
+    chosen = posterior.score.exp() * (posterior.head == heads[posterior.token])
+    if labels is not None:
+        chosen *= posterior.value == labels[posterior.token]
+    return chosen.new_zeros(len(heads)).index_add_(0, posterior.token, chosen).clamp_(max=1)

@@ -11,7 +11,11 @@ from tagstruct.components.reading import Picks, read_analyses
 from tagstruct.errors import UserError
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import Batch
-from tagstruct.pipeline.component import Setup
+from tagstruct.pipeline.component import Component, Request, Setup
+from tagstruct.pipeline.candidates import Candidates
+from tagstruct.pipeline.problem import Problem
+from tagstruct.components.rivals import Contests
+from dataclasses import dataclass
 
 SHORTLISTS = "shortlists"
 """The annotation that has each sentence's `Shortlist`, packed."""
@@ -28,6 +32,10 @@ class Shortlist(NamedTuple):
 
     picks: np.ndarray
     scores: np.ndarray
+
+    @staticmethod
+    def joined(pieces: Sequence["Shortlist"]) -> "Shortlist":
+        return Shortlist(*map(np.concatenate, zip(*pieces, strict=True)))
 
     def take(self, trees: np.ndarray | slice) -> "Shortlist":
         return Shortlist(self.picks[trees], self.scores[trees])
@@ -75,7 +83,7 @@ def shortlists_of(batch: Batch) -> list[Shortlist]:
 def single_trees(batch: Batch, picks: Picks) -> list[Shortlist]:
     """Shortlists of just these picks. A sentence whose labels are 0 has an empty one."""
     rows = torch.stack(list(picks), 1).cpu().split((batch.tokens.lengths + 1).tolist())
-    trees = [Shortlist(own.numpy()[None], np.zeros(1)) for own in rows]
+    trees = [Shortlist(own.numpy()[None], np.zeros(1, np.float32)) for own in rows]
     return [tree.take(tree.picks[:, 1, LABEL] != 0) for tree in trees]
 
 
@@ -92,11 +100,26 @@ def picks_at(batch: Batch, shortlists: Sequence[Shortlist], rank: int) -> Picks:
     return Picks(*torch.from_numpy(np.concatenate(rows).T.copy()).to(batch.tokens.position.device))
 
 
+def votes(batch: Batch, shortlists: Sequence[Shortlist]) -> Candidates:
+    """Every labelled arc of every tree, with the tree's log-probability. These are not sorted."""
+    pieces, root = [], 0
+    for own in shortlists:
+        trees, size, _ = own.picks.shape
+        token, chance = np.tile(root + np.arange(size), trees), own.log_probabilities().repeat(size)
+        pieces.append((token, own.picks[..., HEAD].ravel(), own.picks[..., LABEL].ravel(), chance))
+        root += size
+    columns = (torch.from_numpy(np.concatenate(column)) for column in zip(*pieces, strict=True))
+    return Candidates(*(column.to(batch.tokens.position.device) for column in columns))
+
+
 def read_shortlists(
-    setup: Setup, batch: Batch, shortlists: Sequence[Shortlist], k: int
+    setup: Setup, batch: Batch, shortlists: Sequence[Shortlist], k: int, posterior: Candidates | None = None
 ) -> list[list[Analysis]]:
-    """Up to k distinct trees of each sentence. With k above 1, each has its probability within its list."""
-    if k == 1:
+    """Up to k distinct trees of each sentence.
+
+    With k above 1 or with a `posterior` over arcs, each has its probability among those of its list.
+    """
+    if k == 1 and not posterior:
         best = read_analyses(setup, batch, picks_at(batch, shortlists, 0))
         return [[analysis] if analysis else [] for analysis in best]
     trees: list[dict[Hashable, Analysis]] = [{} for _ in shortlists]
@@ -104,8 +127,45 @@ def read_shortlists(
     for rank in range(max(map(len, chances))):
         if all(len(found) == k or rank >= len(own) for found, own in zip(trees, chances, strict=True)):
             break
-        analyses = read_analyses(setup, batch, picks_at(batch, shortlists, rank))
+        analyses = read_analyses(setup, batch, picks_at(batch, shortlists, rank), posterior)
         for found, analysis, own in zip(trees, analyses, chances, strict=True):
             if analysis and len(found) < k:
                 found.setdefault(setup.formalism.tree(analysis), analysis._replace(log_probability=own[rank]))
     return [list(found.values()) for found in trees]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Decided(Contests):
+    """One sentence's contest among these `trees`, which the first has won."""
+
+    trees: Shortlist
+
+    def parts_of(self, tree: int) -> Tensor:
+        rivals = torch.arange(len(self.rivals.contest), device=self.rivals.contest.device)
+        return self.rivals.uses(rivals == tree)
+
+    def best(self, scores: Tensor) -> Tensor:
+        return self.parts_of(0)
+
+
+class ListParser(Component):
+    """A last component that ends with a list of trees, and not with a chart. `explain` chooses from that."""
+
+    def finalists(self, batch: Batch, requests: Sequence[Request]) -> tuple[Shortlist, Contests]:
+        """The trees of the batch's one sentence, for each request in turn; and their contest."""
+        raise NotImplementedError
+
+    def decisions(self, batch: Batch, request: Request) -> Problem:
+        """If the sentence has heads of its own, the list goes on with trees that keep them."""
+        keeping = [request._replace(keep_arcs=True)] if batch.sentences[0].heads else []
+        trees, problem = self.finalists(batch, [request, *keeping])
+        return _Decided(**vars(problem), trees=trees)
+
+    def contest(self, problem: Problem, request: Request) -> list[tuple[Tensor, Analysis]]:
+        assert isinstance(problem, _Decided)
+        by_tree: dict[Hashable, tuple[Tensor, Analysis]] = {}
+        for rank in range(len(problem.trees.picks)):
+            [analysis] = read_analyses(self.setup, problem.batch, picks_at(problem.batch, [problem.trees], rank))
+            assert analysis
+            by_tree.setdefault(self.setup.formalism.tree(analysis), (problem.parts_of(rank), analysis))
+        return list(by_tree.values())

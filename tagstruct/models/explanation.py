@@ -35,6 +35,8 @@ _HOW = {
     Kind.JOIN: "joins the copy of",
 }
 
+_PRIOR = "the log-probability from earlier components, times its weight"
+
 
 class Feature(NamedTuple):
     """A template filled in, such as `head.word=eats + mod.tag=NN`, with its type of part and its weight."""
@@ -135,16 +137,18 @@ def explain(
             return _explained(result, problem, used, names)
         request = request._replace(keep_arcs=True, keep_brackets=formalism.has_phrases)
         keeping.refuse_impossible(result.sentence, "The rival", request, formalism)
-        contest = [
-            _explained(formalism.result(result.sentence, analysis), problem, parts, names)
+        (best, used), *others = (
+            (formalism.result(result.sentence, analysis), parts)
             for parts, analysis in last.contest(problem, request)
-        ]
-        if keeping.is_constrained(result.sentence, request) and _agrees(contest[0].result, request, pipeline):
+        )
+        if keeping.is_constrained(result.sentence, request) and _agrees(best, request, pipeline):
             raise UserError(
                 "The best parse has all that the rival was to have, so there is nothing to compare."
             )
-        if len(contest) > 1 and _agrees(contest[1].result, request, pipeline):
-            return replace(_without(*contest), rival=_without(*reversed(contest)))
+        for rival, parts in others:
+            if _agrees(rival, request, pipeline):
+                own, other = _explained(best, problem, used, names), _explained(rival, problem, parts, names)
+                return replace(_without(own, other), rival=_without(other, own))
     if against:
         raise UserError("There is no such rival in the chart: the pruner or the grammar rules it out.")
     return Explanation(result, ())
@@ -216,7 +220,7 @@ def _features(problem: Problem, used: Tensor, names: Names) -> Iterator[tuple[in
         for name, prior in problem.by_type(problem.prior).items():
             for decision, weight in zip(_decisions_of(parts[name]), prior[rows[name]].tolist(), strict=True):
                 if weight:
-                    yield *decision, Feature(name, "the pruner's log-probability, times model.mix", weight)
+                    yield *decision, Feature(name, _PRIOR, weight)
 
 
 def _take(table: Table, rows: Tensor) -> dict[str, Tensor]:

@@ -8,7 +8,8 @@ from torch import Tensor
 from tagstruct.features.hashing import hash_text, shifted
 from tagstruct.features.lexicon import Lexicon
 from tagstruct.features.parts import TOKEN
-from tagstruct.features.spans import span_table
+from tagstruct.features.spans import KINSHIPS
+from tagstruct.pipeline.scorer import Linear
 from tagstruct.features.templates import Atom
 from tagstruct.grammar import Kind
 from tagstruct.pipeline.analysis import BARE, NOTHING, ROOT, Label
@@ -29,6 +30,7 @@ _WORDINGS = {
     "commas": _UP_TO_TWO,
     "conjunctions": ("none", "some"),
     "nesting": ("out-of-brackets", "level", "into-brackets"),
+    "guide": KINSHIPS,
     "class": ("other", "verb", "comma", "conjunction"),
     "verbs_around": tuple(f"{left}-before,{right}-after" for left in _UP_TO_TWO for right in _UP_TO_TWO),
 }
@@ -58,7 +60,8 @@ class Names:
 
         self._tokens, self._roles = problem.batch.tokens, roles
         self._texts = {hash_text(text): text.strip() or "(none)" for text in texts}
-        self._symbols = {**inventory.symbols, "span": span_table()}
+        assert isinstance(problem.scorer, Linear)
+        self._symbols = problem.scorer.schema.symbols
         self._items: Mapping[str, Sequence[str]] = {
             "tag": inventory.tags,
             "spine": ["-".join(spine) or BARE for spine in inventory.spines],
@@ -83,7 +86,11 @@ class Names:
             return self._value(attribute, int(self._symbols[table][attribute][row]))
         if table in self._items:
             return self._items[table][row]
-        others = [name for name in self._symbols[table] if name not in ("id", "distance")]
+        if "name" in self._symbols[table]:
+            return self._symbol(table, "name", row)
+        others = [name for name in self._symbols[table] if name not in ("id", "distance", "guide")]
+        if not others:
+            return str(row)
         return f"({' '.join(f'{name}={self._symbol(table, name, row)}' for name in others)})"
 
     def _value(self, attribute: str, value: int) -> str:

@@ -122,7 +122,7 @@ class Component(nn.Module):
         raise UserError("This model's last component has no features to name.")
 
     def contest(self, problem: Problem, request: Request) -> list[tuple[Tensor, Analysis]]:
-        """For `explain`: the parts and analysis of one sentence's best structure, and then of any rival."""
+        """For `explain`: the parts and analysis of one sentence's best structure, and then of any rivals."""
         raise UserError("This model's last component offers no rival.")
 
     def texts(self, batch: Batch) -> Iterable[str]:

@@ -1,160 +1,166 @@
-"""The reranker of dependencies."""
+"""The reranker of dependencies. It takes the best of a parser's trees, and then changes one arc at a time.
 
-import os
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+That climb is McDonald and Pereira's (2006), and reaches crossing arcs with no chart for them.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from tagstruct.charts import ragged
+from tagstruct.components.constraints import PENALTY, Constraints
 from tagstruct.components.reranker import dependency_parts
+from tagstruct.components.reranker.base import Reranker
 from tagstruct.components.reranker.listing import Listing
 from tagstruct.components.reranker.lowering import unlifted, with_real_gold
+from tagstruct.components.reranker.support import Support, support_table
 from tagstruct.components.rivals import Contests
-from tagstruct.components.shortlist import HEAD, LABEL, SHORTLISTS, Shortlist, read_shortlists, shortlists_of, gold_trees
-from tagstruct.features.parts import combinations
-from tagstruct.optim.example import Joint
+from tagstruct.components.shortlist import HEAD, LABEL, Shortlist, gold_trees, shortlists_of
+from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import ANALYSES, POSTERIOR, Batch
 from tagstruct.pipeline.candidates import Candidates
-from tagstruct.pipeline.component import Component, Request, Setup
+from tagstruct.pipeline.component import Request, Setup
 
-E = lambda name, default: type(default)(os.environ.get(name, default))
-_BINS = torch.tensor([-6.5, -4.5, -3.0, -2.0, -1.2, -0.7, -0.3, -0.05])
-_MOST_CHANGES = 40
+_MOST_CHANGES = 40  # To a sentence. Few need a tenth as many, and the limit bounds the time for a long one.
+_LEAST_GAIN = 1e-3  # Less may be an error of rounding.
+_TEMPERATURE = 1.5  # It learns with a margin, which makes its scores too far apart for probabilities.
 
 
-class DependencyReranker(Component):
-    needs, gives = frozenset({"tags", "labels", SHORTLISTS}), frozenset({ANALYSES})
-    roles = {**dependency_parts.ROLES, "label": {**dependency_parts.ROLES["label"], "support": "support"}}
-    searches = True
+class _Context(NamedTuple):
+    """What stays the same for a batch.
 
-    def __init__(self, setup: Setup, trust: float = 0.5) -> None:
-        super().__init__(unlifted(setup))
-        self.trust = trust
-        support = combinations(dict.fromkeys(("pruner", "pruner_head", "parser", "parser_head"), len(_BINS) + 1))
-        self.scorer = setup.scorer(self.roles, support=support, **dependency_parts.symbols())
+    Attributes:
+        options: For each sentence, the arcs that the pruner has kept, as rows (word, head, label).
+    """
+
+    batch: Batch
+    options: Sequence[np.ndarray]
+    support: Support
+    constraints: Constraints | None
+
+
+class DependencyReranker(Reranker):
+    """It needs a pruner and shortlists whose arcs are not lifted, as the module `lowering` makes them."""
+
+    needs = Reranker.needs | {"labels"}
+    roles = {**dependency_parts.ROLES, "label": {**dependency_parts.ROLES["label"], "support": "support"}}  # noqa: RUF012
+
+    def __init__(self, setup: Setup, trust: float = 0.4) -> None:
+        super().__init__(unlifted(setup), trust, support=support_table(), **dependency_parts.symbols())
         self.relations = setup.inventory.symbols["label"]["relation"].long().numpy()
 
-    def problem(self, batch, listing, support) -> Contests:
-        rivals = listing.rivals()
-        part = rivals.parts["label"]
-        values = support(part)
-        row = 0
-        for value in values:
-            row = row * (len(_BINS) + 1) + torch.bucketize(value, _BINS)
-        part["support"] = row
-        return rivals.problem(self.scorer, batch, label=E("W1", 0.2) * values[0] + E("W2", 0.2) * values[2])
+    def ranked(self, batch: Batch, request: Request) -> list[Shortlist]:
+        shortlists, context = shortlists_of(batch), self._context(batch, request)
+        totals = self._whole_trees(context, shortlists).totals().cpu().split([len(own.scores) for own in shortlists])
+        shortlists = [Shortlist(own.picks, new.numpy()).by_score() for own, new in zip(shortlists, totals, strict=True)]
+        trees = _best_trees(shortlists)
+        for sentence, gain in self._climb(context, trees).items():
+            climbed = Shortlist(trees[sentence][None], shortlists[sentence].scores[:1] + gain)
+            shortlists[sentence] = Shortlist.joined([climbed, shortlists[sentence]])
+        return [own._replace(scores=own.scores / _TEMPERATURE) for own in shortlists]
 
-    def support(self, batch, shortlists):
-        tokens, L = batch.tokens, len(self.relations)
-        size = len(tokens)
-        roots = (tokens.position == 0).nonzero()[:, 0].tolist()
-        def table(c, labelled):
-            key = (c.token * 512 + c.head) * L + (c.value if labelled else 0)
-            keys, inv = key.unique(return_inverse=True)
-            return keys, ragged.log_sums(c.score, inv, len(keys))
-        def look(t, part, labelled):
-            key = (part["mod"] * 512 + tokens.position[part["head"]]) * L + (part["label"] if labelled else 0)
-            if not len(t[0]): return torch.full((len(key),), -E("FLOOR", 7.0))
-            at = torch.searchsorted(t[0], key).clamp(max=len(t[0]) - 1)
-            return t[1][at].where(t[0][at] == key, -99).clamp(min=-E("FLOOR", 7.0))
-        rows = []
-        for root, own in zip(roots, shortlists):
-            k, n = own.picks.shape[:2]
-            rows.append((np.tile(root + np.arange(n), k), own.picks[..., HEAD].ravel(), own.picks[..., LABEL].ravel(), own.log_probabilities().repeat(n)))
-        votes = Candidates(*(torch.from_numpy(np.concatenate(c)) for c in zip(*rows)))
-        sources = [batch.candidates["labels"], votes, batch.candidates.get(POSTERIOR, votes) if E("POST", 1) else votes]
-        tables = [[table(c, l) for l in (True, False)] for c in sources]
-        def support(part):
-            v = [[look(t, part, l) for t, l in zip(ts, (True, False))] for ts in tables]
-            return v[0][0], v[0][1], torch.maximum(v[1][0], v[2][0]), torch.maximum(v[1][1], v[2][1])
-        return support
+    def _climb(self, context: _Context, trees: Mapping[int, np.ndarray]) -> dict[int, float]:
+        """Make the best change to each tree while its score rises. Return the gains of those that changed."""
+        gains: dict[int, float] = {}
+        for _ in range(_MOST_CHANGES):
+            problem, changes = self._single_changes(context, trees)
+            totals, word = problem.totals().cpu().numpy(), problem.rivals.contest.cpu().numpy()
+            of_changes = totals - totals[np.searchsorted(word, word)]  # A word's own arc is its first.
+            by_sentence = np.split(of_changes, np.cumsum(list(map(len, changes))))
+            rising = {}
+            for (sentence, tree), own, own_gains in zip(trees.items(), changes, by_sentence, strict=False):
+                if (gain := own_gains.max(initial=0)) > _LEAST_GAIN:
+                    word, head, label = own[own_gains.argmax()]
+                    tree[word, HEAD], tree[word, LABEL] = head, label
+                    rising[sentence], gains[sentence] = tree, gains.get(sentence, 0.0) + gain
+            if not (trees := rising):
+                break
+        return gains
 
-    def options(self, batch):
-        c = batch.candidates["labels"]
-        rows = torch.stack([batch.tokens.position[c.token], c.head, c.value], 1).numpy()
-        starts = ragged.group_starts(batch.tokens.sentence[c.token], len(batch.sentences)).tolist()
-        return [rows[a:b] for a, b in zip(starts, starts[1:])]
+    def contests(self, batch: Batch, shortlists: Sequence[Shortlist], request: Request) -> Contests:
+        return self._whole_trees(self._context(batch, request), shortlists)
 
-    def whole(self, batch, shortlists, support):
-        listing = Listing(dependency_parts.ROLES, batch.tokens)
-        for s, own in enumerate(shortlists):
-            records = dependency_parts.of_trees(own.picks[..., HEAD].copy(), own.picks[..., LABEL].copy(), self.relations)
-            listing.add(s, records, np.zeros(len(own.picks), np.int64))
-        return self.problem(batch, listing, support)
-
-    def changes(self, batch, trees, options, support, gold=None):
-        listing, found = Listing(dependency_parts.ROLES, batch.tokens), {}
-        for s, tree in trees.items():
-            heads, labels = tree[:, HEAD].copy(), tree[:, LABEL].copy()
-            changes = dependency_parts.possible_changes(heads, labels, options[s], self.setup.formalism.single_root)
-            if gold is not None:
-                g = gold[s].picks[0]
-                ok = np.zeros(len(g), bool)
-                ok[changes[changes[:, 1] == g[changes[:, 0], HEAD], 0]] = True
-                changes = changes[ok[changes[:, 0]]]
-            records = dependency_parts.of_changes(heads, labels, self.relations, changes)
-            listing.add(s, records, np.cumsum(np.diff(changes[:, 0], prepend=0) > 0) - 1)
-            found[s] = changes
-        return self.problem(batch, listing, support), found
-
-    def taught(self, problem):
-        part, gold, rivals = problem.parts["label"], problem.batch.gold, problem.rivals
-        wrong_head = gold["head"][part["mod"]] != problem.batch.tokens.position[part["head"]]
-        wrong = wrong_head | (gold["label"][part["mod"]] != part["label"])
-        cost = (wrong_head.float() + wrong) / 2
-        errors = rivals.totals(problem.vector(label=cost))
-        errors += ragged.maxima(-errors, rivals.contest, rivals.contests)[rivals.contest]
-        right = rivals.shares(rivals.totals(problem.prior).where(errors == 0, -torch.inf))
-        return problem.taught(right, label=cost)
-
-    @torch.no_grad()
-    def example(self, batch: Batch, request: Request):
+    def example(self, batch: Batch, request: Request) -> Contests | None:
+        """Three kinds of contest: among the parser's trees, and for each word's arc in the best and in the gold."""
         batch = with_real_gold(self.setup, batch)
-        shortlists, gold, options = shortlists_of(batch), gold_trees(batch), self.options(batch)
-        support = self.support(batch, shortlists)
-        problems, mode = [], E("MODE", "AC")
-        if "A" in mode:
-            problems.append(self.changes(batch, {s: own.picks[0] for s, own in enumerate(shortlists) if len(own.picks)}, options, support, gold)[0])
-        if "B" in mode:
-            problems.append(self.changes(batch, {s: own.picks[0] for s, own in enumerate(gold)}, options, support, gold)[0])
-        if "D" in mode or "E" in mode:
-            climbed = self.climb(batch, shortlists, options, support)
-        if "D" in mode:
-            problems.append(self.changes(batch, {s: own.picks[0] for s, own in enumerate(climbed) if len(own.picks)}, options, support, gold)[0])
-        if "E" in mode:
-            problems.append(self.whole(batch, [Shortlist(np.concatenate([a.picks, g.picks]), None) for a, g in zip(climbed, gold)], support))
-        if "C" in mode:
-            problems.append(self.whole(batch, shortlists, support))
-        return Joint([self.taught(p) for p in problems], [1.0] * len(problems))
+        context, listing = self._context(batch, request), Listing(dependency_parts.ROLES, batch.tokens)
+        is_partial = batch.partial_sentences().tolist()
+        for sentence, (own, gold) in enumerate(zip(shortlists_of(batch), gold_trees(batch), strict=True)):
+            self._add_trees(listing, sentence, own)
+            for tree in own.picks[:1] if is_partial[sentence] else (*own.picks[:1], *gold.picks):
+                changes = self._changes(context, sentence, tree)
+                word, head = changes[:, 0], changes[:, 1]
+                has_a_choice = np.bincount(word)[word] > 1
+                can_be_right = np.isin(word, word[head == gold.picks[0, word, HEAD]])
+                self._add_changes(listing, sentence, tree, changes[has_a_choice & can_be_right])
+        problem = self._problem(context, listing)
 
-    def climb(self, batch, shortlists, options, support):
-        totals = self.whole(batch, shortlists, support).totals().split([len(own.scores) for own in shortlists])
-        ranked = [own._replace(scores=t.numpy()).by_score() for own, t in zip(shortlists, totals)]
-        if E("NOK", 0): ranked = [own.take(slice(1)) for own in shortlists]
-        trees = {s: own.picks[0].copy() for s, own in enumerate(ranked) if len(own.picks)}
-        active, gained = dict(trees), dict.fromkeys(trees, 0.0)
-        for _ in range(E("STEPS", _MOST_CHANGES)):
-            if not active: break
-            problem, found = self.changes(batch, active, options, support)
-            totals, contest = problem.totals().numpy(), problem.rivals.contest.numpy()
-            gains = totals - totals[np.searchsorted(contest, contest)]
-            start = 0
-            for s, changes in found.items():
-                own = gains[start : start + len(changes)]
-                start += len(changes)
-                if len(own) and own.max() > 1e-3:
-                    m, h, l = changes[own.argmax()]
-                    trees[s][m, HEAD], trees[s][m, LABEL] = h, l
-                    gained[s] += own.max()
-                else:
-                    del active[s]
-        return [Shortlist(np.concatenate([trees[s][None], own.picks]), np.concatenate([own.scores[:1] + gained[s], own.scores])) if gained.get(s) else own for s, own in enumerate(ranked)]
+        arcs, gold_heads = problem.parts["label"], batch.gold["head"][problem.parts["label"]["mod"]]
+        wrong_head = gold_heads != batch.tokens.position[arcs["head"]]
+        wrong_arc = wrong_head | (batch.gold["label"][arcs["mod"]] != arcs["label"])
+        return self.taught(problem, label=(gold_heads >= 0) * (wrong_head.float() + wrong_arc) / 2)
 
-    @torch.no_grad()
-    def annotate(self, batch: Batch, request: Request) -> Batch:
-        shortlists = shortlists_of(batch)
-        ranked = self.climb(batch, shortlists, self.options(batch), self.support(batch, shortlists))
-        return batch.with_annotation(ANALYSES, read_shortlists(self.setup, batch, ranked, request.k))
+    def posterior(self, batch: Batch, shortlists: Sequence[Shortlist], request: Request) -> Candidates:
+        """An arc's probability is among the word's other arcs, with the rest of the best tree as it is."""
+        problem, _ = self._single_changes(self._context(batch, request), _best_trees(shortlists))
+        shares = problem.rivals.shares(problem.totals() / _TEMPERATURE)
+        arcs, chances = problem.parts["label"], problem.by_type(problem.rivals.uses(shares))["label"]
+        return Candidates(arcs["mod"], batch.tokens.position[arcs["head"]], arcs["label"], chances.log())
+
+    def _context(self, batch: Batch, request: Request) -> _Context:
+        arcs, tokens = batch.candidates["labels"], batch.tokens
+        rows = torch.stack([tokens.position[arcs.token], arcs.head, arcs.value], 1).cpu().numpy()
+        starts = ragged.group_starts(tokens.sentence[arcs.token], len(batch.sentences)).tolist()
+        return _Context(
+            batch,
+            np.split(rows, starts[1:-1]),
+            Support(batch, shortlists_of(batch), len(self.relations)),
+            Constraints(self.setup, batch, request) if request.keep_arcs else None,
+        )
+
+    def _whole_trees(self, context: _Context, shortlists: Sequence[Shortlist]) -> Contests:
+        listing = Listing(dependency_parts.ROLES, context.batch.tokens)
+        for sentence, own in enumerate(shortlists):
+            self._add_trees(listing, sentence, own)
+        return self._problem(context, listing)
+
+    def _single_changes(self, context: _Context, trees: Mapping[int, np.ndarray]) -> tuple[Contests, list[np.ndarray]]:
+        """A contest for each word of these sentences' trees; and for each tree, the arcs that compete."""
+        listing, changes = Listing(dependency_parts.ROLES, context.batch.tokens), []
+        for sentence, tree in trees.items():
+            changes.append(self._changes(context, sentence, tree))
+            self._add_changes(listing, sentence, tree, changes[-1])
+        return self._problem(context, listing), changes
+
+    def _changes(self, context: _Context, sentence: int, tree: np.ndarray) -> np.ndarray:
+        single_root = self.setup.formalism.single_root
+        return dependency_parts.possible_changes(*_arcs(tree), context.options[sentence], single_root)
+
+    def _add_trees(self, listing: Listing, sentence: int, shortlist: Shortlist) -> None:
+        records = dependency_parts.of_trees(*_arcs(shortlist.picks), self.relations)
+        listing.add(sentence, records, np.zeros(len(shortlist.picks), np.int64))
+
+    def _add_changes(self, listing: Listing, sentence: int, tree: np.ndarray, changes: np.ndarray) -> None:
+        records = dependency_parts.of_changes(*_arcs(tree), self.relations, changes)
+        listing.add(sentence, records, np.unique(changes[:, 0], return_inverse=True)[1])
+
+    def _problem(self, context: _Context, listing: Listing) -> Contests:
+        rivals = listing.rivals()
+        arcs: dict[str, Tensor] = rivals.parts["label"]  # type: ignore[assignment]
+        arcs["support"], opinion = context.support.of(arcs)
+        prior = self.trust * opinion
+        if context.constraints:
+            prior -= PENALTY * (context.constraints.arc(arcs) + context.constraints.label(arcs))
+        return rivals.problem(self.scorer, context.batch, label=prior)
+
+
+def _best_trees(shortlists: Sequence[Shortlist]) -> dict[int, np.ndarray]:
+    """Copies, by sentence. One of which nothing survived pruning has none."""
+    return {sentence: own.picks[0].copy() for sentence, own in enumerate(shortlists) if len(own.picks)}
+
+
+def _arcs(picks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return picks[..., HEAD].copy(), picks[..., LABEL].copy()

@@ -84,21 +84,20 @@ def of_changes(
 
 @kernel
 def possible_changes(heads: np.ndarray, labels: np.ndarray, options: np.ndarray, single_root: bool) -> np.ndarray:
-    """Those `options` (word, head, label) that leave a tree. Each word's own arc comes before its others."""
-    changes, count, word = np.empty((len(options) + len(heads), 3), np.int64), 0, 0
-    for option in options:
-        m, h, label = option
-        ancestor = h
-        while ancestor and ancestor != m:
-            ancestor = heads[ancestor]
-        is_second_root = single_root and h == 0 and heads[m] != 0
-        if ancestor == m or is_second_root or (h == heads[m] and label == labels[m]):
-            continue
-        if m != word:
-            changes[count, 0], changes[count, 1], changes[count, 2] = m, heads[m], labels[m]
-            word, count = m, count + 1
-        changes[count] = option
+    """Each word's own arc, and then those of its `options` that leave a tree. Rows are (word, head, label)."""
+    changes, count, row = np.empty((len(options) + len(heads), 3), np.int64), 0, 0
+    for m in range(1, len(heads)):
+        changes[count, 0], changes[count, 1], changes[count, 2] = m, heads[m], labels[m]
         count += 1
+        while row < len(options) and options[row, 0] == m:
+            _, h, label = changes[count] = options[row]
+            ancestor = h
+            while ancestor and ancestor != m:
+                ancestor = heads[ancestor]
+            is_second_root = single_root and h == 0 and heads[m] != 0
+            is_new = h != heads[m] or label != labels[m]
+            count += is_new and ancestor != m and not is_second_root
+            row += 1
     return changes[:count]
 
 

@@ -33,7 +33,7 @@ ROLES = {
 _TREE, _PHRASE, _RULE, _CHILD, _CONJUNCTS = range(len(ROLES))
 
 _RULES = 1 << 15  # There is no end to the rules that trees may have, so they are hashed to so many.
-_PLACE = {"side": 3, "branching": 2, "weight": 6, "left_weight": 6}
+_PLACE = {"repeats": 2, "side": 3, "branching": 2, "weight": 6, "left_weight": 6}
 _LIKENESS = {"category": 2, "rule": 2, "heads": 4, "firsts": 2, "lasts": 2, "lengths": 7}
 _PLACE_BASES, _LIKENESS_BASES = tuple(_PLACE.values()), tuple(_LIKENESS.values())
 _COMMA, _CONJUNCTION = 2, 3  # Two values of a tag's `class`.
@@ -58,9 +58,10 @@ class Grammar(NamedTuple):
 
 
 class Words(NamedTuple):
-    """By position: the category of each word's tag, and the hashes of two of its attributes."""
+    """By position: each word's tag as a category, a running count that skips punctuation, and two hashes."""
 
     category: np.ndarray
+    counted: np.ndarray
     word: np.ndarray
     suffix: np.ndarray
 
@@ -231,6 +232,11 @@ def _size(nodes: np.ndarray, node: int) -> int:
 
 
 @kernel
+def _counted(nodes: np.ndarray, node: int, words: Words) -> int:
+    return words.counted[nodes[node, _LAST]] - words.counted[nodes[node, _FIRST] - 1]
+
+
+@kernel
 def _magnitude(count: int, most: int) -> int:
     """0 for 0, 1 for 1, 2 for 2 or 3, 3 for 4 to 7, and so on up to `most`."""
     bits = 0
@@ -253,7 +259,11 @@ def _place(nodes: np.ndarray, node: int, left: int, words: Words, grammar: Gramm
     side = 1 + np.sign(nodes[node, _WORD] - nodes[nodes[node, _PARENT], _WORD])
     is_on_right_edge = np.int64(nodes[node, _LAST] >= len(words.word) - 2)  # A full stop may follow.
     weights = _magnitude(_size(nodes, node), 5), _magnitude(_size(nodes, left), 5)
-    return _row((side, is_on_right_edge, *weights), _PLACE_BASES)
+    repeats, above = 0, nodes[node, _PARENT]
+    while above and _counted(nodes, above, words) == _counted(nodes, node, words):
+        repeats |= nodes[above, _CATEGORY] == nodes[node, _CATEGORY]
+        above = nodes[above, _PARENT]
+    return _row((repeats, side, is_on_right_edge, *weights), _PLACE_BASES)
 
 
 @kernel

@@ -1,89 +1,129 @@
 """The reranker of phrases, which chooses among a parser's k best derivations."""
 
 import os
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from tagstruct.components.reranker import phrase_parts
+from tagstruct.components.reranker.base import Reranker
 from tagstruct.components.reranker.listing import Listing
 from tagstruct.components.rivals import Contests, Rivals
-from tagstruct.components.shortlist import SHORTLISTS, Shortlist, gold_trees, read_shortlists, shortlists_of
+from tagstruct.components.shortlist import Shortlist, gold_trees, shortlists_of
 from tagstruct.components.tagger import best_tags
-from tagstruct.charts import ragged
 from tagstruct.features.hashing import hash_texts
 from tagstruct.features.parts import Table
-from tagstruct.pipeline.analysis import NOTHING, Analysis
+from tagstruct.pipeline.analysis import NOTHING
 from tagstruct.pipeline.batch import ANALYSES, Batch
-from tagstruct.pipeline.component import Component, Request, Setup
+from tagstruct.pipeline.component import Request, Setup
 from tagstruct.treebank import TOP
+from tagstruct.treebank.sentence import Bracket
+
+_TEMPERATURE = 1.5  # Both models learn with a margin, which makes their scores too far apart for probabilities.
+_BREAK_EVEN = 0.45  # A bracket raises the expected F1 if its probability is above half of that F1.
+_TIE_BREAK = 1e-3
+_TRUST_IN_TRAINING = 0.5  # With less help from the parser it learns more, and the two then err less alike.
 
 
-class PhraseReranker(Component):
-    needs, gives = frozenset({"tags", SHORTLISTS}), frozenset({ANALYSES})
+class PhraseReranker(Reranker):
+    """Its scores give each bracket a probability, and it takes the tree whose brackets are likeliest."""
+
     roles = phrase_parts.ROLES
+    is_repeat: Tensor  # [place]
+    is_counted: Tensor  # [tag]
 
-    def __init__(self, setup: Setup, trust: float = 0.5) -> None:
-        super().__init__(setup)
-        inventory, self.trust = setup.inventory, trust
-        labels = [NOTHING, *dict.fromkeys([TOP, *(level for spine in inventory.spines for level in spine)])]
-        self.first_tag, names, tags = len(labels), hash_texts(labels), inventory.symbols["tag"]
-        category = {
-            "id": torch.arange(len(labels) + len(inventory.tags)),
+    def __init__(self, setup: Setup, trust: float = 0.6) -> None:
+        inventory, symbols = setup.inventory, phrase_parts.symbols()
+        self.labels = [NOTHING, *dict.fromkeys([TOP, *(level for spine in inventory.spines for level in spine)])]
+        names, tags = hash_texts(self.labels), inventory.symbols["tag"]
+        category = {  # The phrase labels, and then the tags.
+            "id": torch.arange(len(self.labels) + len(inventory.tags)),
             "name": torch.cat([names, tags["name"]]),
             "coarse": torch.cat([names, tags["coarse"]]),
             "class": torch.cat([torch.zeros_like(names), tags["class"]]),
         }
-        self.scorer = setup.scorer(self.roles, category=category, **phrase_parts.symbols())
+        super().__init__(setup, trust, category=category, **symbols)
         levels = np.zeros((len(inventory.spines), max(map(len, inventory.spines))), np.int64)
         for row, spine in zip(levels, inventory.spines, strict=True):
-            row[: len(spine)] = [labels.index(level) for level in spine]
+            row[: len(spine)] = [self.labels.index(level) for level in spine]
         columns = inventory.kinds, category["coarse"], category["class"]
         self.grammar = phrase_parts.Grammar(levels, *(column.cpu().long().numpy() for column in columns))
+        punctuation = setup.formalism.rules.punctuation if setup.formalism.rules else ()
+        if os.environ.get("PUNCT", "1") == "0": punctuation = ()
+        self.register_buffer("is_counted", torch.tensor([tag not in punctuation for tag in inventory.tags]), persistent=False)
+        self.register_buffer("is_repeat", symbols["place"]["repeats"].bool(), persistent=False)
 
-    def rivals(self, batch: Batch, shortlists: Sequence[Shortlist]) -> Rivals:
-        tokens = batch.tokens
-        columns = self.first_tag + best_tags(batch), tokens.columns["word"], tokens.columns["suffix3"]
-        table, listing = torch.stack(columns).cpu().numpy(), Listing(self.roles, tokens)
+    def contests(self, batch: Batch, shortlists: Sequence[Shortlist], request: Request, trust: float = 1.0) -> Contests:
+        """`trust` multiplies its own."""
+        chances = torch.from_numpy(np.concatenate([own.log_probabilities() for own in shortlists]))
+        return self._rivals(batch, shortlists).problem(self.scorer, batch, tree=trust * self.trust * chances)
+
+    def ranked(self, batch: Batch, request: Request) -> list[Shortlist]:
+        shortlists = shortlists_of(batch)
+        problem = self.contests(batch, shortlists, request)
+        totals = problem.totals() / float(os.environ.get("MBR", _TEMPERATURE))
+        chances = self._bracket_probabilities(problem, totals)
+        worth = problem.rivals.totals(problem.vector(phrase=chances - _BREAK_EVEN)) + _TIE_BREAK * totals
+        ranked, sizes = [], [len(own.scores) for own in shortlists]
+        for own, scores, own_worth in zip(shortlists, totals.cpu().split(sizes), worth.cpu().split(sizes), strict=True):
+            is_chosen = own_worth.numpy() == own_worth.numpy().max(initial=-np.inf)
+            order = np.lexsort([-scores.numpy(), ~is_chosen])
+            ranked.append(Shortlist(own.picks, scores.numpy()).take(order))
+        return ranked
+
+    def example(self, batch: Batch, request: Request) -> Contests | None:
+        """A tree costs 1 for each wrong bracket, and -1 for each right one. A partial tree teaches nothing."""
+        if not (whole := [number for number, partial in enumerate(batch.partial_sentences().tolist()) if not partial]):
+            return None
+        batch = batch.select(whole)
+        shortlists = [own.take(slice(int(os.environ.get("K", 999)))) for own in shortlists_of(batch)]
+        if os.environ.get("GOLD"):
+            shortlists = [Shortlist(np.concatenate([a.picks, g.picks]), np.concatenate([a.scores, a.scores[:1] - float(os.environ["GOLD"])])) if len(a.scores) else a for a, g in zip(shortlists, gold_trees(batch))]
+        problem = self.contests(batch, shortlists, request, _TRUST_IN_TRAINING)
+        phrases, gold = problem.parts["phrase"], self._rivals(batch, gold_trees(batch)).parts["phrase"]
+        is_right = torch.isin(self._brackets(batch, phrases), self._brackets(batch, gold))
+        return self.taught(problem, phrase=1 - 2.0 * is_right)
+
+    def with_confidence(self, batch: Batch, shortlists: Sequence[Shortlist]) -> Batch:
+        rivals = self._rivals(batch, shortlists)
+        shares = np.exp(np.concatenate([own.log_probabilities() for own in shortlists]))
+        problem, tokens = rivals.problem(self.scorer, batch), batch.tokens
+        uses = problem.by_type(rivals.uses(rivals.count.new_tensor(shares)))["phrase"]
+        category, first, last = (rivals.parts["phrase"][role] for role in ("category", "first", "last"))
+        rows = torch.stack([tokens.sentence[first], category, tokens.position[first] - 1, tokens.position[last]], 1)
+        chances: list[dict[Bracket, float]] = [{} for _ in shortlists]
+        for (sentence, label, start, end), use in zip(rows.tolist(), uses.tolist(), strict=True):
+            bracket = self.labels[label], start, end
+            chances[sentence][bracket] = min(1.0, chances[sentence].get(bracket, 0.0) + use)
+        pairs = zip(batch.annotations[ANALYSES], chances, strict=True)
+        found = [[analysis._replace(phrase_probabilities=own) for analysis in analyses] for analyses, own in pairs]
+        return batch.with_annotation(ANALYSES, found)
+
+    def _bracket_probabilities(self, problem: Contests, totals: Tensor) -> Tensor:
+        """For each part `phrase`, that of its bracket, which other parts may stand for too."""
+        rivals, phrases = problem.rivals, problem.parts["phrase"]
+        uses = problem.by_type(rivals.uses(rivals.shares(totals)))["phrase"]
+        _, bracket = self._brackets(problem.batch, phrases).unique(return_inverse=True)
+        return torch.zeros_like(uses).index_add_(0, bracket, uses)[bracket]
+
+    def _brackets(self, batch: Batch, phrases: Table) -> Tensor:
+        """A number for each phrase's bracket. As in scoring, punctuation at its edges makes no difference."""
+        counted, size = self._counted(batch), 1 + len(batch.tokens)
+        label = 2 * phrases["category"] + self.is_repeat[phrases["place"]]
+        return (label * size + counted[phrases["first"] - 1]) * size + counted[phrases["last"]]
+
+    def _counted(self, batch: Batch) -> Tensor:
+        """How many tokens, up to and with each, are not punctuation."""
+        return self.is_counted[best_tags(batch)].cumsum(0)
+
+    def _rivals(self, batch: Batch, shortlists: Sequence[Shortlist]) -> Rivals:
+        attributes, listing = batch.tokens.columns, Listing(self.roles, batch.tokens)
+        columns = len(self.labels) + best_tags(batch), self._counted(batch), attributes["word"], attributes["suffix3"]
+        table = torch.stack(columns).cpu().numpy()
         for sentence, (root, own) in enumerate(zip(listing.roots, shortlists, strict=True)):
             words = phrase_parts.Words(*table[:, root : root + own.picks.shape[1]])
             records = phrase_parts.records(own.picks, words, self.grammar)
             listing.add(sentence, records, np.zeros(len(own.picks), np.int64))
         return listing.rivals()
-
-    def problem(self, batch: Batch, shortlists: Sequence[Shortlist]) -> Contests:
-        chances = torch.from_numpy(np.concatenate([own.log_probabilities() for own in shortlists]))
-        return self.rivals(batch, shortlists).problem(self.scorer, batch, tree=self.trust * chances)
-
-    def example(self, batch: Batch, request: Request) -> Contests | None:
-        shortlists = [own.take(slice(int(os.environ.get("K", 999)))) for own in shortlists_of(batch)]
-        problem = self.problem(batch, shortlists)
-        rivals = problem.rivals
-        gold = self._brackets(self.rivals(batch, gold_trees(batch)).parts["phrase"], batch)
-        is_right = torch.isin(self._brackets(problem.parts["phrase"], batch), gold)
-        errors = rivals.totals(problem.vector(phrase=1 - 2 * is_right.float()))
-        errors += ragged.maxima(-errors, rivals.contest, rivals.contests)[rivals.contest]
-        right = rivals.shares(rivals.totals(problem.prior).where(errors == 0, -torch.inf))
-        return problem.taught(right, tree=errors)
-
-    def _brackets(self, phrases: Table, batch: Batch) -> Tensor:
-        size = len(batch.tokens)
-        return (phrases["category"] * size + phrases["first"]) * size + phrases["last"]
-
-    @torch.no_grad()
-    def annotate(self, batch: Batch, request: Request) -> Batch:
-        shortlists = [own.take(slice(int(os.environ.get("KT", 999)))) for own in shortlists_of(batch)]
-        problem = self.problem(batch, shortlists)
-        totals, rivals = problem.totals(), problem.rivals
-        if T := float(os.environ.get("MBR", 0)):
-            uses = problem.by_type(rivals.uses(rivals.shares(totals / T)))["phrase"]
-            _, bracket = self._brackets(problem.parts["phrase"], batch).unique(return_inverse=True)
-            chances = torch.zeros_like(uses).index_add_(0, bracket, uses)[bracket]
-            totals = rivals.totals(problem.vector(phrase=chances - float(os.environ.get("TH", 0.45)))) + 1e-3 * totals
-        totals = totals.cpu().split([len(own.scores) for own in shortlists])
-        ranked = [own._replace(scores=t.numpy()).by_score() for own, t in zip(shortlists, totals, strict=True)]
-        return batch.with_annotation(ANALYSES, read_shortlists(self.setup, batch, ranked, request.k))

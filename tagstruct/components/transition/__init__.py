@@ -3,8 +3,7 @@
 Over an encoder, the greedy parser is that of Chen and Manning (2014), and with a beam that of Weiss et al. (2015).
 """
 
-import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -16,7 +15,7 @@ from tagstruct.components.labels import seen_labels
 from tagstruct.components.rivals import Contests
 from tagstruct.components.shortlist import (
     SHORTLISTS,
-    Shortlist,
+    Shortlist, ListParser,
     checked_length,
     gold_trees,
     read_shortlists,
@@ -36,7 +35,7 @@ from tagstruct.pipeline.inventory import FIRST_LABEL, FIRST_SPINE, ROOT_SPINE
 _WIDEST_BEAM = 256
 
 
-class TransitionParser(Component):
+class TransitionParser(ListParser):
     """Builds each tree by a sequence of moves, whose score is the sum of theirs.
 
     Args:
@@ -106,11 +105,27 @@ class TransitionParser(Component):
             batch = with_shortlists(batch, found)
         return batch.with_annotation(ANALYSES, read_shortlists(self.setup, batch, found, k))
 
+    def finalists(self, batch: Batch, requests: Sequence[Request]) -> tuple[Shortlist, Contests]:
+        search = self.search(batch)
+        beams = [search.finished(self.beam, self._given(batch, request)) for request in requests]
+        trees = Shortlist.joined([_shortlists(search, beam, self.beam)[0] for beam in beams])
+        path = search.paths(np.concatenate([beam.states for beam in beams]))
+        everyone = np.zeros(len(trees.picks), np.int64)
+        problem = lessons.as_problem([lessons.whole_paths(path, everyone, everyone)], self.scorer, batch)
+        moves: dict[str, Tensor] = problem.parts["move"]  # type: ignore[assignment]
+        # A move is explained with the word that it shifts, attaches or swaps.
+        moved = torch.stack([moves[role] for role in ("b0", "s1", "s0", "s1")])
+        moves["mod"] = moved.gather(0, moves["move"][None])[0]
+        return trees, problem
+
+    def texts(self, batch: Batch) -> Iterable[str]:
+        return system.MOVES
+
     def _given(self, batch: Batch, request: Request) -> Target | None:
         if not request.keep_arcs:
             return None
         given = Constraints(self.setup, batch, request)
-        return _target(batch, given.heads, given.relations, given.relation_of_label, -PENALTY)
+        return _target(batch, given.heads, given.relations, given.relation_of_label)
 
     def example(self, batch: Batch, request: Request) -> Contests | None:
         """Every model learns each gold move by itself. One with a beam also learns whole sequences."""
@@ -120,11 +135,11 @@ class TransitionParser(Component):
             paths = (oracle(tree[:, HEAD].tolist(), tree[:, LABEL].tolist()) for tree in trees)
             ends = np.array([search.follow(sentence, path)[-1] for sentence, path in enumerate(paths)])
             gold = search.paths(ends)
-            taught = [] if os.environ.get("NOLOCAL") else lessons.single_steps(search, gold)
+            taught = lessons.single_steps(search, gold)
             if self.beam > 1:
                 picks = batch.gold["head"].new_tensor(np.concatenate(trees))
                 labels = torch.arange(len(self.setup.inventory.labels))
-                target = _target(batch, picks[:, HEAD], picks[:, LABEL], labels, reward=1.0)
+                target = _target(batch, picks[:, HEAD], picks[:, LABEL], labels)
                 taught.append(lessons.max_violations(search, ends, gold, self.beam, target))
         if not any(len(lesson.contest) for lesson in taught):
             return None
@@ -139,10 +154,10 @@ class TransitionParser(Component):
         return [guess if lacks else tree for tree, guess, lacks in zip(trees, found, is_partial, strict=True)]
 
 
-def _target(batch: Batch, heads: Tensor, relations: Tensor, relation_of_label: Tensor, reward: float) -> Target:
+def _target(batch: Batch, heads: Tensor, relations: Tensor, relation_of_label: Tensor) -> Target:
     root = torch.arange(len(heads), device=heads.device) - batch.tokens.position
     columns = torch.where(heads < 0, heads, root + heads), relations, relation_of_label
-    return Target(*(column.cpu().numpy() for column in columns), reward)  # type: ignore[call-arg]
+    return Target(*(column.cpu().numpy() for column in columns))
 
 
 def _shortlists(search: Search, beam: Beam, count: int) -> list[Shortlist]:

@@ -7,13 +7,14 @@ import numpy as np
 import torch
 
 from tagstruct.components.rivals import Contests, Rivals
-from tagstruct.components.transition.search import Path, Search, Target
+from tagstruct.components.transition.search import Path, Search, Target, best_of_each
 from tagstruct.components.transition.system import ROLES
 from tagstruct.features.choices import Choices, Chooser
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.scorer import Scorer
 
-_OUT_OF_REACH = 5.0  # An option that trails the gold one by more has next to no gradient.
+_MOST_RIVALS = 3
+_OUT_OF_REACH = 4.0  # An option that trails the gold one by more has next to no gradient.
 _ROUNDING = 1e-2
 
 
@@ -41,11 +42,13 @@ def single_steps(search: Search, gold: Path) -> list[Lesson]:
 
 
 def _single_steps(name: str, right: Choices, options: Choices, score: Chooser) -> Lesson:
-    is_near = score(options) > score(right)[options.state] - _OUT_OF_REACH
-    is_rival = is_near & (options.option != right.option[options.state])
-    contested = np.unique(options.state[is_rival])
-    state = np.concatenate([contested, options.state[is_rival]])
-    option = np.concatenate([right.option[contested], options.option[is_rival]])
+    scores = score(options)
+    is_near = scores > score(right)[options.state] - _OUT_OF_REACH
+    near = np.flatnonzero(is_near & (options.option != right.option[options.state]))
+    rivals = near[best_of_each(options.state[near], scores[near], _MOST_RIVALS)]
+    contested = np.unique(options.state[rivals])
+    state = np.concatenate([contested, options.state[rivals]])
+    option = np.concatenate([right.option[contested], options.option[rivals]])
     order = np.argsort(state, kind="stable")
     parts, is_right = Choices(right.states, state[order], option[order]), order < len(contested)
     return Lesson({name: (parts, np.arange(len(order)), ~is_right)}, np.searchsorted(contested, parts.state), is_right)
@@ -66,7 +69,7 @@ def max_violations(search: Search, ends: np.ndarray, gold: Path, width: int, tar
     so_far -= (so_far - gains)[starts][gold.of_move]
 
     worst, pairs = np.full(len(ends), _ROUNDING), np.full((len(ends), 2), -1)
-    for step, beam in enumerate(search.beams(width, target)):
+    for step, beam in enumerate(search.beams(width)):
         best = beam.where(np.flatnonzero(np.diff(beam.sentences, prepend=-1)))
         gold_step = np.minimum(step, lengths[best.sentences] - 1)
         violation = best.scores - so_far[starts[best.sentences] + gold_step]
@@ -81,11 +84,11 @@ def max_violations(search: Search, ends: np.ndarray, gold: Path, width: int, tar
     return whole_paths(search.paths(states), rival // 2, rival % 2 == 0, target)
 
 
-def whole_paths(path: Path, contest: np.ndarray, is_right: np.ndarray, target: Target) -> Lesson:
-    parts = {
-        "move": (path.moves, path.of_move, target.wrong_heads(path.moves)),
-        "label": (path.labels, path.of_label, target.wrong_labels(path.labels)),
-    }
+def whole_paths(path: Path, contest: np.ndarray, is_right: np.ndarray, target: Target | None = None) -> Lesson:
+    """A wrong head and a wrong label each cost 1."""
+    of_moves = target.wrong_heads(path.moves) if target else np.zeros(len(path.of_move), bool)
+    of_labels = target.wrong_labels(path.labels) if target else np.zeros(len(path.of_label), bool)
+    parts = {"move": (path.moves, path.of_move, of_moves), "label": (path.labels, path.of_label, of_labels)}
     return Lesson(parts, contest, is_right)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tagstruct.components.constraints import PENALTY
 from tagstruct.components.transition import system
 from tagstruct.components.transition.system import AHEAD, B0, S0, S1, SENTENCE, SPAN, STAY, Rules
 from tagstruct.features import Tokens
@@ -14,18 +15,16 @@ from tagstruct.jit import kernel
 
 
 class Target(NamedTuple):
-    """Arcs that a search is steered to, or away from.
+    """Arcs that a tree should have.
 
     Attributes:
         heads, relations: For each token, or else -1. A head is a token of the batch.
         relation_of_label: Each label's number in the terms of `relations`.
-        reward: What a head or a label gains if it goes against them.
     """
 
     heads: np.ndarray
     relations: np.ndarray
     relation_of_label: np.ndarray
-    reward: float
 
     def wrong_heads(self, moves: Choices) -> np.ndarray:
         arcs, views = system.arcs(*moves)
@@ -98,13 +97,13 @@ class Search:
         views, state, move = moves = self.moves(beam.states)
         gains = self.score_moves(moves)
         if target:
-            gains += target.reward * target.wrong_heads(moves)
+            gains -= PENALTY * target.wrong_heads(moves)
         state, move, scores = _best_moves(beam.sentences, beam.scores, state, move, gains, 2 * width - 1)
 
         arcs, labels = self.labels(Choices(views, state, move))
         gains = self.score_labels(labels)
         if target:
-            gains += target.reward * target.wrong_labels(labels)
+            gains -= PENALTY * target.wrong_labels(labels)
         sentences = beam.sentences[state]
         kept, label, scores = _best_labels(sentences, scores, arcs, labels.state, labels.option, gains, width)
 
@@ -157,7 +156,7 @@ def _best_moves(
     sentences: np.ndarray, scores: np.ndarray, state: np.ndarray, move: np.ndarray, gains: np.ndarray, count: int
 ) -> tuple[np.ndarray, ...]:
     totals = scores[state] + gains * (move != STAY)
-    kept = _best(sentences[state], totals, count)
+    kept = best_of_each(sentences[state], totals, count)
     return state[kept], move[kept], totals[kept]
 
 
@@ -182,16 +181,16 @@ def _best_labels(
         while option < len(arc) and arcs[arc[option]] == move:
             moves[row], labels[row], totals[row] = move, label[option], scores[move] + gains[option]
             row, option = row + 1, option + 1
-    kept = _best(sentences[moves], totals, count)
+    kept = best_of_each(sentences[moves], totals, count)
     return moves[kept], labels[kept], totals[kept]
 
 
 @kernel
-def _best(sentences: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
-    """The rows of up to so many of each sentence's best scores, in order, by an insertion sort."""
+def best_of_each(groups: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
+    """The rows of up to so many of the best scores in each run of `groups`, in order, by an insertion sort."""
     kept, first, size = np.empty(len(scores), np.int64), 0, 0
     for row in range(len(scores)):
-        if row and sentences[row] != sentences[row - 1]:
+        if row and groups[row] != groups[row - 1]:
             first = size
         if size - first < count:
             size += 1

@@ -1,0 +1,3 @@
+# The perceptron for a transition parser. Its steps are small, since a move has over a hundred features.
+defaults: [perceptron, _self_]
+lr: 0.03

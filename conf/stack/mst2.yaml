@@ -1,0 +1,30 @@
+# @package _global_
+# For the transition parser: mst2 goes first, and its tree gives it features.
+defaults:
+  - /features@stack.features: mst2
+  - /optimizer@stack.optimizer: margin
+  - /features/hints/transition@features
+  - _self_
+
+stack:
+  passes: [4, 4, 3]
+  folds: [4, 4, 3]
+
+features:
+  arcs: ${stack.features.arcs}
+  labels: ${stack.features.labels}
+  guide: ${stack.features.full}
+
+model:
+  components:
+    arcs: {type: arcs, before: full, settings: pruner}
+    labels: {type: labels, before: full, settings: pruner}
+    guide:
+      type: second_order
+      before: full
+      settings: model
+      shortlist: 1
+      optimizer: ${stack.optimizer}
+      passes: ${stack.passes}
+      folds: ${stack.folds}
+    hints: {type: hints, before: full}

@@ -1,0 +1,28 @@
+# @package _global_
+# For mst1 and mst2: a transition parser goes first, and its tree gives them features.
+defaults:
+  - /features@stack.features: transition
+  - /optimizer@stack.optimizer: violations
+  - /features/hints/graph@features
+  - _self_
+
+stack:
+  beam: 4
+  passes: [5, 4, 3]
+  folds: [4, 4, 3]
+
+features:
+  guide: ${stack.features.full}
+
+model:
+  components:
+    guide:
+      type: transition
+      before: arcs
+      beam: ${stack.beam}
+      shortlist: 1
+      optimizer: ${stack.optimizer}
+      passes: ${stack.passes}
+      batch_tokens: ${model.batch_tokens}
+      folds: ${stack.folds}
+    hints: {type: hints, before: arcs}
