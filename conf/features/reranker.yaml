@@ -1,9 +1,6 @@
 # The rerankers' templates. docs/features.md defines the roles.
 phrase_reranker:
   bits: 23
-  tree:
-    parser:
-      - tier
   phrase:
     weight:
       - "{last.tag[+1], last.frequent[+1], first.tag[-1], parent,} + category + span.length"
@@ -25,6 +22,18 @@ phrase_reranker:
       - token.{word,tag} + governor.{word,tag} + parent + category
       - token.frequent + object.{word,suffix3,shape} + {governor.word, governor.suffix3,} + parent + category
       - token.frequent + governor.{prefix4,suffix3} + parent + category
+    spelling:
+      - "{first,last}.{usual,suffix3,prefix4,doubt} + parent + category"
+      - first.{usual,suffix3,word}[-1] + parent + category
+      - last.{usual,suffix3,word,prefix4}[+1] + parent + category
+      - last.{shape,suffix3,tag} + last.{shape,suffix3}[+1] + category
+      - first.{shape,suffix3} + last.{shape,suffix3} + category
+      - first.word[-2] + first.word[-1] + category
+      - first.word + first.word[+1] + category
+      - last.word[-1] + last.word + category
+      - last.word[+1] + last.word[+2] + category
+      - "{first,last}.{word,tag} + span.length + parent + category"
+      - first.tag[-1] + last.tag[+1] + span.length + parent + category
   rule:
     rules:
       - "{parent, token.tag, token.word,} + category + {rule, outline}"
@@ -46,6 +55,13 @@ phrase_reranker:
       - opening.{frequent,tag} + token.{frequent,tag} + parent + left + category
       - opening.frequent + last.{frequent,tag}[+1] + parent + category
       - neighbour.frequent + governor.{word,tag} + token.frequent + parent + category
+    spelling:
+      - token.{usual,doubt,suffix3,shape,prefix4} + parent + place.side + category
+      - token.{suffix3,shape,usual} + neighbour.{suffix3,shape,usual} + parent
+      - token.{word,suffix3} + governor.{word,suffix3} + parent + place.side
+      - token.frequent + object.{word,suffix3} + neighbour.word + category
+      - opening.frequent + first.frequent + parent + category
+      - token.frequent + place.left_weight + parent + grandparent
   conjuncts:
     parallel:
       - parent + left + category + {likeness.rule, likeness.heads, likeness.lengths, likeness.firsts, likeness.lasts,}
@@ -55,43 +71,6 @@ phrase_reranker:
       - opening.{frequent,tag} + first.{frequent,tag} + parent
       - closing.{shape,tag} + last.{shape,tag} + parent
       - opening.frequent[-1] + first.frequent[-1] + left + category
-real_arcs:
-  bits: 22
-  arc:
-    words:
-      - head.{lemma,fine} + distance
-      - mod.{lemma,fine} + distance
-      - head.{lemma,tag,fine} + mod.{lemma,tag,fine} + direction
-      - head.{lemma,tag} + mod.tag + distance
-      - head.tag + mod.lemma + distance
-      - head.fine + mod.fine + distance
-    context:
-      - head.tag + between.tag + mod.tag + direction
-      - head.tag + head.tag[{-1,+1}] + mod.tag[{-1,+1}] + mod.tag + direction
-      - head.tag + {head,mod}.tag[{-1,+1}] + mod.tag + distance
-      - head.tag + mod.tag + span
-      - mod.tag + distance + nesting
-      - head.fine + mod.fine + mod.frequent[-1] + direction
-    morphology:
-      - head.{tag,morphology} + mod.morphology + mod.tag + direction
-      - head.tag + head.{morphology,feature1} + mod.tag + distance
-      - head.tag + mod.tag + mod.feature1 + {head.feature1,} + distance
-      - head.fine + mod.suffix2 + distance
-real_labels:
-  bits: 21
-  label:
-    words:
-      - span.{distance,commas,conjunctions} + label
-      - "{head,mod}.{lemma,fine,morphology} + label"
-      - mod.{word,suffix3} + label
-      - head.tag + mod.suffix2 + label
-      - head.{tag,lemma} + mod.{tag,feature1} + label
-      - head.tag + mod.lemma + label
-      - head.fine + mod.fine + {distance,} + label
-    context:
-      - "{head,mod}.tag[{-1,+1}] + mod.tag + label"
-      - mod.frequent[{-2,-1,+1}] + mod.tag + label
-      - mod.tag[-1] + mod.tag[{-2,+1}] + head.tag + label
 dependency_reranker:
   bits: 23
   label:

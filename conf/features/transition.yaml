@@ -45,6 +45,9 @@ full:
       - s1.tag + s0.tag + s0l_set + {s1l_set, s1r_set} + move
       - s2.{tag,lemma} + s0l.frequent + s0.tag + move
       - s0.tag + s0l_label + b0.frequent + {b1.tag,} + move
+    siblings:
+      - s1.{lemma,feature1} + s0l.{lemma,feature1} + s0.tag + move
+      - s0.{lemma,feature1} + s1r.{lemma,feature1} + s1.tag + move
     context:
       - s1.tag + s0.tag + {s1,s0}.tag[{-1,+1}] + move
       - s1.tag + s0.tag + s0l_edge.{frequent,tag}[{-1,+0}] + move
@@ -60,6 +63,9 @@ full:
       - s0.tag + s0.feature1 + b0.tag + b1.{tag,feature1} + move
       - s1.lemma + s0.feature1 + move
       - s1.feature1 + s0.lemma + move
+      - s1.{fine,feature1} + s0.{fine,feature1} + {s0l_set, s1l_set} + move
+      - s1.suffix2 + s0.{tag,suffix2} + move
+      - s1.tag + s0.suffix2 + move
       - s2.{tag,feature1} + s1.feature1 + s0.feature1 + move
   label:
     words:

@@ -20,7 +20,7 @@ model:
   labelled: null  # null follows the training data, here and in the next two
   projective: null
   single_root: null
-  passes: [10, 8, 6]  # by the size of the treebank
+  passes: [10, 8, 6, 4]  # by the size of the treebank
   batch_tokens: [200, 200, 400]
   mix: 0.15     # for `stack=mst2`
   scorer: null  # {_target_: your.Module} stands in for the linear scorer

@@ -2,40 +2,47 @@
 # After the parser, a linear model of whole trees, which learns from the parser's jackknifed output.
 defaults:
   - /features/reranker@features
-  - /optimizer@rerank.optimizer: margin
+  - /features/arc_pruners@rerank.features
+  - /optimizer@rerank.phrases.optimizer: margin
+  - /optimizer@rerank.dependencies.optimizer: margin
   - _self_
 
 rerank:
-  k: 200
-  folds: [4, 4, 3]
-  passes: [4, 3, 2]
-  batch_tokens: [200, 200, 400]
-  trust: 0.5
+  folds: [4, 4, 3]  # of the parser, by the size of the treebank
+  phrases:
+    k: 200      # the trees that the parser hands on
+    trust: 0.6  # the weight of their log-probabilities
+    passes: [3, 2, 2]
+    optimizer: {lr: 0.02, cost: 1.0, floor: 3e-3}
+  dependencies:
+    k: 16
+    trust: 0.4
+    passes: [4, 3, 2]
+    optimizer: {lr: 0.03, cost: 2.0}
+
+features:
+  real_arcs: ${rerank.features.arcs}
+  real_labels: ${rerank.features.labels}
 
 model:
-  components:
-    full: {shortlist: "${rerank.k}", folds: "${rerank.folds}"}
-    phrase_reranker:
-      type: phrase_reranker
-      when: phrases
-      trust: ${rerank.trust}
-      optimizer: ${rerank.optimizer}
-      passes: ${rerank.passes}
-      batch_tokens: ${rerank.batch_tokens}
-      scorer: {type: linear}
-      group: null
-      cost: 1.0
+  components:  # linear and alone, even beside an encoder
+    full:
+      shortlist: ${rerank.${model.formalism}.k}
+      folds: ${rerank.folds}
     lowering: {type: lowering, when: dependencies, group: null}
-    real_arcs: {type: real_arcs, when: dependencies, settings: pruner, alpha: 1e-3, cap: 8, scorer: {type: linear}, group: null, cost: 1.0}
-    real_labels: {type: real_labels, when: dependencies, settings: pruner, alpha: 1e-3, cap: 12, scorer: {type: linear}, group: null, cost: 1.0}
+    real_arcs:
+      {type: real_arcs, when: dependencies, settings: pruner, cap: 8, scorer: null, group: null, cost: 1.0}
+    real_labels:
+      {type: real_labels, when: dependencies, settings: pruner, cap: 12, scorer: null, group: null, cost: 1.0}
     first_parse: {type: hints, when: dependencies, group: null}
-    dependency_reranker:
+    dependency_reranker: &reranker
       type: dependency_reranker
       when: dependencies
-      trust: ${rerank.trust}
-      optimizer: ${rerank.optimizer}
-      passes: ${rerank.passes}
-      batch_tokens: ${rerank.batch_tokens}
-      scorer: {type: linear}
+      trust: ${rerank.${model.formalism}.trust}
+      optimizer: ${rerank.${model.formalism}.optimizer}
+      passes: ${rerank.${model.formalism}.passes}
+      batch_tokens: [200, 200, 400]
+      scorer: null
       group: null
       cost: 1.0
+    phrase_reranker: {<<: *reranker, type: phrase_reranker, when: phrases}

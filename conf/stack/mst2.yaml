@@ -7,6 +7,8 @@ defaults:
   - _self_
 
 stack:
+  name: mst2
+  guides: [transition]
   passes: [4, 4, 3]
   folds: [4, 4, 3]
 

@@ -7,6 +7,8 @@ defaults:
   - _self_
 
 stack:
+  name: transition
+  guides: [mst1, mst2]
   beam: 4
   passes: [5, 4, 3]
   folds: [4, 4, 3]

@@ -9,13 +9,13 @@ from tagstruct.components.arcs import ArcPruner
 from tagstruct.components.encoder import Encoder
 from tagstruct.components.first_order import FirstOrderParser
 from tagstruct.components.functions import FunctionTagger
+from tagstruct.components.hints import Hints
 from tagstruct.components.labels import Labeller
 from tagstruct.components.lemmas import Lemmatiser
 from tagstruct.components.morphology import Morphology
 from tagstruct.components.network import Network
 from tagstruct.components.reranker import DependencyReranker, PhraseReranker
 from tagstruct.components.reranker.lowering import Lowering, RealArcPruner, RealLabeller
-from tagstruct.components.hints import Hints
 from tagstruct.components.second_order import SecondOrderParser
 from tagstruct.components.spines import SpineRanker
 from tagstruct.components.stems import Stems

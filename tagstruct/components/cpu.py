@@ -1,4 +1,4 @@
-"""Kernels that list a stage's options, each with a twin in tensor code, and one that reads off derivations."""
+"""Kernels for the stages. Those that list options have twins in tensor code, beside their callers."""
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros

@@ -9,7 +9,14 @@ from torch import Tensor
 from tagstruct.components.arcs import ARC
 from tagstruct.components.constraints import Constraints
 from tagstruct.components.reading import Picks, confidence, read_analyses
-from tagstruct.components.shortlist import SHORTLISTS, Shortlist, checked_length, read_shortlists, single_trees, with_shortlists
+from tagstruct.components.shortlist import (
+    SHORTLISTS,
+    Shortlist,
+    checked_length,
+    read_shortlists,
+    single_trees,
+    with_shortlists,
+)
 from tagstruct.components.stage import TreeStage
 from tagstruct.features import Tokens
 from tagstruct.features.parts import Table

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from tagstruct.components.state_network import StateNetwork
-from tagstruct.features.choices import Chooser
 from tagstruct.encoder.precision import Dense
 from tagstruct.errors import UserError
 from tagstruct.features import Schema, Tokens
+from tagstruct.features.choices import Chooser
 from tagstruct.features.parts import TOKEN, Table
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.scorer import Parts, Scorer

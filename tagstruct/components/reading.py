@@ -28,7 +28,9 @@ class Picks(NamedTuple):
     level: Tensor
 
 
-def read_analyses(setup: Setup, batch: Batch, picks: Picks, posterior: Candidates | None = None) -> list[Analysis | None]:
+def read_analyses(
+    setup: Setup, batch: Batch, picks: Picks, posterior: Candidates | None = None
+) -> list[Analysis | None]:
     """With a `posterior`, the log-probabilities of labelled arcs, they have probabilities."""
     inventory = setup.inventory
     columns = torch.stack([best_tags(batch), *picks, inventory.kinds[picks.label]])
@@ -51,7 +53,8 @@ def read_analyses(setup: Setup, batch: Batch, picks: Picks, posterior: Candidate
     if not posterior:
         return analyses
     of_heads, of_labels = (
-        batch.by_sentence(confidence(posterior, picks.head, labels).tolist()) for labels in (None, picks.label)
+        batch.by_sentence(confidence(posterior, picks.head, labels).tolist())
+        for labels in (None, picks.label)
     )
     return [
         analysis and analysis._replace(probabilities=heads, relation_probabilities=labels)

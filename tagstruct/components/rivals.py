@@ -3,10 +3,8 @@
 A rival is a bag of parts, and its score is their sum. So the same scorers and learners serve as for a chart.
 """
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 import torch
 from torch import Tensor
 

@@ -12,15 +12,15 @@ import torch
 from torch import Tensor
 
 from tagstruct.charts import backends
+from tagstruct.charts.forest.ranking import Ranking
 from tagstruct.charts.forest.sampling import sample
 from tagstruct.charts.spinal import Spinal, SpinalChart
 from tagstruct.charts.spinal.beam import LEFT
+from tagstruct.components import cpu
 from tagstruct.components.constraints import Constraints
 from tagstruct.components.final import FinalStage
 from tagstruct.components.reading import Picks
 from tagstruct.components.second_order_parts import ROLES, PartTables, affordable_beam
-from tagstruct.components import cpu
-from tagstruct.charts.forest.ranking import Ranking
 from tagstruct.components.shortlist import COLUMNS, HEAD, LABEL, LEVEL, SPINE, Shortlist
 from tagstruct.components.spines import surviving_spines
 from tagstruct.features import Tokens

@@ -1,6 +1,7 @@
 """A few whole trees for each sentence: what a parser hands on to a reranker, or to another parser."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,14 +9,13 @@ import torch
 from torch import Tensor
 
 from tagstruct.components.reading import Picks, read_analyses
+from tagstruct.components.rivals import Contests
 from tagstruct.errors import UserError
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import Batch
-from tagstruct.pipeline.component import Component, Request, Setup
 from tagstruct.pipeline.candidates import Candidates
+from tagstruct.pipeline.component import Component, Request, Setup
 from tagstruct.pipeline.problem import Problem
-from tagstruct.components.rivals import Contests
-from dataclasses import dataclass
 
 SHORTLISTS = "shortlists"
 """The annotation that has each sentence's `Shortlist`, packed."""
@@ -48,7 +48,7 @@ class Shortlist(NamedTuple):
         return self.scores - np.logaddexp.reduce(self.scores)
 
     def packed(self) -> tuple[Tensor, Tensor]:
-        """A corpus has millions of trees. So after the first, only the words in which a tree differs count."""
+        """A corpus has millions of trees, so each keeps only the words in which it differs from the first."""
         differs = (self.picks != self.picks[:1]).any(2)
         differs[:1] = True
         rows = np.column_stack([*differs.nonzero(), self.picks[differs]])
@@ -165,7 +165,9 @@ class ListParser(Component):
         assert isinstance(problem, _Decided)
         by_tree: dict[Hashable, tuple[Tensor, Analysis]] = {}
         for rank in range(len(problem.trees.picks)):
-            [analysis] = read_analyses(self.setup, problem.batch, picks_at(problem.batch, [problem.trees], rank))
+            [analysis] = read_analyses(
+                self.setup, problem.batch, picks_at(problem.batch, [problem.trees], rank)
+            )
             assert analysis
             by_tree.setdefault(self.setup.formalism.tree(analysis), (problem.parts_of(rank), analysis))
         return list(by_tree.values())

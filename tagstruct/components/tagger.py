@@ -72,7 +72,7 @@ class Tagger(WordClassifier):
     def annotate(self, batch: Batch, request: Request) -> Batch:
         if not request.keep_tags:
             return super().annotate(batch, request)
-        tags = [self._given_tags(sentence) for sentence in batch.sentences]
+        tags = batch.annotations.get(KEPT_TAGS) or [self._given_tags(own) for own in batch.sentences]
         has_gaps = any(None in own for own in tags)
         if KEPT_TAGS in batch.annotations and not has_gaps:
             return batch
@@ -105,7 +105,11 @@ class Tagger(WordClassifier):
         known = self.inventory.count_known
         tags = fine if fine and (not coarse or known(fine) > known(coarse)) else coarse
         tags = tags or (UNKNOWN,) * len(sentence.words)
-        return tags if known([UNKNOWN]) else [None if tag == UNKNOWN else tag for tag in tags]
+        return (
+            tags
+            if UNKNOWN not in tags or known([UNKNOWN])
+            else [None if tag == UNKNOWN else tag for tag in tags]
+        )
 
 
 class Retagger(Tagger):
@@ -145,8 +149,11 @@ def rivals(candidates: Candidates, chosen: Tensor, missing: int) -> Tensor:
 
 def tag_names(inventory: Inventory, batch: Batch, best: list[int] | None = None) -> Sequence[Sequence[str]]:
     """Each sentence's tags: the kept ones, or else the best. A caller that has read those spares a wait."""
+    kept = batch.annotations.get(KEPT_TAGS)
+    if kept and not any(None in own for own in kept):
+        return kept
     guesses = batch.by_sentence([inventory.tags[tag] for tag in best or best_tags(batch).tolist()])
-    return filled_in(batch.annotations[KEPT_TAGS], guesses) if KEPT_TAGS in batch.annotations else guesses
+    return filled_in(kept, guesses) if kept else guesses
 
 
 def kept_column(batch: Batch, name: str) -> list[list[str | None]]:

@@ -62,8 +62,8 @@ class ChoiceKeys:
 
         _, t, r = torch.from_numpy(self.token_uses.astype(np.int64)).T
         salts, term_columns, factors = hasher.salts.cpu(), hasher.term_columns.cpu(), hasher.factors.cpu()
-        by_use = (table[r, :, t].T[None].contiguous() for table in (term_columns, factors))
-        self.constants = salts[r, t][None], *by_use
+        of_uses, their_factors = (table[r, :, t].T[None].contiguous() for table in (term_columns, factors))
+        self.constants = salts[r, t][None], of_uses, their_factors
         unread = hasher.keys_of_no_atoms().cpu()
         unread[r, t] = 0
         self.unread = np.bitwise_xor.reduce(unread.numpy().astype(np.uint32), axis=0)

@@ -142,6 +142,7 @@ def choice_scores(
 ) -> np.ndarray:
     """A use has a role, a template, and for a symbol the row of `symbol_keys` at which its role starts."""
     scores, shared = np.empty(len(state), np.float32), np.empty_like(unread)
+    found = np.empty(len(unread), weight.dtype)
     for part in range(len(state)):
         if part == 0 or state[part] != state[part - 1]:
             fillers = states[state[part]]
@@ -150,11 +151,16 @@ def choice_scores(
             for use in range(len(token_uses)):
                 shared[token_uses[use, 1]] ^= token_keys[np.uint64(fillers[token_uses[use, 0]]), use]
             for use in range(len(symbol_uses)):
-                row, template = np.uint64(symbol_uses[use, 2] + fillers[symbol_uses[use, 0]]), symbol_uses[use, 1]
+                row, template = (
+                    np.uint64(symbol_uses[use, 2] + fillers[symbol_uses[use, 0]]),
+                    symbol_uses[use, 1],
+                )
                 shared[template] ^= symbol_keys[row, template]
         own, total = option_keys[option[part]], np.float32(0.0)
+        for template in range(len(shared)):  # Looking up comes apart from summing, which then takes vectors.
+            found[template] = weight[np.uint32(shared[template] ^ own[template])]
         for template in range(len(shared)):
-            total += _value(weight, np.uint32(shared[template] ^ own[template]))
+            total += _value(found, template)
         scores[part] = total
     return scores
 

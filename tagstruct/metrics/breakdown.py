@@ -4,8 +4,9 @@ A tree is a multiset of labelled brackets, and a dependency parse a set of label
 of the whole corpus is the headline score: bracket F1, LAS, or UAS when there are no relations.
 """
 
+import statistics
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tagstruct.metrics.alignment import align, percent
@@ -17,6 +18,8 @@ Item = tuple[str, int, int]
 """A bracket as (label, start, end), or an arc as (label, head, modifier)."""
 
 _LENGTHS = {"1-10": 10, "11-20": 20, "21-30": 30, "31-40": 40, "41-60": 60, "61+": float("inf")}
+_ARC_LENGTHS = {"root": 0, "1": 1, "2": 2, "3-4": 4, "5-6": 6, "7-10": 10, "11+": float("inf")}
+_DEPTHS = {"1": 1, "2": 2, "3": 3, "4": 4, "5-6": 6, "7+": float("inf")}
 _WORST = 10
 
 
@@ -44,7 +47,7 @@ class _Parse(NamedTuple):
 def breakdown(gold: Iterable[Sentence], predicted: Iterable[Sentence], measure: str) -> dict[str, Any]:
     """The records `by_label`, `by_length` and `worst`, in which `score` is the `measure`: f1, las or uas.
 
-    For `uas`, an arc's label is the gold tag of its modifier.
+    For `uas`, an arc's label is the gold tag of its modifier. Arcs also have `by_arc_length` and `by_depth`.
     """
     pairs = [[_Parse(own, _items(own, pair[0], measure)) for own in pair] for pair in align(gold, predicted)]
     by_label: dict[str, Counter[str]] = {}
@@ -56,8 +59,7 @@ def breakdown(gold: Iterable[Sentence], predicted: Iterable[Sentence], measure: 
             for (label, _, _), n in items.items():
                 by_label.setdefault(label, Counter())[name] += n
         counts.append(Counter({name: items.total() for name, items in sets.items()}))
-        length = next(name for name, most in _LENGTHS.items() if len(truth.sentence.words) <= most)
-        by_length[length].update(counts[-1], sentences=1)
+        by_length[_range_of(len(truth.sentence.words), _LENGTHS)].update(counts[-1], sentences=1)
     labels = sorted(by_label, key=lambda label: (-by_label[label]["gold"], label))
     wrong = [(n, truth, guess) for n, (truth, guess) in zip(counts, pairs, strict=True) if _errors(n)]
     wrong.sort(key=lambda entry: (_scores(entry[0])["score"], -_errors(entry[0])))
@@ -67,6 +69,7 @@ def breakdown(gold: Iterable[Sentence], predicted: Iterable[Sentence], measure: 
         "by_length": [
             {"length": name, "sentences": n["sentences"], **_scores(n)} for name, n in by_length.items() if n
         ],
+        **({} if measure == "f1" else _by_shape(pairs)),
         "worst": [
             {
                 "where": truth.sentence.where,
@@ -77,6 +80,49 @@ def breakdown(gold: Iterable[Sentence], predicted: Iterable[Sentence], measure: 
             }
             for n, truth, guess in wrong[:_WORST]
         ],
+    }
+
+
+def _by_shape(pairs: Sequence[Sequence[_Parse]]) -> dict[str, list[dict[str, Any]]]:
+    """As in McDonald and Nivre (2011), precision goes by the predicted tree, and recall by the gold one."""
+    records = {}
+    for key, ranges, sizes in ("arc_length", _ARC_LENGTHS, _arc_lengths), ("depth", _DEPTHS, _depths):
+        counts = {name: Counter[str]() for name in ranges}
+        for truth, guess in pairs:
+            for side, own, other in ("gold", truth, guess.scored), ("predicted", guess, truth.scored):
+                for (arc, _), size in zip(own.items, sizes(own.sentence.heads or ()), strict=True):
+                    counts[_range_of(size, ranges)].update({side: 1, f"{side} matched": other[arc]})
+        records[f"by_{key}"] = [{key: name, **_two_sided_scores(n)} for name, n in counts.items() if n]
+    return records
+
+
+def _arc_lengths(heads: Sequence[int]) -> list[int]:
+    return [abs(head - mod) if head else 0 for mod, head in enumerate(heads, 1)]
+
+
+def _depths(heads: Sequence[int]) -> list[int]:
+    """How many arcs lead from the root to each word."""
+    depths = []
+    for head in heads:
+        depths.append(1)
+        while head > 0 and depths[-1] <= len(heads):
+            head, depths[-1] = heads[head - 1], depths[-1] + 1
+    return depths
+
+
+def _range_of(size: int, ranges: Mapping[str, float]) -> str:
+    return next(name for name, most in ranges.items() if size <= most)
+
+
+def _two_sided_scores(n: Counter[str]) -> dict[str, float]:
+    precision, recall = (percent(n[f"{side} matched"], n[side]) for side in ("predicted", "gold"))
+    score = statistics.harmonic_mean([precision, recall])
+    return {
+        "gold": n["gold"],
+        "predicted": n["predicted"],
+        "precision": precision,
+        "recall": recall,
+        "score": float(score),
     }
 
 

@@ -9,13 +9,13 @@ from tagstruct.features.hashing import hash_text, shifted
 from tagstruct.features.lexicon import Lexicon
 from tagstruct.features.parts import TOKEN
 from tagstruct.features.spans import KINSHIPS
-from tagstruct.pipeline.scorer import Linear
 from tagstruct.features.templates import Atom
 from tagstruct.grammar import Kind
 from tagstruct.pipeline.analysis import BARE, NOTHING, ROOT, Label
 from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.problem import Problem
+from tagstruct.pipeline.scorer import Linear
 
 _UP_TO_TWO = "none", "one", "several"
 _WORDINGS = {

@@ -102,7 +102,9 @@ def join(pieces: Sequence[Analysis]) -> Analysis:
         if relations:
             relations[m] = "dep"
         if probabilities:
-            probabilities[m] = of_relations[m] = 0.0
+            probabilities[m] = 0.0
+        if of_relations:
+            of_relations[m] = 0.0
     derivation = Derivation(*map(tuple, (words, tags, spines, heads, levels, kinds)))  # type: ignore[arg-type]
     known = [piece.log_probability for piece in pieces if piece.log_probability is not None]
     total = sum(known) if len(known) == len(pieces) else None

@@ -41,6 +41,7 @@ class EG(Learner):
         average: Keep the average of the weights over all steps, which is steadier after few passes.
     """
 
+    needs_fixed_parts = True
     figure = "duality gap"
 
     def __init__(

@@ -13,6 +13,8 @@ class Learner(Averaging):
     """An optimizer that also knows which loss to take of an example."""
 
     needs_linear_scorer = True
+    needs_fixed_parts = False
+    """Whether an example must have the same parts in every pass."""
     figure = "loss"
     """The name of what `learn` returns."""
 

@@ -24,6 +24,7 @@ _PRUNING_COLUMNS = {
     ("pruning", "tokens_per_second"): "tokens/s",
     ("dev", "fallbacks"): "fallbacks",
 }
+_BREAKDOWNS = {"label": "gold", "length": "sentences", "arc_length": "gold", "depth": "gold"}
 
 Table = list[list[Any]]
 """The first row is the heading."""
@@ -39,7 +40,7 @@ def templates() -> jinja2.Environment:
 
 def render(runs: Sequence[Run], title: str) -> str:
     """A page with no script, and no link to any other file."""
-    tables = {"label": _scores_by(runs, "label", "gold"), "length": _scores_by(runs, "length", "sentences")}
+    tables = {key: _scores_by(runs, key, count) for key, count in _BREAKDOWNS.items()}
     return (
         templates()
         .get_template("page.html")
@@ -55,8 +56,9 @@ def render(runs: Sequence[Run], title: str) -> str:
             thresholds=plots.by_threshold(runs) and plots.thresholds(runs),
             curves=plots.learning_curves(runs),
             breakdowns={
-                key: (plots.scores_by(runs, key, [row[0] for row in rows[1:]]), rows)
+                key.replace("_", " "): (plots.scores_by(runs, key, [row[0] for row in rows[1:]]), rows)
                 for key, rows in tables.items()
+                if rows[1:]
             },
             picture=parses.picture,
         )
@@ -74,10 +76,15 @@ def _scores_by(runs: Sequence[Run], key: str, count: str) -> Table:
     """A column for each run. The counts are those of the first run that has the row."""
     rows: dict[str, list[Any]] = {}
     for number, run in enumerate(runs):
-        for row in run.metrics["breakdown"][f"by_{key}"]:
+        for row in run.rows_by(key):
             rows.setdefault(row[key], [row[key], row[count], *[None] * len(runs)])[2 + number] = row["score"]
-    names = sorted(rows) if key == "length" else rows  # The ranges of lengths sort as text.
-    return [[key, count, *(run.name for run in runs)], *(rows[name] for name in names)]
+    names = rows if key == "label" else sorted(rows, key=_start_of_range)
+    return [[key.replace("_", " "), count, *(run.name for run in runs)], *(rows[name] for name in names)]
+
+
+def _start_of_range(name: str) -> int:
+    """Of `3-4` or `11+`. The root's arcs, which have no length, come first."""
+    return int(name.rstrip("+").partition("-")[0]) if name != "root" else 0
 
 
 def _source(svg: str) -> str:

@@ -34,6 +34,7 @@ _STYLE: Any = {
 _COLUMNS, _WIDTH, _HEIGHT = 3, 3.5, 2.5
 _MARKERS = "osD^vph"
 _DASHES = "-", "--", ":"
+_UNITS = {"length": "words", "arc_length": "words from the head", "depth": "arcs from the root"}
 _PLOTTED_LABELS = 15
 _FOLLOW_ALPHA = "pruner.alpha", "pruner.floor"
 
@@ -113,11 +114,11 @@ def learning_curves(runs: Sequence[Run]) -> Figure:
 
 @svg
 def scores_by(runs: Sequence[Run], key: str, values: Sequence[str]) -> Figure:
-    """Dev scores by `label` or by `length`, for the first of these `values`."""
+    """Dev scores by label, length, arc_length or depth, for the first of these `values`."""
     figure, values = Figure((_COLUMNS * _WIDTH, 1.2 * _HEIGHT)), values[:_PLOTTED_LABELS]
     axes = figure.subplots()
     for number, run in enumerate(runs):
-        scores = {row[key]: row["score"] for row in run.metrics["breakdown"][f"by_{key}"]}
+        scores = {row[key]: row["score"] for row in run.rows_by(key)}
         shift = 0.5 * ((number + 0.5) / len(runs) - 0.5) if key == "label" else 0
         axes.plot(
             [place + shift for place in range(len(values))],
@@ -126,7 +127,7 @@ def scores_by(runs: Sequence[Run], key: str, values: Sequence[str]) -> Figure:
         )
     slanted: Any = {"rotation": 30, "ha": "right"} if max(map(len, values), default=0) > 8 else {}
     axes.set_xticks(range(len(values)), values, **slanted)
-    axes.set(ylabel=f"Dev {_measure(runs)}", xlabel="words" if key == "length" else "")
+    axes.set(ylabel=f"Dev {_measure(runs)}", xlabel=_UNITS.get(key, ""))
     return _with_legend(figure, [run.name for run in runs])
 
 

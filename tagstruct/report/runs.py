@@ -28,6 +28,10 @@ class Run:
         """The headline score: f1, las or uas."""
         return self.metrics["breakdown"]["measure"]
 
+    def rows_by(self, key: str) -> list[dict[str, Any]]:
+        """By label, length, arc_length or depth. Phrases, and runs of version 0.1, lack the last two."""
+        return self.metrics["breakdown"].get(f"by_{key}", [])
+
 
 def read_runs(folders: Iterable[Path]) -> list[Run]:
     """The finished runs in these folders and directly below them, in the order of their settings."""

@@ -23,6 +23,7 @@ from tagstruct.treebank import Sentence, Splits
 from tagstruct.treebank.conll import EMPTY
 
 _CALIBRATION_SENTENCES = 400
+_WARM_UP_SENTENCES = 3
 _MEASURES = "f1", "las", "uas"  # The first that applies is a model's headline score.
 _COLUMN_MEASURES = {
     "fine_tags": "fine_tag_accuracy",
@@ -61,6 +62,7 @@ class Evaluator:
         return {f"dev {name}": scores[name] for name in _MEASURES if name in scores}
 
     def metrics(self, splits: Splits) -> dict[str, Any]:
+        self.parse(splits.dev[:_WARM_UP_SENTENCES], workers=1)  # Rounded weights have kernels of their own.
         start = time.perf_counter()
         results = self.parse(splits.dev, workers=1)
         saved = sum(component.seconds_saved for component in self.pipeline.components.values())

@@ -103,13 +103,13 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
 
 
 def _settings(config: configs.Config) -> outputs.Settings:
-    """Those that decide the model. A job with no unlabelled text has none of the keys for that."""
+    """Those that decide the model. A job with no student, reranker or stack has none of their keys."""
     settings = {key: value for key, value in asdict(config).items() if key not in _INCIDENTAL}
     settings["student"]["unlabelled"] = settings["data"].pop("unlabelled", None)
     if not settings["student"]["unlabelled"]:
         del settings["teacher"], settings["student"]
     settings["data"].pop("folds", None)
-    return settings
+    return {key: value for key, value in settings.items() if value or key not in ("rerank", "stack")}
 
 
 def _read(data: dict[str, Any]) -> Splits:

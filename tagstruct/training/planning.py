@@ -52,6 +52,7 @@ class _Line:
 def plan(config: Config) -> Recipe:
     model, pruner, lines = config.model, config.pruner, _lines(config)
     formalism = FORMALISMS[str(model.formalism)]
+    _check_stack(config)
     _check_features(config)
     components = {line.name: _component(config, line) for line in lines}
     check_order(components, formalism)
@@ -154,6 +155,10 @@ def _group(config: Config, name: str, lines: list[_Line], components: Mapping[st
             "vectors" in components[m.name].type.gives for m in lines
         ):
             raise UserError(f"{line.key} needs an encoder's vectors, so it must be in the encoder's group")
+        if component.type.searches and make_learner.func.needs_fixed_parts:  # type: ignore[attr-defined]
+            raise UserError(
+                f"this optimizer needs the same parts in every pass, and {line.key} searches for them"
+            )
         if component.scorer:
             if component.scorer.func is not Linear and make_learner.func.needs_linear_scorer:  # type: ignore[attr-defined]
                 raise UserError("this optimizer needs the linear scorer; with another, use optimizer=adam")
@@ -205,6 +210,15 @@ def _training_pruning(config: Config, section: str) -> Pruning:
     if section == "pruner":
         return _pruning(config, floor, pruner.caps)._replace(mix=0.0)
     return _pruning(config, max(floor, pruner.alpha / pruner.widen), pruner.caps)
+
+
+def _check_stack(config: Config) -> None:
+    if config.stack and config.encoder:
+        raise UserError("stacking gives features to linear templates; leave out either stack or encoder")
+    if (guides := config.stack.get("guides")) and config.model.name not in guides:
+        raise UserError(
+            f"stack={config.stack.get('name')} is for model={' or '.join(guides)}, not {config.model.name}"
+        )
 
 
 def _check_features(config: Config) -> None:

@@ -11,6 +11,7 @@ from hydra.core.override_parser.types import Override
 
 from tagstruct.training.cache import fingerprint
 
+_ENTRY = "entry"  # An entry of the league has a folder of its own, even if it runs alone.
 _LONGEST_NAME = 120  # In bytes, and well within what file systems allow.
 
 
@@ -31,7 +32,7 @@ class Place:
         """`settings` are the whole command's, and `hydra` is this job's."""
         declared = [f"{key}={value}" for key, value in (hydra.sweeper.get("params") or {}).items()]
         every = {override.key_or_group: override for override in _parsed([*declared, *settings])}
-        varied = {key for key, override in every.items() if override.is_sweep_override()}
+        varied = {key for key, override in every.items() if override.is_sweep_override() or key == _ENTRY}
         of_job = _parsed(hydra.overrides.task)
         telling = [str(override.input_line) for override in of_job if override.key_or_group in varied]
         name = ",".join(sorted(setting.lstrip("+").removeprefix("optimizer@") for setting in telling))

@@ -32,7 +32,7 @@ def canonical(word: str) -> str:
 
 def canonical_words(words: Iterable[str]) -> list[str]:
     """`canonical` for a whole sentence, in which straight double quotes open and close in turn."""
-    spelt = [canonical(word) for word in words]
+    spelt = [word if word.isascii() and word.isalnum() else canonical(word) for word in words]
     if '"' in spelt:
         quotes = [i for i, word in enumerate(spelt) if word == '"']
         for count, i in enumerate(quotes):

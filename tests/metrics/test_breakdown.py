@@ -59,3 +59,18 @@ def test_the_worst_come_first():
     gold = [Sentence(("a",) * n, heads=(0,) + (1,) * (n - 1)) for n in range(14, 2, -1)]
     predicted = [Sentence(sentence.words, heads=(*sentence.heads[:-1], 2)) for sentence in gold]
     assert [len(entry["words"]) for entry in breakdown(gold, predicted, "uas")["worst"]] == list(range(3, 13))
+
+
+def test_arcs_count_by_their_gold_place_for_recall_and_their_predicted_place_for_precision():
+    gold = Sentence(("a", "b", "c", "d"), heads=(2, 0, 2, 3))
+    guess = Sentence(gold.words, heads=(2, 0, 2, 2))
+    found = breakdown([gold], [guess], "uas")
+
+    def rows(key):
+        return [
+            (r[key], r["gold"], r["predicted"], round(r["recall"]), round(r["precision"]))
+            for r in found[f"by_{key}"]
+        ]
+
+    assert rows("arc_length") == [("root", 1, 1, 100, 100), ("1", 3, 2, 67, 100), ("2", 0, 1, 0, 0)]
+    assert rows("depth") == [("1", 1, 1, 100, 100), ("2", 2, 3, 100, 67), ("3", 1, 0, 0, 0)]

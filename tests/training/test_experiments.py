@@ -1,4 +1,4 @@
-"""Every file in conf/experiment, on a small corpus that is laid out like the real one."""
+"""Every corpus's recipe in conf/experiment, on a small corpus that is laid out like the real one."""
 
 import json
 from pathlib import Path
@@ -8,6 +8,8 @@ import pytest
 from tagstruct import load
 from tagstruct.conf_folder import CONF
 from tagstruct.grammar import HeadRules, extract
+from tagstruct.training.config import checked, composed
+from tagstruct.training.planning import plan
 from tagstruct.treebank import read_treebank
 
 
@@ -77,7 +79,9 @@ def start(tagstruct, write, briefly):
     return run
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in (CONF / "experiment").glob("*.yaml")))
+@pytest.mark.parametrize(
+    "name", sorted({path.stem for path in (CONF / "experiment").glob("*.yaml")} - {"league"})
+)
 def test_an_experiment_trains_and_scores(name, start, trees, tiny_encoder):
     layout = LAYOUTS[max((prefix for prefix in LAYOUTS if name.startswith(prefix)), key=len)]
     corpus, settings = layout(trees), ["data.root=corpus"]
@@ -122,3 +126,10 @@ def test_wsj_full_without_the_corpus_says_what_to_do(tagstruct):
     assert len(message.splitlines()) == 2
     assert all(remedy in message for remedy in ("PTB_ROOT", "data.root", "+experiment=wsj_sample"))
     assert not Path("outputs").exists()
+
+
+@pytest.mark.parametrize("entry", sorted(path.stem for path in (CONF / "entry").glob("*.yaml")))
+def test_every_entry_of_the_league_is_a_dependency_recipe(entry):
+    config = checked(composed([f"+entry={entry}", "output=."]))
+    assert plan(config).formalism.name == "dependencies"
+    assert bool(config.encoder) == entry.startswith("neural")

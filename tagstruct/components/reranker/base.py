@@ -59,11 +59,13 @@ class Reranker(ListParser):
         return trees, self.contests(batch, [trees], requests[0])
 
     def taught(self, problem: Contests, **costs: Tensor) -> Contests | None:
-        """The rivals that cost least should win. They share that by the probabilities that they had before."""
+        """The rivals that cost least should win. They share that by their earlier probabilities."""
         rivals = problem.rivals
         if not rivals.contests:
             return None
         assert problem.prior is not None
         cost = rivals.totals(problem.vector(**costs))
         is_cheapest = -cost == ragged.maxima(-cost, rivals.contest, rivals.contests)[rivals.contest]
-        return problem.taught(rivals.shares(rivals.totals(problem.prior).where(is_cheapest, -torch.inf)), **costs)
+        return problem.taught(
+            rivals.shares(rivals.totals(problem.prior).where(is_cheapest, -torch.inf)), **costs
+        )

@@ -19,8 +19,7 @@ from tagstruct.components.reranker.lowering import unlifted, with_real_gold
 from tagstruct.components.reranker.support import Support, support_table
 from tagstruct.components.rivals import Contests
 from tagstruct.components.shortlist import HEAD, LABEL, Shortlist, gold_trees, shortlists_of
-from tagstruct.pipeline.analysis import Analysis
-from tagstruct.pipeline.batch import ANALYSES, POSTERIOR, Batch
+from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates
 from tagstruct.pipeline.component import Request, Setup
 
@@ -54,8 +53,15 @@ class DependencyReranker(Reranker):
 
     def ranked(self, batch: Batch, request: Request) -> list[Shortlist]:
         shortlists, context = shortlists_of(batch), self._context(batch, request)
-        totals = self._whole_trees(context, shortlists).totals().cpu().split([len(own.scores) for own in shortlists])
-        shortlists = [Shortlist(own.picks, new.numpy()).by_score() for own, new in zip(shortlists, totals, strict=True)]
+        totals = (
+            self._whole_trees(context, shortlists)
+            .totals()
+            .cpu()
+            .split([len(own.scores) for own in shortlists])
+        )
+        shortlists = [
+            Shortlist(own.picks, new.numpy()).by_score() for own, new in zip(shortlists, totals, strict=True)
+        ]
         trees = _best_trees(shortlists)
         for sentence, gain in self._climb(context, trees).items():
             climbed = Shortlist(trees[sentence][None], shortlists[sentence].scores[:1] + gain)
@@ -84,7 +90,10 @@ class DependencyReranker(Reranker):
         return self._whole_trees(self._context(batch, request), shortlists)
 
     def example(self, batch: Batch, request: Request) -> Contests | None:
-        """Three kinds of contest: among the parser's trees, and for each word's arc in the best and in the gold."""
+        """There is a contest among the parser's trees, and one for each arc of its best and of the gold.
+
+        A word has none for its arc if the right head is not among those that it could take.
+        """
         batch = with_real_gold(self.setup, batch)
         context, listing = self._context(batch, request), Listing(dependency_parts.ROLES, batch.tokens)
         is_partial = batch.partial_sentences().tolist()
@@ -127,7 +136,9 @@ class DependencyReranker(Reranker):
             self._add_trees(listing, sentence, own)
         return self._problem(context, listing)
 
-    def _single_changes(self, context: _Context, trees: Mapping[int, np.ndarray]) -> tuple[Contests, list[np.ndarray]]:
+    def _single_changes(
+        self, context: _Context, trees: Mapping[int, np.ndarray]
+    ) -> tuple[Contests, list[np.ndarray]]:
         """A contest for each word of these sentences' trees; and for each tree, the arcs that compete."""
         listing, changes = Listing(dependency_parts.ROLES, context.batch.tokens), []
         for sentence, tree in trees.items():

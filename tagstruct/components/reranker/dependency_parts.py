@@ -18,8 +18,22 @@ ROLES = {
         **dict.fromkeys(("label", "previous", "earlier"), "label"),
         "span": "span",
     },
-    "grandchild": {**_ARC, "grand": TOKEN, "sibling": TOKEN, "above": "label", "previous": "label", "order": "order"},
-    "pair": {"other": TOKEN, "mod": TOKEN, "head": TOKEN, "beside": "label", "label": "label", "span": "span"},
+    "grandchild": {
+        **_ARC,
+        "grand": TOKEN,
+        "sibling": TOKEN,
+        "above": "label",
+        "previous": "label",
+        "order": "order",
+    },
+    "pair": {
+        "other": TOKEN,
+        "mod": TOKEN,
+        "head": TOKEN,
+        "beside": "label",
+        "label": "label",
+        "span": "span",
+    },
     "valency": {
         **dict.fromkeys(("mod", "leftmost", "rightmost"), TOKEN),
         "label": "label",
@@ -83,8 +97,10 @@ def of_changes(
 
 
 @kernel
-def possible_changes(heads: np.ndarray, labels: np.ndarray, options: np.ndarray, single_root: bool) -> np.ndarray:
-    """Each word's own arc, and then those of its `options` that leave a tree. Rows are (word, head, label)."""
+def possible_changes(
+    heads: np.ndarray, labels: np.ndarray, options: np.ndarray, single_root: bool
+) -> np.ndarray:
+    """Rows (word, head, label): each word's own arc, and then those of its `options` that leave a tree."""
     changes, count, row = np.empty((len(options) + len(heads), 3), np.int64), 0, 0
     for m in range(1, len(heads)):
         changes[count, 0], changes[count, 1], changes[count, 2] = m, heads[m], labels[m]

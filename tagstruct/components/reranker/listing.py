@@ -50,7 +50,9 @@ class Listing:
         sizes = np.bincount(table[:, 0], minlength=len(self.roles)).tolist()
         blocks = torch.from_numpy(table[by_type].T.copy()).to(device).split(sizes, 1)
         parts = {}
-        for (name, roles), listed, (_, root, *columns) in zip(self.roles.items(), self.listed, blocks, strict=True):
+        for (name, roles), listed, (_, root, *columns) in zip(
+            self.roles.items(), self.listed, blocks, strict=True
+        ):
             pairs = zip(listed, columns, strict=False)
             part = {role: root + column if roles[role] == TOKEN else column for role, column in pairs}
             if _SPAN in roles:
@@ -89,6 +91,10 @@ def _distinct(records: np.ndarray, widths: np.ndarray, root: int) -> tuple[np.nd
             for i in range(widths[kind]):
                 table[parts, 2 + i] = records[first + i]
             parts += 1
-        entries[0, entry], entries[1, entry], entries[2, entry] = records[start + 1], slots[slot], records[start + 2]
+        entries[0, entry], entries[1, entry], entries[2, entry] = (
+            records[start + 1],
+            slots[slot],
+            records[start + 2],
+        )
         entry, start = entry + 1, first + widths[kind]
     return table[:parts].copy(), entries[:, :entry].copy()

@@ -14,6 +14,7 @@ from tagstruct.components.labels import Labeller
 from tagstruct.components.shortlist import HEAD, LABEL, SHORTLISTS, shortlists_of, with_shortlists
 from tagstruct.components.stage import Stage
 from tagstruct.components.tagger import tag_names
+from tagstruct.errors import UserError
 from tagstruct.grammar.projective import plain_relation
 from tagstruct.optim import Example
 from tagstruct.pipeline.batch import Batch
@@ -57,9 +58,11 @@ class Lowering(Component):
 
 
 class _RealArcs(Stage):
-    """Makes a pruner learn the real arcs. It keeps a word's candidates within `alpha`, up to `cap` of them."""
+    """Makes a pruner learn the real arcs. It keeps up to `cap` candidates a word, within `alpha`."""
 
     def __init__(self, setup: Setup, alpha: float = 1e-3, cap: int = 10) -> None:
+        if not (type(alpha) in (int, float) and 0 < alpha <= 1 and type(cap) is int and cap >= 1):
+            raise UserError(f"a pruner needs 0 < alpha <= 1 and a whole cap from 1 up, not {alpha} and {cap}")
         super().__init__(unlifted(setup))
         self.threshold = Threshold(alpha, cap)
 
@@ -71,8 +74,8 @@ class _RealArcs(Stage):
         return super().example(with_real_gold(self.setup, batch), request)
 
 
-class RealArcPruner(_RealArcs, ArcPruner):
-    pass
+class RealArcPruner(_RealArcs, ArcPruner):  # type: ignore[misc]
+    """Its chart is over all trees, whether or not their arcs cross."""
 
 
 class RealLabeller(_RealArcs, Labeller):

@@ -67,7 +67,7 @@ class Words(NamedTuple):
 
 
 def symbols() -> dict[str, Table]:
-    rank = torch.arange(LONGEST)
+    rank = torch.arange(2 * LONGEST)  # `explain` may join two lists.
     return {
         "rank": {"id": rank, "tier": (1 + rank).log2().long()},
         "rule": {"id": torch.arange(_RULES)},
@@ -154,7 +154,9 @@ def _adopt(nodes: np.ndarray, parent: int, child: int) -> None:
 
 
 @kernel
-def _add_phrase(found: list[int], tree: int, nodes: np.ndarray, node: int, words: Words, grammar: Grammar) -> None:
+def _add_phrase(
+    found: list[int], tree: int, nodes: np.ndarray, node: int, words: Words, grammar: Grammar
+) -> None:
     parent, extent = nodes[node, _PARENT], _extent(nodes, node)
     place = _place(nodes, node, 0, words, grammar)
     found.extend((_PHRASE, tree, 1, *extent, nodes[parent, _WORD], _object(nodes, node), place))
@@ -191,7 +193,10 @@ def _add_conjuncts(
     while child and nodes[left, _WORD] < last_conjunction:
         if grammar.classes[nodes[child, _CATEGORY]] not in (_COMMA, _CONJUNCTION):
             if left and nodes[left, _NEXT] != child:
-                heads, own = (nodes[left, _WORD], nodes[child, _WORD]), (nodes[child, _FIRST], nodes[child, _LAST])
+                heads, own = (
+                    (nodes[left, _WORD], nodes[child, _WORD]),
+                    (nodes[child, _FIRST], nodes[child, _LAST]),
+                )
                 tokens = *heads, *own, nodes[left, _FIRST], nodes[left, _LAST]
                 categories = nodes[left, _CATEGORY], nodes[child, _CATEGORY], nodes[parent, _CATEGORY]
                 likeness = _likeness(nodes, left, child, words, grammar)

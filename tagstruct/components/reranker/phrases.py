@@ -1,6 +1,5 @@
 """The reranker of phrases, which chooses among a parser's k best derivations."""
 
-import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -21,7 +20,9 @@ from tagstruct.pipeline.component import Request, Setup
 from tagstruct.treebank import TOP
 from tagstruct.treebank.sentence import Bracket
 
-_TEMPERATURE = 1.5  # Both models learn with a margin, which makes their scores too far apart for probabilities.
+_TEMPERATURE = (
+    1.5  # Both models learn with a margin, which makes their scores too far apart for probabilities.
+)
 _BREAK_EVEN = 0.45  # A bracket raises the expected F1 if its probability is above half of that F1.
 _TIE_BREAK = 1e-3
 _TRUST_IN_TRAINING = 0.5  # With less help from the parser it learns more, and the two then err less alike.
@@ -36,7 +37,10 @@ class PhraseReranker(Reranker):
 
     def __init__(self, setup: Setup, trust: float = 0.6) -> None:
         inventory, symbols = setup.inventory, phrase_parts.symbols()
-        self.labels = [NOTHING, *dict.fromkeys([TOP, *(level for spine in inventory.spines for level in spine)])]
+        self.labels = [
+            NOTHING,
+            *dict.fromkeys([TOP, *(level for spine in inventory.spines for level in spine)]),
+        ]
         names, tags = hash_texts(self.labels), inventory.symbols["tag"]
         category = {  # The phrase labels, and then the tags.
             "id": torch.arange(len(self.labels) + len(inventory.tags)),
@@ -51,11 +55,14 @@ class PhraseReranker(Reranker):
         columns = inventory.kinds, category["coarse"], category["class"]
         self.grammar = phrase_parts.Grammar(levels, *(column.cpu().long().numpy() for column in columns))
         punctuation = setup.formalism.rules.punctuation if setup.formalism.rules else ()
-        if os.environ.get("PUNCT", "1") == "0": punctuation = ()
-        self.register_buffer("is_counted", torch.tensor([tag not in punctuation for tag in inventory.tags]), persistent=False)
+        self.register_buffer(
+            "is_counted", torch.tensor([tag not in punctuation for tag in inventory.tags]), persistent=False
+        )
         self.register_buffer("is_repeat", symbols["place"]["repeats"].bool(), persistent=False)
 
-    def contests(self, batch: Batch, shortlists: Sequence[Shortlist], request: Request, trust: float = 1.0) -> Contests:
+    def contests(
+        self, batch: Batch, shortlists: Sequence[Shortlist], request: Request, trust: float = 1.0
+    ) -> Contests:
         """`trust` multiplies its own."""
         chances = torch.from_numpy(np.concatenate([own.log_probabilities() for own in shortlists]))
         return self._rivals(batch, shortlists).problem(self.scorer, batch, tree=trust * self.trust * chances)
@@ -63,25 +70,28 @@ class PhraseReranker(Reranker):
     def ranked(self, batch: Batch, request: Request) -> list[Shortlist]:
         shortlists = shortlists_of(batch)
         problem = self.contests(batch, shortlists, request)
-        totals = problem.totals() / float(os.environ.get("MBR", _TEMPERATURE))
+        totals = problem.totals() / _TEMPERATURE
         chances = self._bracket_probabilities(problem, totals)
         worth = problem.rivals.totals(problem.vector(phrase=chances - _BREAK_EVEN)) + _TIE_BREAK * totals
         ranked, sizes = [], [len(own.scores) for own in shortlists]
-        for own, scores, own_worth in zip(shortlists, totals.cpu().split(sizes), worth.cpu().split(sizes), strict=True):
+        for own, scores, own_worth in zip(
+            shortlists, totals.cpu().split(sizes), worth.cpu().split(sizes), strict=True
+        ):
             is_chosen = own_worth.numpy() == own_worth.numpy().max(initial=-np.inf)
             order = np.lexsort([-scores.numpy(), ~is_chosen])
             ranked.append(Shortlist(own.picks, scores.numpy()).take(order))
         return ranked
 
     def example(self, batch: Batch, request: Request) -> Contests | None:
-        """A tree costs 1 for each wrong bracket, and -1 for each right one. A partial tree teaches nothing."""
-        if not (whole := [number for number, partial in enumerate(batch.partial_sentences().tolist()) if not partial]):
+        """A wrong bracket costs 1, and a right one -1. A partial tree teaches nothing."""
+        if not (
+            whole := [
+                number for number, partial in enumerate(batch.partial_sentences().tolist()) if not partial
+            ]
+        ):
             return None
         batch = batch.select(whole)
-        shortlists = [own.take(slice(int(os.environ.get("K", 999)))) for own in shortlists_of(batch)]
-        if os.environ.get("GOLD"):
-            shortlists = [Shortlist(np.concatenate([a.picks, g.picks]), np.concatenate([a.scores, a.scores[:1] - float(os.environ["GOLD"])])) if len(a.scores) else a for a, g in zip(shortlists, gold_trees(batch))]
-        problem = self.contests(batch, shortlists, request, _TRUST_IN_TRAINING)
+        problem = self.contests(batch, shortlists_of(batch), request, _TRUST_IN_TRAINING)
         phrases, gold = problem.parts["phrase"], self._rivals(batch, gold_trees(batch)).parts["phrase"]
         is_right = torch.isin(self._brackets(batch, phrases), self._brackets(batch, gold))
         return self.taught(problem, phrase=1 - 2.0 * is_right)
@@ -92,13 +102,17 @@ class PhraseReranker(Reranker):
         problem, tokens = rivals.problem(self.scorer, batch), batch.tokens
         uses = problem.by_type(rivals.uses(rivals.count.new_tensor(shares)))["phrase"]
         category, first, last = (rivals.parts["phrase"][role] for role in ("category", "first", "last"))
-        rows = torch.stack([tokens.sentence[first], category, tokens.position[first] - 1, tokens.position[last]], 1)
+        rows = torch.stack(
+            [tokens.sentence[first], category, tokens.position[first] - 1, tokens.position[last]], 1
+        )
         chances: list[dict[Bracket, float]] = [{} for _ in shortlists]
         for (sentence, label, start, end), use in zip(rows.tolist(), uses.tolist(), strict=True):
             bracket = self.labels[label], start, end
             chances[sentence][bracket] = min(1.0, chances[sentence].get(bracket, 0.0) + use)
         pairs = zip(batch.annotations[ANALYSES], chances, strict=True)
-        found = [[analysis._replace(phrase_probabilities=own) for analysis in analyses] for analyses, own in pairs]
+        found = [
+            [analysis._replace(phrase_probabilities=own) for analysis in analyses] for analyses, own in pairs
+        ]
         return batch.with_annotation(ANALYSES, found)
 
     def _bracket_probabilities(self, problem: Contests, totals: Tensor) -> Tensor:
@@ -120,7 +134,12 @@ class PhraseReranker(Reranker):
 
     def _rivals(self, batch: Batch, shortlists: Sequence[Shortlist]) -> Rivals:
         attributes, listing = batch.tokens.columns, Listing(self.roles, batch.tokens)
-        columns = len(self.labels) + best_tags(batch), self._counted(batch), attributes["word"], attributes["suffix3"]
+        columns = (
+            len(self.labels) + best_tags(batch),
+            self._counted(batch),
+            attributes["word"],
+            attributes["suffix3"],
+        )
         table = torch.stack(columns).cpu().numpy()
         for sentence, (root, own) in enumerate(zip(listing.roots, shortlists, strict=True)):
             words = phrase_parts.Words(*table[:, root : root + own.picks.shape[1]])

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -48,7 +47,9 @@ class Support:
 
     def _sums(self, arcs: Candidates, labelled: bool) -> tuple[Tensor, Tensor]:
         """The distinct keys in order, after one that no arc has, and the log of each one's probability."""
-        keys, place = torch.nn.functional.pad(self._keys(arcs, labelled), (1, 0), value=-1).unique(return_inverse=True)
+        keys, place = torch.nn.functional.pad(self._keys(arcs, labelled), (1, 0), value=-1).unique(
+            return_inverse=True
+        )
         return keys, ragged.log_sums(arcs.score, place[1:], len(keys))
 
     def _keys(self, arcs: Candidates, labelled: bool) -> Tensor:

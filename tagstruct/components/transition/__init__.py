@@ -1,6 +1,7 @@
 """The transition-based dependency parser: Zhang and Nivre (2011), with a swap as in Bohnet and Nivre (2012).
 
-Over an encoder, the greedy parser is that of Chen and Manning (2014), and with a beam that of Weiss et al. (2015).
+Over an encoder it is the parser of Chen and Manning (2014) if it is greedy, and otherwise that of Weiss et
+al. (2015).
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,17 +11,19 @@ import torch
 from torch import Tensor
 
 from tagstruct.components import cpu
-from tagstruct.components.constraints import PENALTY, Constraints
+from tagstruct.components.constraints import Constraints
 from tagstruct.components.labels import seen_labels
 from tagstruct.components.rivals import Contests
 from tagstruct.components.shortlist import (
+    HEAD,
+    LABEL,
     SHORTLISTS,
-    Shortlist, ListParser,
+    ListParser,
+    Shortlist,
     checked_length,
     gold_trees,
     read_shortlists,
     with_shortlists,
-    HEAD, LABEL,
 )
 from tagstruct.components.tagger import best_tags
 from tagstruct.components.transition import lessons, system
@@ -29,8 +32,8 @@ from tagstruct.components.transition.search import Beam, Search, Target
 from tagstruct.errors import UserError
 from tagstruct.features.hashing import hash_texts
 from tagstruct.pipeline.batch import ANALYSES, Batch
-from tagstruct.pipeline.component import Component, Request, Setup
-from tagstruct.pipeline.inventory import FIRST_LABEL, FIRST_SPINE, ROOT_SPINE
+from tagstruct.pipeline.component import Request, Setup
+from tagstruct.pipeline.inventory import FIRST_LABEL, ROOT_SPINE
 
 _WIDEST_BEAM = 256
 
@@ -91,9 +94,13 @@ class TransitionParser(ListParser):
         if self.shortlist:
             return
         if request.probabilities:
-            raise UserError("A transition model has no probabilities; train it with rerank=trees, or train model=mst2.")
+            raise UserError(
+                "A transition model has no probabilities; train it with rerank=trees, or train model=mst2."
+            )
         if request.k > 1 and self.beam == 1:
-            raise UserError("A greedy model finds only one tree; train with model.beam above 1 for the k best.")
+            raise UserError(
+                "A greedy model finds only one tree; train with model.beam above 1 for the k best."
+            )
 
     @torch.no_grad()
     def annotate(self, batch: Batch, request: Request) -> Batch:
@@ -128,14 +135,16 @@ class TransitionParser(ListParser):
         return _target(batch, given.heads, given.relations, given.relation_of_label)
 
     def example(self, batch: Batch, request: Request) -> Contests | None:
-        """Every model learns each gold move by itself. One with a beam also learns whole sequences."""
+        """A beam learns from whole sequences. A greedy parser or a network learns each move by itself."""
         with torch.no_grad():
             search = self.search(batch)
             trees = [own.picks[0] for own in self._completed(batch, search, request)]
             paths = (oracle(tree[:, HEAD].tolist(), tree[:, LABEL].tolist()) for tree in trees)
             ends = np.array([search.follow(sentence, path)[-1] for sentence, path in enumerate(paths)])
             gold = search.paths(ends)
-            taught = lessons.single_steps(search, gold)
+            taught = [lessons.single_labels(search, gold)]
+            if self.beam == 1 or self.scorer.dense:
+                taught.append(lessons.single_moves(search, gold))
             if self.beam > 1:
                 picks = batch.gold["head"].new_tensor(np.concatenate(trees))
                 labels = torch.arange(len(self.setup.inventory.labels))
@@ -146,11 +155,13 @@ class TransitionParser(ListParser):
         return lessons.as_problem(taught, self.scorer, batch)
 
     def _completed(self, batch: Batch, search: Search, request: Request) -> list[Shortlist]:
-        """The gold trees. A partial one stands as the best tree that the search can find for what is given."""
+        """The gold trees. For a partial one, the best that the search finds with what is given."""
         trees, is_partial = gold_trees(batch), batch.partial_sentences().tolist()
         if not any(is_partial):
             return trees
-        found = _shortlists(search, search.finished(self.beam, self._given(batch, request._replace(keep_arcs=True))), 1)
+        found = _shortlists(
+            search, search.finished(self.beam, self._given(batch, request._replace(keep_arcs=True))), 1
+        )
         return [guess if lacks else tree for tree, guess, lacks in zip(trees, found, is_partial, strict=True)]
 
 
@@ -168,6 +179,8 @@ def _shortlists(search: Search, beam: Beam, count: int) -> list[Shortlist]:
     counts, found, tree, row = np.bincount(beam.sentences).tolist(), [], 0, 0
     for trees, words in zip(counts, search.rules.lengths.tolist(), strict=True):
         end = row + trees * (1 + words)
-        found.append(Shortlist(picks[row:end].reshape(trees, 1 + words, -1), beam.scores[tree : tree + trees]))
+        found.append(
+            Shortlist(picks[row:end].reshape(trees, 1 + words, -1), beam.scores[tree : tree + trees])
+        )
         tree, row = tree + trees, end
     return found

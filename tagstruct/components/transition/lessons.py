@@ -31,14 +31,14 @@ class Lesson(NamedTuple):
     is_right: np.ndarray
 
 
-def single_steps(search: Search, gold: Path) -> list[Lesson]:
-    """In each gold state, the gold move against the others, and likewise the gold label."""
-    moves = search.moves(gold.before)
-    _, labels = search.labels(gold.moves)
-    return [
-        _single_steps("move", gold.moves, moves, search.score_moves),
-        _single_steps("label", gold.labels, labels, search.score_labels),
-    ]
+def single_moves(search: Search, gold: Path) -> Lesson:
+    """In each gold state, the gold move against the others."""
+    return _single_steps("move", gold.moves, search.moves(gold.before), search.score_moves)
+
+
+def single_labels(search: Search, gold: Path) -> Lesson:
+    """For each gold arc, its label against the others."""
+    return _single_steps("label", gold.labels, search.labels(gold.moves)[1], search.score_labels)
 
 
 def _single_steps(name: str, right: Choices, options: Choices, score: Chooser) -> Lesson:
@@ -51,7 +51,9 @@ def _single_steps(name: str, right: Choices, options: Choices, score: Chooser) -
     option = np.concatenate([right.option[contested], options.option[rivals]])
     order = np.argsort(state, kind="stable")
     parts, is_right = Choices(right.states, state[order], option[order]), order < len(contested)
-    return Lesson({name: (parts, np.arange(len(order)), ~is_right)}, np.searchsorted(contested, parts.state), is_right)
+    return Lesson(
+        {name: (parts, np.arange(len(order)), ~is_right)}, np.searchsorted(contested, parts.state), is_right
+    )
 
 
 def max_violations(search: Search, ends: np.ndarray, gold: Path, width: int, target: Target) -> Lesson:
@@ -84,7 +86,9 @@ def max_violations(search: Search, ends: np.ndarray, gold: Path, width: int, tar
     return whole_paths(search.paths(states), rival // 2, rival % 2 == 0, target)
 
 
-def whole_paths(path: Path, contest: np.ndarray, is_right: np.ndarray, target: Target | None = None) -> Lesson:
+def whole_paths(
+    path: Path, contest: np.ndarray, is_right: np.ndarray, target: Target | None = None
+) -> Lesson:
     """A wrong head and a wrong label each cost 1."""
     of_moves = target.wrong_heads(path.moves) if target else np.zeros(len(path.of_move), bool)
     of_labels = target.wrong_labels(path.labels) if target else np.zeros(len(path.of_label), bool)
@@ -101,7 +105,11 @@ def as_problem(lessons: Sequence[Lesson], scorer: Scorer, batch: Batch) -> Conte
     first_contests = np.cumsum([0, *(lesson.contest.max(initial=-1) + 1 for lesson in lessons)])
     parts, owners, costs = {}, [], {}
     for name, roles in ROLES.items():
-        pieces = [(own.parts[name], first) for own, first in zip(lessons, first_rivals, strict=False) if name in own.parts]
+        pieces = [
+            (own.parts[name], first)
+            for own, first in zip(lessons, first_rivals, strict=False)
+            if name in own.parts
+        ]
         columns = np.concatenate([choices.columns() for (choices, _, _), _ in pieces], 1)
         parts[name] = dict(zip(roles, torch.from_numpy(columns).to(device), strict=True))
         owners += [first + rival for (_, rival, _), first in pieces]

@@ -1,6 +1,6 @@
 """The moves that build a given tree, with swaps put off as long as can be (Nivre, Kuhlmann and Hall 2009).
 
-Read in order, any tree has an order of its words in which no arcs cross. Swaps sort the words into that order.
+Every tree has an order of its words in which no arcs cross, and swaps sort the words into that order.
 Waiting until b0 is in another *component* than s0 lets one swap move a whole subtree. The components are the
 subtrees that can be built with no swap at all.
 """

@@ -7,7 +7,7 @@ import numpy as np
 
 from tagstruct.components.constraints import PENALTY
 from tagstruct.components.transition import system
-from tagstruct.components.transition.system import AHEAD, B0, S0, S1, SENTENCE, SPAN, STAY, Rules
+from tagstruct.components.transition.system import AHEAD, S0, S1, SPAN, STAY, Rules
 from tagstruct.features import Tokens
 from tagstruct.features.choices import Choices, Chooser
 from tagstruct.features.spans import SpansOnHost
@@ -153,7 +153,12 @@ class Search:
 
 @kernel
 def _best_moves(
-    sentences: np.ndarray, scores: np.ndarray, state: np.ndarray, move: np.ndarray, gains: np.ndarray, count: int
+    sentences: np.ndarray,
+    scores: np.ndarray,
+    state: np.ndarray,
+    move: np.ndarray,
+    gains: np.ndarray,
+    count: int,
 ) -> tuple[np.ndarray, ...]:
     totals = scores[state] + gains * (move != STAY)
     kept = best_of_each(sentences[state], totals, count)
@@ -187,7 +192,7 @@ def _best_labels(
 
 @kernel
 def best_of_each(groups: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
-    """The rows of up to so many of the best scores in each run of `groups`, in order, by an insertion sort."""
+    """The rows of the best so many scores in each run of `groups`, in order, by an insertion sort."""
     kept, first, size = np.empty(len(scores), np.int64), 0, 0
     for row in range(len(scores)):
         if row and groups[row] != groups[row - 1]:

@@ -8,8 +8,8 @@ A state has a stack, with s0 on top of s1 and the root at the bottom, and a buff
     SWAP     put s1 back into the buffer, if it comes before s0 in the sentence
 
 A parse is finished when only the root is left. Stacks and buffers are linked lists of *nodes*, which never
-change, so the states of a beam share them and a move takes constant time. A node has a word with what is known
-of its dependents. Node t is token t as it starts. Wherever there is no word, the root stands in.
+change, so the states of a beam share them and a move takes constant time. A node has a word with what is
+known of its dependents. Node t is token t as it starts. Wherever there is no word, the root stands in.
 """
 
 from typing import NamedTuple
@@ -83,7 +83,11 @@ def start(nodes: np.ndarray, states: np.ndarray, rules: Rules) -> None:
             for side in (0, _SIDE):
                 nodes[token, side + _OUTER] = nodes[token, side + _INNER] = root
                 nodes[token, side + _OUTER_LABEL] = nodes[token, side + _INNER_LABEL] = NO_ARC_LEFT
-                nodes[token, side + _EDGE], nodes[token, side + _COUNT], nodes[token, side + _SET] = token, 0, 0
+                nodes[token, side + _EDGE], nodes[token, side + _COUNT], nodes[token, side + _SET] = (
+                    token,
+                    0,
+                    0,
+                )
         states[sentence] = 0
         states[sentence, SENTENCE], states[sentence, PREVIOUS], states[sentence, MOVE] = sentence, -1, STAY
         states[sentence, STACK], states[sentence, BUFFER] = root, root + 1
@@ -105,7 +109,9 @@ def apply(
 
 
 @kernel
-def _apply(nodes: np.ndarray, states: np.ndarray, tokens: int, new: int, before: int, move: int, label: int) -> None:
+def _apply(
+    nodes: np.ndarray, states: np.ndarray, tokens: int, new: int, before: int, move: int, label: int
+) -> None:
     s0, b0, node = states[before, STACK], states[before, BUFFER], tokens + 2 * new
     s1 = nodes[s0, _NEXT]
     for column in range(STATE_COLUMNS):
@@ -201,7 +207,7 @@ def labels(views: np.ndarray, rules: Rules) -> tuple[np.ndarray, ...]:
             left = rules.at_ends[h, 0, i] & rules.at_ends[m, 1, i] & of_arc
             while left:
                 arcs.append(arc)
-                found.append(64 * i + np.int64(trailing_zeros(left)))  # type: ignore[call-arg]
+                found.append(64 * i + np.int64(trailing_zeros(left)))  # type: ignore[call-arg, arg-type]
                 left &= left - np.uint64(1)
         if len(found) == count:
             arcs.append(arc)
