@@ -46,10 +46,11 @@ def crossing():
 @pytest.fixture(scope="session")
 def as_table():
     def table(sentences):
-        return "".join(
+        blocks = "".join(
             format_conllu(replace(s, heads=None), {"heads": s.heads, "relations": s.relations})
             for s in sentences
         )
+        return blocks.replace("\t-1\t", "\t_\t")
 
     return table
 

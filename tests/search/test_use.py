@@ -8,11 +8,12 @@ from pathlib import Path
 import pytest
 import torch
 
-import tagstruct as package
+from tagstruct import load
 from tagstruct.errors import UserError
 from tagstruct.grammar.projective import arcs_cross
 from tagstruct.metrics import score_attachments
 from tagstruct.models import review
+from tagstruct.models.explanation import explain
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.conll import word_on_a_cycle
 
@@ -115,11 +116,11 @@ def test_given_arcs_are_kept(name, parser_of, crossing):
 )
 def test_explain_names_the_features(name, feature, parser_of, crossing):
     parser, sentence = parser_of(name), Sentence(crossing[0].words, crossing[0].tags)
-    explanation = package.explain(parser, sentence, keep_tags=True)
+    explanation = explain(parser, sentence, keep_tags=True)
     assert {decision.position for decision in explanation.decisions} == set(range(1, 1 + len(sentence.words)))
     assert feature in explanation.text(top=1000)
     if name != "greedy":
-        contest = package.explain(parser, sentence, keep_tags=True, against=True)
+        contest = explain(parser, sentence, keep_tags=True, against=True)
         assert contest.result.heads == explanation.result.heads and contest.rival.decisions
 
 
@@ -134,7 +135,7 @@ def test_the_tensor_back_end_agrees(name, parser_of, crossing):
 @pytest.mark.parametrize("settings", [("model=mst2", "stack=transition"), ("model=transition", "stack=mst2")])
 def test_a_stacked_parser_follows_its_guide(settings, train, crossing):
     train(*settings, "stack.folds=2", "stack.passes=2", "tags=given")
-    explanation = package.explain(package.load("run/model"), crossing[0], keep_tags=True)
+    explanation = explain(load("run/model"), crossing[0], keep_tags=True)
     hints = [f.weight for d in explanation.decisions for f in d.features if "span.guide=head" in f.name]
     assert dev_score() > 70 and sum(hints) > 0
 
