@@ -16,7 +16,7 @@ from tagstruct.features.spans import spans
 from tagstruct.jit import kernel
 
 _SPAN = "span"
-_HEADER = 3
+HEADER = 3
 _MULTIPLIER = 0x2545F4914F6CDD1D
 
 
@@ -69,13 +69,13 @@ def _distinct(records: np.ndarray, widths: np.ndarray, root: int) -> tuple[np.nd
 
     The parts so far are kept in a hash table, `slots`, with linear probing.
     """
-    most = len(records) // (_HEADER + widths.min())
+    most = len(records) // (HEADER + widths.min())
     table, entries = np.empty((most, 2 + widths.max()), np.int64), np.empty((3, most), np.int64)
     size = 1 << int(np.log2(most + 1) + 2)
     slots, parts, entry, start = np.full(size, -1, np.int32), 0, 0, 0
     while start < len(records):
-        kind, first = records[start], start + _HEADER
-        key = kind
+        kind, first = records[start], start + HEADER
+        key = np.int64(kind)
         for i in range(widths[kind]):
             key = (key + records[first + i]) * _MULTIPLIER
         slot = (key >> 32) & (size - 1)

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from tagstruct.charts.spinal.beam import OPEN, SISTER
+from tagstruct.components.reranker.listing import HEADER
 from tagstruct.components.shortlist import HEAD, LABEL, LEVEL, LONGEST, SPINE
 from tagstruct.features.parts import TOKEN, Table, combinations
 from tagstruct.jit import kernel
@@ -31,6 +32,7 @@ ROLES = {
     },
 }
 _TREE, _PHRASE, _RULE, _CHILD, _CONJUNCTS = range(len(ROLES))
+_ROOM_A_NODE = sum(HEADER + len(roles) for roles in ROLES.values())
 
 _RULES = 1 << 15  # There is no end to the rules that trees may have, so they are hashed to so many.
 _PLACE = {"repeats": 2, "side": 3, "branching": 2, "weight": 6, "left_weight": 6}
@@ -79,15 +81,26 @@ def symbols() -> dict[str, Table]:
 @kernel
 def records(picks: np.ndarray, words: Words, grammar: Grammar) -> np.ndarray:
     """The parts of each of a sentence's trees, as a `Listing` takes them."""
-    found, n = [0][:0], picks.shape[1] - 1
+    n = picks.shape[1] - 1
     nodes = np.empty((1 + n * (2 + grammar.levels.shape[1]), _COLUMNS), np.int64)
+    found = np.empty(1 + len(picks) * len(nodes) * _ROOM_A_NODE, np.int32)
+    found[0] = 1
     for tree in range(len(picks)):
-        found.extend((_TREE, tree, 1, 1, tree))
+        _write(found, (_TREE, tree, 1, 1, tree))
         for phrase in range(1 + n, _build(picks[tree], words, grammar, nodes)):
             _add_phrase(found, tree, nodes, phrase, words, grammar)
             _add_children(found, tree, nodes, phrase, words, grammar)
             _add_conjuncts(found, tree, nodes, phrase, words, grammar)
-    return np.array(found)
+    return found[1 : found[0]]
+
+
+@kernel
+def _write(found: np.ndarray, record: tuple[int, ...]) -> None:
+    """`found[0]` is where the next record goes."""
+    start = np.uint64(found[0])
+    for i in range(len(record)):
+        found[start + np.uint64(i)] = record[i]
+    found[0] += len(record)
 
 
 @kernel
@@ -155,18 +168,18 @@ def _adopt(nodes: np.ndarray, parent: int, child: int) -> None:
 
 @kernel
 def _add_phrase(
-    found: list[int], tree: int, nodes: np.ndarray, node: int, words: Words, grammar: Grammar
+    found: np.ndarray, tree: int, nodes: np.ndarray, node: int, words: Words, grammar: Grammar
 ) -> None:
     parent, extent = nodes[node, _PARENT], _extent(nodes, node)
     place = _place(nodes, node, 0, words, grammar)
-    found.extend((_PHRASE, tree, 1, *extent, nodes[parent, _WORD], _object(nodes, node), place))
+    _write(found, (_PHRASE, tree, 1, *extent, nodes[parent, _WORD], _object(nodes, node), place))
     grandparent = nodes[nodes[parent, _PARENT], _CATEGORY]
-    found.extend((_RULE, tree, 1, *extent, grandparent, *_rules(nodes, node, grammar)))
+    _write(found, (_RULE, tree, 1, *extent, grandparent, *_rules(nodes, node, grammar)))
 
 
 @kernel
 def _add_children(
-    found: list[int], tree: int, nodes: np.ndarray, parent: int, words: Words, grammar: Grammar
+    found: np.ndarray, tree: int, nodes: np.ndarray, parent: int, words: Words, grammar: Grammar
 ) -> None:
     grandparent = nodes[nodes[parent, _PARENT], _CATEGORY]
     further, left, child = 0, 0, nodes[parent, _OLDEST]
@@ -175,13 +188,13 @@ def _add_children(
         around = grandparent, nodes[left, _CATEGORY], nodes[further, _CATEGORY], nodes[right, _CATEGORY]
         tokens = nodes[parent, _WORD], nodes[left, _WORD], nodes[left, _FIRST], _object(nodes, child)
         place = _place(nodes, child, left, words, grammar)
-        found.extend((_CHILD, tree, 1, *_extent(nodes, child), *around, *tokens, place))
+        _write(found, (_CHILD, tree, 1, *_extent(nodes, child), *around, *tokens, place))
         further, left, child = left, child, right
 
 
 @kernel
 def _add_conjuncts(
-    found: list[int], tree: int, nodes: np.ndarray, parent: int, words: Words, grammar: Grammar
+    found: np.ndarray, tree: int, nodes: np.ndarray, parent: int, words: Words, grammar: Grammar
 ) -> None:
     """Pairs of children with only commas and conjunctions between, and a conjunction there or further on."""
     last_conjunction, child = 0, nodes[parent, _OLDEST]
@@ -200,7 +213,7 @@ def _add_conjuncts(
                 tokens = *heads, *own, nodes[left, _FIRST], nodes[left, _LAST]
                 categories = nodes[left, _CATEGORY], nodes[child, _CATEGORY], nodes[parent, _CATEGORY]
                 likeness = _likeness(nodes, left, child, words, grammar)
-                found.extend((_CONJUNCTS, tree, 1, *tokens, *categories, likeness))
+                _write(found, (_CONJUNCTS, tree, 1, *tokens, *categories, likeness))
             left = child
         child = nodes[child, _NEXT]
 

@@ -20,9 +20,7 @@ from tagstruct.pipeline.component import Request, Setup
 from tagstruct.treebank import TOP
 from tagstruct.treebank.sentence import Bracket
 
-_TEMPERATURE = (
-    1.5  # Both models learn with a margin, which makes their scores too far apart for probabilities.
-)
+_TEMPERATURE = 1.5  # Both models learn with a margin, which makes scores too far apart for probabilities.
 _BREAK_EVEN = 0.45  # A bracket raises the expected F1 if its probability is above half of that F1.
 _TIE_BREAK = 1e-3
 _TRUST_IN_TRAINING = 0.5  # With less help from the parser it learns more, and the two then err less alike.
@@ -84,11 +82,8 @@ class PhraseReranker(Reranker):
 
     def example(self, batch: Batch, request: Request) -> Contests | None:
         """A wrong bracket costs 1, and a right one -1. A partial tree teaches nothing."""
-        if not (
-            whole := [
-                number for number, partial in enumerate(batch.partial_sentences().tolist()) if not partial
-            ]
-        ):
+        whole = [number for number, partial in enumerate(batch.partial_sentences().tolist()) if not partial]
+        if not whole:
             return None
         batch = batch.select(whole)
         problem = self.contests(batch, shortlists_of(batch), request, _TRUST_IN_TRAINING)
