@@ -1,40 +1,34 @@
-"""mst2 beside UDPipe 1's transition-based parser, both trained on Hungarian with given tags.
+"""Our dependency parsers beside UDPipe 1's transition-based one, all trained on Hungarian with given tags.
 
-Needs `pip install ufal.udpipe`. UDPipe has its default options, and picks its best iteration on dev, as mst2
-does. Its model is kept for the next run. Parsing is timed on one core, from sentences in memory.
+Needs `pip install ufal.udpipe`. UDPipe has its default options, and picks its best iteration on dev, as ours
+do. Its model is kept for the next run. Parsing is timed on one core, from sentences in memory.
 """
 
+import gc
+from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 import runs
+from udpipe_peer import converted
 from ufal import udpipe
 
 import tagstruct
 from tagstruct.metrics import score_attachments
-from tagstruct.treebank import Sentence, corpora, format_conllu
+from tagstruct.treebank import Sentence, corpora
+
+ENTRIES = "greedy", "beam", "mst2"  # As in the league.
 
 
-def converted(sentences: list[Sentence]) -> udpipe.Sentences:
-    reader, result = udpipe.InputFormat.newConlluInputFormat(), udpipe.Sentences()
-    reader.setText("".join(format_conllu(s, {"heads": s.heads, "relations": s.relations}) for s in sentences))
-    while reader.nextSentence(sentence := udpipe.Sentence()):
-        result.append(sentence)
-    return result
-
-
-def main() -> None:
-    args = runs.arguments(__doc__, "udpipe").parse_args()
-    splits = corpora.hungarian()
-    ours = runs.train(args.output, "+experiment=hungarian", *args.settings)
-    parser = tagstruct.load(args.output / "model")
-
+def udpipe_parser(splits: corpora.Splits, path: Path) -> Callable[[], list[Sentence]]:
+    """A function that parses the dev set."""
     train, dev = converted(splits.train), converted(splits.dev)
-    if not (path := args.output / "hungarian.udpipe").exists():
+    if not path.exists():
         none, default = udpipe.Trainer.NONE, udpipe.Trainer.DEFAULT
         path.write_bytes(udpipe.Trainer.train("morphodita_parsito", train, dev, none, none, default))
     model = udpipe.Model.load(str(path))
 
-    def theirs() -> list[Sentence]:
+    def parse() -> list[Sentence]:
         parsed = []
         for gold, sentence in zip(splits.dev, dev, strict=True):
             sentence.unlinkAllNodes()
@@ -43,13 +37,37 @@ def main() -> None:
             parsed.append(replace(gold, heads=heads, relations=relations))
         return parsed
 
-    times = runs.median_seconds([lambda: list(parser.parse(splits.dev, keep_tags=True, threads=1)), theirs])
-    rows = zip(("mst2", "UDPipe"), (ours["dev"], score_attachments(splits.dev, theirs())), times, strict=True)
+    return parse
+
+
+def our_parser(splits: corpora.Splits, run: Path) -> Callable[[], object]:
+    parser = tagstruct.load(run / "model")
+    return lambda: list(parser.parse(splits.dev, keep_tags=True, threads=1))
+
+
+def main() -> None:
+    args = runs.arguments(__doc__, "udpipe").parse_args()
+    splits, scores, jobs = corpora.hungarian(), {}, {}
+    for entry in ENTRIES:
+        run = args.output / entry
+        scores[entry] = runs.train(run, "+experiment=hungarian", f"+entry={entry}", *args.settings)["dev"]
+        jobs[entry] = our_parser(splits, run)
+    jobs["UDPipe"] = udpipe_parser(splits, args.output / "hungarian.udpipe")
+    scores["UDPipe"] = score_attachments(splits.dev, jobs["UDPipe"]())
+
+    gc.freeze()  # Or else Python's collector would keep searching the treebank.
+    seconds = dict(zip(jobs, runs.median_seconds(list(jobs.values()), rounds=7), strict=True))
     runs.table(
-        ["", "UAS", "LAS", "tokens/s"],
+        ["", "UAS", "LAS", "tokens/s", "against UDPipe"],
         (
-            (name, scores["uas"], scores["las"], round(scores["tokens"] / seconds))
-            for name, scores, seconds in rows
+            (
+                name,
+                own["uas"],
+                own["las"],
+                round(own["tokens"] / seconds[name]),
+                seconds["UDPipe"] / seconds[name],
+            )
+            for name, own in scores.items()
         ),
     )
 

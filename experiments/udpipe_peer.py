@@ -39,7 +39,7 @@ def _train(splits: Splits, folder: Path, done: int) -> None:
     """Adds the next part to the model that has the `done` before it."""
     kept = [f"from_model=file:{folder / PARTS[done - 1]}.udpipe"] * done
     options = [*kept, udpipe.Trainer.DEFAULT, udpipe.Trainer.NONE, udpipe.Trainer.NONE][: len(PARTS)]
-    train, dev, error = _converted(splits.train), _converted(splits.dev), udpipe.ProcessingError()
+    train, dev, error = converted(splits.train), converted(splits.dev), udpipe.ProcessingError()
     start = time.process_time()
     model = udpipe.Trainer.train("morphodita_parsito", train, dev, *options, error)
     seconds = time.process_time() - start
@@ -49,7 +49,7 @@ def _train(splits: Splits, folder: Path, done: int) -> None:
     (folder / f"{PARTS[done]}.json").write_text(json.dumps({"seconds": seconds}))
 
 
-def _converted(sentences: list[Sentence]) -> udpipe.Sentences:
+def converted(sentences: list[Sentence]) -> udpipe.Sentences:
     reader, result = udpipe.InputFormat.newConlluInputFormat(), udpipe.Sentences()
     reader.setText("".join(map(format_conllu, sentences)))
     while reader.nextSentence(sentence := udpipe.Sentence()):

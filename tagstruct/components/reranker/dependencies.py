@@ -53,12 +53,8 @@ class DependencyReranker(Reranker):
 
     def ranked(self, batch: Batch, request: Request) -> list[Shortlist]:
         shortlists, context = shortlists_of(batch), self._context(batch, request)
-        totals = (
-            self._whole_trees(context, shortlists)
-            .totals()
-            .cpu()
-            .split([len(own.scores) for own in shortlists])
-        )
+        sizes = [len(own.scores) for own in shortlists]
+        totals = self._whole_trees(context, shortlists).totals().cpu().split(sizes)
         shortlists = [
             Shortlist(own.picks, new.numpy()).by_score() for own, new in zip(shortlists, totals, strict=True)
         ]

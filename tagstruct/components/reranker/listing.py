@@ -91,10 +91,7 @@ def _distinct(records: np.ndarray, widths: np.ndarray, root: int) -> tuple[np.nd
             for i in range(widths[kind]):
                 table[parts, 2 + i] = records[first + i]
             parts += 1
-        entries[0, entry], entries[1, entry], entries[2, entry] = (
-            records[start + 1],
-            slots[slot],
-            records[start + 2],
-        )
+        rival, count = records[start + 1], records[start + 2]
+        entries[0, entry], entries[1, entry], entries[2, entry] = rival, slots[slot], count
         entry, start = entry + 1, first + widths[kind]
     return table[:parts].copy(), entries[:, :entry].copy()

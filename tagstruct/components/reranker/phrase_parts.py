@@ -206,14 +206,11 @@ def _add_conjuncts(
     while child and nodes[left, _WORD] < last_conjunction:
         if grammar.classes[nodes[child, _CATEGORY]] not in (_COMMA, _CONJUNCTION):
             if left and nodes[left, _NEXT] != child:
-                heads, own = (
-                    (nodes[left, _WORD], nodes[child, _WORD]),
-                    (nodes[child, _FIRST], nodes[child, _LAST]),
-                )
-                tokens = *heads, *own, nodes[left, _FIRST], nodes[left, _LAST]
+                heads = nodes[left, _WORD], nodes[child, _WORD]
+                edges = nodes[child, _FIRST], nodes[child, _LAST], nodes[left, _FIRST], nodes[left, _LAST]
                 categories = nodes[left, _CATEGORY], nodes[child, _CATEGORY], nodes[parent, _CATEGORY]
                 likeness = _likeness(nodes, left, child, words, grammar)
-                _write(found, (_CONJUNCTS, tree, 1, *tokens, *categories, likeness))
+                _write(found, (_CONJUNCTS, tree, 1, *heads, *edges, *categories, likeness))
             left = child
         child = nodes[child, _NEXT]
 

@@ -83,11 +83,8 @@ def start(nodes: np.ndarray, states: np.ndarray, rules: Rules) -> None:
             for side in (0, _SIDE):
                 nodes[token, side + _OUTER] = nodes[token, side + _INNER] = root
                 nodes[token, side + _OUTER_LABEL] = nodes[token, side + _INNER_LABEL] = NO_ARC_LEFT
-                nodes[token, side + _EDGE], nodes[token, side + _COUNT], nodes[token, side + _SET] = (
-                    token,
-                    0,
-                    0,
-                )
+                nodes[token, side + _EDGE] = token
+                nodes[token, side + _COUNT] = nodes[token, side + _SET] = 0
         states[sentence] = 0
         states[sentence, SENTENCE], states[sentence, PREVIOUS], states[sentence, MOVE] = sentence, -1, STAY
         states[sentence, STACK], states[sentence, BUFFER] = root, root + 1
