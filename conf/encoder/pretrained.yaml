@@ -27,7 +27,7 @@ model:
     retagger: null
     stems: null
     inflection: null
-    full: {cost: 1.0, joins_at: 0.1}
+    full: {cost: 1.0, joins_at: "${oc.select:model.joins_at,0.1}"}
   each: {group: network, scorer: {type: network}, cost: 0.0}
   passes: [30, 12, 6, 4]  # by the size of the treebank
   batch_tokens: [300, 400, 600, 800]

@@ -22,5 +22,6 @@ model:
   single_root: null
   passes: [10, 8, 6, 4]  # by the size of the treebank
   batch_tokens: [200, 200, 400]
+  joins_at: 0   # beside an encoder, it has no pruner to wait for
   mix: 0.15     # for `stack=mst2`
   scorer: null  # {_target_: your.Module} stands in for the linear scorer

@@ -75,6 +75,7 @@ class Model:
     batch_tokens: BySize = MISSING
     mix: float = MISSING
     beam: int | None = None
+    joins_at: float | None = None
     scorer: dict[str, Any] | None = None
     labelled: bool | None = None
     projective: bool | None = None

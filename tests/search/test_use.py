@@ -148,6 +148,20 @@ def test_a_network_learns_the_moves(train, tiny_encoder):
     assert dev_score("uas") > 45
 
 
+def test_a_network_learns_the_moves_from_the_first_pass(tagstruct):
+    settings = (
+        "train",
+        "encoder=pretrained",
+        "--cfg",
+        "job",
+        "--resolve",
+        "--package",
+        "model.components.full",
+    )
+    assert "joins_at: 0\n" in tagstruct(*settings, "model=transition")
+    assert "joins_at: 0.1\n" in tagstruct(*settings, "model=mst2")
+
+
 def test_partial_trees_and_a_transition_parser_under_a_reranker(train, crossing):
     partial = [
         replace(s, heads=(None, *s.heads[1:]), relations=(None, *s.relations[1:])) for s in crossing[:10]
