@@ -1,6 +1,6 @@
 # The rerankers' templates. docs/features.md defines the roles.
 phrase_reranker:
-  bits: 23
+  bits: 25
   phrase:
     weight:
       - "{last.tag[+1], last.frequent[+1], first.tag[-1], parent,} + category + span.length"

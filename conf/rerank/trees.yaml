@@ -8,15 +8,16 @@ defaults:
   - _self_
 
 rerank:
-  folds: [4, 4, 3]  # of the parser, by the size of the treebank
   phrases:
     k: 200      # the trees that the parser hands on
     trust: 0.6  # the weight of their log-probabilities
-    passes: [3, 2, 2]
-    optimizer: {lr: 0.02, cost: 1.0, floor: 3e-3}
+    folds: 6    # of the parser's jackknife
+    passes: 3
+    optimizer: {lr: 0.012, cost: 0.5, floor: 3e-3}
   dependencies:
     k: 16
     trust: 0.4
+    folds: [4, 4, 3]  # by the size of the treebank
     passes: [4, 3, 2]
     optimizer: {lr: 0.03, cost: 2.0}
 
@@ -28,7 +29,7 @@ model:
   components:  # linear and alone, even beside an encoder
     full:
       shortlist: ${rerank.${model.formalism}.k}
-      folds: ${rerank.folds}
+      folds: ${rerank.${model.formalism}.folds}
     lowering: {type: lowering, when: dependencies, group: null}
     real_arcs:
       {type: real_arcs, when: dependencies, settings: pruner, cap: 8, scorer: null, group: null, cost: 1.0}

@@ -17,8 +17,8 @@ DEMO = Path(__file__).parents[2] / "tagstruct/treebank/demo"
 RECIPES = {
     "greedy": ["model=transition", "model.beam=1", "model.passes=3"],
     "beam": ["model=transition", "model.beam=4", "model.passes=3"],
-    "reranked": ["model=mst2", "rerank=trees", "rerank.folds=2", "rerank.dependencies.passes=2"],
-    "phrases": ["rerank=trees", "rerank.folds=2", "rerank.phrases.k=20", "rerank.phrases.passes=1"],
+    "reranked": ["model=mst2", "rerank=trees", "rerank.dependencies={folds:2,passes:2}"],
+    "phrases": ["rerank=trees", "rerank.phrases={folds:2,k:20,passes:1}", "features.phrase_reranker.bits=20"],
 }
 
 

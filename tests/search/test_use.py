@@ -166,7 +166,7 @@ def test_partial_trees_and_a_transition_parser_under_a_reranker(train, crossing)
     partial = [
         replace(s, heads=(None, *s.heads[1:]), relations=(None, *s.relations[1:])) for s in crossing[:10]
     ]
-    reranked = "rerank=trees", "rerank.folds=0", "rerank.dependencies.passes=1"
+    reranked = "rerank=trees", "rerank.dependencies.folds=0", "rerank.dependencies.passes=1"
     train("model=transition", "model.beam=3", *reranked, "tags=given", sentences=partial + crossing[10:30])
     assert dev_score() > 70
 
