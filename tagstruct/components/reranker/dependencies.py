@@ -25,7 +25,7 @@ from tagstruct.pipeline.component import Request, Setup
 
 _MOST_CHANGES = 40  # To a sentence. Few need a tenth as many, and the limit bounds the time for a long one.
 _LEAST_GAIN = 1e-3  # Less may be an error of rounding.
-_TEMPERATURE = 1.5  # It learns with a margin, which makes its scores too far apart for probabilities.
+_TEMPERATURE = 2.0  # It learns with a margin, which makes its scores too far apart for probabilities.
 
 
 class _Context(NamedTuple):
