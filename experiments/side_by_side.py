@@ -20,10 +20,9 @@ from tagstruct.models.parser import Parser
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("runs", type=Path, nargs="+", help="folders of runs on one treebank")
-    arguments.add_argument("--every", type=int, default=1, help="time only one sentence in so many")
     args = arguments.parse_args()
     config = json.loads((args.runs[0] / "config.json").read_bytes())
-    dev = instantiate(config["data"]).dev[:: args.every]
+    dev = instantiate(config["data"]).dev
     parsers = [tagstruct.load(run / "model") for run in args.runs]
     gc.freeze()  # Or else Python's collector would keep searching the gold trees.
 
