@@ -8,6 +8,9 @@ import pytest
 from filelock import FileLock
 
 from tagstruct import cli, load
+from tagstruct.encoder.text import ordinary_text
+from tagstruct.grammar import HeadRules, extract
+from tagstruct.treebank import Sentence, canonical_words, format_conllu, read
 
 DEMO = Path(__file__).parents[1] / "tagstruct/treebank/demo"
 BRIEFLY = ["cache=null", "threads=1", "tagger.folds=0", "pruner.folds=0", "pruner.passes=1", "model.passes=1"]
@@ -152,3 +155,62 @@ def write(tmp_path):
         return str(path)
 
     return write
+
+
+UNIVERSAL_TAGS = {
+    **{"NN": "NOUN", "VB": "VERB", "MD": "AUX", "JJ": "ADJ", "RB": "ADV", "DT": "DET", "IN": "ADP"},
+    **{"PR": "PRON", "CD": "NUM", "CC": "CCONJ", "TO": "PART", "PO": "PART"},
+}
+FEATURES = {"NN": "Number=Sing", "NNS": "Number=Plur", "VBD": "Tense=Past", "VBZ": "Person=3|Tense=Pres"}
+RELATIONS = {"PUNCT": "punct", "DET": "det", "ADJ": "amod", "ADV": "advmod", "ADP": "obl", "NUM": "nummod"}
+LEMMAS = {"n't": "not", "is": "be", "was": "be", "were": "be", "'m": "be", "'re": "be", "'ll": "will"}
+
+
+def in_every_column(sentence):
+    """A tree of the demo treebank with the columns and raw text of Universal Dependencies, by crude rules."""
+    heads = extract(sentence.tree, HeadRules.collins()).heads
+    tags = [UNIVERSAL_TAGS.get(tag[:2], "X") if tag[0].isalpha() else "PUNCT" for tag in sentence.tags]
+    text, spans = ordinary_text(canonical_words(sentence.words))
+    words = tuple(text[start:end] for start, end in spans)
+
+    def lemma(word, tag):
+        ending = {"NNS": "s", "VBZ": "s", "VBD": "ed"}.get(tag, "")
+        return word if tag == "NNP" else LEMMAS.get(word, word.lower().removesuffix(ending) or word)
+
+    def relation(m, head):
+        if tags[m - 1] in ("NOUN", "PRON") and head and tags[head - 1] == "VERB":
+            return "nsubj" if m < head else "obj"
+        return RELATIONS.get(tags[m - 1], "dep") if head else "root"
+
+    return Sentence(
+        words,
+        tuple(tags),
+        fine_tags=sentence.tags,
+        lemmas=tuple(map(lemma, words, sentence.tags)),
+        morphology=tuple(FEATURES.get(tag, "_") for tag in sentence.tags),
+        heads=heads,
+        relations=tuple(relation(m, head) for m, head in enumerate(heads, 1)),
+        offsets=tuple(spans),
+    )
+
+
+@pytest.fixture(scope="session")
+def universal_model(tmp_path_factory, universal):
+    """A model that takes raw text and gives every column, trained once for all workers."""
+    shared = tmp_path_factory.getbasetemp()
+    output = (shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared) / "trained-universal"
+    with FileLock(f"{output}.lock"):
+        if not output.exists():
+            data = [f"data.{split}={universal / split}.conllu" for split in ("train", "dev")]
+            assert cli.main(["train", "data=files", *data, f"output={output}", *BRIEFLY]) == 0
+    return output / "model"
+
+
+@pytest.fixture(scope="session")
+def universal(tmp_path_factory):
+    """The folder of the demo treebank's splits as CoNLL-U, such as `train.conllu`."""
+    folder = tmp_path_factory.mktemp("universal")
+    for split in ("train", "dev", "test"):
+        tables = (format_conllu(in_every_column(sentence)) for sentence in read(DEMO / f"{split}.mrg"))
+        (folder / f"{split}.conllu").write_text("".join(tables), "utf-8")
+    return folder

@@ -19,7 +19,7 @@ LAYERS = [
     {"grammar"},
     {"treebank"},
     {"charts"},
-    {"conf_folder", "errors", "jit", "threads", "writing"},
+    {"conf_folder", "errors", "jit", "memo", "threads", "writing"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 

@@ -37,6 +37,7 @@ def run(args: argparse.Namespace) -> None:
     from tagstruct.grammar import HeadRules, extract, suitable_heads
     from tagstruct.metrics.statistics import describe_derivations, describe_sentences
     from tagstruct.treebank import Sentence, read
+    from tagstruct.treebank.sentence import UNKNOWN
 
     rules = HeadRules.load(args.heads) if args.heads else None
     trees, partial = [], []
@@ -45,7 +46,8 @@ def run(args: argparse.Namespace) -> None:
 
     def sentences() -> Iterator[Sentence]:
         for sentence in read(args.files, skip_bad=args.skip_bad, partial=True, **reading_options(args)):
-            if sentence.is_partial:
+            is_only_tagged = sentence.conll_lines and sentence.tags and sentence.heads is None
+            if sentence.is_partial or (is_only_tagged and UNKNOWN not in (sentence.tags or ())):
                 partial.append(sentence.where)
                 sentence = replace(sentence, heads=None, relations=None, tree=None)
             elif sentence.tree is not None:

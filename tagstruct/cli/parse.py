@@ -107,7 +107,9 @@ def run(args: argparse.Namespace) -> None:
         scores = args.k > 1 or args.probabilities
         fallbacks, first = 0, ""
         live = any(map(is_live, paths))
-        for result in parser.parse(Arrivals(sentences) if live else sentences, **options):
+        for result in parser.parse(
+            Arrivals(sentences) if live else sentences, skip_bad=args.skip_bad, **options
+        ):
             output.write(format_result(result, to, scores, name_file=len(paths) > 1))
             if live and output is sys.stdout:
                 output.flush()

@@ -48,6 +48,12 @@ def add_command(commands: Commands) -> None:
         metavar="N",
         help=f"list only N of each kind (default: all, or {_ON_A_PAGE} on a page)",
     )
+    parser.add_argument(
+        "--threads",
+        type=positive,
+        metavar="N",
+        help="how many cores to use (default: all, or to cross-validate, as many as the run had)",
+    )
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--json", action="store_true", help="write one JSON object")
     output.add_argument(
@@ -58,13 +64,14 @@ def add_command(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from tagstruct import threads
     from tagstruct.models import review
     from tagstruct.report.review import as_page, as_records, as_text
     from tagstruct.treebank import read
     from tagstruct.treebank.files import expand
 
     paths = expand(args.files)
-    with destination(args.output, inputs=paths) as output:
+    with destination(args.output, inputs=paths) as output, threads.limit(args.threads or threads.cores()):
         parser = load_model(args)
         pipeline = parser._pipeline
         sentences = list(read(paths, partial=True, tokenisation=parser.tokenisation, **reading_options(args)))
@@ -107,4 +114,8 @@ def _fold_parsers(
     from tagstruct.training.folds import fold_parsers
 
     annotated = [sentence for sentence in sentences if sentence.heads or sentence.tree]
-    return fold_parsers(Path(args.model).expanduser().absolute().parent, annotated, _FOLDS)
+    model = Path(args.model).expanduser()
+    run = model.resolve().parent
+    if not (run / "config.json").exists():  # It may be the run's `model` that is a link to another disk.
+        run = model.absolute().parent
+    return fold_parsers(run, annotated, _FOLDS, args.threads)

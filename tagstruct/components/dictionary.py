@@ -4,18 +4,18 @@ import json
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from itertools import repeat
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from tagstruct.grammar.edits import Edit, lower
-from tagstruct.treebank import Sentence
+from tagstruct.grammar.edits import Alphabet, Edit
+from tagstruct.memo import Memo
+from tagstruct.treebank import Sentence, is_punctuation
+from tagstruct.treebank.characters import plain, visible
 from tagstruct.treebank.conll import EMPTY
 
-CACHED_WORDS = 100_000
 _LONGEST_WORD = 40  # A longer one, such as an address, teaches no edit.
 _LONGEST_END = 12
 _EDITS_AN_END = 8
@@ -30,41 +30,45 @@ class Entry(NamedTuple):
     times: int
 
 
-def composed(word: str) -> str:
-    return unicodedata.normalize("NFC", word)
-
-
 def lemmas_of(sentence: Sentence) -> list[str | None]:
     """None where the treebank gives no lemma."""
     pairs = zip(sentence.words, sentence.lemmas or repeat(EMPTY), strict=False)
-    return [None if lemma == EMPTY != word else composed(lemma) for word, lemma in pairs]
+    return [None if lemma == EMPTY != word else visible(lemma) or lemma for word, lemma in pairs]
 
 
 def entries_of(sentences: Iterable[Sentence]) -> list[Entry]:
+    """Marks are entered as they were written, since a treebank may give `«` and `"` lemmas of their own."""
     counts: Counter[tuple[str, str, str | None]] = Counter()
     for sentence in sentences:
         counts.update(zip(sentence.words, sentence.tags or repeat(EMPTY), lemmas_of(sentence), strict=False))
     merged: Counter[tuple[str, str, str]] = Counter()
+    alphabet = Alphabet.of({lemma for _, _, lemma in counts if lemma})
     for (word, tag, lemma), times in counts.items():
         if lemma is not None:
-            merged[lower(composed(word)), tag, lemma] += times
+            merged[visible(word) if is_punctuation(word) else alphabet.lower(plain(word)), tag, lemma] += (
+                times
+            )
     return [Entry(*key, times) for key, times in merged.most_common()]
 
 
-@lru_cache(CACHED_WORDS)
-def edit_of(word: str, lemma: str) -> Edit | None:
-    """None if it could serve no other word."""
+def _edit_between(word: str, lemma: str) -> Edit | None:
+    """Both are in lower case. None if it could serve no other word."""
     if max(len(word), len(lemma)) > _LONGEST_WORD:
         return None
-    edit = Edit.between(word, lower(lemma))
+    edit = Edit.between(word, lemma)
     return edit if edit.fits(word) and len(edit.old_end) <= _LONGEST_END else None
 
 
-def shared_edits(entries: Iterable[Entry]) -> Counter[Edit]:
-    """The edits that serve several words, and how many each serves."""
-    pairs = dict.fromkeys((entry.word, edit_of(entry.word, entry.lemma)) for entry in entries)
-    counts = Counter(edit for _, edit in pairs if edit)
-    return Counter({edit: count for edit, count in counts.items() if count > 1})
+_EDITS = Memo[tuple[str, str], Edit | None](_edit_between)
+
+
+def _in_capitals(word: str, alphabet: Alphabet) -> tuple[str, ...]:
+    """With and without its accents, if lower case would not lead back to it."""
+    if word.isascii() or len(word) < 2 or not word.islower():
+        return ()
+    capitals = alphabet.upper(word)
+    bare = "".join(c for c in unicodedata.normalize("NFD", capitals) if not unicodedata.combining(c))
+    return capitals, bare
 
 
 class Dictionary(nn.Module):
@@ -76,20 +80,49 @@ class Dictionary(nn.Module):
 
     def fill(self, entries: Sequence[Entry]) -> None:
         self.entries = entries
+        lemmas = {entry.lemma for entry in entries}
+        self.alphabet = Alphabet.of(lemmas)
+        self.apostrophe = max("'’ʼ", key="".join(lemmas).count)
         self.by_word: dict[str, list[Entry]] = {}
         self.by_lemma: dict[str, list[Entry]] = {}
         for entry in entries:
             self.by_word.setdefault(entry.word, []).append(entry)
-            self.by_lemma.setdefault(lower(entry.lemma), []).append(entry)
-        shared = shared_edits(entries)
-        uses = Counter((entry.tag, edit_of(entry.word, entry.lemma)) for entry in entries)
+            self.by_lemma.setdefault(self.lowered(entry.lemma), []).append(entry)
+        self._by_capitals = {  # The commonest word comes last, and so stays.
+            capitals: word
+            for word in reversed(self.by_word)
+            for capitals in _in_capitals(word, self.alphabet)
+        }
+        edits = [self.edit_of(entry.word, entry.lemma) for entry in entries]
+        served = Counter(
+            edit for _, edit in dict.fromkeys(zip((e.word for e in entries), edits, strict=True))
+        )
+        self.shared_edits = [edit for edit, words in served.most_common() if edit and words > 1]
+        """Those that serve several words, the most used first."""
+        uses = Counter(zip((entry.tag for entry in entries), edits, strict=True))
         self._edits: dict[str, dict[str, list[Edit]]] = {}  # By the end that they replace, and by tag.
         for (tag, edit), _ in uses.most_common():
-            if edit is not None and edit in shared:
-                edits = self._edits.setdefault(edit.old_end, {}).setdefault(tag, [])
-                if not edit.old_start and not edit.new_start and len(edits) >= _EDITS_AN_END:
-                    continue
-                edits.append(edit)
+            if edit is not None and served[edit] > 1:
+                listed = self._edits.setdefault(edit.old_end, {}).setdefault(tag, [])
+                if edit.old_start or edit.new_start or len(listed) < _EDITS_AN_END:
+                    listed.append(edit)
+
+    def lowered(self, lemma: str) -> str:
+        return self.alphabet.lower(plain(lemma))
+
+    def edit_of(self, word: str, lemma: str) -> Edit | None:
+        return _EDITS[word, self.lowered(lemma)]
+
+    def look_up(self, written: str) -> tuple[str, str]:
+        """A word's plain form, and the same in lower case, as an entry would have it.
+
+        Capitals may hide a word's accents or its `ß`, so a new word in capitals is sought among the others'.
+        """
+        for form in (visible(written) or written, plain(written)):
+            if (word := self.alphabet.lower(form)) in self.by_word:
+                return form, word
+        ordinary = self._by_capitals.get(form)
+        return (ordinary, ordinary) if ordinary else (form, word)
 
     def edits(self, word: str, tag: str | None = None) -> Iterator[tuple[str, Edit]]:
         """The edits that fit a word, each with a tag that it was seen with. Short ends come first."""

@@ -9,7 +9,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from tagstruct.encoder import pretrained
+from tagstruct.encoder import checkpoints
 from tagstruct.encoder.precision import Dense
 from tagstruct.encoder.pretrained import Pretrained
 from tagstruct.encoder.store import Keep, VectorStore
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 _PIECES, _FROZEN_WEIGHTS = "pieces.json", "frozen.safetensors"
 _BUCKETS, _EMBEDDING_SIZE = 2048, 32
 _SAMPLE_SENTENCES, _LEAST_DEVIATION = 200, 1e-2
+_TRIAL_SENTENCES = 2
 _SPELLING = "frequent", "shape"
 _GIVEN = "fine", "feature1", "feature2", "feature3"
 
@@ -65,7 +66,7 @@ class Encoder(Component):
         self.name, self.architecture, self.layers = name, architecture, layers
         self.finetune, self.finetune_lr, self.vector_size = finetune, finetune_lr, size
         self.store: VectorStore | None = None
-        width = pretrained.width_of(architecture)
+        width = checkpoints.config_of(architecture).hidden_size
         self.columns = [*_SPELLING, *(_GIVEN if setup.lexicon.given else ())]
         self.register_buffer("mean", torch.zeros(len(layers), width))
         self.register_buffer("deviation", torch.ones(len(layers), width))
@@ -79,32 +80,37 @@ class Encoder(Component):
     @classmethod
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
         _check(options)
-        architecture, layers = pretrained.look_up(str(options["name"]), options["depths"])
+        architecture, layers = checkpoints.look_up(str(options["name"]), options["depths"])
         return {**options, "name": str(options["name"]), "architecture": architecture, "layers": layers}
 
-    def start(self, corpora: Iterable[Sequence[Sentence]], keep: Keep) -> None:
+    def start(self, corpora: Iterable[Sequence[Sentence]], keep: Keep) -> bytes:
         store = self._adopt(Pretrained.fetch(self.name, self.architecture, self.layers))
+        train, dev, test = map(self._spelt, corpora)
+        store.encoder.try_on(self.name, train[:_TRIAL_SENTENCES])
         if self.finetune:
-            return
+            return store.identity
         # Held-out sentences are encoded as `parse` will encode them, so that their scores are the same.
-        train, dev, test = ([sentence.words for sentence in corpus] for corpus in corpora)
         filled = [store.fill(corpus, keep, mixed=corpus is train) for corpus in (train, dev, test)]
         self.seconds_saved = filled[1].seconds
         encoded = sum(corpus.encoded for corpus in filled)
         found = len(train) + len(dev) + len(test) - encoded
         log.info("word vectors: %d sentences encoded, %d found in the cache", encoded, found)
+        return store.identity
+
+    def _spelt(self, sentences: Iterable[Sentence]) -> list[tuple[str, ...]]:
+        return [tuple(self.setup.lexicon.spell(sentence)) for sentence in sentences]
 
     @torch.no_grad()
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
         """Measure each of the transformer's dimensions, since a few would otherwise drown all the rest."""
         assert self.store
-        sample = self.store([corpus.sentences[i].words for i in numbers[:_SAMPLE_SENTENCES]])
+        sample = self.store(self._spelt(corpus.sentences[i] for i in numbers[:_SAMPLE_SENTENCES]))
         self.deviation, self.mean = torch.std_mean(sample, 0, correction=0)
         self.deviation += _LEAST_DEVIATION
 
     def annotate(self, batch: Batch, request: Request) -> Batch:
         assert self.store, "`start` or `load` comes first"
-        words = [sentence.words for sentence in batch.sentences]
+        words = self._spelt(batch.sentences)
         if self.finetune and self.training:
             by_layer = self.transformer(words, mixed=True)
         else:

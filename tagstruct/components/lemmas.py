@@ -9,31 +9,25 @@ import numpy as np
 import torch
 
 from tagstruct.charts import ragged
-from tagstruct.components.dictionary import (
-    CACHED_WORDS,
-    Dictionary,
-    composed,
-    edit_of,
-    entries_of,
-    lemmas_of,
-    shared_edits,
-)
+from tagstruct.components.dictionary import Dictionary, entries_of, lemmas_of
 from tagstruct.components.stage import Classifier
 from tagstruct.components.tagger import filled_in, kept_column, tag_names
 from tagstruct.features.hashing import hash_text
 from tagstruct.features.lexicon import normal
 from tagstruct.features.parts import TOKEN
-from tagstruct.grammar.edits import CASINGS, Edit, lower
+from tagstruct.grammar.edits import Alphabet, Edit
+from tagstruct.memo import Memo
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates
 from tagstruct.pipeline.component import Request, Setup
 from tagstruct.pipeline.problem import Problem
 from tagstruct.treebank import Sentence
+from tagstruct.treebank.characters import plain
 
 _SETTLED = 4  # A word seen so often with its tag gets only the lemmas that it had then.
 _IRREGULAR = 0  # The number of every edit that only one word has.
 _GUESSED_CASINGS = 3  # A new word is not tried in capitals.
-_ODD_CASING = len(CASINGS)
+_ODD_CASING = len(Alphabet().casings)
 _NO_CHANGE = Edit("", "", "", "")
 _EVIDENCE = {"seen": 4, "relatives": 4, "spelt": 2, "listed": 2}
 """What training says of a lemma, and the number of values of each. docs/morphology.md defines them."""
@@ -65,13 +59,13 @@ class Lemmatiser(Classifier):
         )
         self.numbers: dict[Edit | None, int] = {Edit(*edit): n for n, edit in enumerate(edits, 1)}
         self.dictionary = Dictionary()
-        self._known: dict[tuple[str, str, str | None], _Options] = {}
+        self._known = Memo[tuple[str, str, str | None], _Options](self._options)
 
     @classmethod
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any] | None:
-        entries = entries_of(sentences)
-        edits = [list(edit) for edit, _ in shared_edits(entries).most_common()]
-        return {**options, "edits": edits} if entries else None
+        dictionary = Dictionary()
+        dictionary.fill(entries_of(sentences))
+        return {**options, "edits": list(map(list, dictionary.shared_edits))} if dictionary.entries else None
 
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
         self.dictionary.fill(entries_of(corpus.sentences[number] for number in sorted(numbers)))
@@ -101,12 +95,15 @@ class Lemmatiser(Classifier):
         lemmas = batch.by_sentence(chosen)
         if request.keep_tags:
             lemmas = filled_in(kept_column(batch, "lemmas"), lemmas)
-        hashes = [hash_text(normal(lemma)) for its in lemmas for lemma in ("(root)", *its)]
+        hashes = [hash_text(self._seen_as(lemma)) for its in lemmas for lemma in ("(root)", *its)]
         column = torch.tensor(hashes, dtype=torch.int32, device=batch.tokens.lengths.device)
         return batch.with_annotation("lemmas", lemmas).with_columns({"lemma": column})
 
     def texts(self, batch: Batch) -> list[str]:
-        return [normal(lemma) for own in batch.annotations["lemmas"] for lemma in own]
+        return [self._seen_as(lemma) for own in batch.annotations["lemmas"] for lemma in own]
+
+    def _seen_as(self, lemma: str) -> str:
+        return normal(plain(lemma) if self.setup.lexicon.folds_quotes else lemma)
 
     def _problem(self, batch: Batch, options: Sequence[_Options], doubtful: list[int]) -> Problem:
         lengths = batch.tokens.lengths
@@ -118,30 +115,23 @@ class Lemmatiser(Classifier):
         return self.choose(batch, Candidates.of(token, value=number), group, part, training=False)
 
     def _all_options(self, batch: Batch, gold: Sequence[str | None]) -> list[_Options]:
-        if len(self._known) > CACHED_WORDS:
-            self._known = {}
         forms = [form for sentence in batch.sentences for form in ("(root)", *sentence.words)]
         tags = [tag for its in tag_names(self.inventory, batch) for tag in ("(root)", *its)]
-        known, options = self._known, []
-        for key in zip(forms, tags, gold, strict=True):
-            if key not in known:
-                known[key] = self._options(*key)
-            options.append(known[key])
-        return options
+        return list(map(self._known.__getitem__, zip(forms, tags, gold, strict=True)))
 
     def _options(self, form: str, tag: str, gold: str | None) -> _Options:
         """A training token is itself in the dictionary, so its `gold` lemma is counted once less."""
-        form = composed(form)
-        word = lower(form)
+        is_in_capitals = len(form) > 1 and form.isupper()
+        form, word = self.dictionary.look_up(form)
         with_tag, with_any = self.dictionary.counts(word, tag, but=gold)
         is_settled = with_tag.total() >= _SETTLED
         if is_settled and len(with_tag) == 1:
             return _Options(tuple(with_tag), b"")
-        ways = {lemma: _way(form, lemma) for lemma in (with_tag if is_settled else with_any)}
-        if not is_settled:
+        ways = {lemma: self._way(form, word, lemma) for lemma in (with_tag if is_settled else with_any)}
+        if not is_settled and not (is_in_capitals and ways):
             for edit in [edit for _, edit in self.dictionary.edits(word, tag)] or [_NO_CHANGE]:
-                edited = edit.apply(form)
-                for number, casing in enumerate(CASINGS[:_GUESSED_CASINGS]):
+                edited = edit.apply(form).replace("'", self.dictionary.apostrophe)
+                for number, casing in enumerate(self.dictionary.alphabet.casings[:_GUESSED_CASINGS]):
                     ways.setdefault(casing(edited).strip() or form, (edit, number))
         rows = []
         for lemma, (its_edit, its_casing) in ways.items():
@@ -153,7 +143,7 @@ class Lemmatiser(Classifier):
 
     def _other_evidence(self, word: str, tag: str, lemma: str) -> tuple[int, bool, bool]:
         """`relatives`, `spelt` and `listed`, which come from other words."""
-        lowered = lower(lemma)
+        lowered = self.dictionary.lowered(lemma)
         listed = lowered != word and lowered in self.dictionary.by_word
         others = self.dictionary.relatives(word, lowered)
         if not others:
@@ -161,9 +151,8 @@ class Lemmatiser(Classifier):
         with_tag = sum(entry.tag == tag for entry in others)
         return 1 + min(with_tag, 2), any(entry.lemma == lemma for entry in others), listed
 
-
-def _way(form: str, lemma: str) -> tuple[Edit | None, int]:
-    """The edit and the number of the casing that make that lemma of the form."""
-    edit = edit_of(lower(form), lemma)
-    edited = edit.apply(form) if edit else lemma
-    return edit, next((n for n, casing in enumerate(CASINGS) if casing(edited) == lemma), _ODD_CASING)
+    def _way(self, form: str, word: str, lemma: str) -> tuple[Edit | None, int]:
+        """The edit and the number of the casing that make that lemma of the form."""
+        edit, lemma = self.dictionary.edit_of(word, lemma), plain(lemma)
+        edited, casings = edit.apply(form) if edit else lemma, self.dictionary.alphabet.casings
+        return edit, next((n for n, casing in enumerate(casings) if casing(edited) == lemma), _ODD_CASING)

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from tagstruct.components.dictionary import CACHED_WORDS, Dictionary, composed, entries_of
+from tagstruct.components.dictionary import Dictionary, entries_of
 from tagstruct.features.hashing import hash_text
-from tagstruct.grammar.edits import Edit, lower
+from tagstruct.grammar.edits import Edit
+from tagstruct.memo import Memo
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.component import Component, Request, Setup
 from tagstruct.treebank import Sentence
+from tagstruct.treebank.characters import plain
 
 
 class _Stem(NamedTuple):
@@ -31,7 +33,7 @@ class Stems(Component):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.dictionary = Dictionary()
-        self._rows: dict[str, bytes] = {}
+        self._rows = Memo[str, bytes](self._row)
 
     @classmethod
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any] | None:
@@ -43,25 +45,21 @@ class Stems(Component):
     def annotate(self, batch: Batch, request: Request) -> Batch:
         rows: list[bytes] = []
         for sentence in batch.sentences:
-            rows += map(self._row, ("", *sentence.words))
+            rows += map(self._rows.__getitem__, ("", *sentence.words))
         table = np.frombuffer(b"".join(rows), np.int32).reshape(-1, len(self.attributes)).T.copy()
         columns = torch.from_numpy(table).to(batch.tokens.lengths.device)
         return batch.with_columns(dict(zip(self.attributes, columns, strict=True)))
 
     def texts(self, batch: Batch) -> list[str]:
         forms = ["", *(form for sentence in batch.sentences for form in sentence.words)]
-        return [text for form in forms for text in self._analyse(lower(composed(form)))]
+        return [text for form in forms for text in self._analyse(form)]
 
     def _row(self, form: str) -> bytes:
-        if (row := self._rows.get(form)) is None:
-            if len(self._rows) > CACHED_WORDS:
-                self._rows = {}
-            texts = self._analyse(lower(composed(form)))
-            row = self._rows[form] = np.array(list(map(hash_text, texts)), np.int32).tobytes()
-        return row
+        return np.array(list(map(hash_text, self._analyse(form))), np.int32).tobytes()
 
-    def _analyse(self, word: str) -> tuple[str, str, str, str]:
+    def _analyse(self, form: str) -> tuple[str, str, str, str]:
         """The likeliest stem is the longest, and then the most frequent."""
+        word = plain(self.dictionary.look_up(form)[1])
         found = []
         for tag, edit in self.dictionary.edits(word):
             if (lemma := edit.apply(word)) in self.dictionary.by_lemma:

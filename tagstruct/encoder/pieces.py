@@ -60,6 +60,12 @@ class PieceSplitter:
             tokens.append(range(min(first, last), last + 1))
         return Pieces(self._windows(encoding.ids), tokens)
 
+    def reads_nothing_of(self, sentences: Sequence[Sequence[str]]) -> bool:
+        """Whether the pieces of their words spell no letter, as those for unknown words do not."""
+        words = [word for words in sentences for word in words if word.isalpha()]
+        known = self.tokenizer.decode(self.tokenizer.encode(" ".join(words)).ids, skip_special_tokens=True)
+        return bool(words) and not any(map(str.isalpha, known))
+
     def _windows(self, ids: list[int]) -> list[Window]:
         """Windows overlap by half, and each keeps its middle, so every piece has context on both sides."""
         room = self.limit - len(self.opening) - len(self.closing)

@@ -1,10 +1,10 @@
 """A Hugging Face encoder, cut after the last layer in use, that gives a vector for each word and layer."""
 
+import hashlib
 import json
-import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
-from types import ModuleType
+from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -12,9 +12,10 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from tagstruct.charts import ragged
+from tagstruct.encoder import checkpoints
+from tagstruct.encoder.checkpoints import Architecture, Unsuitable
 from tagstruct.encoder.pieces import PieceSplitter, Window
 from tagstruct.encoder.precision import has_bfloat16
-from tagstruct.errors import UserError
 
 _LONGEST_WINDOW = 512
 _RESERVED_POSITIONS = 2  # RoBERTa and its kin count positions from 2.
@@ -33,30 +34,52 @@ class Pretrained(nn.Module):
         self.model, self.splitter, self.layers = model.eval(), splitter, list(layers)
 
     @classmethod
-    def fetch(cls, name: str, architecture: Mapping[str, Any], layers: Sequence[int]) -> "Pretrained":
+    def fetch(cls, name: str, architecture: Architecture, layers: Sequence[int]) -> "Pretrained":
         """Load the encoder of that name or folder, whose `architecture` has been looked up."""
-        with _opening(name) as (transformers, path):
-            tokenizer = transformers.AutoTokenizer.from_pretrained(path, trust_remote_code=False)
-            if not tokenizer.is_fast:
-                raise ValueError("its tokenizer has no tokenizer.json")
-            model = transformers.AutoModel.from_pretrained(
-                path, config=_config(architecture), dtype=torch.float32, trust_remote_code=False
-            )
+        tokenizer, model = checkpoints.tokenizer_of(name), checkpoints.trained_model(name, architecture)
         limit = min(tokenizer.model_max_length, _window(architecture))
-        return cls(_without_pooler(model), PieceSplitter(tokenizer.backend_tokenizer, limit), layers)
+        return cls(model, PieceSplitter(tokenizer.backend_tokenizer, limit), layers)
 
     @classmethod
-    def rebuild(cls, architecture: Mapping[str, Any], layers: Sequence[int], pieces: bytes) -> "Pretrained":
-        """An encoder that awaits its weights. It needs no network, and is made of the library's own code."""
-        transformers = library()
+    def rebuild(cls, architecture: Architecture, layers: Sequence[int], pieces: bytes) -> "Pretrained":
+        """An encoder that awaits its weights."""
+        model, saved = checkpoints.untrained_model(checkpoints.config_of(architecture)), json.loads(pieces)
         from tokenizers import Tokenizer
 
-        model = transformers.AutoModel.from_config(
-            _config(architecture), dtype=torch.float32, trust_remote_code=False
+        return cls(
+            model, PieceSplitter(Tokenizer.from_str(json.dumps(saved["tokenizer"])), saved["limit"]), layers
         )
-        saved = json.loads(pieces)
-        splitter = PieceSplitter(Tokenizer.from_str(json.dumps(saved["tokenizer"])), saved["limit"])
-        return cls(_without_pooler(model), splitter, layers)
+
+    @torch.no_grad()
+    def try_on(self, name: str, sentences: Sequence[Sequence[str]]) -> None:
+        """Refuse it now, and not after hours, if it cannot read these sentences."""
+        with checkpoints.trying(name, "the encoder {name!r} fails on a sentence of the treebank ({cause})"):
+            if self.splitter.tokenizer.get_vocab_size() > self.model.config.vocab_size:
+                raise Unsuitable(
+                    "its tokenizer has more pieces than its weights, and must be another model's"
+                )
+            if getattr(self.model.config, "default_language", "") is None:
+                raise Unsuitable("it has a module for each language; set default_language in its config.json")
+            if self.splitter.reads_nothing_of(sentences):
+                raise Unsuitable("its tokenizer knows no word of the treebank's first sentences")
+            if not self(sentences).isfinite().all():
+                raise Unsuitable("its vectors are not finite numbers")
+
+    @cached_property
+    def allows_bfloat16(self) -> bool:
+        """Some architectures, such as the first DeBERTa, fail in mixed precision."""
+        try:
+            with torch.no_grad(), torch.autocast(self.device.type, torch.bfloat16):
+                return has_bfloat16(self.device) and bool(self([["a"], ["a", "a"]]).isfinite().all())
+        except RuntimeError:
+            return False
+
+    def identity(self) -> bytes:
+        """A digest of all that decides its vectors."""
+        digest = hashlib.blake2b(repr((self.layers, self.device.type)).encode() + self.describe_pieces())
+        for _, weights in sorted(self.state_dict().items()):
+            digest.update(weights.cpu().contiguous().numpy().data)
+        return digest.digest()
 
     def describe_pieces(self) -> bytes:
         """What `rebuild` takes as `pieces`."""
@@ -71,7 +94,7 @@ class Pretrained(nn.Module):
     def __setstate__(self, state: dict[str, Any]) -> None:
         config, weights = state.pop("model")
         super().__setstate__(state)
-        self.model = _without_pooler(library().AutoModel.from_config(config, trust_remote_code=False))
+        self.model = checkpoints.untrained_model(config)
         self.model.load_state_dict(weights, assign=True)
         self.model.to(next(iter(weights.values())).device).eval()
 
@@ -110,7 +133,7 @@ class Pretrained(nn.Module):
         most = _PIECES_A_CALL.get(device.type, _PIECES_A_CALL_ON_A_GPU)
         lengths = [len(window.ids) for window in windows]
         padding = getattr(self.model.config, "pad_token_id", None) or 0
-        mixed = mixed and has_bfloat16(device)
+        mixed = mixed and self.allows_bfloat16
         for group in ragged.group_by_length(lengths, range(len(windows)), most):
             longest = lengths[group[-1]]
             rows = [windows[i].ids + [padding] * (longest - lengths[i]) for i in group]
@@ -126,81 +149,6 @@ class Pretrained(nn.Module):
         return [outputs[i] for i in range(len(windows))]
 
 
-def look_up(name: str, depths: Sequence[float]) -> tuple[dict[str, Any], list[int]]:
-    """An encoder's architecture, cut after the deepest of `depths`, and the layers at those depths.
-
-    A depth is a share of the encoder's layers, so that one setting suits encoders of any size.
-    """
-    with _opening(name) as (transformers, path):
-        config = transformers.AutoConfig.from_pretrained(path, trust_remote_code=False)
-        if config.is_encoder_decoder or not hasattr(config, "num_hidden_layers"):
-            raise ValueError(f"a {config.model_type} model is not a text encoder")
-    layers = sorted({round(depth * config.num_hidden_layers) for depth in depths})
-    config.num_hidden_layers = max(1, layers[-1])
-    if getattr(config, "layer_types", None):
-        config.layer_types = config.layer_types[: config.num_hidden_layers]
-    architecture = json.loads(config.to_json_string(use_diff=False))
-    for key in ("_name_or_path", "auto_map", "transformers_version"):
-        architecture.pop(key, None)
-    return architecture, layers
-
-
-def width_of(architecture: Mapping[str, Any]) -> int:
-    return _config(architecture).hidden_size
-
-
-def library() -> ModuleType:
-    try:
-        import transformers
-    except ImportError as error:
-        raise UserError(
-            f"a pretrained encoder needs transformers ({error}); in tagstruct's folder, "
-            'run: pip install ".[neural]"'
-        ) from error
-    return transformers
-
-
-@contextmanager
-def _opening(name: str) -> Iterator[tuple[ModuleType, str]]:
-    """The library and the path. It is kept from listing the weights that we cut off on purpose."""
-    transformers = library()
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()
-    hook = transformers.logging.set_tqdm_hook(_as_our_bars)
-    try:
-        yield transformers, os.path.expanduser(name)
-    except Exception as error:  # The hub, its HTTP client and each file format have errors of their own.
-        cause = " ".join(str(error).split()).partition(". ")[0][:200]
-        raise UserError(
-            f"cannot load the encoder {name!r} ({cause}); encoder.name must be a folder, "
-            "or the name of a model on huggingface.co, which must then be within reach"
-        ) from error
-    finally:
-        transformers.logging.set_verbosity(verbosity)
-        transformers.logging.set_tqdm_hook(hook)
-
-
-def _as_our_bars(make: Callable[..., Any], arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
-    """A progress bar shows on a terminal only, and leaves no line behind."""
-    return make(*arguments, **options | {"disable": None, "leave": False})
-
-
-def _config(architecture: Mapping[str, Any]) -> Any:
-    """Only a `model_type` that the library itself implements is accepted.
-
-    Keys that could name code to fetch, such as an attention kernel on the hub, are left out.
-    """
-    plain = {key: value for key, value in architecture.items() if "implementation" not in key}
-    return library().AutoConfig.for_model(**plain)
-
-
-def _window(architecture: Mapping[str, Any]) -> int:
+def _window(architecture: Architecture) -> int:
     positions = architecture.get("max_position_embeddings") or 0
     return min(_LONGEST_WINDOW, positions - _RESERVED_POSITIONS) if positions > 0 else _LONGEST_WINDOW
-
-
-def _without_pooler(model: nn.Module) -> nn.Module:
-    """Its output is never used, and many checkpoints lack its weights, which would then be random."""
-    if getattr(model, "pooler", None) is not None and not hasattr(model, "pooler_activation"):
-        model.pooler = None  # type: ignore[assignment]
-    return model

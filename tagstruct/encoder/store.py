@@ -13,7 +13,6 @@ from tqdm import tqdm
 
 from tagstruct import threads
 from tagstruct.encoder.int8 import has_int8, in_int8
-from tagstruct.encoder.precision import has_bfloat16
 from tagstruct.encoder.pretrained import Pretrained
 
 Words = tuple[str, ...]
@@ -46,7 +45,7 @@ class VectorStore:
 
         `mixed` allows mixed precision.
         """
-        settings = self._identity, mixed and has_bfloat16(self.encoder.device)
+        settings = self.identity, mixed and self.encoder.allows_bfloat16
         chunks, encoded, seconds = list(_chunks(corpus)), [], 0.0
 
         def fetch(chunk: list[Words]) -> dict[str, Any]:
@@ -80,11 +79,8 @@ class VectorStore:
         return in_int8(self.encoder)
 
     @cached_property
-    def _identity(self) -> bytes:
-        digest = hashlib.blake2b(repr((self.encoder.layers, self.encoder.device.type)).encode())
-        for _, weights in sorted(self.encoder.state_dict().items()):
-            digest.update(weights.cpu().contiguous().numpy().data)
-        return digest.digest()
+    def identity(self) -> bytes:
+        return self.encoder.identity()
 
 
 @torch.no_grad()

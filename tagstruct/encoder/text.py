@@ -3,23 +3,22 @@
 import re
 from collections.abc import Sequence
 
-from tagstruct.treebank import canonical_words
-
+_LONGEST_WORD = 100  # The rest of a longer one says nothing of syntax, and would be slow to encode.
 _QUOTES = {"``": '"', "''": '"', "`": "'"}
 _OPENS = frozenset(["``", "`", "(", "[", "{", "$", "#", "¿", "¡", "-", "/"])
 _CLOSES = re.compile(r"''|[.,;:!?%)\]}/'-]|\.\.\.|n't|'(s|m|d|re|ve|ll)", re.IGNORECASE)
 
 
 def ordinary_text(words: Sequence[str]) -> tuple[str, list[tuple[int, int]]]:
-    """The text, and the characters `[start, end)` of each word in it.
+    """The text, and the characters `[start, end)` of each word in it. The words have their normal spelling.
 
-    ``` `` I do n't -LRB- yet -RRB- . '' ``` becomes `"I don't (yet)."`.
+    ``` `` I do n't ( yet ) . '' ``` becomes `"I don't (yet)."`.
     """
     text, spans, joins_next = "", [], True
-    for word in canonical_words(words):
+    for word in words:
         if not joins_next and not _CLOSES.fullmatch(word):
             text += " "
-        shown = _QUOTES.get(word, word)
+        shown = _QUOTES.get(word, word)[:_LONGEST_WORD]
         spans.append((len(text), len(text) + len(shown)))
         text += shown
         joins_next = word in _OPENS

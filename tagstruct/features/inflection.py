@@ -1,18 +1,17 @@
 """The attributes that a word has once its fine tag and its features are known."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from tagstruct.features.hashing import hash_text
+from tagstruct.memo import Memo
 from tagstruct.treebank.conll import EMPTY
 
 _UNIVERSAL = "Case", "Gender", "Number", "Person", "VerbForm"
 INFLECTION = "fine", "morphology", "feature1", "feature2", "feature3", *_UNIVERSAL, "agreement"
-_CACHED = 50_000
 
 
 def values_of(features: str) -> list[str]:
@@ -20,8 +19,7 @@ def values_of(features: str) -> list[str]:
     return [value for value in dict.fromkeys(features.split("|")) if value not in ("", EMPTY)]
 
 
-@lru_cache(_CACHED)
-def in_order(features: str) -> str:
+def _in_order(features: str) -> str:
     """Features as CoNLL-U wants them: sorted without regard to case, and likewise the `A,B` of `Name=A,B`.
 
     Those with no names, as in CoNLL-X, may mean something by their places, and so keep them.
@@ -33,17 +31,15 @@ def in_order(features: str) -> str:
     return "|".join(sorted(values, key=str.lower)) or EMPTY
 
 
+in_order = Memo[str, str](_in_order).__getitem__
+
+
 class Inflections:
     """Computes the attributes in `INFLECTION`. `ranked` are the values, the most telling first."""
 
     def __init__(self, ranked: Sequence[str]) -> None:
-        self.ranked = tuple(ranked)
         self._ranks = {value: rank for rank, value in enumerate(ranked)}
-        self._row = lru_cache(_CACHED)(self._hashes)
-
-    def __reduce__(self) -> tuple:
-        """A copy is built afresh, since the cache of rows cannot be pickled."""
-        return type(self), (self.ranked,)
+        self._rows = Memo[tuple[str, str], bytes](self._hashes)
 
     def columns(
         self, fine_tags: Sequence[Sequence[str]], features: Sequence[Sequence[str]], device: torch.device
@@ -51,7 +47,8 @@ class Inflections:
         """From the two columns of each sentence."""
         rows: list[bytes] = []
         for its_fine_tags, its_features in zip(fine_tags, features, strict=True):
-            rows += self._row("(root)", "(root)"), *map(self._row, its_fine_tags, its_features)
+            pairs = zip(("(root)", *its_fine_tags), ("(root)", *its_features), strict=True)
+            rows += map(self._rows.__getitem__, pairs)
         table = np.frombuffer(b"".join(rows), np.int32).reshape(-1, len(INFLECTION)).T.copy()
         return dict(zip(INFLECTION, torch.from_numpy(table).to(device), strict=True))
 

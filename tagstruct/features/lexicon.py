@@ -4,8 +4,8 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,11 +13,12 @@ import torch
 from tagstruct.charts.devices import send
 from tagstruct.features.hashing import hash_text
 from tagstruct.features.parts import Tokens
+from tagstruct.memo import Memo
 from tagstruct.treebank import Sentence, canonical_words
+from tagstruct.treebank.spelling import normal_words
 
 _DIGITS = str.maketrans("123456789", "0" * 9)
 _REPEATS = re.compile(r"(.)\1+")
-_CACHED_WORDS = 100_000
 _GIVEN = "lemmas", "fine_tags", "morphology"
 
 ATTRIBUTES = (
@@ -39,6 +40,7 @@ class Lexicon:
         counts, usual: How often each word occurs, and its usual tags.
         given: The fields of `Sentence`, besides the tags, that training was given.
         inflections: The values in the morphology column, those that say most about a word's arc first.
+        folds_quotes: False in a model from before version 0.3, which learned `«` and `„` as they were.
     """
 
     def __init__(
@@ -49,11 +51,12 @@ class Lexicon:
         frequent: int,
         given: Sequence[str] = (),
         inflections: Sequence[str] = (),
+        folds_quotes: bool = True,
     ) -> None:
         self.counts, self.usual, self.common, self.frequent = counts, usual, common, frequent
-        self.given, self.inflections = given, inflections
+        self.given, self.inflections, self.folds_quotes = given, inflections, folds_quotes
         self._ranks = {value: rank for rank, value in enumerate(inflections)}
-        self._row = lru_cache(_CACHED_WORDS)(self._hashes)
+        self._rows = Memo[Any, bytes](self._hashes)
         self._root = np.full(len(ATTRIBUTES), hash_text("(root)"), np.int32).tobytes()
 
     @classmethod
@@ -67,7 +70,7 @@ class Lexicon:
     ) -> "Lexicon":
         pairs: Counter[tuple[str, str]] = Counter()
         for sentence, its_tags in zip(sentences, tags, strict=True):
-            pairs.update(zip(canonical_words(sentence.words), its_tags, strict=True))
+            pairs.update(zip(normal_words(sentence), its_tags, strict=True))
         seen: dict[str, Counter[str]] = {}
         for (form, tag), count in pairs.items():
             seen.setdefault(normal(form), Counter())[tag] += count
@@ -79,21 +82,29 @@ class Lexicon:
         return cls(counts, usual, common, frequent, fields, ranked_inflections(sentences) if given else ())
 
     def to_dict(self) -> dict:
-        names = "counts", "usual", "common", "frequent", "given", "inflections"
+        names = "counts", "usual", "common", "frequent", "given", "inflections", "folds_quotes"
         return {name: getattr(self, name) for name in names}
 
-    def __reduce__(self) -> tuple:
-        """A copy is built afresh, since the cache of rows can be neither pickled nor shared."""
-        return type(self), (self.counts, self.usual, self.common, self.frequent, self.given, self.inflections)
+    def spell(self, sentence: Sentence) -> list[str]:
+        """The sentence's words as components see them."""
+        return normal_words(sentence) if self.folds_quotes else canonical_words(sentence.words)
 
     def tokens(self, sentences: Sequence[Sentence], given: bool, device: torch.device) -> Tokens:
+        words: Sequence[Sequence[Any]] = list(map(self.spell, sentences))
+        if given and self.given:
+            words = [
+                list(zip(own, *(self._column(sentence, name) for name in _GIVEN), strict=False))
+                for sentence, own in zip(sentences, words, strict=True)
+            ]
+        return self.tokens_of(words, device)
+
+    def tokens_of(self, sentences: Sequence[Sequence[Any]], device: torch.device) -> Tokens:
+        """From each word as it is spelt, or from a tuple of the arguments of `attributes`."""
         rows: list[bytes] = []
-        names = _GIVEN if given and self.given else ()
-        for sentence in sentences:
-            columns = (self._column(sentence, name) for name in names)
-            rows += self._root, *map(self._row, canonical_words(sentence.words), *columns)
+        for words in sentences:
+            rows += self._root, *map(self._rows.__getitem__, words)
         table = np.frombuffer(b"".join(rows), np.int32).reshape(-1, len(ATTRIBUTES)).T.copy()
-        lengths = send(torch.tensor([len(sentence.words) for sentence in sentences], device="cpu"), device)
+        lengths = send(torch.tensor(list(map(len, sentences)), device="cpu"), device)
         columns_by_name = dict(zip(ATTRIBUTES, send(torch.from_numpy(table), device), strict=True))
         return Tokens.of(lengths, columns_by_name)
 

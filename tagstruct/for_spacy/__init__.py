@@ -5,17 +5,25 @@ spaCy finds `make` through the package's entry point, so nothing else imports sp
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from itertools import pairwise
+from pathlib import Path
+from typing import Self
 
 import numpy as np
+import srsly
 from spacy.language import Language
 from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
 from spacy.tokens import Doc, Token
 from spacy.util import minibatch
 
 import tagstruct
-from tagstruct.for_spacy import phrases
+from tagstruct.for_spacy import chunks, phrases
+from tagstruct.models import storage
+from tagstruct.models.parser import Parser
+from tagstruct.pipeline.pipeline import usable_device
 from tagstruct.pipeline.result import Result
+from tagstruct.treebank import Sentence
 from tagstruct.treebank.conll import EMPTY
 from tagstruct.treebank.reading import read_text
 
@@ -29,14 +37,39 @@ _DOCS_AT_ONCE = 256
 )
 def make(nlp: Language, name: str, model: str, setting: str, device: str, threads: int | None) -> "Pipe":
     phrases.register()
+    nlp.vocab.get_noun_chunks = partial(chunks.noun_chunks, nlp.vocab.get_noun_chunks)  # type: ignore[arg-type, assignment]
     return Pipe(model, setting, device, threads)
 
 
 class Pipe:
-    """Keeps spaCy's tokens, and its sentences if it has any, so that other components' work stays valid."""
+    """Keeps spaCy's tokens and sentence starts, so that other components' work stays valid.
+
+    A saved pipeline holds the model itself, and is made again from a config whose path may be long gone. So
+    the path is opened only when a model is needed and none has been read.
+    """
 
     def __init__(self, model: str, setting: str, device: str, threads: int | None) -> None:
-        self.parser, self.setting, self.threads = tagstruct.load(model, device), setting, threads
+        self.model, self.setting, self.device, self.threads = model, setting, device, threads
+
+    @cached_property
+    def parser(self) -> Parser:
+        return tagstruct.load(self.model, self.device)
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        storage.save(self.parser._pipeline, Path(path))
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        if Path(path).is_dir():  # Version 0.2 saved only the config.
+            self.parser = tagstruct.load(path, self.device)
+        return self
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        return srsly.msgpack_dumps(storage.contents(self.parser._pipeline))
+
+    def from_bytes(self, saved: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        pipeline = storage.restore(srsly.msgpack_loads(saved).__getitem__, "the saved pipeline's model")
+        self.parser = Parser(pipeline.place(usable_device(self.device)))
+        return self
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
@@ -44,7 +77,7 @@ class Pipe:
     def pipe(self, docs: Iterable[Doc], batch_size: int = _DOCS_AT_ONCE) -> Iterator[Doc]:
         for batch in minibatch(docs, batch_size):
             by_doc = [self._sentences(doc) for doc in batch]
-            words = [[token.text for token in tokens] for sentences in by_doc for tokens in sentences]
+            words = [_as_sentence(tokens) for sentences in by_doc for tokens in sentences]
             results = self.parser.parse(words, setting=self.setting, threads=self.threads)
             for doc, sentences in zip(batch, by_doc, strict=True):
                 _fill(doc, [(tokens, next(results)) for tokens in sentences])
@@ -52,14 +85,21 @@ class Pipe:
 
     def _sentences(self, doc: Doc) -> list[list[Token]]:
         """The tokens of each, but for those that are white space."""
-        if doc.has_annotation("SENT_START"):
-            starts = [sentence.start for sentence in doc.sents]
-        else:
+        starts = {0, *(token.i for token in doc if token.is_sent_start)}
+        if not doc.has_annotation("SENT_START", require_complete=True):  # Ours count where nothing is set.
             places = [token.idx for token in doc]
             found = read_text(doc.text, self.parser.tokenisation)
-            starts = sorted({0, *(bisect_right(places, s.offsets[0][0]) - 1 for s in found if s.offsets)})
-        sentences = ([t for t in doc[i:j] if not t.is_space] for i, j in pairwise([*starts, len(doc)]))
+            ours = (bisect_right(places, s.offsets[0][0]) - 1 for s in found if s.offsets)
+            starts.update(i for i in ours if doc[i].is_sent_start is None)
+        sentences = (
+            [t for t in doc[i:j] if not t.is_space] for i, j in pairwise([*sorted(starts), len(doc)])
+        )
         return [tokens for tokens in sentences if tokens]
+
+
+def _as_sentence(tokens: Sequence[Token]) -> Sentence:
+    """The offsets tell which way a quotation mark faces."""
+    return Sentence(tuple(token.text for token in tokens), offsets=tuple(map(phrases.characters_of, tokens)))
 
 
 def _fill(doc: Doc, parses: Sequence[tuple[list[Token], Result]]) -> None:
@@ -71,8 +111,8 @@ def _fill(doc: Doc, parses: Sequence[tuple[list[Token], Result]]) -> None:
         _set_arcs(doc, parses)
     if has_phrases:
         doc.user_data[phrases.PHRASES] = [
-            (tokens[phrase.start].i, tokens[phrase.end - 1].i + 1, phrase.label)
-            for tokens, result in parses
+            (*phrase.offsets, phrase.label)  # type: ignore[misc]
+            for _, result in parses
             for phrase in result.phrases()
         ]
     for tokens, result in parses:
@@ -97,4 +137,5 @@ def _set_arcs(doc: Doc, parses: Sequence[tuple[list[Token], Result]]) -> None:
             relations[token.i] = (result.relations[i] if result.relations else "dep") if head else "ROOT"
     distances = (heads - np.arange(len(doc))).astype(np.uint64)
     numbers = np.array([doc.vocab.strings.add(relation) for relation in relations], np.uint64)
+    doc.user_data[chunks.HAS_OUR_ARCS] = True
     doc.from_array(["HEAD", "DEP"], np.stack([distances, numbers], 1))  # type: ignore[arg-type]

@@ -6,16 +6,20 @@ from collections.abc import Callable, Iterator
 from operator import itemgetter
 from typing import Any
 
-from spacy.tokens import Span, Token
+from spacy.tokens import Doc, Span, Token
 
 from tagstruct.errors import UserError
 from tagstruct.treebank.trees import escape
 
-PHRASES = "tagstruct phrases"
+PHRASES = "tagstruct phrases by character"
 """The key in `Doc.user_data` of a list of rows, from left to right, each before those inside it."""
+_BY_TOKEN = "tagstruct phrases"  # as version 0.2 kept them
 
 Row = tuple[int, int, str]
-"""A phrase's tokens `[start, end)`, and its label. It is a plain tuple, so that spaCy can serialise it."""
+"""A phrase's `[start, end)`, and its label. It is a plain tuple, so that spaCy can serialise it.
+
+A `Doc` keeps them by character, which still holds after tokens are merged or split.
+"""
 
 
 def register() -> None:
@@ -28,11 +32,11 @@ def register() -> None:
 def labels(span: Span) -> tuple[str, ...]:
     """Those of the phrases that cover just this span, from the top down."""
     bounds = _bounds(span)
-    return tuple(label for start, end, label in _inside(span) if (start, end) == bounds)
+    return tuple(label for start, end, label in inside(span) if (start, end) == bounds)
 
 
 def parse_string(span: Span) -> str:
-    rows = _inside(span)
+    rows = inside(span)
     opened: dict[int, str] = {}
     for start, _, label in rows:
         opened[start] = f"{opened.get(start, '')}({escape(label)} "
@@ -46,7 +50,7 @@ def parse_string(span: Span) -> str:
 
 def constituents(span: Span) -> Iterator[Span]:
     """The span itself and every phrase and word in it, each before those inside it."""
-    bounds = {(start, end) for start, end, _ in _inside(span)} | {_bounds(span)}
+    bounds = {(start, end) for start, end, _ in inside(span)} | {_bounds(span)}
     bounds |= {(token.i, token.i + 1) for token in span if not token.is_space}
     return (span.doc[start:end] for start, end in sorted(bounds, key=lambda pair: (pair[0], -pair[1])))
 
@@ -61,29 +65,33 @@ def children(span: Span) -> Iterator[Span]:
 
 
 def parent(span: Span) -> Span | None:
-    rows, (first, last) = _rows(span), _bounds(span)
-    sentence = span.doc[first].sent
-    for start, end, _ in reversed(rows[_first_from(rows, sentence.start) : _first_from(rows, first + 1)]):
-        if end >= last and (start, end) != (first, last):
+    first, last = _bounds(span)
+    for start, end, _ in reversed(inside(span.doc[first].sent)):
+        if start <= first and end >= last and (start, end) != (first, last):
             return span.doc[start:end]
     return None
 
 
-def _rows(span: Span) -> list[Row]:
-    if PHRASES not in span.doc.user_data:
+def has_phrases(doc: Doc) -> bool:
+    return PHRASES in doc.user_data or _BY_TOKEN in doc.user_data
+
+
+def characters_of(token: Token) -> tuple[int, int]:
+    return token.idx, token.idx + len(token)
+
+
+def inside(span: Span) -> list[Row]:
+    """The phrases within a span, by token. One that a merged token cuts across is no more."""
+    doc = span.doc
+    if not has_phrases(doc):
         raise UserError("This Doc has no phrases; they come from a model trained with model=tag.")
-    return span.doc.user_data[PHRASES]
-
-
-def _first_from(rows: list[Row], token: int) -> int:
-    return bisect_left(rows, token, key=itemgetter(0))
-
-
-def _inside(span: Span) -> list[Row]:
-    rows = _rows(span)
-    return [
-        row for row in rows[_first_from(rows, span.start) : _first_from(rows, span.end)] if row[1] <= span.end
-    ]
+    if PHRASES not in doc.user_data:
+        by_token = doc.user_data[_BY_TOKEN]
+        doc.user_data[PHRASES] = [(doc[i].idx, doc[i:j].end_char, label) for i, j, label in by_token]
+    rows = doc.user_data[PHRASES]
+    first, last = (bisect_left(rows, place, key=itemgetter(0)) for place in (span.start_char, span.end_char))
+    starts, ends = {t.idx: t.i for t in span}, {characters_of(t)[1]: t.i + 1 for t in span}
+    return [(starts[i], ends[j], label) for i, j, label in rows[first:last] if i in starts and j in ends]
 
 
 def _bounds(span: Span) -> tuple[int, int]:

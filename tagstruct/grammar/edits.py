@@ -1,14 +1,16 @@
 """Edits: the rules that turn a word into its lemma."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
+
+_DOTLESS = 0.05
 
 
 class Edit(NamedTuple):
     """Replace a word's start and its end, and keep the stem between them.
 
     From `gesagt` to `sagen` it is `ge` to nothing and `t` to `en`, and so it takes `gefragt` to `fragen`.
-    Edits are about words in lower case, and one of `CASINGS` then gives the lemma its capitals.
+    Edits are about words in lower case, and one of `Alphabet.casings` then gives the lemma its capitals.
     """
 
     old_start: str
@@ -39,9 +41,26 @@ def lower(word: str) -> str:
     return word.replace("İ", "i").lower()
 
 
-def _capitalised(word: str) -> str:
-    return word[:1].upper() + lower(word[1:])
+class Alphabet(NamedTuple):
+    """How a treebank's letters change case. Where it has a dotless `ı`, that is the small letter of `I`."""
 
+    has_dotless_i: bool = False
 
-CASINGS: tuple[Callable[[str], str], ...] = lower, str, _capitalised, str.upper
-"""The ways to case a lemma. `str` leaves it as the word had it."""
+    @classmethod
+    def of(cls, lemmas: Collection[str]) -> "Alphabet":
+        """A few Turkish names among other words do not count."""
+        return cls(sum("ı" in lemma for lemma in lemmas) > _DOTLESS * sum("i" in lemma for lemma in lemmas))
+
+    def lower(self, word: str) -> str:
+        return lower(word.replace("I", "ı") if self.has_dotless_i else word)
+
+    def upper(self, word: str) -> str:
+        return (word.replace("i", "İ") if self.has_dotless_i else word).upper()
+
+    def capitalised(self, word: str) -> str:
+        return self.upper(word[:1]) + self.lower(word[1:])
+
+    @property
+    def casings(self) -> tuple[Callable[[str], str], ...]:
+        """The ways to case a lemma. `str` leaves it as the word had it."""
+        return self.lower, str, self.capitalised, self.upper

@@ -11,7 +11,7 @@ from tagstruct.errors import UserError
 from tagstruct.metrics.alignment import percent, total
 from tagstruct.metrics.words import Text, match_words
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.conll import EMPTY, UPOS
+from tagstruct.treebank.conll import EMPTY, coarse_tags
 
 # Each measure of words, and what a predicted word must share with its gold one to count.
 _NEEDS = {
@@ -27,6 +27,7 @@ _NEEDS = {
     "MLAS": {"heads", "relations", "tags", "morphology", "function words"},
     "BLEX": {"heads", "relations", "lemmas"},
 }
+_COLUMNS = {"UPOS": "tags", "XPOS": "fine_tags", "UFeats": "morphology", "Lemmas": "lemmas"}
 _OF_CONTENT_WORDS = ("CLAS", "MLAS", "BLEX")
 MEASURES = ("Tokens", "Sentences", *_NEEDS)
 
@@ -69,7 +70,8 @@ def score_conll18(
     """The F1 in percent of each of `MEASURES`, as the official scorer gives it.
 
     Spaces aside, the tokens of both sides must spell the same text. A measure is left out if it rests on
-    a column that the parser only copied. `whole_relations` is as in `score_attachments`.
+    a column that the parser only copied, and so is that of a column which the gold lacks.
+    `whole_relations` is as in `score_attachments`.
     """
     return summarise_conll18(count_conll18(gold, predicted, whole_relations))
 
@@ -102,13 +104,16 @@ def count_conll18(
             shared = _shared(matches[p], p, truths, guesses, matches)
             count("right", (m for m in _measures_of(truths[matches[p]]) if _NEEDS[m] <= shared), word.start)
     for sentence, (start, _) in zip(predicted_text.sentences, predicted_text.sentence_spans, strict=True):
-        count("copied", (measure for measure, needs in _NEEDS.items() if needs & sentence.copied), start)
+        count("unscored", (measure for measure, needs in _NEEDS.items() if needs & sentence.copied), start)
+    for measure, field_name in _COLUMNS.items():
+        if counts and not any(getattr(sentence, field_name) for sentence in gold_text.sentences):
+            counts[0][f"unscored {measure}"] += 1
     return counts
 
 
 def summarise_conll18(counts: Sequence[Counter[str]]) -> dict[str, float]:
     n = total(counts)
-    return {measure: percent(*f1_terms(n, measure)) for measure in MEASURES if not n[f"copied {measure}"]}
+    return {measure: percent(*f1_terms(n, measure)) for measure in MEASURES if not n[f"unscored {measure}"]}
 
 
 def f1_terms(n: Counter[str], measure: str) -> tuple[int, int]:
@@ -161,7 +166,7 @@ def _annotations(sentences: Iterable[Sentence], whole_relations: bool) -> list[_
         if sentence.heads is None:
             raise UserError(f"{sentence.where}: no heads to score; give CoNLL with heads")
         first, blank = len(words), (EMPTY,) * len(sentence.words)
-        columns = _coarse_tags(sentence), sentence.fine_tags, sentence.morphology, sentence.lemmas
+        columns = coarse_tags(sentence), sentence.fine_tags, sentence.morphology, sentence.lemmas
         rows = zip(*(column or blank for column in columns), strict=True)
         arcs = zip(sentence.heads, sentence.relations or blank, strict=True)
         for (tag, fine_tag, morphology, lemma), (head, relation) in zip(rows, arcs, strict=True):
@@ -174,11 +179,3 @@ def _annotations(sentences: Iterable[Sentence], whole_relations: bool) -> list[_
         if word.head != _ROOT and _universal(word.relation) in _FUNCTION_RELATIONS:
             words[word.head].function_words.append(i)
     return words
-
-
-def _coarse_tags(sentence: Sentence) -> tuple[str, ...] | None:
-    """A table's `tags` are its fine ones when UPOS is empty, and those are no UPOS."""
-    rows = [line.split("\t") for line in sentence.conll_lines or () if line[0] != "#"]
-    if rows and sentence.tags == sentence.fine_tags and all(row[UPOS] == EMPTY for row in rows):
-        return None
-    return sentence.tags

@@ -15,11 +15,12 @@ import regex
 
 from tagstruct.metrics.alignment import Mismatch
 from tagstruct.treebank import Sentence
+from tagstruct.treebank.characters import visible
 from tagstruct.treebank.surface import surface_of
 
 Span = tuple[int, int]
 
-_SPACES = regex.compile(r"\p{Zs}+")
+_SPACES = regex.compile(r"\s+")
 _SHOWN = 20  # characters
 
 
@@ -48,13 +49,15 @@ class Text:
         for sentence in text.sentences:
             surface, sentence_start = surface_of(sentence), end
             for token in surface.tokens:
-                form = _SPACES.sub("", surface.text[token.start : token.end])
+                form = _SPACES.sub("", visible(surface.text[token.start : token.end]))
                 start, end = end, end + len(form)
                 forms.append(form)
                 text.token_spans.append((start, end))
                 is_multiword = len(token.words) > 1
                 spellings = token.words if is_multiword else (form,)
-                text.words += [Word(start, end, spelling.lower(), is_multiword) for spelling in spellings]
+                text.words += [
+                    Word(start, end, visible(spelling).lower(), is_multiword) for spelling in spellings
+                ]
             text.sentence_spans.append((sentence_start, end))
         text.characters = "".join(forms)
         return text

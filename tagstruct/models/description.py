@@ -34,6 +34,7 @@ def describe(spec: ModelSpec) -> Description:
         "formalism": spec.formalism.to_dict(),
         "prunings": {name: pruning._asdict() for name, pruning in spec.prunings.items()},
         "tag_column": spec.tag_column,
+        "repeats_tags": spec.repeats_tags,
         "tokenisation": asdict(spec.tokenisation),
         "heads": rules and rules.to_dict(),
         "inventory": spec.inventory.to_dict(),
@@ -87,6 +88,7 @@ def specify(
         {name: _pruning(**saved) for name, saved in description["prunings"].items()},
         description["tag_column"],
         Tokenisation(**description["tokenisation"]),
+        description["repeats_tags"],
     )
     _check(spec)
     return spec

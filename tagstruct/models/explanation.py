@@ -91,7 +91,11 @@ class Explanation:
         """The drawing, then each decision with its `top` heaviest features."""
         lines = [self.drawing]
         if self.rival:
-            lines += [f"The rival scores {self.score - self.rival.score:.2f} less:", self.rival.drawing]
+            lead = self.score - self.rival.score  # A reranker chooses by more than the score.
+            verdict = (
+                f"{lead:.2f} less" if lead >= 0 else f"{-lead:.2f} more, but the search did not choose it"
+            )
+            lines += [f"The rival scores {verdict}:", self.rival.drawing]
             for own, other in zip(self.decisions, self.rival.decisions, strict=True):
                 lines += *own.lines(top), "In the rival, " + "\n".join(other.lines(top)), ""
             return "\n".join(lines).rstrip()

@@ -2,8 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Callable, Mapping
 
 import safetensors.torch
 import torch
@@ -20,9 +19,9 @@ _EARLY_STAGES = {
 }
 
 
-def read_weights(folder: Path, old: Description) -> dict[str, Tensor]:
+def read_weights(read: Callable[[str], bytes], old: Description) -> dict[str, Tensor]:
     """The checksum is over the contents of both files."""
-    weights = safetensors.torch.load_file(folder / _WEIGHTS)
+    weights = safetensors.torch.load(read(_WEIGHTS))
     contents = {key: value for key, value in old.items() if key != "checksum"}
     checksum = zlib.crc32(json.dumps(contents, sort_keys=True).encode())
     for name in sorted(weights):

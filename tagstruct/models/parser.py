@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 _WINDOW_TOKENS = 8_000  # A thread takes this much of the input at a time, and sorts it by length.
 _SLOW_WINDOW_TOKENS = 1_500  # With a network on a CPU, so that a short file still has work for every core.
 _MOST_TREES = 1_000
+_PLACE = "where", "file", "document", "identifier"
 
 
 class Parser:
@@ -79,6 +80,7 @@ class Parser:
         setting: str = "accurate",
         k: int = 1,
         probabilities: bool = False,
+        skip_bad: bool = False,
     ) -> Iterator[Result]:
         """One result for each sentence. The input is read a few thousand words ahead of the output.
 
@@ -92,6 +94,7 @@ class Parser:
             setting: `accurate`, or `fast` to prune harder.
             k: Find up to this many distinct trees. `mst1` finds only one.
             probabilities: Give the probability of each head, relation and phrase, and of the whole parse.
+            skip_bad: Warn of a sentence that would be refused, and give a result with no words in its place.
         """
         if isinstance(sentences, str):
             raise UserError("parse takes sentences, each a list of words; for raw text, use parse_text.")
@@ -110,21 +113,31 @@ class Parser:
             component.check(request)
         if self._pipeline.spec.lexicon.given and not keep_tags:
             log.warning("this model was trained with tags=given, and is less accurate unless tags are kept")
-        return self._stream(sentences, request, threads or pool.cores())
+        return self._stream(sentences, request, threads or pool.cores(), skip_bad)
 
     def _stream(
-        self, sentences: Iterable[Sentence | Sequence[str]], request: Request, threads: int
+        self, sentences: Iterable[Sentence | Sequence[str]], request: Request, threads: int, skip_bad: bool
     ) -> Iterator[Result]:
         """A bad sentence is refused only after the results of those before it."""
         faults: list[UserError] = []
         numbered, has_paused = enumerate(sentences, 1), True
+
+        def checked(sentence: Sentence | Sequence[str], number: int) -> Sentence:
+            try:
+                return _checked(sentence, number, request, self._pipeline.spec.formalism)
+            except UserError as error:
+                if not skip_bad:
+                    raise
+                log.warning("skipping %s", error)
+                place = {name: getattr(sentence, name) for name in _PLACE if isinstance(sentence, Sentence)}
+                return Sentence((), fault=str(error), **place)
 
         def until_pause_or_fault() -> Iterator[Sentence]:
             nonlocal has_paused
             has_paused = False
             try:
                 for number, sentence in numbered:
-                    yield _checked(sentence, number, request, self._pipeline.spec.formalism)
+                    yield checked(sentence, number)
                     if has_paused := pauses(sentences):
                         return
             except UserError as error:
@@ -165,6 +178,8 @@ class Parser:
             )
             for analysis in analyses
         ]
+        if spec.repeats_tags:
+            parses = [replace(parse, fine_tags=parse.tags) for parse in parses]
         return keeping.imposed(parses, request, spec) if keeping.is_constrained(sentence, request) else parses
 
     def _warn_of_unknown_tags(self, results: Sequence[Result]) -> bool:

@@ -6,7 +6,8 @@ from itertools import accumulate, chain, pairwise
 
 from tagstruct.grammar import Derivation, Kind
 from tagstruct.pipeline.analysis import Analysis
-from tagstruct.treebank import TOP, Sentence, canonical_words
+from tagstruct.treebank import TOP, Sentence
+from tagstruct.treebank.spelling import normal_words
 
 WHOLE_WORDS = 400
 """The longest sentence that a chart takes."""
@@ -15,7 +16,7 @@ LONG_WORDS = 80
 
 _PIECE_WORDS = 40
 _FULL_STOP = re.compile("[.!?。！？؟।]+")
-_CLOSING = frozenset(["''", "'", ")", "]", "»", "」", "』"])
+_CLOSING = frozenset(["''", "'", ")", "]", "」", "』"])
 _PAUSES = ";；", ":：", ",，、"  # From the best place to cut to the worst.
 
 
@@ -23,7 +24,7 @@ def cut(sentence: Sentence) -> list[Sentence]:
     """The sentence itself, no piece if it has no words, or the sentences of a paragraph."""
     if len(sentence.words) <= LONG_WORDS:
         return [sentence] if sentence.words else []
-    pieces = _split_at(sentence, _sentence_ends(sentence.words))
+    pieces = _split_at(sentence, _sentence_ends(normal_words(sentence)))
     return [
         short for piece in pieces for short in (chop(piece) if len(piece.words) > WHOLE_WORDS else [piece])
     ]
@@ -31,7 +32,7 @@ def cut(sentence: Sentence) -> list[Sentence]:
 
 def chop(sentence: Sentence) -> list[Sentence]:
     """Short pieces, which end at a pause where they can."""
-    words, ends = sentence.words, [0]
+    words, ends = normal_words(sentence), [0]
     while (limit := ends[-1] + _PIECE_WORDS) < len(words):
         places = range(limit, limit - _PIECE_WORDS // 2, -1)
         pauses = (end for marks in _PAUSES for end in places if words[end - 1] in marks)
@@ -41,13 +42,12 @@ def chop(sentence: Sentence) -> list[Sentence]:
 
 def _sentence_ends(words: Sequence[str]) -> list[int]:
     """The places after a full stop and the quotes and brackets that close with it, short of the end."""
-    words = canonical_words(words)
     ends, stopped, closing_of = [0], False, _closing_brackets(words)
     aside_end = 0  # A full stop in brackets that opened in the middle of a sentence does not end that.
     for place, word in enumerate(words):
         is_stop = place > aside_end and word != "..." and bool(_FULL_STOP.fullmatch(word))
         if stopped and not is_stop and word not in _CLOSING:
-            if word[0].isalnum() or word in ("``", "`", "(", "[", "«", "「"):
+            if word[0].isalnum() or word in ("``", "`", "(", "[", "「"):
                 ends.append(place)
             stopped = False
         stopped = stopped or is_stop
@@ -70,7 +70,7 @@ def _closing_brackets(words: Sequence[str]) -> dict[int, int]:
 def _split_at(sentence: Sentence, ends: Sequence[int]) -> list[Sentence]:
     if not ends:
         return [sentence]
-    names = "words", "tags", "fine_tags", "lemmas", "morphology"
+    names = "words", "tags", "fine_tags", "lemmas", "morphology", "offsets"
     columns = {name: column for name in names if (column := getattr(sentence, name))}
     return [
         Sentence(**{name: column[start:end] for name, column in columns.items()})

@@ -68,6 +68,7 @@ def unsure(pipeline: Pipeline, sentences: Sequence[Sentence], keep_tags: bool, s
         keep_brackets=has_phrases,
         setting=setting,
         probabilities=True,
+        threads=threads.count(),
     )
     for result in results:
         heads = result.sentence.heads or (NO_HEAD,) * len(result.words)
@@ -89,7 +90,9 @@ def suspects(
         if len(sentence.words) > WHOLE_WORDS:
             raise UserError(f"{sentence.where}: the limit for an annotation to review is {WHOLE_WORDS} words")
     results = list(
-        Parser(pipeline).parse(annotated, keep_tags=keep_tags, setting=setting, probabilities=True)
+        Parser(pipeline).parse(
+            annotated, keep_tags=keep_tags, setting=setting, probabilities=True, threads=threads.count()
+        )
     )
     if has_phrases:
         return ranked([suspect for result in results for suspect in _suspect_brackets(result)])

@@ -11,11 +11,11 @@ from torch import nn
 
 from tagstruct import writing
 from tagstruct.errors import UserError
-from tagstruct.models import format_1
+from tagstruct.models import format_1, format_2
 from tagstruct.models.description import Description, describe, specify
 from tagstruct.pipeline.pipeline import ComponentSpec, Pipeline
 
-FORMAT = 2
+FORMAT = 3
 NAME = re.compile(r"[A-Za-z0-9_]+")
 """What a component may be called, since its name is that of a folder."""
 
@@ -42,8 +42,8 @@ def file_names(components: Mapping[str, ComponentSpec]) -> list[str]:
     ]
 
 
-def save(pipeline: Pipeline, folder: Path) -> None:
-    """Replace the model in `folder` once all is on disk, and touch no other file there."""
+def contents(pipeline: Pipeline) -> dict[str, bytes]:
+    """The model's files, by their paths in its folder."""
     files = {
         f"{name}/{file}": content
         for name, component in pipeline.components.items()
@@ -52,9 +52,13 @@ def save(pipeline: Pipeline, folder: Path) -> None:
     checksums = {path: zlib.crc32(content) for path, content in files.items()}
     description = {"format": FORMAT, "files": checksums, **describe(pipeline.spec)}
     description["checksum"] = _checksum(json.loads(json.dumps(description)))
-    files[_DESCRIPTION] = json.dumps(description).encode()
+    return files | {_DESCRIPTION: json.dumps(description).encode()}
+
+
+def save(pipeline: Pipeline, folder: Path) -> None:
+    """Replace the model in `folder` once all is on disk, and touch no other file there."""
     try:
-        writing.write_folder(folder, files, ours=saved_files(folder))
+        writing.write_folder(folder, contents(pipeline), ours=saved_files(folder))
     except OSError as error:
         raise UserError(f"could not save the model to {folder}: {error.strerror}") from error
 
@@ -62,9 +66,9 @@ def save(pipeline: Pipeline, folder: Path) -> None:
 def saved_files(folder: Path) -> set[str]:
     """The files of the model in `folder` that are as `save` left them. Only these may be replaced."""
     try:
-        description = _read_description(folder)
+        description = _read_description(_reader(folder))
         if description["format"] == 1:
-            format_1.read_weights(folder, description)
+            format_1.read_weights(_reader(folder), description)
             return {_DESCRIPTION, *format_1.FILES}
         present = [path for path in description["files"] if (folder / path).is_file()]
         checksums = {path: zlib.crc32((folder / path).read_bytes()) for path in present}
@@ -73,9 +77,9 @@ def saved_files(folder: Path) -> set[str]:
     return {_DESCRIPTION, *(path for path in present if checksums[path] == description["files"][path])}
 
 
-def identity(folder: Path) -> bytes:
+def identity(model: Path | Pipeline) -> bytes:
     """What tells a model from any other, since it has the checksums of all its files."""
-    return (folder / _DESCRIPTION).read_bytes()
+    return (model / _DESCRIPTION).read_bytes() if isinstance(model, Path) else contents(model)[_DESCRIPTION]
 
 
 def load(
@@ -86,34 +90,49 @@ def load(
         hint = f"did you mean {inner}?" if inner.is_dir() else "give a run's model folder"
         cause = f"it has no {_DESCRIPTION}" if folder.exists() else "it does not exist"
         raise UserError(f"{folder} is not a model: {cause}; {hint}")
+    return restore(_reader(folder), str(folder), scorer, classes)
+
+
+def restore(
+    read: Callable[[str], bytes],
+    source: str,
+    scorer: Callable[..., nn.Module] | None = None,
+    classes: Iterable[type] = (),
+) -> Pipeline:
+    """The inverse of `contents`. `read` gives a file by its path, and `source` is for messages."""
     try:
-        description, files = _read(folder)
+        description, files = _read(read)
         pipeline = Pipeline(specify(description, scorer, classes))
         for name, component in pipeline.components.items():
             component.load({file: files.pop(f"{name}/{file}") for file in component.files})
             if not component.is_sound():
                 raise ValueError("it has invalid weights")
     except UserError as error:
-        raise UserError(f"{folder}: {error}") from error
+        raise UserError(f"{source}: {error}") from error
     except _DAMAGE as error:
         cause = " ".join(str(error).split())[:150]
         cause = f"{cause} is missing" if isinstance(error, KeyError) else cause
-        raise UserError(f"{folder} is damaged or incomplete ({cause}); copy it again, or retrain") from error
+        raise UserError(f"{source} is damaged or incomplete ({cause}); copy it again, or retrain") from error
     return pipeline
 
 
-def _read(folder: Path) -> tuple[Description, dict[str, bytes]]:
-    description = _read_description(folder)
+def _reader(folder: Path) -> Callable[[str], bytes]:
+    return lambda path: (folder / path).read_bytes()
+
+
+def _read(read: Callable[[str], bytes]) -> tuple[Description, dict[str, bytes]]:
+    description = _read_description(read)
     if description["format"] == 1:
-        return format_1.translate(description, format_1.read_weights(folder, description))
-    files = {path: (folder / path).read_bytes() for path in description["files"]}
-    if any(zlib.crc32(files[path]) != checksum for path, checksum in description["files"].items()):
-        raise ValueError(_CHANGED)
-    return description, files
+        description, files = format_1.translate(description, format_1.read_weights(read, description))
+    else:
+        files = {path: read(path) for path in description["files"]}
+        if any(zlib.crc32(files[path]) != checksum for path, checksum in description["files"].items()):
+            raise ValueError(_CHANGED)
+    return description if description["format"] == FORMAT else format_2.translate(description), files
 
 
-def _read_description(folder: Path) -> Description:
-    description = json.loads((folder / _DESCRIPTION).read_bytes())
+def _read_description(read: Callable[[str], bytes]) -> Description:
+    description = json.loads(read(_DESCRIPTION))
     version = description["format"]
     if version > FORMAT:
         raise UserError(f"it has format {version}, and this version reads up to {FORMAT}; upgrade tagstruct")

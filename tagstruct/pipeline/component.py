@@ -129,11 +129,13 @@ class Component(nn.Module):
         """For `explain`: the texts whose hashes are its `attributes` in this annotated batch."""
         return ()
 
-    def start(self, corpora: Iterable[Sequence[Sentence]], keep: Callable[..., dict[str, Any]]) -> None:
+    def start(self, corpora: Iterable[Sequence[Sentence]], keep: Callable[..., dict[str, Any]]) -> object:
         """Get ready for a training job, with its training, dev and test sentences.
 
         `keep(key, make)` gives the dict under that key in the cache, and calls `make` if there is none.
+        The result is a digest of anything else that it has read, for the cache's keys.
         """
+        return None
 
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
         """Count whatever it needs to know of those sentences, just before it learns from them."""

@@ -44,6 +44,7 @@ class ModelSpec:
     Attributes:
         prunings: The named settings at which the parser can run.
         tag_column: The field of `Sentence` that the tagger learnt.
+        repeats_tags: Whether the treebank's fine tags are its tags again, so that results have both.
         tokenisation: How the treebank splits words, for raw text to follow.
     """
 
@@ -54,6 +55,7 @@ class ModelSpec:
     prunings: Mapping[str, Pruning]
     tag_column: str = "tags"
     tokenisation: Tokenisation = field(default_factory=Tokenisation)
+    repeats_tags: bool = False
 
 
 def check_order(components: Mapping[str, ComponentSpec], formalism: type[Formalism]) -> None:

@@ -166,6 +166,11 @@ def checked(given: DictConfig) -> Config:
     folds = config.data.get("folds")
     if folds is not None and (type(folds) is not int or folds < 2):
         raise UserError(f"data.folds must be a whole number from 2 up, or null, not {folds}")
+    if folds and config.data.get("unlabelled") and (config.teacher or config.student.parsed):
+        raise UserError(
+            "data.folds cannot score a student whose teacher may have learned from every fold; leave out "
+            "data.folds, or leave out teacher and student.parsed, so that each fold trains its own teacher"
+        )
     require("output", bool, "a folder")
     if config.model.components is None:  # The user's own model file may rely on its name for these.
         require("model.name", _FIRST_MODELS.__contains__, " or ".join(_FIRST_MODELS))

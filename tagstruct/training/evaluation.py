@@ -19,6 +19,7 @@ from tagstruct.pipeline.batch import ANALYSES
 from tagstruct.pipeline.candidates import Candidates
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.result import Result
+from tagstruct.training.raw_text import raw_text_scores
 from tagstruct.treebank import Sentence, Splits
 from tagstruct.treebank.conll import EMPTY
 
@@ -71,6 +72,11 @@ class Evaluator:
         measure = next(name for name in _MEASURES if name in metrics["dev"])
         finished = [result for result in results if not result.sentence.is_partial]
         metrics["breakdown"] = breakdown(*self._paired(finished), measure)
+        parse = None if self.keep_tags else self.parse
+        if from_text := raw_text_scores(results, Parser(self.pipeline).tokenisation, parse):
+            metrics["dev_text"] = {
+                key: value for key, value in from_text.items() if key != "las" or measure == "las"
+            }
         if splits.test:
             metrics["test"] = self.scores(self.parse(splits.test))
         pruning = self.pruning_figures([result.sentence for result in finished])

@@ -15,10 +15,13 @@ from tagstruct.training.cache import Cache
 from tagstruct.training.choosing import head_rules_for
 from tagstruct.training.planning import plan
 from tagstruct.training.recipe import Recipe
+from tagstruct.training.student import Student
 from tagstruct.training.trainer import train
 from tagstruct.treebank import Sentence, Splits
 
 log = logging.getLogger(__name__)
+
+_ONE_IN = 10  # So many of a fold's training sentences give one to its dev set.
 
 
 def folds(sentences: Sequence[Sentence], count: int) -> Iterator[tuple[list[Sentence], list[Sentence]]]:
@@ -32,13 +35,14 @@ def folds(sentences: Sequence[Sentence], count: int) -> Iterator[tuple[list[Sent
 
 
 def cross_validated(
-    splits: Splits, config: configs.Config, taught: list[Sentence], recipe: Recipe
+    splits: Splits, config: configs.Config, student: Student, recipe: Recipe
 ) -> dict[str, Any]:
     """Each fold's parser chooses its best pass on dev, and is scored on the stretch that it has not seen."""
     scores = []
     for rest, held_out in folds(splits.train, config.data["folds"]):
         fold = Splits(rest, splits.dev, held_out)
         rules = head_rules_for(config.grammar.heads, fold)
+        taught = student.taught_in_fold(fold, rules)
         scores.append(
             train(fold, taught, rules, recipe, Cache.named(config.cache), lambda *_: None)[1]["test"]
         )
@@ -46,17 +50,23 @@ def cross_validated(
 
 
 def fold_parsers(
-    run: Path, sentences: list[Sentence], count: int
+    run: Path, sentences: list[Sentence], count: int, workers: int | None
 ) -> Iterator[tuple[Pipeline, list[Sentence]]]:
-    """For each fold, a parser made by that run's recipe from the other sentences, and the fold's own."""
-    config = configs.of_settings(outputs.settings_of(run))
-    recipe = plan(config)
+    """For each fold, a parser made by that run's recipe from the other sentences, and the fold's own.
+
+    Its best pass and its temperature are chosen on some of those others. It has the run's cache, if the run
+    says which, and the run's threads unless there is a number of `workers`.
+    """
+    config, job = configs.of_settings(outputs.settings_of(run)), outputs.metrics_of(run)
+    recipe, cache = plan(config), Cache.named(job.get("cache"))
     for rest, held_out in folds(sentences, count):
-        fold = Splits(rest, held_out, None)
-        with threads.limit(threads.cores()):
+        fold = Splits(
+            [s for i, s in enumerate(rest, 1) if i % _ONE_IN], rest[_ONE_IN - 1 :: _ONE_IN] or rest, None
+        )
+        with threads.limit(workers or job.get("threads") or threads.cores()):
             rules = head_rules_for(config.grammar.heads, fold)
-            pipeline, _ = train(fold, [], rules, recipe, Cache.named(config.cache), lambda *_: None)
-        yield pipeline, held_out
+            pipeline, _ = train(fold, [], rules, recipe, cache, lambda *_: None)
+            yield pipeline, held_out
 
 
 def _summary(scores: Sequence[dict[str, float]]) -> dict[str, Any]:

@@ -21,11 +21,13 @@ from tagstruct.training import outputs, tracking
 from tagstruct.training.cache import Cache, code_version, fingerprint
 from tagstruct.training.choosing import head_rules_for
 from tagstruct.training.folds import cross_validated
-from tagstruct.training.lessons import lessons
 from tagstruct.training.loop import Record
 from tagstruct.training.planning import plan
+from tagstruct.training.raw_text import warn_if_poor
+from tagstruct.training.student import Student
 from tagstruct.training.sweep import Place
 from tagstruct.training.trainer import annotation, train
+from tagstruct.training.unused import warn_of_unused
 from tagstruct.treebank import Splits
 from tagstruct.treebank.corpora import Options
 
@@ -34,7 +36,7 @@ log = logging.getLogger(__name__)
 # These keys do not change the model, or do so only through another that refers to them.
 _INCIDENTAL = "output", "overwrite", "cache", "threads", "logger", "pretrained"
 _SHOWN = (
-    *("f1", "precision", "recall", "uas", "las", "function_f1"),
+    *("words_f1", "sentences_f1", "f1", "precision", "recall", "uas", "las", "function_f1"),
     *("tag_accuracy", "fine_tag_accuracy", "feature_accuracy", "lemma_accuracy"),
 )
 
@@ -51,10 +53,10 @@ def run(composed: DictConfig, place: Place | None = None) -> None:
             # The other jobs go on, and when all have ended Hydra raises the first failure.
             log.error("failed: %s", error, exc_info=not isinstance(error, UserError | OSError))
             raise UserError(f"{prefix}failed: {error}") from error
-    for split in ("dev", "test"):
+    for split, title in {"dev": "dev", "dev_text": "dev, from running text", "test": "test"}.items():
         if scores := metrics.get(split):
             print(
-                f"{prefix}{split}:", "  ".join(f"{key} {scores[key]:.2f}" for key in _SHOWN if key in scores)
+                f"{prefix}{title}:", "  ".join(f"{key} {scores[key]:.2f}" for key in _SHOWN if key in scores)
             )
     if validation := metrics.get("cross_validation"):
         mean, deviation = validation["mean"], validation["deviation"]
@@ -68,19 +70,20 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
         output /= place.folder
         config.pruner.floor = min(config.pruner.floor, place.floor or 1)
     recipe, wandb = plan(config), tracking.options(config.logger)
+    warn_of_unused(config)
     code = fingerprint(code_version(), recipe)  # This reads the sources now, just after their import.
     settings = _settings(config)
     model_files = storage.file_names(recipe.components)
     outputs.refuse_to_overwrite(output, settings, config.overwrite, model_files)
     splits = _read(config.data)
-    teach = lessons(config, output, splits, train_teacher=partial(_train, place=None))
+    student = Student(config, splits)
     rules = head_rules_for(config.grammar.heads, splits)
     with (
         outputs.claimed(output, settings, config.overwrite, rules, model_files),
         threads.limit(config.threads or threads.cores()),
         tracking.tracked() as tracker,
     ):
-        taught = teach(Cache.named(config.cache))
+        taught = student.taught(output / "teacher", train_teacher=partial(_train, place=None))
         if wandb:
             if place and not wandb.group:
                 wandb = replace(wandb, group=Path(config.output).resolve().name)
@@ -93,9 +96,11 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
             log.info("%s, pass %d: %s", stage, record["pass"], ", ".join(figures))
             tracker.record(stage, record)
 
-        validation = cross_validated(splits, config, taught, recipe) if config.data.get("folds") else {}
+        validation = cross_validated(splits, config, student, recipe) if config.data.get("folds") else {}
         pipeline, metrics = train(splits, taught, rules, recipe, Cache.named(config.cache), report)
+        warn_if_poor(metrics.get("dev_text", {}), metrics["dev"])
         metrics |= validation | {"backend": pipeline.backend, "seconds": time.perf_counter() - start}
+        metrics |= {"cache": config.cache, "threads": config.threads}
         outputs.save(output, settings, pipeline, rules, metrics)
         tracker.results(metrics)
     log.info("the model is in %s", output / "model")

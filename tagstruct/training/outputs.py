@@ -62,6 +62,10 @@ def settings_of(output: Path) -> Settings:
     return settings
 
 
+def metrics_of(output: Path) -> dict[str, Any]:
+    return _read(output / "metrics.json") or {}
+
+
 def _first_difference(old: Any, new: Any, key: str = "") -> str | None:
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return None if old == new else key.lstrip(".") or "its config"

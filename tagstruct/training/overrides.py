@@ -4,20 +4,26 @@ import os
 import re
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
+from contextlib import suppress
 from copy import deepcopy
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from hydra import compose, initialize_config_dir
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException
 from hydra.experimental.callback import Callback
-from omegaconf import DictConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from tagstruct import writing
+from tagstruct.conf_folder import CONF
 from tagstruct.errors import UserError
 
 _SPLITS = {"data.train", "data.dev", "data.test"}
@@ -50,21 +56,45 @@ def for_hydra(argv: Sequence[str]) -> tuple[list[str], list[str]]:
 
 
 def model_for_data(settings: Sequence[str], options: Sequence[str]) -> list[str]:
-    """`model=mst2` if the command trains on CoNLL files and nothing else may choose the model, or else none.
+    """`model=mst2` if the command trains on CoNLL files and nothing else chooses the model, or else none.
 
     The model decides which keys the config has, so it must be known before Hydra composes one.
     """
     given = {o.key_or_group: o for o in OverridesParser.create().parse_overrides(list(settings))}
     own_config = any(option.partition("=")[0] in ("--config-name", "-cn") for option in options)
-    if "data.train" not in given or "model" in given or "experiment" in given or own_config:
+    if "model" in given or own_config or not given.keys() & {"data.train", "experiment"}:
         return []
     from tagstruct.treebank.guessing import holds_conll  # `--help` need not wait for this import.
 
-    train = given["data.train"]
-    values: Any = list(train.sweep_iterator()) if train.is_discrete_sweep() else [train.value()]
+    values: list[Any] = []
+    if "experiment" in given:
+        chooses_a_model, train = _in_experiment(str(given["experiment"].input_line), options)
+        if chooses_a_model:
+            return []
+        values = [train] if train else []
+    if train := given.get("data.train"):
+        values = list(train.sweep_iterator()) if train.is_discrete_sweep() else [train.value()]
     paths = [path for value in values for path in (value if isinstance(value, list) else [value])]
     names = [path.text if isinstance(path, QuotedString) else str(path) for path in paths]
     return ["model=mst2"] if names and all(map(holds_conll, names)) else []
+
+
+def _in_experiment(setting: str, options: Sequence[str]) -> tuple[bool, Any]:
+    """Whether an experiment chooses the model, and its `data.train`. A fault is left for Hydra to report."""
+    words = [word for option in options for word in option.split("=", 1)]
+    folders = [os.path.abspath(folder) for key, folder in pairwise(words) if key in ("--config-dir", "-cd")]
+    settings = [setting, f"hydra.searchpath=[{','.join(_quoted(f'file://{path}') for path in folders)}]"]
+    with (
+        suppress(HydraException, OmegaConfBaseException, YAMLError),
+        initialize_config_dir(str(CONF), version_base="1.3"),
+    ):
+        data = compose("train", settings).data
+        train = OmegaConf.to_container(data, resolve=True).get("train")  # type: ignore[union-attr]
+        defaults = (
+            GlobalHydra.instance().config_loader().compute_defaults_list("train", settings, RunMode.RUN)
+        )
+        return "model" in defaults.overrides.override_choices, train
+    return True, None
 
 
 def _setting(argument: str, sweep: bool) -> str:

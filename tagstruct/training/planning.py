@@ -22,6 +22,7 @@ from tagstruct.training.learners import learner
 from tagstruct.training.recipe import SIZES, Group, Member, Recipe, Schedule
 
 _SECTIONS = "tagger", "pruner", "model"
+_SCHEDULE = "passes", "batch_tokens", "folds", "optimizer"
 
 
 @dataclass
@@ -54,7 +55,8 @@ def plan(config: Config) -> Recipe:
     formalism = FORMALISMS[str(model.formalism)]
     _check_stack(config)
     _check_features(config)
-    components = {line.name: _component(config, line) for line in lines}
+    parser = next((line for line in reversed(lines) if line.settings == "model"), None)  # not its guide
+    components = {line.name: _component(config, line, line is parser) for line in lines}
     check_order(components, formalism)
     device = usable_device(config.device)
     groups = groupby(lines, lambda line: line.group or line.name)
@@ -78,6 +80,27 @@ def plan(config: Config) -> Recipe:
     )
 
 
+def unread_keys(config: Config) -> dict[str, str]:
+    """The keys and sections that nothing reads, each with the reason."""
+    lines, unread = _lines(config), {}
+    groups = [list(members) for _, members in groupby(lines, lambda line: line.group or line.name)]
+    for section in "tagger", "pruner":
+        if not any(line.settings == section for line in lines):
+            unread[section] = f"this model has no {section}"
+        for key in _SCHEDULE:
+            if not any(last.settings == section and getattr(last, key) is None for *_, last in groups):
+                unread[f"{section}.{key}"] = f"the {section} learns in a group, by the keys under model"
+    for *others, last in groups:
+        reason = f"its group learns by the settings of {last.name}"
+        unread |= {f"{line.key}.{key}": reason for line in others for key in _SCHEDULE}
+    if config.model.beam and not any("beam" in line.options and line.settings == "model" for line in lines):
+        unread["model.beam"] = "only a transition parser has a beam"
+    if config.rerank:
+        unused = set(FORMALISMS) - {config.model.formalism}
+        unread |= {f"rerank.{name}": f"this is a parser of {config.model.formalism}" for name in unused}
+    return unread
+
+
 def _lines(config: Config) -> list[_Line]:
     """In order, with the keys of `model.each` filled in. Null lines and those not wanted are left out."""
     keys = {key.name for key in fields(_Line)} - {"name", "options"}
@@ -89,7 +112,11 @@ def _lines(config: Config) -> list[_Line]:
             raise UserError(f"model.components.{name} needs a plain name, and keys such as {{type: tagger}}")
         given = config.model.each | given
         when = given.pop("when", True)
-        if not when or (when in list(FORMALISMS) and when != config.model.formalism):
+        if when not in (True, False, None, *FORMALISMS):
+            raise UserError(
+                f"model.components.{name}.when must be true, false, {' or '.join(FORMALISMS)}, not {when}"
+            )
+        if when not in (True, config.model.formalism):
             continue
         options = {key: value for key, value in given.items() if key not in keys}
         lines.append(_Line(name, **{key: given[key] for key in keys & set(given)}, options=options))
@@ -102,7 +129,7 @@ def _lines(config: Config) -> list[_Line]:
     return lines
 
 
-def _component(config: Config, line: _Line) -> ComponentSpec:
+def _component(config: Config, line: _Line, is_the_parser: bool) -> ComponentSpec:
     if line.settings not in _SECTIONS:
         raise UserError(f"{line.key}.settings must be {' or '.join(_SECTIONS)}, not {line.settings}")
     keys = {"type": line.type, "_target_": line._target_, **line.options}
@@ -111,7 +138,7 @@ def _component(config: Config, line: _Line) -> ComponentSpec:
     if not ComponentSpec(make).type.roles:
         return ComponentSpec(make)
     key, given = f"{line.key}.scorer", line.scorer or {"type": "linear"}
-    if line.settings == "model" and config.model.scorer is not None:
+    if is_the_parser and config.model.scorer is not None:
         key, given = "model.scorer", config.model.scorer
     scorer = _class_with_options(key, given, SCORERS, nn.Module)
     if scorer.func is Linear:

@@ -1,24 +1,23 @@
 """Distillation: a teacher's analyses of unlabelled text, as more sentences for a student to learn from."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-import torch
 from tqdm import tqdm
 
 from tagstruct import threads
 from tagstruct.errors import UserError
 from tagstruct.grammar import Derivation, Kind
-from tagstruct.models import storage
 from tagstruct.models.parser import Parser
 from tagstruct.models.pieces import WHOLE_WORDS
 from tagstruct.pipeline.analysis import COLUMNS
+from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.result import Result
 from tagstruct.training.cache import Cache, State, code_version, fingerprint
-from tagstruct.treebank import Sentence, Splits, canonical_words
+from tagstruct.training.overlap import unseen
+from tagstruct.treebank import Sentence, Splits
 from tagstruct.treebank.sentence import in_chunks
 
 log = logging.getLogger(__name__)
@@ -27,10 +26,11 @@ _CHUNK_TOKENS = 10_000  # So much of the teacher's work is lost if the job is ki
 
 
 class Teacher:
-    def __init__(self, folder: Path, device: str, backend: str | None) -> None:
-        self.folder = folder
-        self.parser = Parser(storage.load(folder).place(torch.device(device), backend))
-        self._identity = fingerprint(code_version(), storage.identity(folder), device, backend)
+    """`name` is for messages, and `identity` tells it from any other model."""
+
+    def __init__(self, pipeline: Pipeline, name: str, identity: object) -> None:
+        self.parser, self.name = Parser(pipeline), name
+        self._identity = fingerprint(code_version(), identity, str(pipeline.device), pipeline.backend)
 
     def analyse(self, text: Iterable[Sentence], splits: Splits, cache: Cache) -> list[Sentence]:
         """The text with the teacher's analyses, which are filed a chunk at a time."""
@@ -59,26 +59,7 @@ class Teacher:
         tried = [sentence for sentence in gold if len(sentence.words) <= WHOLE_WORDS][:10]
         results = self.parser.parse([sentence.words for sentence in tried], threads=1)
         found = [_restored(s, _plain(result)) for s, result in zip(tried, results, strict=True)]
-        check_alike(found, gold, f"the teacher {self.folder}")
-
-
-def unseen(text: Iterable[Sentence], splits: Splits) -> Iterator[Sentence]:
-    """Without the treebank's own sentences. A student would otherwise be scored on what it has been shown."""
-
-    def spelling(sentence: Sentence) -> str:
-        return "".join(canonical_words(sentence.words))
-
-    known = {
-        spelling(sentence) for split in (splits.train, splits.dev, splits.test or []) for sentence in split
-    }
-    repeated = 0
-    for sentence in text:
-        if spelling(sentence) in known:
-            repeated += 1
-        elif sentence.words:
-            yield sentence
-    if repeated:
-        log.info("left out %d unlabelled sentence(s) that the treebank has too", repeated)
+        check_alike(found, gold, self.name)
 
 
 def check_alike(taught: Sequence[Sentence], gold: Sequence[Sentence], source: str) -> None:

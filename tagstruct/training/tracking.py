@@ -119,7 +119,7 @@ class Tracker:
 
             row = {
                 f"{section}/{name}": value
-                for section in ("dev", "test", "pruning")
+                for section in ("dev", "dev_text", "test", "pruning")
                 for name, value in metrics.get(section, {}).items()
             }
             errors = metrics["breakdown"]

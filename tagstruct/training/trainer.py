@@ -12,7 +12,7 @@ from tagstruct.errors import UserError
 from tagstruct.features.lexicon import Lexicon
 from tagstruct.grammar import HeadRules
 from tagstruct.models.pieces import WHOLE_WORDS
-from tagstruct.pipeline import Batch, Request
+from tagstruct.pipeline import Batch, Component, Request
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import ANALYSES
 from tagstruct.pipeline.formalisms import Formalism
@@ -27,6 +27,7 @@ from tagstruct.training.loop import Record, TrainingLoop
 from tagstruct.training.recipe import Group, Recipe
 from tagstruct.training.team import Team
 from tagstruct.treebank import Sentence, Splits, Tokenisation, format_tree
+from tagstruct.treebank.conll import coarse_tags
 from tagstruct.treebank.sentence import NO_HEAD, UNKNOWN
 from tagstruct.treebank.surface import has_raw_text, surface_of
 
@@ -53,9 +54,7 @@ def train(
     visits = [recipe.gold_weight if taught else 1] * len(gold) + [1] * (len(sentences) - len(gold))
     pipeline, corpus = _untrained(recipe, rules, sentences)
     log.info("training on %d sentences, %d words", len(sentences), corpus.tokens.lengths.sum())
-    for component in pipeline.components.values():
-        component.start([sentences, splits.dev, splits.test or []], cache.mapped)
-    trainer = _Trainer(pipeline, recipe, corpus, visits, splits.dev, cache)
+    trainer = _Trainer(pipeline, recipe, corpus, visits, splits, cache)
     del corpus
     history = {}
     for group in recipe.groups:
@@ -79,14 +78,27 @@ class _Trainer:
         recipe: Recipe,
         corpus: Batch,
         visits: Sequence[int],
-        dev: Sequence[Sentence],
+        splits: Splits,
         cache: Cache,
     ) -> None:
-        self.pipeline, self.recipe, self.corpus, self.dev, self.cache = pipeline, recipe, corpus, dev, cache
+        self.pipeline, self.recipe, self.corpus, self.cache = pipeline, recipe, corpus, cache
+        self.dev, self.test = splits.dev, splits.test or []
         self.visits, self.words = visits, int(corpus.tokens.lengths.sum())
+        self.kept: dict[str, State] = {}
+        self.sources = {name: self._start(component) for name, component in pipeline.components.items()}
         data = annotation(corpus.sentences), corpus.tokens.columns, corpus.gold, pipeline.inventory.to_dict()
         formalism = pipeline.spec.formalism.to_dict()
         self.key = fingerprint(code_version(), data, repr(visits), formalism, recipe.device, pipeline.backend)
+
+    def _start(self, component: Component) -> object:
+        """What one copy of a component has made is kept for those of the folds, even with no cache."""
+
+        def keep(key: str, make: Callable[[], State]) -> State:
+            if key not in self.kept:
+                self.kept[key] = self.cache.mapped(key, make)
+            return self.kept[key]
+
+        return component.start([self.corpus.sentences, self.dev, self.test], keep)
 
     def train(self, group: Group, report: Callable[[Record], None]) -> list[Record]:
         """Train a group, or find it in the cache."""
@@ -100,7 +112,7 @@ class _Trainer:
         loop = TrainingLoop(schedule, self.corpus, self.visits, request, f"{self.recipe.seed} {group.name}")
 
         settings = [
-            [spec.components[name] for name in group.members],
+            [(spec.components[name], self.sources[name]) for name in group.members],
             group.members,
             schedule,
             loop.seed,
@@ -136,7 +148,10 @@ class _Trainer:
 
         def new_team() -> Team:
             torch.manual_seed(self.recipe.seed)
-            return Team([self.pipeline.make(name) for name in group.members], team.members)
+            components = [self.pipeline.make(name) for name in group.members]
+            for component in components:
+                self._start(component)
+            return Team(components, team.members)
 
         if last == list(self.pipeline.components)[-1]:
             records, additions = fit(), None
@@ -191,14 +206,17 @@ def _untrained(
     _check_partial(sentences, analyses, inventory)
     _log_choices(formalism, sentences, analyses)
     tags = [analysis.derivation.tags for analysis in analyses]
+    has_one_column = all(s.tree or s.tags == s.fine_tags for s in sentences)
+    repeats_tags = has_one_column and bool(coarse_tags(sentences[0]))
     spec = ModelSpec(
         formalism,
         inventory,
         Lexicon.collect(sentences, tags, recipe.given_tags, **recipe.lexicon),
         components,
         recipe.prunings,
-        "fine_tags" if all(s.tree or s.tags == s.fine_tags for s in sentences) else "tags",
+        "fine_tags" if has_one_column and not repeats_tags else "tags",
         Tokenisation.of(sentences),
+        repeats_tags,
     )
     torch.manual_seed(recipe.seed)
     pipeline = Pipeline(spec).place(torch.device(recipe.device), recipe.backend)

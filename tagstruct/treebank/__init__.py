@@ -2,10 +2,10 @@
 
 from tagstruct.treebank.conllu import format_conllu
 from tagstruct.treebank.corpora import Splits
+from tagstruct.treebank.penn import Tokenisation
 from tagstruct.treebank.reading import read, read_treebank
 from tagstruct.treebank.sentence import MAX_WORDS, TOP, Sentence
 from tagstruct.treebank.spelling import canonical, canonical_words, is_punctuation
-from tagstruct.treebank.tokeniser import Tokenisation
 from tagstruct.treebank.trees import bottom_up, format_tree, is_tag
 
 __all__ = [

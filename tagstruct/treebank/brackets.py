@@ -221,7 +221,7 @@ def _sentence(
     if not leaves:
         return Sentence((), where=where)
     words, tags, lemmas = zip(*leaves, strict=True)
-    if "=" in words[0] and _are_numbered(words):
+    if _are_numbered(words, tags):
         raise UserError(
             f"{where}: leaves such as {words[0][:40]} are discontinuous brackets (discbracket), "
             "which cannot be read; convert them to continuous trees or to CoNLL"
@@ -235,9 +235,14 @@ def _sentence(
     return Sentence(words, tags, lemmas=kept_lemmas, tree=tree, where=where, functions=functions or None)
 
 
-def _are_numbered(words: tuple[str, ...]) -> bool:
-    """Whether each word starts with its own position, counted from 0 or from 1, as `0=Suppe` does."""
-    numbers = {word.partition("=")[0] for word in words if "=" in word}
+def _are_numbered(words: tuple[str, ...], tags: tuple[str, ...]) -> bool:
+    """Whether each leaf is its own position, from 0 or from 1: with its word, as `0=Suppe`, or alone."""
+    if "=" in words[0]:
+        numbers = {word.partition("=")[0] for word in words if "=" in word}
+    elif words[0].isdecimal() and len(words) > 2 and not all(map(historical.NUMERAL_TAG.match, tags)):
+        numbers = set(words)
+    else:
+        return False
     return any(numbers == {str(first + i) for i in range(len(words))} for first in (0, 1))
 
 

@@ -74,6 +74,16 @@ def comment(lines: Iterable[str], key: str) -> str | None:
     return None
 
 
+def coarse_tags(sentence: Sentence) -> tuple[str, ...] | None:
+    """A tree's tags are fine ones. So are a table's `tags` if its UPOS is empty."""
+    if sentence.tree is not None:
+        return None
+    if sentence.conll_lines and sentence.tags == sentence.fine_tags:
+        rows = (line.split("\t") for line in sentence.conll_lines if line[0] != "#")
+        return sentence.tags if any(row[UPOS] != EMPTY for row in rows) else None
+    return sentence.tags
+
+
 def place_of_word(sentence: Sentence, position: int) -> str:
     """The file and line of the word at that position, from 1. A tree has one line for all its words."""
     name, _, line = sentence.where.rpartition(", line ")

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from tagstruct.treebank.characters import has_space, on_one_line
 from tagstruct.treebank.conll import COLUMN_OF, CONLLU, DEPS, EMPTY, ID, MISC, comment
 from tagstruct.treebank.sentence import Sentence, Surface, Token
 from tagstruct.treebank.surface import NO_SPACE, PARAGRAPH_START, surface_of
@@ -61,7 +62,7 @@ def format_parse(
 
     The columns that it keeps are named in `# copied`. What described an earlier parse is removed, and a
     missing `# sent_id` or `# text` is supplied. A parse of `rank` above 1 gets an ID of its own.
-    Raw text has its accents composed, as the format demands.
+    Any input but a table has its accents composed, as the format demands.
     """
     if sentence.fault:
         return _placeholder(sentence)
@@ -83,7 +84,7 @@ def format_parse(
     for i, row in rows.items():
         lines[i] = "\t".join(row)
     table = format_conllu(replace(sentence, conll_lines=tuple(lines)), predicted, comments, misc)
-    return unicodedata.normalize("NFC", table) if sentence.offsets else table
+    return table if sentence.conll_lines else unicodedata.normalize("NFC", table)
 
 
 def _clear_earlier_parse(rows: list[list[str]], predicted: Columns) -> None:
@@ -129,12 +130,13 @@ def _metadata(sentence: Sentence, surface: Surface) -> dict[str, str]:
 
 
 def _form(token: Token, text: str) -> str:
-    """A word such as `10 000` has one plain space for whatever white space the text has."""
-    return token.words[0] if len(token.words) == 1 else text[token.start : token.end]
+    return token.words[0] if len(token.words) == 1 else on_one_line(text[token.start : token.end])
 
 
 def _spaces_after(surface: Surface) -> list[bool]:
-    return [a.end < b.start for a, b in pairwise(surface.tokens)] + [surface.space_after]
+    return [has_space(surface.text, a.end, b.start) for a, b in pairwise(surface.tokens)] + [
+        surface.space_after
+    ]
 
 
 def _new_lines(sentence: Sentence) -> Iterator[str]:
@@ -152,8 +154,7 @@ def _new_lines(sentence: Sentence) -> Iterator[str]:
         first, last = last + 1, last + len(token.words)
         misc = EMPTY if space_after else NO_SPACE
         if first < last:
-            form = _BREAKS.sub(" ", surface.text[token.start : token.end])
-            yield "\t".join([f"{first}-{last}", form, *[EMPTY] * (MISC - 2), misc])
+            yield "\t".join([f"{first}-{last}", _form(token, surface.text), *[EMPTY] * (MISC - 2), misc])
             misc = EMPTY
         for number in range(first, last + 1):
             yield "\t".join([str(number), *annotations[number - 1], EMPTY, misc])

@@ -20,6 +20,8 @@ _FILES = "https://raw.githubusercontent.com"
 _ARCHIVES = "https://github.com"
 _NLTK_DATA = "nltk/nltk_data/5db857e6f7df11eabb5e5665836db9ec8df07e28"
 _TIMEOUT = 60  # seconds without an answer
+_BUSY = 429, 502, 503, 504
+_RETRIES, _FIRST_WAIT = 6, 1.0  # These wait for a minute in all.
 _REMEDY = "To do without, point TAGSTRUCT_DATA or data.root at a copy."
 
 
@@ -76,10 +78,25 @@ def _downloaded(url: str, checksum: str | None, target: Path) -> Iterator[Path]:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".download-", dir=target.parent) as scratch:
-            downloader = pooch.HTTPDownloader(timeout=_TIMEOUT)
-            yield Path(pooch.retrieve(url, checksum, Path(url).name, scratch, downloader=downloader))
+            yield Path(pooch.retrieve(url, checksum, Path(url).name, scratch, downloader=_download))
     except (OSError, ValueError, zipfile.BadZipFile) as error:
         raise UserError(f"could not download {url} to {target}: {error}\n{_REMEDY}") from error
+
+
+def _download(url: str, path: str, _: object) -> None:
+    """A busy server is asked again, after the wait that it names or else after ever longer ones."""
+    import requests
+    from urllib3 import Retry
+
+    retry = Retry(
+        _RETRIES, connect=0, read=0, status_forcelist=_BUSY, backoff_factor=_FIRST_WAIT, raise_on_status=False
+    )
+    with requests.Session() as session:
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
+        with session.get(url, timeout=_TIMEOUT, stream=True) as response, open(path, "wb") as file:
+            response.raise_for_status()
+            file.writelines(response.iter_content(1 << 16))
 
 
 def _server(publisher: str) -> str:

@@ -12,7 +12,7 @@ NOT_TEXT = frozenset({"ID", "CODE", "LB", "METADATA"})  # identifiers, markup, l
 _SIGNS = [re.compile(sign) for sign in (r"\(ID\s[^()]+\)\s*\)\s*$", r"\(CODE\s+[<{]", r"\(IP-(?:MAT|SUB)\b")]
 _TRACE = re.compile(r"\*[^*]+\*(?:-\d+)?|\*-\d+")
 _SYMBOL_TAG = re.compile(r"SYM|PU|PON|NFP|LS|FW|X+$|\W")
-_NUMERAL_TAG = re.compile(r"NUM|CD|CARD|ONE")
+NUMERAL_TAG = re.compile(r"NUM|CD|CARD|ONE")
 
 
 def follows_conventions(text: str, suffix: str) -> bool:
@@ -27,7 +27,7 @@ def is_empty(tag: str, word: str) -> bool:
     if word == "*":
         return not _SYMBOL_TAG.match(tag)
     if word == "0":
-        return not (_NUMERAL_TAG.match(tag) or _SYMBOL_TAG.match(tag))
+        return not (NUMERAL_TAG.match(tag) or _SYMBOL_TAG.match(tag))
     return _TRACE.fullmatch(word) is not None
 
 

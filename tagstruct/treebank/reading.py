@@ -15,7 +15,8 @@ from tagstruct.treebank.brackets import Notation, read_trees
 from tagstruct.treebank.conll import read_conll
 from tagstruct.treebank.files import Paths, display_name, expand, read_lines, share_of_lines, suffix
 from tagstruct.treebank.guessing import SUFFIXES, guess_format
-from tagstruct.treebank.sentence import ALL_LINES, MAX_WORDS, Entry, Sentence
+from tagstruct.treebank.penn import PENN
+from tagstruct.treebank.sentence import ALL_LINES, MAX_WORDS, NO_HEAD, UNKNOWN, Entry, Sentence
 from tagstruct.treebank.text import (
     Passage,
     passages,
@@ -24,7 +25,7 @@ from tagstruct.treebank.text import (
     read_tokens,
     split_passages,
 )
-from tagstruct.treebank.tokeniser import PENN, Tokeniser
+from tagstruct.treebank.tokeniser import Tokeniser
 
 log = logging.getLogger(__name__)
 
@@ -181,7 +182,10 @@ def read_treebank(
     spaced_words: bool = False,
     function_separator: str | None = None,
 ) -> list[Sentence]:
-    """Training data, checked in full: every sentence has words, and all have trees or all have some heads."""
+    """Training data, checked in full: every sentence has words, and all have trees or all are tables.
+
+    A table with tags and no heads is a partial annotation, from which only the words' columns are learned.
+    """
     files = expand(paths)
     sentences: list[Sentence] = []
     wordless, unannotated = [], []
@@ -194,6 +198,8 @@ def read_treebank(
         function_separator=function_separator,
         partial=True,
     ):
+        if sentence.conll_lines and sentence.heads is None and UNKNOWN not in (sentence.tags or [UNKNOWN]):
+            sentence = replace(sentence, heads=(NO_HEAD,) * len(sentence.words))
         if not sentence.words:
             wordless.append(sentence.where)
         elif sentence.tree is None and sentence.heads is None:
@@ -218,4 +224,6 @@ def read_treebank(
         )
     if not sentences:
         raise UserError(f"{', '.join(files[:3]) or 'no files'}: no annotated sentences to read")
+    if all(sentence.heads and max(sentence.heads) == NO_HEAD for sentence in sentences):
+        raise UserError(f"{sentences[0].where}: no heads and no tree, here or in any other sentence")
     return sentences

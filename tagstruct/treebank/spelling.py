@@ -1,8 +1,18 @@
-"""One spelling for the brackets and quotes that treebanks and users write differently."""
+"""One spelling for the words that treebanks and users write differently, under which components see them."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from tagstruct.memo import Memo
+from tagstruct.treebank.characters import has_space, plain, visible
+from tagstruct.treebank.quotes import Quotation, by_spacing, has_opening_shape
+from tagstruct.treebank.sentence import Sentence
+from tagstruct.treebank.surface import surface_of
+
+_OPENING, _CLOSING = "``", "''"
+_DOUBLE_QUOTES, _SINGLE_QUOTES = frozenset(['"', _OPENING, _CLOSING]), frozenset("'`")
+_QUOTES = _DOUBLE_QUOTES | _SINGLE_QUOTES
 
 _SPELLINGS = {
     "-LRB-": "(",
@@ -25,7 +35,7 @@ _VARIANT = re.compile("|".join(map(re.escape, _SPELLINGS)) + r"|\s")
 
 
 def canonical(word: str) -> str:
-    """The spelling under which features see a word: composed, with `(` for `-LRB-` and Penn's quotes."""
+    """The word composed, with `(` for `-LRB-` and Penn's quotes."""
     word = unicodedata.normalize("NFC", word)
     return word if word.isalnum() else _VARIANT.sub(lambda match: _SPELLINGS.get(match[0], " "), word)
 
@@ -40,8 +50,48 @@ def canonical_words(words: Iterable[str]) -> list[str]:
     return spelt
 
 
+_NORMAL = Memo[str, str](lambda word: canonical(plain(word)))
+
+
+def normal_words(sentence: Sentence) -> list[str]:
+    """Each word `plain` and `canonical`. Every quotation mark, single or double, is one of Penn's two."""
+    spelt = [word if word.isascii() and word.isalnum() else _NORMAL[word] for word in sentence.words]
+    if _QUOTES.isdisjoint(spelt):
+        return spelt
+    marks = [i for i, word in enumerate(spelt) if word in _QUOTES]
+    before, after = _neighbours(sentence, spelt)
+    shapes, quotation = {i: visible(sentence.words[i]) for i in marks}, Quotation()
+    singles = [i for i in marks if spelt[i] in _SINGLE_QUOTES]
+    for i in marks:
+        if spelt[i] in _DOUBLE_QUOTES:
+            spelt[i] = _OPENING if quotation.opens(before[i], shapes[i], after[i]) else _CLOSING
+
+    # A single mark may be an apostrophe, as after `the boys`. It closes only where there is a sign of that.
+    is_inside = False
+    for i, following in zip(singles, [*singles[1:], None], strict=False):
+        is_after_a_mark = i == 0 or is_punctuation(spelt[i - 1])
+        opens = by_spacing(before[i], after[i])
+        if opens is None:
+            opens = has_opening_shape(shapes[i]) or (is_after_a_mark and not is_inside and bool(following))
+        is_the_last = not following or by_spacing(before[following], after[following]) is not False
+        if opens or is_after_a_mark or (is_inside and is_the_last):
+            spelt[i], is_inside = _OPENING if opens else _CLOSING, opens
+    return spelt
+
+
+def _neighbours(sentence: Sentence, words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The character before each word, and that after it. Where spacing is not known, words have spaces."""
+    surface, spaces = surface_of(sentence), list[bool]()
+    for token, following in zip(surface.tokens, surface.tokens[1:], strict=False):
+        spaces += [False] * (len(token.words) - 1) + [has_space(surface.text, token.end, following.start)]
+    spaces += [False] * len(words)
+    gaps = list(zip(words, spaces, words[1:], strict=False))
+    before = ["", *(" " if space else left[-1:] for left, space, _ in gaps)]
+    return before, [*(" " if space else right[:1] for _, space, right in gaps), ""]
+
+
 def is_punctuation(word: str) -> bool:
     """Whether the word is made only of Unicode punctuation, counting Penn's spellings of it."""
     return not word.isalnum() and all(
-        char == "`" or unicodedata.category(char)[0] == "P" for char in canonical(word)
+        char == "`" or unicodedata.category(char)[0] == "P" for char in _NORMAL[word]
     )

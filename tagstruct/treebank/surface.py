@@ -21,7 +21,7 @@ class Paragraph(NamedTuple):
     sentences: list[list[Token]]
 
 
-class _Piece(NamedTuple):
+class Piece(NamedTuple):
     """A token before it has a place in a text."""
 
     form: str
@@ -39,10 +39,10 @@ def surface_of(sentence: Sentence) -> Surface:
         return sentence.surface
     if not sentence.conll_lines:
         touching = {i for i, (a, b) in enumerate(pairwise(sentence.offsets or ())) if a[1] == b[0]}
-        return _joined([_Piece(word, (word,), i not in touching) for i, word in enumerate(sentence.words)])
+        return joined([Piece(word, (word,), i not in touching) for i, word in enumerate(sentence.words)])
     lines = sentence.conll_lines
     pieces = list(_pieces(lines, sentence.words))
-    surface = _located(pieces, comment(lines, "text") or "") or _joined(pieces)
+    surface = _located(pieces, comment(lines, "text") or "") or joined(pieces)
     return replace(
         surface,
         starts_paragraph=any(PARAGRAPH_START.match(line) for line in lines),
@@ -75,7 +75,7 @@ def paragraphs(sentences: Iterable[Sentence]) -> Iterator[Paragraph]:
         yield Paragraph("".join(texts).removesuffix(" "), tokens)
 
 
-def _pieces(lines: Sequence[str], words: Sequence[str]) -> Iterator[_Piece]:
+def _pieces(lines: Sequence[str], words: Sequence[str]) -> Iterator[Piece]:
     """The tokens of a table. A range that does not cover the words after it is passed over."""
     done = 0  # words
     for line in lines:
@@ -88,11 +88,11 @@ def _pieces(lines: Sequence[str], words: Sequence[str]) -> Iterator[_Piece]:
         end = int(last or first)
         if done < end <= len(words):
             form = row[FORM] if last else words[done]
-            yield _Piece(form, tuple(words[done:end]), NO_SPACE not in row[MISC].split("|"))
+            yield Piece(form, tuple(words[done:end]), NO_SPACE not in row[MISC].split("|"))
             done = end
 
 
-def _joined(pieces: Sequence[_Piece]) -> Surface:
+def joined(pieces: Sequence[Piece]) -> Surface:
     text = "".join(piece.form + " " * piece.space_after for piece in pieces)
     tokens, start = [], 0
     for form, words, space_after in pieces:
@@ -101,7 +101,7 @@ def _joined(pieces: Sequence[_Piece]) -> Surface:
     return Surface(text[: tokens[-1].end] if tokens else "", tuple(tokens))
 
 
-def _located(pieces: Sequence[_Piece], text: str) -> Surface | None:
+def _located(pieces: Sequence[Piece], text: str) -> Surface | None:
     """The tokens' places in a text, or None if they do not spell it."""
     tokens, end = [], 0
     for form, words, _ in pieces:

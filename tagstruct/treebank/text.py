@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tagstruct.errors import UserError
 from tagstruct.treebank.arrivals import Arrivals, pauses
+from tagstruct.treebank.characters import has_space
 from tagstruct.treebank.sentence import ALL_LINES, MAX_WORDS, Entry, Sentence, Surface, Token
 from tagstruct.treebank.tokeniser import Tokeniser
 
@@ -14,6 +15,8 @@ _TOKEN = re.compile(r"\S+", re.ASCII)
 _LINE_END = re.compile(r"\r\n?|\n")
 _LONGEST_SENTENCE = 40 * MAX_WORDS  # characters
 _BATCH_CHARACTERS = 40_000
+_LONGEST_PASSAGE = 70_000  # characters
+_LOOK_AHEAD = 100  # A sentence's end is settled when so many characters have followed it.
 
 
 def read_tokens(lines: Iterable[str], name: str, wanted: range) -> Iterator[Entry]:
@@ -85,17 +88,25 @@ def passages(
     held: list[str] = []
     size, offset, first_line, starts_paragraph = 0, 0, 1, True
     for number, line in enumerate(chain(lines, ["\n"]), 1):
-        held.append(line)
-        size += len(line)
-        if line.isspace() or size > 2 * _LONGEST_SENTENCE:
-            passage = Passage(
-                "".join(held), name, document, offset, first_line, starts_paragraph, line.isspace()
-            )
-            is_whole = starts_paragraph and passage.is_finished
-            if not is_whole or (number >= wanted.start and first_line < wanted.stop):
-                yield passage
-            held, size, offset, first_line = [], 0, offset + size, number + 1
-            starts_paragraph = passage.is_finished
+        is_blank = line.isspace()
+        for part, ends_the_line in [(line, True)] if is_blank else _parts(line):
+            held.append(part)
+            size += len(part)
+            if is_blank or size >= _LONGEST_PASSAGE:
+                is_whole = starts_paragraph and is_blank
+                if not is_whole or (number >= wanted.start and first_line < wanted.stop):
+                    text = "".join(held)
+                    yield Passage(text, name, document, offset, first_line, starts_paragraph, is_blank)
+                held, size, offset, first_line = [], 0, offset + size, number + ends_the_line
+                starts_paragraph = is_blank
+
+
+def _parts(line: str) -> Iterator[tuple[str, bool]]:
+    """A long line is split a part at a time, so that a sentence over the limit is refused early."""
+    starts = range(0, max(1, len(line) - 2), _LONGEST_PASSAGE)  # A line end may be two characters.
+    for start in starts[:-1]:
+        yield line[start : start + _LONGEST_PASSAGE], False
+    yield line[starts[-1] :], True
 
 
 def split_passages(passages: Iterable[Passage], tokeniser: Tokeniser) -> Iterator[tuple[int, Entry]]:
@@ -113,10 +124,13 @@ def split_passages(passages: Iterable[Passage], tokeniser: Tokeniser) -> Iterato
                 where = f"{passage.name}, line {line}"
                 if end - start > _LONGEST_SENTENCE:
                     yield passage.document, (line, _too_long(where))
-                elif passage.is_finished or tokens is not sentences[-1]:
+                elif passage.is_finished or (tokens is not sentences[-1] and end + _LOOK_AHEAD < len(text)):
                     yield passage.document, (line, _sentence(passage, tokens, where))
-                else:  # This sentence may go on in the next line.
+                elif len(tokens) > MAX_WORDS:
+                    yield passage.document, (line, _too_long(where, f"{MAX_WORDS:,} words"))
+                else:  # This sentence may go on in the next passage.
                     rest = passage._replace(text=text[start:], offset=passage.offset + start, line=line)
+                    break
                 passage = passage._replace(starts_paragraph=False)
 
 
@@ -136,8 +150,8 @@ def _batches(passages: Iterable[Passage]) -> Iterator[list[Passage]]:
     yield from [batch] if batch else []
 
 
-def _too_long(where: str) -> UserError:
-    return UserError(f"{where}: a sentence of over {_LONGEST_SENTENCE:,} characters; split it")
+def _too_long(where: str, limit: str = "") -> UserError:
+    return UserError(f"{where}: a sentence of over {limit or f'{_LONGEST_SENTENCE:,} characters'}; split it")
 
 
 def _sentence(passage: Passage, tokens: Sequence[Token], where: str) -> Sentence:
@@ -145,7 +159,7 @@ def _sentence(passage: Passage, tokens: Sequence[Token], where: str) -> Sentence
         return Sentence((), where=where, offsets=())
     text, offset = passage.text, passage.offset
     start, end = tokens[0].start, tokens[-1].end
-    space_after = end == len(text) or text[end].isspace()
+    space_after = end == len(text) or (text[end].isspace() and has_space(text, end, end + 1))
     own_tokens = tuple([token.moved(-start) for token in tokens])
     return Sentence(
         tuple([word for token in tokens for word in token.words]),

@@ -3,22 +3,25 @@
 import re
 import string
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
 
 from nltk import Tree
+
+from tagstruct.memo import Memo
 
 _ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"} | dict.fromkeys(string.whitespace, "\xa0"))
 _UNSAFE = re.compile(r"[\s()]|\\$", re.ASCII)
 _child = list.__getitem__  # several times faster than NLTK's own indexing
 
 
-@lru_cache(maxsize=16_384)
-def escape(text: str) -> str:
-    """A word or label as it must be spelt between brackets."""
+def _escaped(text: str) -> str:
     if not _UNSAFE.search(text):
         return text or "_"
     # NLTK takes a backslash before a bracket for an escape.
     return text.translate(_ESCAPES) + " " * text.endswith("\\")
+
+
+escape = Memo[str, str](_escaped).__getitem__
+"""A word or label as it must be spelt between brackets."""
 
 
 def format_tree(tree: Tree) -> str:

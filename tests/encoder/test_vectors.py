@@ -5,10 +5,11 @@ import random
 import pytest
 import torch
 
-from tagstruct.encoder import pretrained
+from tagstruct.encoder import checkpoints, pretrained
 from tagstruct.encoder.int8 import Int8Linear, in_int8
 from tagstruct.encoder.store import VectorStore
 from tagstruct.encoder.text import ordinary_text
+from tagstruct.treebank import canonical_words
 
 SENTENCES = [
     ("the", "cat", "sat", "."),
@@ -19,13 +20,13 @@ SENTENCES = [
 
 @pytest.fixture(scope="module")
 def encoder(tiny_encoder):
-    architecture, layers = pretrained.look_up(str(tiny_encoder), [0.33, 0.67])
+    architecture, layers = checkpoints.look_up(str(tiny_encoder), [0.33, 0.67])
     return pretrained.Pretrained.fetch(str(tiny_encoder), architecture, layers).requires_grad_(False)
 
 
 def test_penn_escapes_and_clitics_become_ordinary_text():
     words = ["``", "I", "do", "n't", "-LRB-", "yet", "-RRB-", "own", "1\\/2", ".", "''"]
-    text, spans = ordinary_text(words)
+    text, spans = ordinary_text(canonical_words(words))
     assert text == '"I don\'t (yet) own 1/2."'
     assert [text[start:end] for start, end in spans][1:5] == ["I", "do", "n't", "("]
 
@@ -105,3 +106,7 @@ def test_int8_keeps_small_inputs_beside_a_huge_one():
     rows[..., 0] = 500
     exact = layer(rows[1])
     assert (Int8Linear(layer, rows[0])(rows[1]) - exact).std(0).mean() < 0.15 * exact.std(0).mean()
+
+
+def test_only_the_start_of_a_huge_word_is_encoded(encoder):
+    assert sum(len(window.kept) for window in encoder.splitter.split(["a.b" * 5000]).windows) <= 100

@@ -1,5 +1,7 @@
 """A parser as a component of a spaCy pipeline."""
 
+import shutil
+
 import pytest
 import spacy
 from spacy.tokens import Doc
@@ -55,3 +57,43 @@ def test_earlier_sentences_are_kept_and_many_texts_go_at_once(mst2_model):
     docs = list(pipeline(mst2_model, "sentencizer").pipe(["It sank! and he swam.", "", " ", "Yes."]))
     assert [sentence.text for sentence in docs[0].sents] == ["It sank!", "and he swam."]
     assert [doc.has_annotation("TAG") for doc in docs[2:]] == [False, True]
+
+
+def test_a_saved_pipeline_holds_its_model(mst2_model, tmp_path):
+    shutil.copytree(mst2_model, tmp_path / "model")
+    nlp = pipeline(tmp_path / "model")
+    heads, as_bytes = [token.head.i for token in nlp(TEXT)], nlp.to_bytes()
+    nlp.to_disk(tmp_path / "saved")
+    shutil.rmtree(tmp_path / "model")
+    for copy in (
+        spacy.load(tmp_path / "saved"),
+        spacy.blank("en").from_config(nlp.config).from_bytes(as_bytes),
+    ):
+        assert [token.head.i for token in copy(TEXT)] == heads
+
+
+def test_a_few_preset_starts_are_added_to_ours(mst2_model):
+    nlp = pipeline(mst2_model)
+    doc = nlp.make_doc("It sank and he swam. We left. They stayed.")
+    doc[2].is_sent_start, doc[9].is_sent_start = True, False
+    assert [sentence.text for sentence in nlp(doc).sents] == [
+        "It sank",
+        "and he swam.",
+        "We left. They stayed.",
+    ]
+
+
+def test_noun_chunks_have_subjects_and_objects(universal_model, tag_model):
+    for model in universal_model, tag_model:
+        doc = pipeline(model)("The company sold the house.")
+        assert [chunk.text for chunk in doc.noun_chunks] == ["The company", "the house"]
+
+
+@pytest.mark.parametrize("merged", [slice(4, 6), slice(2, 5)])
+def test_phrases_outlast_a_merge(tag_model, merged):
+    doc = pipeline(tag_model)("The old ferry reached Port Louis. Nobody minded.")
+    *_, before = (sentence._.parse_string for sentence in doc.sents)
+    with doc.retokenize() as retokenizer:
+        retokenizer.merge(doc[merged])
+    first, second = (sentence._.parse_string for sentence in doc.sents)
+    assert second == before and first.count("(") == first.count(")")

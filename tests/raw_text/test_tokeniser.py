@@ -14,6 +14,7 @@ from tagstruct.components.tokeniser.gold import GoldText
 from tagstruct.components.tokeniser.multiword import Rules, Split, collect
 from tagstruct.training.trainer import annotation
 from tagstruct.treebank import Sentence, Tokenisation, read_treebank
+from tagstruct.treebank.characters import visible
 from tagstruct.treebank.reading import read_text
 from tagstruct.treebank.sentence import Token
 from tagstruct.treebank.surface import Paragraph, paragraphs
@@ -65,7 +66,7 @@ def test_a_line_is_one_sentence(learned):
     assert learned.tokenisation.words(" ") == ()
 
 
-def test_every_character_but_space_is_in_exactly_one_token(learned):
+def test_every_visible_character_is_in_exactly_one_token(learned):
     texts = random_texts(1500)
     covered = [[] for _ in texts]
     for sentence in read_text(texts, learned.tokenisation):
@@ -74,11 +75,11 @@ def test_every_character_but_space_is_in_exactly_one_token(learned):
         assert all(word and word == word.strip() for word in sentence.words)
         for token in sentence.surface.tokens:
             form = text[start + token.start : start + token.end]
-            assert len(token.words) > 1 or token.words[0].split() == form.split()
+            assert len(token.words) > 1 or token.words[0].replace(" ", "") == "".join(form.split())
             covered[sentence.document] += range(start + token.start, start + token.end)
     for text, places in zip(texts, covered, strict=True):
-        visible = [i for i, character in enumerate(text) if not character.isspace()]
-        assert [i for i in places if not text[i].isspace()] == visible
+        assert places == sorted(set(places))
+        assert {i for i, character in enumerate(text) if visible(character).strip()} <= set(places)
 
 
 def test_a_text_is_split_alike_alone_among_others_and_by_a_copy(learned):

@@ -1,4 +1,4 @@
-"""The examples and the public names of version 0.1 work as they stood, whatever today's manual says."""
+"""The examples and the public names of each release work as they stood, whatever today's manual says."""
 
 import argparse
 import doctest
@@ -16,20 +16,42 @@ import pytest
 
 from tagstruct import cli
 from tagstruct.grammar import HeadRules, extract
-from tagstruct.treebank import format_conllu, read
+from tagstruct.treebank import Sentence, format_conllu, read
 
 HERE = Path(__file__).parent
-MANUAL = (HERE / "manual.md").read_text("utf-8")
-PAGES = dict(re.findall(r"^## (\S+)\n(.*?)(?=^## |\Z)", MANUAL, re.M | re.S))
-FILES = dict(re.findall(r"^`([\w/.]+)`:\n\n```\w+\n(.*?)```", MANUAL, re.M | re.S))
-SURFACE = json.loads((HERE / "surface.json").read_bytes())
 TREES = (files("tagstruct.treebank") / "demo/train.mrg").read_text("utf-8").splitlines(keepends=True)
-NEEDS_MORE_THAN_A_TEST_HAS = re.compile(r"\+experiment=(wsj_sample|ewt)|hydra/launcher")
+NEEDS_MORE_THAN_A_TEST_HAS = re.compile(
+    r"\+experiment=(?!wide|case|chain)|data=ud|hydra/launcher|encoder=|data.unlabelled|seed=1,"
+)
+OF_SUCH_A_MODEL = re.compile(r"outputs/(wsj_sample|French)|teacher/|gold.conllu")
 
 
-def blocks(page, *languages):
-    found = re.findall(r"^```(\w*)\n(.*?)^```", PAGES[page], re.M | re.S)
-    return [code for language, code in found if language in languages]
+class Release:
+    def __init__(self, version):
+        manual = (HERE / version / "manual.md").read_text("utf-8")
+        self.version = version
+        self.pages = dict(re.findall(r"^## (\S+)\n(.*?)(?=^## |\Z)", manual, re.M | re.S))
+        self.files = dict(re.findall(r"^`([\w/.]+)`:\n\n```\w+\n(.*?)```", manual, re.M | re.S))
+        self.surface = json.loads((HERE / version / "surface.json").read_bytes())
+
+    def blocks(self, page, *languages):
+        found = re.findall(r"^```(\w*)\n(.*?)^```", self.pages[page], re.M | re.S)
+        return [code for language, code in found if language in languages]
+
+    def run_doctests(self, page, *languages):
+        text = "\n".join(self.blocks(page, *languages))
+        examples = doctest.DocTestParser().get_doctest(text, {}, page, None, 0)
+        failed, attempted = doctest.DocTestRunner().run(examples)
+        assert attempted and not failed
+
+
+RELEASES = {version: Release(version) for version in ("0.1", "0.2")}
+only_in_0_2 = pytest.mark.parametrize("release", ["0.2"], indirect=True)
+
+
+@pytest.fixture(params=RELEASES)
+def release(request):
+    return RELEASES[request.param]
 
 
 def table(sentence):
@@ -37,29 +59,31 @@ def table(sentence):
     return format_conllu(sentence, {"heads": derivation.heads, "relations": derivation.relations()})
 
 
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch, write):
+@pytest.fixture
+def folder(release, tmp_path, monkeypatch, write):
     """A working folder with the files that the examples name."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
     for name, trees in {"train": TREES[:24], "dev": TREES[24:30], "test": TREES[30:33]}.items():
         write(f"{name}.conllu", "".join(map(table, read(write(f"{name}.mrg", "".join(trees))))))
-    for name, text in FILES.items():
+    for name, text in release.files.items():
         write(name, text)
     for name in ("page.txt", "book.txt"):
         write(name, "It rained. Nobody\nminded.\n")
-    write("heads.yaml", *blocks("formats", "yaml"))
+    write("heads.yaml", *release.blocks("formats", "yaml"))
+    shutil.copy("train.conllu", "done.conllu")
+    shutil.copy("dev.conllu", "new.conllu")
 
 
 @pytest.fixture
-def run_commands(tagstruct, briefly, write, capsys):
+def run_commands(release, folder, tagstruct, briefly, write, capsys):
     """A function that runs a page's commands of ours, with short training. It returns how many it ran."""
 
     def run(line):
         line = line.replace("python -m tagstruct.train", "tagstruct train")
         piped, _, line = line.rpartition(" | ")
         program, command, *arguments = shlex.split(line, comments=True)
-        if program != "tagstruct" or "outputs/wsj_sample" in line:
+        if program != "tagstruct" or OF_SUCH_A_MODEL.search(line):
             return False
         if piped:
             arguments.append(write("piped", shlex.split(piped)[1]))
@@ -74,68 +98,99 @@ def run_commands(tagstruct, briefly, write, capsys):
             tagstruct(command, *arguments)
         return True
 
-    return lambda page: sum(run(line) for code in blocks(page, "sh") for line in code.splitlines())
-
-
-def run_doctests(page):
-    text = "\n".join(blocks(page, "pycon", "python"))
-    failed, attempted = doctest.DocTestRunner().run(
-        doctest.DocTestParser().get_doctest(text, {}, page, None, 0)
+    return lambda page: sum(
+        run(line) for code in release.blocks(page, "sh") for line in code.replace("\\\n", "").splitlines()
     )
-    assert attempted and not failed
 
 
-def test_the_readme(run_commands):
+def test_the_readme(release, run_commands):
     assert run_commands("README") == 10
     assert len(Path("page.mrg").read_text().splitlines()) == 2
     assert Path("outputs/sweep/report.html").exists()
     shutil.rmtree("outputs/demo/model")  # The session shows a parse, which takes a model of the whole demo.
     shutil.copytree(HERE.parent / "models/format_1/tag", "outputs/demo/model")
-    run_doctests("README")
+    release.run_doctests("README", "pycon")
 
 
-@pytest.mark.parametrize(("page", "count"), [("your-treebank", 7), ("config", 1), ("experiments", 3)])
+@pytest.mark.parametrize(
+    ("release", "page", "count"),
+    [
+        *(("0.1", *entry) for entry in {"your-treebank": 7, "config": 1, "experiments": 3}.items()),
+        *(("0.2", *entry) for entry in {"your-treebank": 7, "config": 2, "experiments": 6}.items()),
+        *(("0.2", *entry) for entry in {"annotation": 4, "morphology": 2, "neural": 4}.items()),
+        *(("0.2", *entry) for entry in {"reranking": 2, "students": 4, "transition": 4}.items()),
+    ],
+    indirect=["release"],
+)
 def test_a_pages_commands(run_commands, page, count):
     assert run_commands(page) == count
 
 
-def test_the_commands_page(run_commands, tag_model):
-    shutil.copytree(tag_model, "outputs/demo/model")
-    assert run_commands("commands") == 3
+def test_the_commands_page(release, run_commands):
+    shutil.copytree(HERE.parent / "models/format_1/tag", "outputs/demo/model")
+    assert run_commands("commands") == {"0.1": 3, "0.2": 4}[release.version]
     assert len(Path("book.mrg").read_text().splitlines()) == 2
 
 
-def test_the_charts_page():
-    run_doctests("charts")
+def test_the_charts_page(release):
+    release.run_doctests("charts", "pycon", "python")
 
 
-def test_extending(run_commands, tagstruct):
-    assert run_commands("extending") == 5
+def test_extending(release, run_commands, tagstruct):
+    count, scorer = {"0.1": (5, "my_scorer.Scorer"), "0.2": (6, "my_scorer.Hidden")}[release.version]
+    assert run_commands("extending") == count
     names = {}
-    exec(blocks("extending", "python")[-1], names)
+    exec(release.blocks("extending", "python")[-1], names)
     assert next(names["parser"].parse([["It", "works"]])).tree.leaves() == ["It", "works"]
-    assert "(TOP" in tagstruct("parse", "outputs/neural/model", "dev.mrg", "--scorer", "my_scorer.Scorer")
+    assert "(TOP" in tagstruct("parse", "outputs/neural/model", "dev.mrg", "--scorer", scorer)
     learners = "tagger.optimizer=sign", "pruner.optimizer=sign", "tagger.folds=0", "pruner.folds=0"
     data = "data=files", "data.train=train.mrg", "data.dev=dev.mrg", "cache=null", "model.passes=1"
     assert "f1" in tagstruct("train", *data, *learners, "--config-dir", "mine")
 
 
-@pytest.mark.parametrize("name", SURFACE["python"])
-def test_a_public_name_takes_the_same_arguments(name):
+@only_in_0_2
+def test_the_walkthrough(release, run_commands, monkeypatch):
+    assert run_commands("walkthrough") == 4
+    monkeypatch.chdir(HERE.parents[1])
+    release.run_doctests("walkthrough", "pycon")
+
+
+@only_in_0_2
+def test_the_python_for_raw_text_and_annotation(release, folder, capsys):
+    shutil.copytree(HERE / "0.2/runs/phrases", "outputs/gum")
+    names = {name: importlib.import_module(name) for name in ("spacy", "tagstruct")} | {"Sentence": Sentence}
+    for code in *release.blocks("raw-text", "python"), *release.blocks("annotation", "python"):
+        exec(code, names)
+    assert "(DT The)" in capsys.readouterr().out and names["result"].heads[2] == 2
+
+
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [(version, name) for version, release in RELEASES.items() for name in release.surface["python"]],
+    indirect=["release"],
+)
+def test_a_public_name_takes_the_same_arguments(release, name):
     module, _, attributes = name.partition(":")
     thing = importlib.import_module(module)
     for attribute in attributes.split("."):
         thing = getattr(thing, attribute)
-    if SURFACE["python"][name] is not None:
-        positional, keywords = SURFACE["python"][name]
+    if release.surface["python"][name] is not None:
+        positional, keywords = release.surface["python"][name]
         signature = inspect.signature(thing)
         assert list(signature.parameters)[: len(positional)] == positional
         signature.bind(*positional, **dict.fromkeys(keywords))
 
 
-def test_every_option_is_still_there():
+def test_every_option_is_still_there(release):
     commands = argparse.ArgumentParser().add_subparsers()
     for module in cli.COMMANDS:
         module.add_command(commands)
-    for name, options in SURFACE["commands"].items():
+    for name, options in release.surface["commands"].items():
         assert set(options) <= set(commands.choices[name]._option_string_actions)
+
+
+@pytest.mark.parametrize("choices", RELEASES["0.2"].surface["config"])
+def test_every_key_can_still_be_set(tagstruct, choices):
+    keys = RELEASES["0.2"].surface["config"][choices].split()
+    settings = [f"{key}=7" for key in keys if key not in ("encoder", "stack", "rerank", "model.formalism")]
+    assert tagstruct("train", *choices.split(), *settings, "--cfg", "job").count(": 7\n") >= len(settings) - 2

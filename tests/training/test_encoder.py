@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
 from tagstruct import load
 from tagstruct.treebank import read
@@ -156,3 +156,57 @@ def test_a_linear_model_never_imports_transformers(tag_model):
         "assert not {'transformers', 'tokenizers'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program, tag_model], check=True)
+
+
+def test_other_weights_under_the_same_name_are_not_found_in_the_cache(train, neural, tiny_encoder):
+    shutil.copytree(tiny_encoder, "encoder")
+    settings = *(setting for setting in neural if "name" not in setting), "encoder.name=encoder"
+    train(*settings)
+    assert "network: found in the cache" in train(*settings)
+    weights = load_file("encoder/model.safetensors")
+    save_file({name: tensor.flip(0) for name, tensor in weights.items()}, "encoder/model.safetensors")
+    assert "network: found in the cache" not in train(*settings)
+
+
+def other_encoder(kind, tiny_encoder):
+    """In the folder `other`."""
+    import transformers
+
+    shutil.copytree(tiny_encoder, "other")
+    sizes = {"hidden_size": 16, "num_attention_heads": 2, "num_hidden_layers": 2, "vocab_size": 200}
+    if kind in ("no tokenizer", "sentencepiece"):
+        for path in Path("other").glob("tokenizer*"):
+            path.unlink()
+    if kind == "sentencepiece":
+        import sentencepiece
+
+        options = {"model_prefix": "other/sentencepiece.bpe", "vocab_size": 100, "minloglevel": 2}
+        sentencepiece.SentencePieceTrainer.train(input="train.mrg", **options)
+    if kind == "other keys":
+        weights = load_file("other/model.safetensors")
+        save_file({f"my.{name}": tensor for name, tensor in weights.items()}, "other/model.safetensors")
+    if kind == "t5":
+        transformers.T5EncoderModel(transformers.T5Config(**sizes, d_ff=16, d_kv=8)).save_pretrained("other")
+    if model_type := {"deberta": "deberta", "xmod": "xmod", "sentencepiece": "xlm-roberta"}.get(kind):
+        config = transformers.AutoConfig.for_model(model_type, **sizes, intermediate_size=16)
+        transformers.AutoModel.from_config(config).save_pretrained("other")
+    return "encoder=pretrained", "encoder.name=other", "encoder.size=16"
+
+
+@pytest.mark.parametrize("kind", ["deberta", "t5", "sentencepiece"])
+def test_other_kinds_of_encoder_work(train, tiny_encoder, kind):
+    train(*other_encoder(kind, tiny_encoder))
+    assert len(heads(load("out/model"), [["It", "works"]], setting="fast")[0]) == 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "cause"),
+    [
+        ("other keys", "checkpoint lacks"),
+        ("no tokenizer", "no tokenizer files"),
+        ("xmod", "default_language"),
+    ],
+)
+def test_an_encoder_that_would_not_work_is_refused_by_its_cause(train, tiny_encoder, kind, cause):
+    messages = train(*other_encoder(kind, tiny_encoder), status=1)
+    assert cause in messages and "pass 1" not in messages

@@ -5,7 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from tagstruct.treebank import corpora, format_conllu
+from tagstruct.training import student
+from tagstruct.training.overlap import unseen
+from tagstruct.treebank import Sentence, Splits, corpora, format_conllu
+from tagstruct.treebank.surface import Piece, joined
+
+QUICK_TEACHER = "student.teacher_settings=[tagger.folds\\=0,pruner.folds\\=0,model.passes\\=1]"
 
 
 @pytest.fixture
@@ -47,10 +52,50 @@ def test_the_teachers_work_is_cached_or_done_in_shards(
 
 def test_without_a_teacher_one_is_trained(train, write):
     write("page.txt", "The ferry left the harbour. She opened\nthe door.\n")
-    quick = "student.teacher_settings=[tagger.folds\\=0,pruner.folds\\=0,model.passes\\=1]"
-    messages = train("data.unlabelled=page.txt", "student.format=text", quick)
+    messages = train("data.unlabelled=page.txt", "student.format=text", QUICK_TEACHER)
     assert "the teacher has 2 sentences to parse, 11 words" in messages
     assert Path("out/teacher/model/model.json").exists()
+
+
+def test_each_fold_has_a_teacher_that_has_not_seen_it(train, text, tag_model, monkeypatch):
+    learned_from, real = [], student.train
+
+    def watched(splits, *others):
+        learned_from.append({sentence.words for sentence in splits.train})
+        return real(splits, *others)
+
+    monkeypatch.setattr(student, "train", watched)
+    train(text, QUICK_TEACHER, "data.folds=2")
+    sentences = [sentence.words for sentence in corpora.demo().train[:24]]
+    assert learned_from == [set(sentences[12:]), set(sentences[:12])]
+    for given in f"teacher={tag_model}", "student.parsed=true":
+        assert "may have learned from every fold" in train(text, given, "data.folds=2", status=1)
+
+
+@pytest.mark.parametrize(
+    ("words", "is_left_out"),
+    [
+        ("Il revient du marché avec l' eau .", True),
+        ("Il revient de le marché avec l’eau", True),
+        ("Titre Il revient du marché avec l' eau . Puis il dort .", True),
+        ("revient du marché avec l' eau", True),
+        ("Oui !", True),
+        ("Il revient du marché avec des pommes .", False),
+        ("Oui , dit - il .", False),
+    ],
+)
+def test_a_sentence_of_the_treebank_is_known_under_any_tokeniser(words, is_left_out):
+    forms = {
+        "Il": "Il",
+        "revient": "revient",
+        "du": "de le",
+        "marché": "marché",
+        "avec": "avec",
+        "l'eau.": "l' eau .",
+    }
+    surface = joined([Piece(form, tuple(own.split())) for form, own in forms.items()])
+    dev = [Sentence(tuple(" ".join(forms.values()).split()), surface=surface), Sentence(("Oui", "."))]
+    assert (not list(unseen([Sentence(tuple(words.split()))], Splits([], dev, None)))) == is_left_out
 
 
 def test_what_cannot_teach_is_refused(train, text, tag_model, mst2_model, write):

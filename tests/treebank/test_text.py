@@ -13,6 +13,7 @@ from tagstruct.treebank import (
     is_punctuation,
     read,
 )
+from tagstruct.treebank.characters import visible
 from tagstruct.treebank.reading import read_text
 
 
@@ -130,6 +131,8 @@ def test_raw_text_knows_its_lines_and_spaces(write):
 
 def test_a_long_paragraph_is_split_as_it_streams(write, monkeypatch):
     monkeypatch.setattr("tagstruct.treebank.text._LONGEST_SENTENCE", 50)
+    monkeypatch.setattr("tagstruct.treebank.text._LONGEST_PASSAGE", 130)
+    assert tokens(write("one line", "It goes on. " * 100), "text") == ["It goes on ."] * 100
     path = write("a", "It goes\non. " * 100)
     assert tokens(path, "text") == ["It goes on ."] * 100
     assert list(read(path, "text"))[-1].where == f"{path}, line 100"
@@ -168,7 +171,7 @@ def test_no_character_is_lost_and_offsets_point_at_the_words(write, format, styl
 
 
 @pytest.mark.parametrize("style", [Tokenisation(), Tokenisation(split_clitics=False, split_hyphens=True)])
-def test_every_character_but_space_is_in_exactly_one_token(style):
+def test_every_visible_character_is_in_exactly_one_token(style):
     rng = random.Random(0)
     pieces = [
         *string.printable,
@@ -183,10 +186,24 @@ def test_every_character_but_space_is_in_exactly_one_token(style):
         text = "".join(
             rng.choice(pieces) if rng.random() < 0.8 else chr(rng.randrange(0x1FA00)) for _ in range(30)
         )
-        visible = [i for i, character in enumerate(text) if not character.isspace()]
+        shown = {i for i, character in enumerate(text) if visible(character).strip()}
         for spans in style.spans(text), [span for s in read_text(text, style) for span in s.offsets]:
             assert all(start < end for start, end in spans)
-            assert [i for start, end in spans for i in range(start, end)] == visible
+            covered = [i for start, end in spans for i in range(start, end)]
+            assert covered == sorted(set(covered)) and shown <= set(covered)
+            assert all(visible(text[start:end]).strip() for start, end in spans)
+
+
+def test_a_huge_sentence_is_refused_before_most_of_it_is_split():
+    class Counting(Tokenisation):
+        def split(self, texts, find_ends):
+            seen.append(sum(map(len, texts)))
+            return super().split(texts, find_ends)
+
+    seen = []
+    with pytest.raises(UserError, match="line 1: a sentence of over 5,000 words"):
+        list(read_text(".," * 1_000_000, Counting()))
+    assert sum(seen) < 100_000
 
 
 def test_a_string_is_not_a_sentence():

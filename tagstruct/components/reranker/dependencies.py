@@ -143,8 +143,10 @@ class DependencyReranker(Reranker):
         return self._problem(context, listing), changes
 
     def _changes(self, context: _Context, sentence: int, tree: np.ndarray) -> np.ndarray:
-        single_root = self.setup.formalism.single_root
-        return dependency_parts.possible_changes(*_arcs(tree), context.options[sentence], single_root)
+        formalism, options = self.setup.formalism, context.options[sentence]
+        return dependency_parts.possible_changes(
+            *_arcs(tree), options, formalism.single_root, formalism.projective
+        )
 
     def _add_trees(self, listing: Listing, sentence: int, shortlist: Shortlist) -> None:
         records = dependency_parts.of_trees(*_arcs(shortlist.picks), self.relations)

@@ -98,7 +98,7 @@ def of_changes(
 
 @kernel
 def possible_changes(
-    heads: np.ndarray, labels: np.ndarray, options: np.ndarray, single_root: bool
+    heads: np.ndarray, labels: np.ndarray, options: np.ndarray, single_root: bool, projective: bool
 ) -> np.ndarray:
     """Rows (word, head, label): each word's own arc, and then those of its `options` that leave a tree."""
     changes, count, row = np.empty((len(options) + len(heads), 3), np.int64), 0, 0
@@ -112,7 +112,10 @@ def possible_changes(
                 ancestor = heads[ancestor]
             is_second_root = single_root and h == 0 and heads[m] != 0
             is_new = h != heads[m] or label != labels[m]
-            count += is_new and ancestor != m and not is_second_root
+            crosses = False
+            for other in range(1, len(heads) if projective else 0):
+                crosses |= _cross(h, m, heads[other], other)
+            count += is_new and ancestor != m and not is_second_root and not crosses
             row += 1
     return changes[:count]
 

@@ -20,7 +20,7 @@ from tagstruct.charts import ragged
 from tagstruct.components.tokeniser import multiword
 from tagstruct.components.tokeniser.choices import Choices, Lesson
 from tagstruct.components.tokeniser.fragments import fragments, unspaced_scripts
-from tagstruct.components.tokeniser.gold import GoldText, was_tokenised
+from tagstruct.components.tokeniser.gold import GoldText, in_normal_text
 from tagstruct.components.tokeniser.multiword import Rule, Rules, folded
 from tagstruct.components.tokeniser.rows import ATTRIBUTES, Known, Rows
 from tagstruct.features.hashing import hash_texts
@@ -29,8 +29,11 @@ from tagstruct.optim import Example
 from tagstruct.optim.example import Joint
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.component import Component, Request, Setup
+from tagstruct.treebank.addresses import addresses
+from tagstruct.treebank.characters import visible
+from tagstruct.treebank.running import as_real_text, in_unspaced_script, was_tokenised
 from tagstruct.treebank.sentence import Sentence, Span, Token
-from tagstruct.treebank.surface import has_raw_text, paragraphs
+from tagstruct.treebank.surface import Paragraph, has_raw_text, paragraphs
 from tagstruct.treebank.tokeniser import Tokeniser
 
 log = logging.getLogger(__name__)
@@ -62,7 +65,9 @@ class LearnedTokeniser(Component, Tokeniser):
     ) -> None:
         super().__init__(setup)
         self.unspaced, self.spaces_in_tokens = frozenset(unspaced), spaces_in_tokens
+        self.keeps_marks = not setup.lexicon.folds_quotes
         self.known: Known = dict.fromkeys(known)
+        self._in_tokens = frozenset("".join(known))
         self.rules = Rules(
             [Rule(prefix, suffix, tuple(words), *rest) for prefix, suffix, words, *rest in rules]
         )
@@ -80,9 +85,11 @@ class LearnedTokeniser(Component, Tokeniser):
         texts = list(paragraphs(filter(has_raw_text, sentences)))
         if not texts:
             return None
-        if was_tokenised(texts):
+        has_spaced_words = any(" " in word for sentence in sentences for word in sentence.words)
+        if was_tokenised(texts) and not has_spaced_words and not in_unspaced_script(texts):
             log.info("the treebank's text is tokenised already, so rules will split raw text")
             return None
+        texts = _to_learn_from(texts)
         unspaced = options.get("unspaced", unspaced_scripts(texts))
         gold = GoldText(texts, frozenset(unspaced))
         return {
@@ -96,13 +103,7 @@ class LearnedTokeniser(Component, Tokeniser):
     def annotate(self, batch: Batch, request: Request) -> Batch:
         return batch
 
-    def sentences(self, paragraphs: Sequence[str]) -> list[list[list[Token]]]:
-        return self._split(paragraphs, find_ends=True)
-
-    def tokens(self, sentences: Sequence[str]) -> list[list[Token]]:
-        return [found[0] if found else [] for found in self._split(sentences, find_ends=False)]
-
-    def _split(self, texts: Sequence[str], find_ends: bool) -> list[list[list[Token]]]:
+    def split(self, texts: Sequence[str], find_ends: bool) -> list[list[list[Token]]]:
         whole = "".join(text + "\n" for text in texts)
         offsets = list(accumulate((len(text) + 1 for text in texts), initial=0))
         spans = {
@@ -113,7 +114,8 @@ class LearnedTokeniser(Component, Tokeniser):
         found: list[list[list[Token]]] = [[] for _ in texts]
         if not spans:
             return found
-        rows = self._rows(whole, self._token_spans(self._rows(whole, list(spans.values()))))
+        whole_addresses = set(addresses(whole))
+        rows = self._rows(whole, self._token_spans(self._rows(whole, list(spans.values())), whole_addresses))
         ends = self._ends(rows).taken(self.scorer) if find_ends else {}
         splits = self._splits(rows)
         rule_numbers = splits.parts["rule"].tolist()
@@ -126,34 +128,45 @@ class LearnedTokeniser(Component, Tokeniser):
                 text, offset, sentences = texts[number], offsets[number], found[number]
                 sentences.append([])
                 continue
+            is_split = row in rules and (start, end) not in whole_addresses
             start, end = start - offset, end - offset
-            if row in rules:
+            if is_split:
                 sentences[-1] += rules[row].tokens(text, start, end)
             else:
-                sentences[-1].append(Token(start, end, (" ".join(text[start:end].split()),)))
+                sentences[-1].append(Token(start, end, (text[start:end],)))
             if row in ends:
                 sentences.append([])
         return found
 
-    def _token_spans(self, rows: Rows) -> list[list[Span]]:
+    def _token_spans(self, rows: Rows, whole_addresses: set[Span]) -> list[list[Span]]:
         """From the rows of fragments, each paragraph's tokens."""
         joins = self._joins(rows, self.known).taken(self.scorer)
         tokens: list[list[Span]] = []
+
+        def is_alone(row: int) -> bool:
+            return rows.spans[row] in whole_addresses or self._is_new_mark(rows, row)
+
         for row, (start, end) in enumerate(rows.spans):
             if start == end:
                 tokens.append([])
-            elif row - 1 in joins:
+            elif row - 1 in joins and not is_alone(row - 1) and not is_alone(row):
                 tokens[-1][-1] = (tokens[-1][-1][0], end)
             else:
                 tokens[-1].append((start, end))
         return tokens
+
+    def _is_new_mark(self, rows: Rows, row: int) -> bool:
+        """Whether it is at the edge of a word, and is a mark that no longer token of the treebank has."""
+        start, end = rows.spans[row]
+        mark, around = rows.text[start], rows.text[start - 1 : start] + rows.text[end]
+        return not (mark.isalnum() or around.isalnum() or folded(mark) in self._in_tokens)
 
     def _rows(self, text: str, spans: Sequence[Sequence[Span]]) -> Rows:
         return Rows(text, spans, self.setup.lexicon, next(self.parameters()).device)
 
     def _joins(self, rows: Rows, known: Known) -> Choices:
         rows.look_up(known)
-        is_open = rows.before_gaps() & ((rows.tokens.columns["space"] == 0) | self.spaces_in_tokens)
+        is_open = rows.before_gaps() & ((rows.column(rows.spaces) == 0) | self.spaces_in_tokens)
         return Choices("join", rows.tokens, {"token": ragged.where(is_open)})
 
     def _ends(self, rows: Rows) -> Choices:
@@ -176,9 +189,9 @@ class LearnedTokeniser(Component, Tokeniser):
 
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
         """A batch has sentences from here and there, so all rows are made now, each among its neighbours."""
-        sentences = list(filter(has_raw_text, corpus.sentences))
+        sentences = [s for s in corpus.sentences if has_raw_text(s) and any(map(visible, s.words))]
         self._numbers = {id(sentence): number for number, sentence in enumerate(sentences)}
-        gold = GoldText(list(paragraphs(sentences)), self.unspaced)
+        gold = GoldText(_to_learn_from(list(paragraphs(sentences))), self.unspaced)
         of_fragments, of_tokens = (
             self._rows(gold.text, gold.fragments),
             self._rows(gold.text, gold.runs_of_tokens()),
@@ -206,6 +219,10 @@ class LearnedTokeniser(Component, Tokeniser):
         numbers = [self._numbers[key] for key in map(id, batch.sentences) if key in self._numbers]
         problems = [problem for lesson in self._lessons if (problem := lesson.problem(self.scorer, numbers))]
         return Joint(problems, [1.0] * len(problems)) if problems else None
+
+
+def _to_learn_from(texts: Sequence[Paragraph]) -> list[Paragraph]:
+    return list(map(in_normal_text, as_real_text(texts)))
 
 
 def _rule_table(rules: Sequence[Rule]) -> Table:

@@ -13,9 +13,10 @@ from itertools import pairwise
 
 import regex
 
+from tagstruct.treebank.addresses import addresses
+from tagstruct.treebank.characters import is_unspaced
 from tagstruct.treebank.sentence import Span
 from tagstruct.treebank.surface import Paragraph
-from tagstruct.treebank.tokeniser import MAIL_ADDRESS, WEB_ADDRESS
 
 _UNSPACED = 0.01  # A script is unspaced if a token ends between this share of its adjacent letters.
 _CACHED = 20_000
@@ -24,13 +25,12 @@ _CACHED = 20_000
 _LETTER, _DIGIT, _MARK, _JOINER, _FLAG, _SPACE, _OTHER, _IN_ADDRESS = "a0mjf x@"
 _CLASSES = {
     _JOINER: regex.compile("\u200d"),
-    _MARK: regex.compile(r"[\p{M}\p{Emoji_Modifier}\U000e0020-\U000e007f\xad\u200c]"),
+    _MARK: regex.compile(r"[\p{M}\p{Emoji_Modifier}\u200c]"),
     _FLAG: regex.compile(r"\p{Regional_Indicator}"),
     _DIGIT: regex.compile(r"\d"),
     _LETTER: regex.compile(r"\p{L}"),
 }
 _FRAGMENT = regex.compile(r"a[amj]*|(?:@+|0+|ff|[^ ])(?:m|jx?)*")
-_ADDRESS = regex.compile(rf"\b(?:{WEB_ADDRESS}|{MAIL_ADDRESS})", regex.ASCII)
 
 
 @lru_cache(_CACHED)
@@ -49,19 +49,18 @@ def unspaced_scripts(paragraphs: Iterable[Paragraph]) -> list[str]:
         parted.update((text[end - 1], text[end]) for end in ends)
     excess: dict[str, float] = {}
     for (left, right), count in adjacent.items():
-        if left.isalpha() and right.isalpha() and kind(left) == kind(right):
+        # Japanese words often end where the script changes, so there any pair of letters counts.
+        if left.isalpha() and right.isalpha() and (kind(left) == kind(right) or is_unspaced(left)):
             excess[kind(left)] = excess.get(kind(left), 0) + parted[left, right] - _UNSPACED * count
     return sorted(script for script in excess if excess[script] > 0)
 
 
 def fragments(text: str, unspaced: frozenset[str]) -> list[Span]:
     classes = text.translate({ord(character): _class(character, unspaced) for character in set(text)})
-    if "@" in text or "://" in text or "www." in text:
+    if found := addresses(text):
         marked = list(classes)
-        for address in _ADDRESS.finditer(text):
-            marked[address.start() : address.end()] = [
-                old if old == _SPACE else _IN_ADDRESS for old in marked[address.start() : address.end()]
-            ]
+        for start, end in found:
+            marked[start:end] = _IN_ADDRESS * (end - start)
         classes = "".join(marked)
     return [match.span() for match in _FRAGMENT.finditer(classes)]
 

@@ -1,26 +1,26 @@
 """What a treebank's raw text teaches, put in terms of fragments."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 from tagstruct.components.tokeniser.fragments import fragments
 from tagstruct.components.tokeniser.multiword import Split, folded
 from tagstruct.components.tokeniser.rows import LONGEST_KNOWN
 from tagstruct.treebank import is_punctuation
+from tagstruct.treebank.characters import visible
+from tagstruct.treebank.normal_text import NormalText
 from tagstruct.treebank.sentence import Span, Token
 from tagstruct.treebank.surface import Paragraph
 
-_TOUCHING = 0.02
 
-
-def was_tokenised(paragraphs: Sequence[Paragraph]) -> bool:
-    """Whether the text has a space around all its punctuation, as no real text has."""
-    marks = touching = 0
-    for _, sentences in paragraphs:
-        for tokens in sentences:
-            marks += sum(is_punctuation(token.words[0]) for token in tokens)
-            touching += sum(left.end == right.start for left, right in pairwise(tokens))
-    return touching < _TOUCHING * marks
+def in_normal_text(paragraph: Paragraph) -> Paragraph:
+    """A token that is wholly invisible is left out."""
+    normal, sentences = NormalText(paragraph.text), []
+    for tokens in paragraph.sentences:
+        moved = [
+            Token(*normal.span_of(start, end), tuple(map(visible, words))) for start, end, words in tokens
+        ]
+        sentences.append([token for token in moved if token.start < token.end and all(token.words)])
+    return Paragraph(normal.text, list(filter(None, sentences)))
 
 
 class GoldText:

@@ -4,13 +4,14 @@ A rule is for one token, as `du` → `de le` is, or for any with some prefix and
 Rules only say what is possible. Whether one applies is learned, since French `des` may be one word or two.
 """
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from tagstruct.grammar.edits import lower
+from tagstruct.treebank.characters import STRAIGHT
 from tagstruct.treebank.sentence import Token
 
 _FEWEST_TOKENS = 3  # A rule has a stem only if it then serves this many different tokens.
@@ -43,7 +44,7 @@ class Rule(NamedTuple):
 
     def words_of(self, form: str) -> tuple[str, ...]:
         """Words that spell the token keep its very letters. Otherwise the first takes its capital."""
-        form, words = _composed(form), list(self.words)
+        words = list(self.words)
         if self.has_stem:
             word, place = words[self.stem_word], self.stem_place
             words[self.stem_word] = word[:place] + self.stem(form) + word[place:]
@@ -68,13 +69,9 @@ class Split(NamedTuple):
     apart: bool
 
 
-def _composed(form: str) -> str:
-    return unicodedata.normalize("NFC", form)
-
-
 def folded(form: str) -> str:
-    """Composed, in lower case and with plain apostrophes. `İ` alone would grow in lower case."""
-    return _composed(form).replace("İ", "i").lower().replace("’", "'")
+    """In lower case, with straight quotes and apostrophes, and every character in its place."""
+    return lower(form).translate(STRAIGHT)
 
 
 def collect(splits: Iterable[Split]) -> list[Rule]:

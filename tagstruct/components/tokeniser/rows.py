@@ -11,7 +11,8 @@ from tagstruct.components.tokeniser.multiword import folded
 from tagstruct.features.hashing import hash_text
 from tagstruct.features.lexicon import Lexicon
 from tagstruct.features.parts import Table, Tokens
-from tagstruct.treebank.sentence import Sentence, Span
+from tagstruct.treebank import canonical_words
+from tagstruct.treebank.sentence import Span
 
 ATTRIBUTES = "space", "kind", "size", "known_start", "known_end", "known_across"
 """What a row has besides a word's attributes. docs/raw-text.md defines them."""
@@ -26,7 +27,8 @@ Known = Mapping[str, Span | None]
 _LONGEST_SIZE = 5
 _LONGEST_FORM = 100
 _ELSEWHERE = 500  # characters
-_OPENING_QUOTE = regex.compile(r'(?<![^\s(\[])"(?=\S)')
+_SPACE = regex.compile(r"(?<!“)\s(?!”)")  # French has spaces inside its quotes, and they say nothing.
+_CLOSING_SINGLE_QUOTE = regex.compile(r"(?<=[.,?!])'(?!\w)")
 
 
 class Rows:
@@ -37,15 +39,16 @@ class Rows:
     ) -> None:
         self.text, self.device = text, device
         self.spans = [span for spans in paragraphs for span in ((spans[0][0], spans[0][0]), *spans)]
-        # Spacing tells which way a straight quote faces, however many came before it.
-        curled = _OPENING_QUOTE.sub("“", text).replace('"', "”")
+        curled = _CLOSING_SINGLE_QUOTE.sub("”", text) if lexicon.folds_quotes else text
         forms = [tuple([curled[i:j][:_LONGEST_FORM] for i, j in spans]) for spans in paragraphs]
         self.forms = [form for of_paragraph in forms for form in ("", *of_paragraph)]
         self.spaces = [text[end : end + 1].isspace() for _, end in self.spans]
         kinds = {form: hash_text(kind(form[0])) if form else 0 for form in set(self.forms)}
-        self.tokens = lexicon.tokens([Sentence(words) for words in forms], False, device).with_columns(
+        telling = {space.start() for space in _SPACE.finditer(text)}
+        spaces = [end in telling for _, end in self.spans] if lexicon.folds_quotes else self.spaces
+        self.tokens = lexicon.tokens_of(list(map(canonical_words, forms)), device).with_columns(
             {
-                "space": self.column(self.spaces),
+                "space": self.column(spaces),
                 "kind": self.column([kinds[form] for form in self.forms]),
                 "size": self.column(list(map(len, self.forms))).clamp(max=_LONGEST_SIZE),
                 **dict.fromkeys(

@@ -136,6 +136,10 @@ class TransitionParser(ListParser):
 
     def example(self, batch: Batch, request: Request) -> Contests | None:
         """A beam learns from whole sequences. A greedy parser or a network learns each move by itself."""
+        has_arcs = batch.by_sentence((batch.gold["head"] >= 0).tolist())
+        if not all(map(any, has_arcs)):  # Of a sentence with only tags, it would learn its own guess.
+            annotated = [number for number, own in enumerate(has_arcs) if any(own)]
+            return self.example(batch.select(annotated), request) if annotated else None
         with torch.no_grad():
             search = self.search(batch)
             trees = [own.picks[0] for own in self._completed(batch, search, request)]

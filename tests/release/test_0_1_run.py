@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).parent / "0.1"
 SCORER = re.search(r"`my_scorer.py`:\n\n```python\n(.*?)```", (HERE / "manual.md").read_text("utf-8"), re.S)[
     1
 ]
@@ -34,7 +34,7 @@ def folder(tmp_path, monkeypatch, write):
 
 
 def test_its_model_gives_the_same_parses(tagstruct):
-    command = "parse", "run/model", HERE.parent / "models/format_1/sentences.tok", "--probabilities"
+    command = "parse", "run/model", HERE.parents[1] / "models/format_1/sentences.tok", "--probabilities"
     assert "my_scorer.Scorer; name that" in tagstruct(*command, status=1)
     found = tagstruct(*command, "--scorer", "my_scorer.Scorer").splitlines()
     saved = (HERE / "parses.jsonl").read_text("utf-8").splitlines()
@@ -47,7 +47,7 @@ def test_its_model_gives_the_same_parses(tagstruct):
 def test_its_command_runs_again_and_the_two_runs_share_a_report(tagstruct):
     shutil.copytree("run", "before")
     tagstruct(*COMMAND)
-    assert json.loads(Path("run/model/model.json").read_bytes())["format"] == 2
+    assert json.loads(Path("run/model/model.json").read_bytes())["format"] > 1
     assert not Path("run/model/weights.safetensors").exists()
     page = Path(tagstruct("report", "before", "run").strip()).read_text("utf-8")
     assert "before" in page and "model.components" not in page

@@ -1,0 +1,63 @@
+"""Keeping the treebank's own sentences out of a student's text, or it would be scored on what it has seen.
+
+The text has been through another tokeniser, which may part words and sentences elsewhere. So two sentences
+are compared by their letters alone, and count as one if they agree wherever they overlap.
+"""
+
+import logging
+from collections.abc import Iterable, Iterator
+
+import regex
+
+from tagstruct.treebank import Sentence, Splits, canonical_words
+from tagstruct.treebank.characters import plain
+from tagstruct.treebank.surface import surface_of
+
+log = logging.getLogger(__name__)
+
+_BLOCK = 12  # letters
+_NO_LETTER = regex.compile(r"[\W_]+")
+
+
+def unseen(text: Iterable[Sentence], splits: Splits) -> Iterator[Sentence]:
+    treebank, repeated = _Index([*splits.train, *splits.dev, *(splits.test or [])]), 0
+    for sentence in text:
+        if sentence.words and any(map(treebank.has, _spellings(sentence))):
+            repeated += 1
+        elif sentence.words:
+            yield sentence
+    if repeated:
+        log.info("left out %d unlabelled sentence(s) that the treebank has too", repeated)
+
+
+def _spellings(sentence: Sentence) -> set[str]:
+    """As it was written, and as its words spell it: `du`, and `de le`."""
+    texts = surface_of(sentence).text.split(), sentence.words
+    joined = [plain("".join(canonical_words(words))).casefold() for words in texts]
+    return {_NO_LETTER.sub("", text) or text for text in joined}
+
+
+class _Index:
+    """Each sentence is cut into blocks of letters, and filed under each of them."""
+
+    def __init__(self, sentences: Iterable[Sentence]) -> None:
+        self.whole = {letters for sentence in sentences for letters in _spellings(sentence)}
+        self.places: dict[str, list[tuple[str, int]]] = {}
+        for letters in self.whole:
+            last = len(letters) - _BLOCK
+            for place in (*range(0, last, _BLOCK), last) if last >= 0 else ():
+                self.places.setdefault(letters[place : place + _BLOCK], []).append((letters, place))
+
+    def has(self, letters: str) -> bool:
+        return letters in self.whole or any(
+            _overlap(letters, own, start - place)
+            for start in range(len(letters) - _BLOCK + 1)
+            for own, place in self.places.get(letters[start : start + _BLOCK], ())
+        )
+
+
+def _overlap(first: str, second: str, shift: int) -> bool:
+    """Whether they agree, over at least half of the shorter, when the second starts `shift` letters later."""
+    rest, other = (first[shift:], second) if shift >= 0 else (second[-shift:], first)
+    shared = min(len(rest), len(other))
+    return rest[:shared] == other[:shared] and 2 * shared >= min(len(first), len(second))

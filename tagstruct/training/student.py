@@ -1,0 +1,82 @@
+"""From a student's config to the sentences that it is taught: their text, and a teacher for it."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from tagstruct.grammar import HeadRules
+from tagstruct.models import storage
+from tagstruct.training import overrides
+from tagstruct.training.cache import Cache
+from tagstruct.training.config import Config, checked, composed, target
+from tagstruct.training.overlap import unseen
+from tagstruct.training.planning import plan
+from tagstruct.training.teaching import Teacher, check_alike
+from tagstruct.training.trainer import train
+from tagstruct.treebank import Sentence, Splits, read, read_treebank
+from tagstruct.treebank.files import expand
+
+log = logging.getLogger(__name__)
+
+_SHARED = "seed", "cache", "threads", "device", "backend", "overwrite"
+
+
+class Student:
+    """Without `data.unlabelled` it is taught nothing. A mistake is refused at once, before any slow work."""
+
+    def __init__(self, config: Config, splits: Splits) -> None:
+        self.config, self.splits, self.cache = config, splits, Cache.named(config.cache)
+        self.reading = {key: config.data[key] for key in ("encoding", "skip_bad") if key in config.data}
+        source = config.data.get("unlabelled") or []
+        self.named = target("data.unlabelled", source)() if isinstance(source, dict) else []
+        self.files = (
+            [] if self.named else expand(map(str, source) if isinstance(source, list) else str(source))
+        )
+        self.has_text = bool(source)
+        self.parsed: list[Sentence] = []
+        if source and config.student.parsed:
+            parsed = unseen(self.named or read_treebank(self.files, **self.reading), splits)
+            self.parsed = [replace(sentence, conll_lines=None) for sentence in parsed]
+            check_alike(self.parsed, splits.train, "data.unlabelled")
+        elif source and not config.teacher:
+            self.teachers_config = _teachers_config(config, has_trees=splits.train[0].tree is not None)
+
+    def taught(self, output: Path, train_teacher: Callable[[Config], object]) -> list[Sentence]:
+        """By the config's teacher, or else by one that is trained in `output`."""
+        if not self.has_text or self.config.student.parsed:
+            return self.parsed
+        if not self.config.teacher:
+            log.info("training a teacher in %s", output)
+            train_teacher(replace(self.teachers_config, output=str(output)))
+        folder = Path(self.config.teacher or output / "model").expanduser()
+        pipeline = storage.load(folder).place(torch.device(self.config.device), self.config.backend)
+        return self._taught_by(Teacher(pipeline, f"the teacher {folder}", storage.identity(folder)))
+
+    def taught_in_fold(self, fold: Splits, rules: HeadRules | None) -> list[Sentence]:
+        """By a teacher of the fold's own, since any other has learned from the held-out sentences."""
+        if not self.has_text:
+            return []
+        log.info("training a teacher for this fold")
+        recipe, without_test = plan(self.teachers_config), replace(fold, test=None)
+        pipeline, _ = train(without_test, [], rules, recipe, self.cache, lambda *_: None)
+        return self._taught_by(Teacher(pipeline, "the teacher", storage.identity(pipeline)))
+
+    def _taught_by(self, teacher: Teacher) -> list[Sentence]:
+        format, tokenisation = self.config.student.format, teacher.parser.tokenisation
+        text = self.named or read(
+            self.files, format, keep_heads=False, tokenisation=tokenisation, **self.reading
+        )
+        return teacher.analyse(text, self.splits, self.cache)
+
+
+def _teachers_config(student: Config, has_trees: bool) -> Config:
+    """It learns from the student's treebank, with the same head rules."""
+    given, _ = overrides.for_hydra(student.student.teacher_settings)
+    teacher = composed(["model=tag" if has_trees else "model=mst2", *given])
+    teacher.output, teacher.pretrained = student.output, student.pretrained
+    shared = {key: getattr(student, key) for key in _SHARED}
+    data = student.data | {"unlabelled": None, "folds": None}
+    return replace(checked(teacher), data=data, grammar=student.grammar, **shared)

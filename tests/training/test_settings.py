@@ -1,0 +1,63 @@
+"""A setting does what it says, or the user is told that it does nothing."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tagstruct.pipeline.scorer import Linear
+from tagstruct.training.config import checked, composed
+from tagstruct.training.planning import plan
+from tagstruct.training.unused import warn_of_unused
+
+
+def config(settings):
+    return checked(composed(["output=out", *settings.split()]))
+
+
+@pytest.mark.parametrize(
+    ("settings", "unused"),
+    [
+        ("encoder=pretrained tagger.passes=7", ["tagger.passes"]),
+        ("encoder=pretrained +model.components.arcs.passes=7", ["model.components.arcs.passes"]),
+        ("model=transition pruner.alpha=0.5", ["pruner.alpha"]),
+        ("model=mst2 +model.beam=3", ["model.beam"]),
+        ("model=mst2 rerank=trees rerank.phrases.k=3", ["rerank.phrases.k"]),
+        ("model=transition encoder=pretrained rerank=trees model.passes=7 tagger.alpha=0.1", []),
+        ("model=transition stack=mst2 pruner.passes=7", []),
+        ("+experiment=wsj_student", []),
+    ],
+)
+def test_a_setting_that_nothing_reads_is_named(caplog, settings, unused):
+    warn_of_unused(config(settings))
+    assert [record.getMessage().split()[0] for record in caplog.records] == unused
+
+
+def test_a_misspelt_condition_is_refused(train):
+    assert "when must be true, false, phrases" in train("+model.components.arcs.when=phrase", status=1)
+
+
+def test_the_models_scorer_is_not_its_guides():
+    recipe = plan(config("model=transition stack=mst2 +model.scorer={type:linear,bits:12}"))
+    guide, full = (recipe.components[name].scorer for name in ("guide", "full"))
+    assert guide.func is Linear and guide.keywords["bits"] > full.keywords["bits"] == 12
+
+
+def test_the_data_of_an_experiment_choose_the_model(tagstruct, write, universal):
+    text = f"# @package _global_\ndefaults: [override /data: files]\ndata: {{train: {universal / 'dev.conllu'}}}\n"
+    write("mine/experiment/a.yaml", text + "features: {morphology: {bits: 12}}\n")
+    write("mine/experiment/b.yaml", text.replace("files]", "files, override /model: mst1]"))
+    command = "train", "--config-dir", "mine", "model.labelled=false", "--cfg", "job"
+    assert "name: mst2" in tagstruct(*command, "+experiment=a")
+    assert "name: mst1" in tagstruct(*command, "+experiment=b")
+
+
+@pytest.mark.parametrize("model", ["mst2", "transition"])
+def test_a_sentence_with_tags_and_no_heads_teaches_its_tags(train, tagstruct, write, universal, model):
+    tagged = "1\tZorp\tzorp\tINTJ\tUH\t_\t_\t_\t_\t_\n\n"
+    write("a.conllu", tagged * 8 + (universal / "dev.conllu").read_text("utf-8") + tagged)
+    train("data.train=a.conllu", "data.dev=a.conllu", f"model={model}", "tagger.batch_tokens=40")
+    assert json.loads(tagstruct("parse", "out/model", write("a.tok", "Zorp"), "--to", "json"))["tags"] == [
+        "INTJ"
+    ]
+    assert json.loads(Path("out/metrics.json").read_bytes())["dev"]["uas"] > 50
