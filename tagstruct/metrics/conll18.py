@@ -106,7 +106,8 @@ def count_conll18(
     for sentence, (start, _) in zip(predicted_text.sentences, predicted_text.sentence_spans, strict=True):
         count("unscored", (measure for measure, needs in _NEEDS.items() if needs & sentence.copied), start)
     for measure, field_name in _COLUMNS.items():
-        if counts and not any(getattr(sentence, field_name) for sentence in gold_text.sentences):
+        cells = (cell for sentence in gold_text.sentences for cell in getattr(sentence, field_name) or ())
+        if counts and all(cell == EMPTY for cell in cells):
             counts[0][f"unscored {measure}"] += 1
     return counts
 

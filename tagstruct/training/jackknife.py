@@ -2,6 +2,9 @@
 
 A component has nearly memorised its own training sentences, so there it would leave the next one no hard
 rivals. Folds are stretches of the corpus, so that a document's rare words are new to its fold's model.
+
+The folds' models have a second use. Each has erred in its own way, so the mean of their weights and those of
+the whole corpus's model is more accurate than that model alone, and is just as fast.
 """
 
 from collections.abc import Callable, Sequence
@@ -36,11 +39,13 @@ def jackknife(
     team: Team,
     new_team: Callable[[], Team],
     request: Request,
-    workers: int | None = None,
+    is_linear: bool,
+    averages: bool,
 ) -> tuple[list[Record], State]:
     """Train `team` by `fit`, and a new team for each fold. Return the records, and what `extended` takes.
 
-    With fewer than two folds, `team` itself annotates the corpus.
+    With fewer than two folds, `team` itself annotates the corpus. If it `averages`, it ends with the mean of
+    all the teams' weights.
     """
     corpus, count = loop.corpus, len(loop.corpus.sentences)
     folds = min(loop.schedule.folds, count) if team.learns else 0
@@ -49,16 +54,24 @@ def jackknife(
     ]
     records: list[Record] = []
 
-    def job(held_out: range | None) -> list[_Added]:
+    def job(held_out: range | None) -> tuple[list[_Added], Team]:
         if held_out is None:
             records.extend(fit())
-            return [] if stretches else _annotate(team, corpus, range(count), request)
+            return [] if stretches else _annotate(team, corpus, range(count), request), team
         fold_team = new_team()
         loop.fit(fold_team, held_out)
-        return _annotate(fold_team, corpus, held_out, request)
+        return _annotate(fold_team, corpus, held_out, request), fold_team
 
+    added: list[_Added] = []
     try:
-        added = [piece for pieces in threads.imap(job, [None, *stretches], workers) for piece in pieces]
+        # Torch has one stream of random numbers, so folds that may draw from it take turns.
+        jobs = threads.imap(job, [None, *stretches], None if is_linear else 1)
+        for done, (pieces, trained) in enumerate(jobs, 1):
+            added += pieces
+            for mean, weights in (
+                zip(team.parameters(), trained.parameters(), strict=True) if averages else ()
+            ):
+                mean.detach().lerp_(weights.detach(), 1 / done)
     finally:
         loop.abandoned.set()  # After Ctrl-C or an error, the other folds stop too.
     return records, _merged(corpus, added)

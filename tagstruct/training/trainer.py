@@ -156,11 +156,10 @@ class _Trainer:
         if last == list(self.pipeline.components)[-1]:
             records, additions = fit(), None
         else:
-            # Torch has one stream of random numbers, so folds that may draw from it take turns.
-            linear = all(
-                isinstance(module, Linear) for module in team.modules() if isinstance(module, Scorer)
-            )
-            records, additions = jackknife(loop, fit, team, new_team, loop.request, None if linear else 1)
+            scorers = [module for module in team.modules() if isinstance(module, Scorer)]
+            is_linear = bool(scorers) and all(isinstance(scorer, Linear) for scorer in scorers)
+            averages = is_linear and not _parses(team)  # A parser keeps the pass that was best on dev.
+            records, additions = jackknife(loop, fit, team, new_team, loop.request, is_linear, averages)
         return {"records": records, "weights": team.state_dict(), "additions": additions}
 
     def _gives_the_last_tags(self, group: Group) -> bool:

@@ -1,4 +1,4 @@
-"""Web and mail addresses, which every tokeniser keeps whole.
+"""Web and mail addresses, and the names of files, which every tokeniser keeps whole.
 
 The libraries that turn addresses into links do not serve here. They need a space before an address, which
 Chinese and Japanese lack, allow no accent in a mail address, and take `ended.It` for a domain.
@@ -14,7 +14,8 @@ _LABEL = rf"{_LETTER}[{_LETTER}\-]{{0,62}}+"
 _PLAIN = rf"""[^\s<>()\[\]{{}}"“”„«»…—{UNSPACED}]"""
 _BRACKETED = rf"\({_PLAIN}{{0,200}}+\)|\[{_PLAIN}{{0,200}}+\]"
 _PATH = rf"(?:{_PLAIN}|{_BRACKETED}){{1,2000}}(?<=[{_LETTER}/=)\]])"  # It does not end in a mark.
-_GENERIC = "com|org|net|edu|gov|mil|int|info|biz|app|dev|xyz"
+_DOMAINS = "com|org|net|edu|gov|mil|int|info|biz|app|dev|xyz"
+_FILES = "pdf|docx?|xlsx?|pptx?|jpe?g|png|gif|html?|txt|csv|zip"
 
 _ADDRESS = regex.compile(
     rf"""
@@ -23,7 +24,7 @@ _ADDRESS = regex.compile(
         (?i:[a-z]{{2,20}}://|www\.|mailto:) {_PATH}
       | {_LETTER}[{_LETTER}.+\-]{{0,63}}+ @ {_LABEL} (?:\.{_LABEL}){{0,8}}+
       | (?<![\-@]|{_LETTER}\.)
-        (?: (?:{_LABEL}\.){{1,8}} (?:{_GENERIC}|{_GENERIC.upper()})
+        (?: (?:{_LABEL}\.){{1,8}} (?:{_DOMAINS}|{_DOMAINS.upper()}|{_FILES})
           | (?:{_LABEL}\.){{1,8}} (?<={_LETTER}{{3}}\.|\.co\.|\.ac\.) [a-z]{{2}}        # a country's
           | (?:{_LABEL}(?<=[\p{{Ll}}\-]{{3}})\.){{2,8}} [a-z]{{3,20}}               # any, after two labels
         )

@@ -143,3 +143,11 @@ def test_confidence_agrees_with_the_ranked_trees(tag_parser):
         0 < both <= head + 1e-6
         for both, head in zip(result.relation_probabilities, result.probabilities, strict=True)
     )
+
+
+def test_what_cannot_be_kept_may_be_skipped(tagstruct, mst2_model, write):
+    two_roots, good = "a\tX\t0\nb\tX\t0\n\n", "c\tX\t_\nd\tX\t1\n\n"
+    command = "parse", mst2_model, write("a.dp", two_roots + good), "--keep-arcs"
+    assert "both roots" in tagstruct(*command, status=1)
+    skipped, parsed, _ = tagstruct(*command, "--skip-bad").split("\n\n")
+    assert "# skipped = " in skipped and "both roots" in skipped and "\td\t" in parsed

@@ -1,6 +1,8 @@
 import json
 from dataclasses import replace
 
+from tagstruct import threads
+from tagstruct.training import folds
 from tagstruct.treebank import corpora, format_conllu, format_tree
 
 
@@ -36,6 +38,27 @@ def test_cross_validation_finds_an_error_that_the_model_has_learned(
     )
     (tmp_path / "out/config.json").unlink()
     assert "no config.json" in tagstruct("review", tmp_path / "out/model", path, "--cross-validate", status=1)
+
+
+def test_a_fold_chooses_nothing_on_what_it_judges_and_runs_as_the_run_did(
+    tagstruct, mst2_model, tables, write, tmp_path, monkeypatch
+):
+    jobs, real = [], folds.train
+
+    def watched(splits, taught, rules, recipe, cache, report):
+        jobs.append(({s.words for s in splits.train + splits.dev}, cache.folder, threads.count()))
+        return real(splits, taught, rules, recipe, cache, report)
+
+    monkeypatch.setattr(folds, "train", watched)
+    (tmp_path / "link").symlink_to(mst2_model)
+    tagstruct(
+        "review",
+        tmp_path / "link",
+        write("a.conllu", "".join(map(format_conllu, tables[:15]))),
+        "--cross-validate",
+    )
+    words = [sentence.words for sentence in tables[:15]]
+    assert jobs == [(set(words) - set(words[i : i + 3]), None, 1) for i in range(0, 15, 3)]
 
 
 def test_a_wrong_bracket_has_its_rival(tagstruct, tag_model, tag_parser, write):

@@ -44,7 +44,11 @@ def analysis(rng, text):
 
 def official(gold, predicted):
     table = udeval.evaluate(*(udeval.load_conllu(io.StringIO(text), "", {}) for text in (gold, predicted)))
-    return {measure: 100 * table[measure].f1 for measure in MEASURES}
+    rows = [line.split("\t") for line in gold.splitlines() if "\t" in line]
+    lacking = [
+        name for name, i in {"Lemmas": 2, "XPOS": 4, "UFeats": 5}.items() if {r[i] for r in rows} == {"_"}
+    ]
+    return {measure: 100 * table[measure].f1 for measure in MEASURES if measure not in lacking}
 
 
 def test_random_analyses_score_as_officially(write):

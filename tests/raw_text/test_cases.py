@@ -56,10 +56,16 @@ def test_a_treebank_without_punctuation(model_of, parse):
     assert [word for word in words if not word.isalpha()] == [".", "t-shirts", ",", "co-workers", "?"]
 
 
+def test_guillemets_are_as_straight_quotes(universal_model, parse):
+    parser = load(universal_model)
+    found = parse(parser, "guillemets")
+    straight = " ".join(result.text for result in found).replace("« ", '"').replace(" »", '"')
+    assert [(r.tags, r.heads) for r in found] == [(r.tags, r.heads) for r in parser.parse_text(straight)]
+    assert found[-2].words[-1] == "»"
+
+
 @pytest.mark.parametrize("model", ["universal_model", "tag_model"])
-@pytest.mark.parametrize(
-    ("name", "sentences"), [("guillemets", 2), ("invisible", 2), ("footnote", 3), ("line_ends", 4)]
-)
+@pytest.mark.parametrize(("name", "sentences"), [("invisible", 2), ("footnote", 3), ("line_ends", 4)])
 def test_sentences(request, parse, model, name, sentences):
     assert len(parse(load(request.getfixturevalue(model)), name)) == sentences
 

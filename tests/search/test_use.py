@@ -140,6 +140,17 @@ def test_a_stacked_parser_follows_its_guide(settings, train, crossing):
     assert dev_score() > 70 and sum(hints) > 0
 
 
+def test_a_reranker_keeps_a_projective_model_projective(train, crossing):
+    train("model=mst2", "model.projective=true", "rerank=trees", "rerank.dependencies.folds=2", "tags=given")
+    assert not any(arcs_cross(result.heads) for result in load("run/model").parse(crossing, keep_tags=True))
+
+
+def test_a_rival_that_scores_more_is_said_to(parser_of, crossing):
+    explanation = explain(parser_of("beam"), Sentence(crossing[0].words), against=True)
+    assert " less:" in explanation.text()
+    assert " more, but" in replace(explanation.rival, rival=replace(explanation, rival=None)).text()
+
+
 def test_a_network_learns_the_moves(train, tiny_encoder):
     encoder = "encoder=pretrained", f"encoder.name={tiny_encoder}", "encoder.size=32", "optimizer.lr=1e-2"
     train(

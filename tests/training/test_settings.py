@@ -44,7 +44,7 @@ def test_the_models_scorer_is_not_its_guides():
 
 
 def test_the_data_of_an_experiment_choose_the_model(tagstruct, write, universal):
-    text = f"# @package _global_\ndefaults: [override /data: files]\ndata: {{train: {universal / 'dev.conllu'}}}\n"
+    text = f"# @package _global_\ndefaults: [override /data: files]\ndata:\n  train: {universal}/dev.conllu\n"
     write("mine/experiment/a.yaml", text + "features: {morphology: {bits: 12}}\n")
     write("mine/experiment/b.yaml", text.replace("files]", "files, override /model: mst1]"))
     command = "train", "--config-dir", "mine", "model.labelled=false", "--cfg", "job"

@@ -89,8 +89,10 @@ def test_several_roots_and_crossing_arcs_are_kept(write):
 def test_rows_without_heads_can_be_parsed_but_not_trained_on(write):
     path = write("a.conllu", table("1 Ice _ NOUN _ _ _ _ _ _\n\n1 Melt _ _ _ _ _ _ _ _\n"))
     assert list(read(path)) == [Sentence(("Ice",), ("NOUN",)), Sentence(("Melt",))]
-    with pytest.raises(UserError, match="line 1: no heads"):
+    with pytest.raises(UserError, match="line 3: no heads"):
         read_treebank(path)
+    with pytest.raises(UserError, match="line 1: no heads and no tree, here or in any other"):
+        read_treebank(path, skip_bad=True)
 
 
 @pytest.mark.parametrize(

@@ -19,9 +19,12 @@ ROW = "1\t{}\t_\tX\t_\t_\t0\troot\t_\t_\n\n"
 @pytest.fixture(autouse=True)
 def server(monkeypatch, tmp_path):
     """An empty data folder, and in the publishers' place a local server of the folder `remote`."""
-    folder, requests = tmp_path / "remote", []
+    folder, requests, refusals = tmp_path / "remote", [], []
 
     class Handler(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(refusals.pop()) if refusals else super().do_GET()
+
         def log_request(self, *arguments):
             requests.append(self.path)
 
@@ -32,8 +35,19 @@ def server(monkeypatch, tmp_path):
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("TAGSTRUCT_DATA", str(tmp_path / "data"))
         monkeypatch.delenv("PTB_ROOT", raising=False)
-        yield SimpleNamespace(url=url, folder=folder, requests=requests)
+        yield SimpleNamespace(url=url, folder=folder, requests=requests, refusals=refusals)
         http.shutdown()
+
+
+def test_a_busy_server_is_asked_again(server, write, tmp_path, monkeypatch):
+    monkeypatch.setattr(downloads, "_FIRST_WAIT", 0)
+    write("remote/a/b/c/d.txt", "text")
+    server.refusals += 429, 503
+    downloads.from_github("a/b", "c", tmp_path / "here", ["d.txt"])
+    assert (tmp_path / "here/d.txt").read_text() == "text"
+    server.refusals += [429] * 9
+    with pytest.raises(UserError, match="429"):
+        downloads.from_github("a/b", "c", tmp_path / "there", ["d.txt"])
 
 
 def first_words(sentences):
