@@ -62,15 +62,17 @@ class Pretrained(nn.Module):
                 raise Unsuitable("it has a module for each language; set default_language in its config.json")
             if self.splitter.reads_nothing_of(sentences):
                 raise Unsuitable("its tokenizer knows no word of the treebank's first sentences")
-            if not self(sentences).isfinite().all():
+            if not all(self(sentences, mixed).isfinite().all() for mixed in (False, True)):
                 raise Unsuitable("its vectors are not finite numbers")
 
     @cached_property
     def allows_bfloat16(self) -> bool:
         """Some architectures, such as the first DeBERTa, fail in mixed precision."""
+        if not has_bfloat16(self.device):
+            return False
         try:
             with torch.no_grad(), torch.autocast(self.device.type, torch.bfloat16):
-                return has_bfloat16(self.device) and bool(self([["a"], ["a", "a"]]).isfinite().all())
+                return bool(self([["a"], ["a", "a"]]).isfinite().all())
         except RuntimeError:
             return False
 

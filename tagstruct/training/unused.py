@@ -22,10 +22,13 @@ def warn_of_unused(config: Config) -> None:
     choices = [f"model={config.model.name}", "output=."]
     choices += ["encoder=pretrained"] * bool(config.encoder) + ["rerank=trees"] * bool(config.rerank)
     defaults = dict(_leaves(OmegaConf.to_container(composed(choices), resolve=True)))
+    by_reason: dict[str, list[str]] = {}
     for key, value in _leaves(asdict(config)):
         reasons = [reason for start, reason in unread.items() if f"{key}.".startswith(f"{start}.")]
         if reasons and value is not None and value != defaults.get(key):
-            log.warning("%s has no effect, since %s", key, reasons[0])
+            by_reason.setdefault(reasons[0], []).append(key)
+    for reason, keys in by_reason.items():
+        log.warning("%s: no effect, since %s", ", ".join(keys), reason)
 
 
 def _leaves(node: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:

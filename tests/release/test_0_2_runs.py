@@ -17,7 +17,10 @@ def folder(tmp_path, monkeypatch):
 
 
 def assert_same(now, then):
-    """Later versions may add keys, and rounding differs among processors."""
+    """Later versions may add keys, and rounding differs among processors.
+
+    The reranked model is projective, and version 0.2 let crossing arcs have some of its probability.
+    """
     if isinstance(then, dict):
         for key, value in then.items():
             assert_same(now[key], value)
@@ -25,7 +28,7 @@ def assert_same(now, then):
         for pair in zip(now, then, strict=True):
             assert_same(*pair)
     else:
-        assert now == (pytest.approx(then, abs=0.02) if isinstance(then, float) else then)
+        assert now == (pytest.approx(then, abs=0.05) if isinstance(then, float) else then)
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -30,7 +30,7 @@ def config(settings):
 )
 def test_a_setting_that_nothing_reads_is_named(caplog, settings, unused):
     warn_of_unused(config(settings))
-    assert [record.getMessage().split()[0] for record in caplog.records] == unused
+    assert [record.getMessage().partition(":")[0] for record in caplog.records] == unused
 
 
 def test_a_misspelt_condition_is_refused(train):
