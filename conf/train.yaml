@@ -31,12 +31,14 @@ student:
   format: null    # of data.unlabelled, as in `parse --from`
   parsed: false   # whether data.unlabelled has a teacher's parses already
   gold_weight: 1  # how many times a pass visits each of the treebank's own sentences
-data:             # the arguments of its _target_; the job also takes data.unlabelled and data.folds
+data:             # the arguments of its _target_; data.columns, data.unlabelled and data.folds may be added
   encoding: utf-8
   skip_bad: false
   lemma_leaves: false
   spaced_words: false
   function_separator: null
+tokeniser: {passes: [6, 4, 3], batch_tokens: [1000, 2000]}  # these two learn with tagger.optimizer
+functions: {passes: 4, batch_tokens: 500}
 grammar:
   heads: collins  # or induced, or a file of rules
 
@@ -50,12 +52,13 @@ hydra:
   help:
     app_name: tagstruct train
     template: |
-      Train a parser:  python -m tagstruct.train [-m] [KEY=VALUE ...]
+      Train a model:  python -m tagstruct.train [-m] [KEY=VALUE ...]
 
         +experiment=wsj_sample                  a recipe for a named corpus
         data=files data.train=A data.dev=B      your own treebank
         model=mst2 optimizer=perceptron         one option of a group
         -m pruner.alpha=1e-2,1e-3               a sweep
+        --plan                                  print the components and how each learns, and stop
         --cfg job                               print every key and its value, and stop
         --config-dir FOLDER                     also look in FOLDER for options and experiments
 

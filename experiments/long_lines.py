@@ -91,8 +91,8 @@ def main() -> None:
     if long := [s for s in every if pieces.LONG_WORDS < len(s.words) <= pieces.WHOLE_WORDS]:
         pipeline, words = parser._pipeline, [Sentence(sentence.words) for sentence in long]
         request = Request(pipeline.spec.prunings["accurate"])
-        whole = decoding.analyse(pipeline, words, request, cut=lambda sentence: [sentence])
-        uncut = f1(long, [best.derivation.to_tree() for [best] in whole])
+        whole = decoding.predict(pipeline, words, request, cut=lambda sentence: [sentence])
+        uncut = f1(long, [best.derivation.to_tree() for _, [best] in whole])
         print(f"\n{len(long)} real long sentences: F1 {row('', long)[1]:.2f}, and {uncut:.2f} if never cut.")
 
 

@@ -24,8 +24,9 @@ def main() -> None:
     dev, evaluator = instantiate(config["data"]).dev, Evaluator(pipeline, config["tags"] == "given")
 
     def row(alpha: float, *caps: int) -> list[object]:
-        spines, arcs, labels = (Threshold(alpha, cap) for cap in caps)
-        pruning = evaluator.request.pruning._replace(spines=spines, arcs=arcs, labels=labels)
+        own, pruning = (Threshold(alpha, cap) for cap in caps), evaluator.request.pruning
+        thresholds = dict(zip(("spines", "arcs", "labels"), own, strict=True))
+        pruning = pruning._replace(thresholds={**pruning.thresholds, **thresholds})
         pipeline.spec = replace(pipeline.spec, prunings={"accurate": pruning})
         figures = evaluator.pruning_figures(dev)
         return [f"{alpha:.0e}", ", ".join(map(str, caps)), *(figures[name] for name in FIGURES)]

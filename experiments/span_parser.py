@@ -23,7 +23,7 @@ from torch import Tensor, nn
 
 from tagstruct import cli
 from tagstruct.charts import CKY
-from tagstruct.components.tagger import best_tags
+from tagstruct.components.words.tagger import best_tags
 from tagstruct.grammar import extract
 from tagstruct.pipeline import Batch, Component, Request
 from tagstruct.pipeline.analysis import Analysis

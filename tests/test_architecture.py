@@ -1,9 +1,13 @@
-"""Imports point one way, as docs/architecture.md says."""
+"""Imports point one way, and components are known only by what they declare, as docs/architecture.md says."""
 
 import ast
+import re
 from pathlib import Path
 
 import pytest
+
+from tagstruct.components import COMPONENTS
+from tagstruct.pipeline import Component
 
 PACKAGE = Path(__file__).parents[1] / "tagstruct"
 LAYERS = [
@@ -13,6 +17,7 @@ LAYERS = [
     {"training"},
     {"models"},
     {"components"},
+    {"scorers"},
     {"pipeline"},
     {"optim", "metrics"},
     {"features", "encoder"},
@@ -21,6 +26,7 @@ LAYERS = [
     {"charts"},
     {"conf_folder", "errors", "jit", "memo", "threads", "writing"},
 ]
+MIGRATIONS = "format_1.py", "format_2.py"  # They describe the components of old models.
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 
 
@@ -56,3 +62,44 @@ def test_libraries_stay_at_the_edge(libraries, users):
     assert not [
         file for file, part, name in imports() if name.split(".")[0] in libraries and part not in users
     ]
+
+
+def outside_components():
+    for path in PACKAGE.rglob("*.py"):
+        if (
+            path.relative_to(PACKAGE).parts[0] not in ("components", "scorers")
+            and path.name not in MIGRATIONS
+        ):
+            yield from ((path.relative_to(PACKAGE), node) for node in ast.walk(ast.parse(path.read_bytes())))
+
+
+def test_only_the_lists_of_components_and_scorers_are_imported_from_outside():
+    """So nothing else can test a class."""
+    allowed = {"tagstruct.components.COMPONENTS", "tagstruct.scorers.SCORERS"}
+    assert not [
+        f"{file} imports {name}"
+        for file, part, name in imports()
+        if name.startswith(("tagstruct.components.", "tagstruct.scorers.")) and name not in allowed
+        if part not in ("components", "scorers") and Path(file).name not in MIGRATIONS
+    ]
+
+
+def test_nothing_outside_a_component_looks_for_its_name():
+    """Such as `name == "full"` or `components["encoder"]`. What a component `gives` may be asked."""
+    names = {*COMPONENTS, "full", "inflection", "first_parse"}
+    found = []
+    for file, node in outside_components():
+        if isinstance(node, ast.Compare | ast.Subscript):
+            texts = {part.value for part in ast.walk(node) if isinstance(part, ast.Constant)}
+            code = ast.unparse(node)
+            if (
+                texts & names
+                and re.search(r"\b(name|type|components|members)\b", code)
+                and ".gives" not in code
+            ):
+                found.append(f"{file}: {code}")
+    assert not found
+
+
+def test_a_component_has_few_members():
+    assert len([name for name in vars(Component) if not name.startswith("_")]) <= 13

@@ -16,7 +16,7 @@ model:
   components:
     encoder:
       type: encoder
-      before: tagger
+      before: network
       name: ${encoder.name}
       depths: ${encoder.depths}
       finetune: ${encoder.finetune}

@@ -1,15 +1,9 @@
 # The second-order dependency parser, with siblings and grandchildren, on the TAG parser's chart.
+defaults: [/components/words@components, _self_]
+
 name: mst2
 formalism: dependencies
 components:  # in order; `settings` names the section that has the schedule and the thresholds
-  tokeniser:  # linear and alone, even beside an encoder; left out if the treebank has no raw text
-    {type: tokeniser, scorer: {type: linear}, group: null, cost: 1.0, passes: [6, 4, 3], batch_tokens: [1000, 2000], folds: 0}
-  stems: {type: stems}
-  tagger: {type: tagger, settings: tagger}
-  retagger: {type: retagger, settings: tagger}
-  morphology: {type: morphology, settings: tagger}
-  inflection: {type: morphology, settings: tagger}
-  lemmas: {type: lemmas, settings: tagger}
   arcs: {type: arcs, settings: pruner}
   labels: {type: labels, settings: pruner}
   full: {type: second_order, settings: model}

@@ -1,11 +1,10 @@
 # The TAG parser of Carreras, Collins and Koo (2008).
+defaults: [/components/text@components, _self_]
+
 name: tag
 formalism: phrases
 components:  # in order; `settings` names the section that has the schedule and the thresholds
-  tokeniser:  # linear and alone, even beside an encoder; left out if the treebank has no raw text
-    {type: tokeniser, scorer: {type: linear}, group: null, cost: 1.0, passes: [6, 4, 3], batch_tokens: [1000, 2000], folds: 0}
-  functions:
-    {type: functions, when: "${model.function_tags}", scorer: {type: linear}, group: null, cost: 1.0, passes: 4, batch_tokens: 500, folds: 0}
+  functions: {type: functions, settings: functions, when: "${model.function_tags}"}
   tagger: {type: tagger, settings: tagger}
   retagger: {type: retagger, settings: tagger}
   spines: {type: spines, settings: pruner}

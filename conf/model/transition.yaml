@@ -1,20 +1,14 @@
 # @package _global_
 # The transition-based dependency parser of Zhang and Nivre (2011), with a swap for crossing arcs.
 defaults:
+  - /components/words@model.components
+  - _self_
   - override /optimizer: violations
 
 model:
   name: transition
   formalism: dependencies
   components:  # in order; `settings` names the section that has the schedule and the thresholds
-    tokeniser:  # linear and alone, even beside an encoder; left out if the treebank has no raw text
-      {type: tokeniser, scorer: {type: linear}, group: null, cost: 1.0, passes: [6, 4, 3], batch_tokens: [1000, 2000], folds: 0}
-    stems: {type: stems}
-    tagger: {type: tagger, settings: tagger}
-    retagger: {type: retagger, settings: tagger}
-    morphology: {type: morphology, settings: tagger}
-    inflection: {type: morphology, settings: tagger}
-    lemmas: {type: lemmas, settings: tagger}
     full: {type: transition, settings: model, beam: "${model.beam}"}
   beam: 16  # 1 is the greedy parser
   labelled: null  # null follows the training data, here and in the next two

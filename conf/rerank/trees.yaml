@@ -13,37 +13,35 @@ rerank:
     trust: 0.6  # the weight of their log-probabilities
     folds: 6    # of the parser's jackknife
     passes: 3
+    batch_tokens: [200, 200, 400]
     optimizer: {lr: 0.012, cost: 0.5, floor: 3e-3}
   dependencies:
     k: 16
     trust: 0.4
     folds: [4, 4, 3]  # by the size of the treebank
     passes: [4, 3, 2]
+    batch_tokens: [200, 200, 400]
     optimizer: {lr: 0.03, cost: 2.0}
+  pruner:  # for the pruner of crossing arcs
+    passes: ${pruner.passes}
+    batch_tokens: ${pruner.batch_tokens}
+    folds: ${pruner.folds}
+    optimizer: ${pruner.optimizer}
 
 features:
   real_arcs: ${rerank.features.arcs}
   real_labels: ${rerank.features.labels}
 
 model:
-  components:  # linear and alone, even beside an encoder
+  components:
     full:
       shortlist: ${rerank.${model.formalism}.k}
       folds: ${rerank.${model.formalism}.folds}
-    lowering: {type: lowering, when: dependencies, group: null}
-    real_arcs:
-      {type: real_arcs, when: dependencies, settings: pruner, cap: 8, scorer: null, group: null, cost: 1.0}
-    real_labels:
-      {type: real_labels, when: dependencies, settings: pruner, cap: 12, scorer: null, group: null, cost: 1.0}
-    first_parse: {type: hints, when: dependencies, group: null}
-    dependency_reranker: &reranker
-      type: dependency_reranker
-      when: dependencies
-      trust: ${rerank.${model.formalism}.trust}
-      optimizer: ${rerank.${model.formalism}.optimizer}
-      passes: ${rerank.${model.formalism}.passes}
-      batch_tokens: [200, 200, 400]
-      scorer: null
-      group: null
-      cost: 1.0
-    phrase_reranker: {<<: *reranker, type: phrase_reranker, when: phrases}
+    lowering: {type: lowering, when: dependencies, settings: rerank.pruner}
+    real_arcs: {type: real_arcs, when: dependencies, settings: rerank.pruner, cap: 8}
+    real_labels: {type: real_labels, when: dependencies, settings: rerank.pruner, cap: 12}
+    first_parse: {type: hints, when: dependencies, settings: rerank.pruner}
+    dependency_reranker:
+      {type: dependency_reranker, when: dependencies, settings: rerank.dependencies, trust: "${rerank.dependencies.trust}"}
+    phrase_reranker:
+      {type: phrase_reranker, when: phrases, settings: rerank.phrases, trust: "${rerank.phrases.trust}"}

@@ -10,6 +10,7 @@ stack:
   name: mst2
   guides: [transition]
   passes: [4, 4, 3]
+  batch_tokens: ${model.batch_tokens}
   folds: [4, 4, 3]
 
 features:
@@ -21,12 +22,5 @@ model:
   components:
     arcs: {type: arcs, before: full, settings: pruner}
     labels: {type: labels, before: full, settings: pruner}
-    guide:
-      type: second_order
-      before: full
-      settings: model
-      shortlist: 1
-      optimizer: ${stack.optimizer}
-      passes: ${stack.passes}
-      folds: ${stack.folds}
+    guide: {type: second_order, before: full, settings: stack, shortlist: 1}
     hints: {type: hints, before: full}

@@ -11,6 +11,7 @@ stack:
   guides: [mst1, mst2]
   beam: 4
   passes: [5, 4, 3]
+  batch_tokens: ${model.batch_tokens}
   folds: [4, 4, 3]
 
 features:
@@ -18,13 +19,5 @@ features:
 
 model:
   components:
-    guide:
-      type: transition
-      before: arcs
-      beam: ${stack.beam}
-      shortlist: 1
-      optimizer: ${stack.optimizer}
-      passes: ${stack.passes}
-      batch_tokens: ${model.batch_tokens}
-      folds: ${stack.folds}
+    guide: {type: transition, before: arcs, settings: stack, beam: "${stack.beam}", shortlist: 1}
     hints: {type: hints, before: arcs}

@@ -45,14 +45,16 @@ def run(args: argparse.Namespace) -> None:
     first: dict[str, str] = {}
 
     def sentences() -> Iterator[Sentence]:
-        for sentence in read(args.files, skip_bad=args.skip_bad, partial=True, **reading_options(args)):
+        for sentence in read(
+            args.files, skip_bad=args.skip_bad, partial=True, columns=(), **reading_options(args)
+        ):
             is_only_tagged = sentence.conll_lines and sentence.tags and sentence.heads is None
             if sentence.is_partial or (is_only_tagged and UNKNOWN not in (sentence.tags or ())):
                 partial.append(sentence.where)
                 sentence = replace(sentence, heads=None, relations=None, tree=None)
             elif sentence.tree is not None:
                 trees.append(sentence.tree)
-            elif sentence.heads is None:
+            elif sentence.heads is None and not sentence.columns:
                 cause = "no tree and no heads" if sentence.words else "no words"
                 untrainable[cause] += 1
                 first.setdefault(cause, sentence.where)

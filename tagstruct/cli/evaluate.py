@@ -1,4 +1,4 @@
-"""`tagstruct evaluate`: bracket or attachment scores, and a significance test between two systems."""
+"""`tagstruct evaluate`: bracket, attachment or span scores, and a significance test between two systems."""
 
 import argparse
 import json
@@ -44,7 +44,7 @@ def add_command(commands: Commands) -> None:
     parser = commands.add_parser(
         "evaluate",
         help="score parses against gold ones",
-        description="Score trees by their brackets, or CoNLL by its attachments. "
+        description="Score trees by their brackets, CoNLL by its attachments, or columns by the last one. "
         "Each argument may be a file, a folder, a quoted pattern, or - for standard input.",
     )
     parser.add_argument("gold", metavar="GOLD", help="the right parses")
@@ -83,21 +83,22 @@ def run(args: argparse.Namespace) -> None:
     from tagstruct.treebank import read
 
     options = reading_options(args)
-    gold = list(read(args.gold, **options))
+    gold = list(read(args.gold, columns=(), **options))
     if not any(sentence.words for sentence in gold):
         raise UserError(f"{args.gold}: no sentences to score against")
     options["encoding"] = args.predicted_encoding
+    options["columns"] = () if gold[0].columns else None
     systems = [list(read(path, **options)) for path in (args.predicted, args.second) if path]
     if args.heads:
         gold, *systems = _dependencies([gold, *systems], args.heads)
     score = _brackets if any(sentence.tree is not None for sentence in gold) else _attachments
-    convention, results = score(gold, systems, args)
+    convention, results = (_labels if gold[0].columns else score)(gold, systems, args)
 
     first, second = results[0], results[-1]
     tests = {
         measure: paired_bootstrap(first.ratios[measure], second.ratios[measure])
-        for measure in ("f1", "uas", "las")
-        if args.second and measure in first.scores and measure in second.scores
+        for measure in ("f1", "uas", "las", "accuracy")
+        if args.second and all(measure in result.scores and measure in result.ratios for result in results)
     }
     if args.json:
         comparison = {"second": second.record(), "bootstrap": tests} if args.second else {}
@@ -133,6 +134,28 @@ def _brackets(
         ratios = [(2 * n["matched"], n["gold"] + n["predicted"]) for n in counts]
         results.append(_Result(summarise_brackets(counts) | score_functions(gold, system), {"f1": ratios}))
     return _BRACKETS, results
+
+
+def _labels(gold: Sentences, systems: list[Sentences], args: argparse.Namespace) -> tuple[str, list[_Result]]:
+    from tagstruct.metrics.alignment import align
+    from tagstruct.metrics.labels import count_labels, summarise_labels
+    from tagstruct.treebank.schemes import scheme_of
+
+    if args.punctuation or args.whole_relations or args.heads:
+        raise UserError("columns have no arcs; leave out --punctuation, --whole-relations and --heads")
+
+    def last(sentence: "Sentence") -> tuple[str, ...]:
+        if not sentence.columns or "label" not in sentence.columns:
+            raise UserError(f"{sentence.where}: no column of labels; write predictions with --to columns")
+        return sentence.columns["label"]
+
+    are_spans, results = bool(scheme_of(list(map(last, gold)))), []
+    for system in systems:
+        counts = [count_labels(last(truth), last(guess), are_spans) for truth, guess in align(gold, system)]
+        ratios = {"f1": [(2 * n["matched"], n["gold"] + n["predicted"]) for n in counts]}
+        ratios["accuracy"] = [(n["right"], n["tokens"]) for n in counts]
+        results.append(_Result(summarise_labels(counts), ratios))
+    return "the last column" + ", by its spans as in conlleval" * are_spans, results
 
 
 def _attachments(

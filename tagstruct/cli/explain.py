@@ -1,6 +1,7 @@
 """`tagstruct explain`: draw one sentence's analysis, and name the features behind it."""
 
 import argparse
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from tagstruct.cli.loading import add_model_options, load_model
@@ -15,7 +16,7 @@ def add_command(commands: Commands) -> None:
     parser = commands.add_parser(
         "explain",
         help="draw a sentence's analysis and name the features behind it",
-        description="Draw a sentence's spines and adjunctions, or its arcs, "
+        description="Draw a sentence's spines and adjunctions, its arcs or its labels, "
         "and list the heaviest features of each decision.",
     )
     add_model_options(parser)
@@ -39,12 +40,29 @@ def add_command(commands: Commands) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from tagstruct.models.explanation import explain
+    from tagstruct.treebank.columns import input_columns, word_column
     from tagstruct.treebank.text import split_at_spaces
 
     parser, text = load_model(args), " ".join(args.sentence)
     words = split_at_spaces(text) if args.tokens else parser.tokenisation.words(text)
+    if args.against and not parser._pipeline.parses:
+        raise UserError("this model has no parser; give --against alone, for the runner-up")
     sentence = _rival(args.against, tuple(words)) if args.against else words
+    if parser.columns and input_columns(parser.columns):
+        sentence = _with_columns(
+            split_at_spaces(text), [word_column(parser.columns), *input_columns(parser.columns)]
+        )
     print(explain(parser, sentence, setting=args.setting, against=args.against is not None).text(args.top))
+
+
+def _with_columns(tokens: Sequence[str], names: list[str]) -> "Sentence":
+    from tagstruct.treebank import Sentence
+
+    rows = [token.rsplit("/", len(names) - 1) for token in tokens]
+    if not rows or any(len(row) != len(names) or not all(row) for row in rows):
+        raise UserError(f"this model reads more than words; write each token as {'/'.join(names)}")
+    columns = dict(zip(names, zip(*rows, strict=True), strict=True))
+    return Sentence(columns[names[0]], columns=columns)
 
 
 def _rival(text: str, words: tuple[str, ...]) -> "Sentence":

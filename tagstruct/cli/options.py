@@ -17,9 +17,10 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--from",
         dest="format",
-        choices=["text", "lines", "tokens", "trees", "conll"],
+        choices=["text", "lines", "tokens", "trees", "conll", "columns"],
         help="the input's format: raw text, raw text with one sentence a line, lines of tokens, "
-        "bracketed trees or CoNLL (default: by each file's suffix and first lines)",
+        "bracketed trees, CoNLL tables, or a word and its labels on each line "
+        "(default: by each file's suffix and first lines)",
     )
     parser.add_argument(
         "--encoding", default="utf-8", metavar="E", help="the input's encoding (default: utf-8)"

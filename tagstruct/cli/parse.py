@@ -32,8 +32,9 @@ def add_command(commands: Commands) -> None:
     output = parser.add_mutually_exclusive_group()
     output.add_argument(
         "--to",
-        choices=["trees", "conllu", "json"],
-        help="the output's format (default: conllu from a dependency model; from a TAG model, trees, "
+        choices=["trees", "conllu", "columns", "json"],
+        help="the output's format (default: conllu from a dependency model; columns from one that learned "
+        "from such; from a TAG model, trees, "
         "or json with --probabilities)",
     )
     output.add_argument(
@@ -86,9 +87,10 @@ def run(args: argparse.Namespace) -> None:
         parser = load_model(args, args.device)
         to = args.to or ("json" if args.probabilities and parser.output == "trees" else parser.output)
         if to == "trees" and parser.output != "trees":
-            raise UserError(
-                f"{args.model} is a dependency model and builds no phrases; use --to conllu or json"
-            )
+            kind = "is a dependency model" if parser._pipeline.parses else "has no parser"
+            raise UserError(f"{args.model} {kind} and builds no phrases; use --to conllu or json")
+        if to == "columns" and parser._pipeline.parses:
+            raise UserError("columns have no room for a tree; use --to conllu or json")
         if args.probabilities and to not in ("conllu", "json"):
             raise UserError("only conllu and json have room for probabilities; use --to conllu or json")
         if STDIN in paths and os.isatty(0):
@@ -101,6 +103,7 @@ def run(args: argparse.Namespace) -> None:
             partial=True,
             tokenisation=parser.tokenisation,
             shard=args.shard,
+            columns=parser.columns,
             **reading_options(args),
         )
         options = {name: getattr(args, name) for name in _PARSING_OPTIONS}

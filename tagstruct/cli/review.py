@@ -73,6 +73,8 @@ def run(args: argparse.Namespace) -> None:
     paths = expand(args.files)
     with destination(args.output, inputs=paths) as output, threads.limit(args.threads or threads.cores()):
         parser = load_model(args)
+        if not parser._pipeline.parses:
+            raise UserError(f"{args.model} has no parser, and a review is of trees")
         pipeline = parser._pipeline
         sentences = list(read(paths, partial=True, tokenisation=parser.tokenisation, **reading_options(args)))
         _check(sentences, pipeline, args)
@@ -96,6 +98,8 @@ def run(args: argparse.Namespace) -> None:
 def _check(sentences: list["Sentence"], pipeline: "Pipeline", args: argparse.Namespace) -> None:
     if not any(sentence.words for sentence in sentences):
         raise UserError(f"{', '.join(args.files)}: no sentences")
+    if not pipeline.parses:
+        raise UserError(f"{args.model} has no parser, and a review is of arcs or brackets")
     formalism = pipeline.spec.formalism
     for sentence in sentences:
         if sentence.heads and formalism.has_phrases:

@@ -8,18 +8,21 @@ from nltk.tree import TreePrettyPrinter
 
 from tagstruct.grammar.drawing import draw_arcs
 from tagstruct.treebank import format_tree
+from tagstruct.treebank.columns import format_columns
+from tagstruct.treebank.sentence import OTHER_COLUMNS
 
 if TYPE_CHECKING:
     from tagstruct.pipeline.result import Result
 
 _LONGEST_DRAWING = 100  # words; NLTK's drawing recurses, and its cost grows faster than the square
+_IN_FIELDS = "tags", "functions", *OTHER_COLUMNS
 _FAILED_TREE = "(())"
 # JSON leaves these bare: characters at which some readers end a line, and a file name's undecoded bytes.
 _UNSAFE = re.compile("[\x85\u2028\u2029\udc80-\udcff]")
 
 
 def format_result(result: "Result", to: str, scores: bool = False, name_file: bool = False) -> str:
-    """All but CoNLL-U give a sentence with no words a line too, so that output stays aligned with input.
+    """All but tables give a sentence with no words a line too, so that output stays aligned with input.
 
     Args:
         scores: write the result's alternatives too, and its probabilities where the format has room.
@@ -33,9 +36,19 @@ def format_result(result: "Result", to: str, scores: bool = False, name_file: bo
             return "\t".join(format_tree(parse.tree) for parse in parses if parse.words) + "\n"
         case "conllu":
             return result.to_conllu(scores)
+        case "columns":
+            return _columns(result)
         case "json":
             return _json(result, scores, name_file) + "\n"
     return "\n".join(map(_drawing, parses)) + "\n"
+
+
+def _columns(result: "Result") -> str:
+    """The input's columns, with each prediction in the place of its own or after them."""
+    sentence, output = result.sentence, result._output()
+    columns = dict(sentence.columns or {"word": result.words}) | output.columns
+    notes = [*sentence.notes, *(f"# {comment}" for comment in output.comments)]
+    return format_columns(list(columns.values()), notes) if result.words else ""
 
 
 def _json(result: "Result", scores: bool, name_file: bool) -> str:
@@ -44,6 +57,8 @@ def _json(result: "Result", scores: bool, name_file: bool) -> str:
     for name in ("fine_tags", "lemmas", "features"):
         if (column := getattr(result, name)) is not None:
             record[name] = column
+    if layers := {name: value for name, value in result._values.items() if name not in _IN_FIELDS}:
+        record["layers"] = layers
     if sentence.offsets is not None:
         record["offsets"] = sentence.offsets
     if name_file:
@@ -52,7 +67,9 @@ def _json(result: "Result", scores: bool, name_file: bool) -> str:
         record["skipped"] = sentence.fault
     if scores:
         record["alternatives"] = [_analysis(parse, scores) for parse in result.alternatives]
-    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(record, ensure_ascii=False))
+    return _UNSAFE.sub(
+        lambda match: f"\\u{ord(match[0]):04x}", json.dumps(record, ensure_ascii=False, default=str)
+    )
 
 
 def _analysis(result: "Result", scores: bool) -> dict[str, object]:
@@ -78,6 +95,8 @@ def _drawing(result: "Result") -> str:
         return f"(skipped: {result.sentence.fault})\n"
     if not result.words:
         return ""
+    if not result.heads:
+        return _columns(result)
     note = "(fallback parse)\n" if result.fallback else ""
     if len(result.words) > _LONGEST_DRAWING:
         return f"{note}(not drawn: over {_LONGEST_DRAWING} words) {' '.join(result.words)}\n"

@@ -1,29 +1,28 @@
-"""The components and scorers that come with the package, by their names in configs and saved models.
+"""The components that come with the package, by their names in configs and saved models.
 
-These lists are closed: a model's file can name nothing else, and never causes an import.
+The list is closed: a model's file can name nothing else, and never causes an import.
 """
 
 from collections.abc import Mapping
 
-from tagstruct.components.arcs import ArcPruner
-from tagstruct.components.encoder import Encoder
-from tagstruct.components.first_order import FirstOrderParser
-from tagstruct.components.functions import FunctionTagger
-from tagstruct.components.hints import Hints
-from tagstruct.components.labels import Labeller
-from tagstruct.components.lemmas import Lemmatiser
-from tagstruct.components.morphology import Morphology
-from tagstruct.components.network import Network
-from tagstruct.components.reranker import DependencyReranker, PhraseReranker
-from tagstruct.components.reranker.lowering import Lowering, RealArcPruner, RealLabeller
-from tagstruct.components.second_order import SecondOrderParser
-from tagstruct.components.spines import SpineRanker
-from tagstruct.components.stems import Stems
-from tagstruct.components.tagger import Retagger, Tagger
-from tagstruct.components.tokeniser import LearnedTokeniser
-from tagstruct.components.transition import TransitionParser
-from tagstruct.pipeline import Component, Scorer
-from tagstruct.pipeline.scorer import Linear
+from tagstruct.components.parsers.first_order import FirstOrderParser
+from tagstruct.components.parsers.second_order import SecondOrderParser
+from tagstruct.components.parsers.transition import TransitionParser
+from tagstruct.components.pruning.arcs import ArcPruner
+from tagstruct.components.pruning.labels import Labeller
+from tagstruct.components.pruning.spines import SpineRanker
+from tagstruct.components.text.encoder import Encoder
+from tagstruct.components.text.tokeniser import LearnedTokeniser
+from tagstruct.components.trees.functions import FunctionTagger
+from tagstruct.components.trees.hints import Hints
+from tagstruct.components.trees.rerankers import DependencyReranker, PhraseReranker
+from tagstruct.components.trees.rerankers.lowering import Lowering, RealArcPruner, RealLabeller
+from tagstruct.components.words.chain import Chain
+from tagstruct.components.words.lemmas import Lemmatiser
+from tagstruct.components.words.morphology import Morphology
+from tagstruct.components.words.stems import Stems
+from tagstruct.components.words.tagger import Retagger, Tagger
+from tagstruct.pipeline import Component
 
 COMPONENTS: Mapping[str, type[Component]] = {
     "tokeniser": LearnedTokeniser,
@@ -34,6 +33,7 @@ COMPONENTS: Mapping[str, type[Component]] = {
     "retagger": Retagger,
     "morphology": Morphology,
     "lemmas": Lemmatiser,
+    "chain": Chain,
     "spines": SpineRanker,
     "arcs": ArcPruner,
     "labels": Labeller,
@@ -47,4 +47,3 @@ COMPONENTS: Mapping[str, type[Component]] = {
     "dependency_reranker": DependencyReranker,
     "phrase_reranker": PhraseReranker,
 }
-SCORERS: Mapping[str, type[Scorer]] = {"linear": Linear, "network": Network}

@@ -128,7 +128,7 @@ def _add_between(
 
 
 @kernel
-def choice_scores(
+def state_scores(
     weight: np.ndarray,
     unread: np.ndarray,
     token_uses: np.ndarray,

@@ -11,15 +11,17 @@ import numpy as np
 import torch
 
 from tagstruct.charts.devices import send
-from tagstruct.features.hashing import hash_text
+from tagstruct.errors import UserError
+from tagstruct.features.hashing import hash_text, hash_texts
 from tagstruct.features.parts import Tokens
 from tagstruct.memo import Memo
 from tagstruct.treebank import Sentence, canonical_words
+from tagstruct.treebank.columns import input_columns
+from tagstruct.treebank.sentence import OTHER_COLUMNS
 from tagstruct.treebank.spelling import normal_words
 
 _DIGITS = str.maketrans("123456789", "0" * 9)
 _REPEATS = re.compile(r"(.)\1+")
-_GIVEN = "lemmas", "fine_tags", "morphology"
 
 ATTRIBUTES = (
     *("form", "word", "shape", "case", "common", "frequent", "usual"),
@@ -27,6 +29,7 @@ ATTRIBUTES = (
     *(f"suffix{n}" for n in range(1, 6)),
     *("lemma", "fine", "morphology", "feature1", "feature2", "feature3"),
 )
+INPUTS = tuple(f"column{n}" for n in range(1, 10))
 
 
 def normal(form: str) -> str:
@@ -40,6 +43,7 @@ class Lexicon:
         counts, usual: How often each word occurs, and its usual tags.
         given: The fields of `Sentence`, besides the tags, that training was given.
         inflections: The values in the morphology column, those that say most about a word's arc first.
+        inputs: The columns of a file that are read beside its words. They are the `INPUTS`, in order.
         folds_quotes: False in a model from before version 0.3, which learned `«` and `„` as they were.
     """
 
@@ -52,9 +56,13 @@ class Lexicon:
         given: Sequence[str] = (),
         inflections: Sequence[str] = (),
         folds_quotes: bool = True,
+        inputs: Sequence[str] = (),
     ) -> None:
         self.counts, self.usual, self.common, self.frequent = counts, usual, common, frequent
         self.given, self.inflections, self.folds_quotes = given, inflections, folds_quotes
+        self.inputs = inputs
+        self.names = [*ATTRIBUTES, *INPUTS[: len(inputs)]]
+        """The attributes that it gives."""
         self._ranks = {value: rank for rank, value in enumerate(inflections)}
         self._rows = Memo[Any, bytes](self._hashes)
         self._root = np.full(len(ATTRIBUTES), hash_text("(root)"), np.int32).tobytes()
@@ -78,11 +86,17 @@ class Lexicon:
         usual = {
             w: " ".join(sorted(t for t, k in seen[w].items() if k >= 0.1 * n)) for w, n in counts.items()
         }
-        fields = [name for name in _GIVEN if given and any(getattr(sentence, name) for sentence in sentences)]
-        return cls(counts, usual, common, frequent, fields, ranked_inflections(sentences) if given else ())
+        fields = [
+            name for name in OTHER_COLUMNS if given and any(getattr(sentence, name) for sentence in sentences)
+        ]
+        inputs = input_columns(list(sentences[0].columns or ()))
+        if len(inputs) > len(INPUTS):
+            raise UserError(f"a model reads up to {len(INPUTS)} columns beside the words; name the others _")
+        inflections = ranked_inflections(sentences) if given else ()
+        return cls(counts, usual, common, frequent, fields, inflections, inputs=inputs)
 
     def to_dict(self) -> dict:
-        names = "counts", "usual", "common", "frequent", "given", "inflections", "folds_quotes"
+        names = "counts", "usual", "common", "frequent", "given", "inflections", "folds_quotes", "inputs"
         return {name: getattr(self, name) for name in names}
 
     def spell(self, sentence: Sentence) -> list[str]:
@@ -93,10 +107,16 @@ class Lexicon:
         words: Sequence[Sequence[Any]] = list(map(self.spell, sentences))
         if given and self.given:
             words = [
-                list(zip(own, *(self._column(sentence, name) for name in _GIVEN), strict=False))
+                list(zip(own, *(self._column(sentence, name) for name in OTHER_COLUMNS), strict=False))
                 for sentence, own in zip(sentences, words, strict=True)
             ]
-        return self.tokens_of(words, device)
+        inputs = {
+            attribute: hash_texts(
+                cell for s in sentences for cell in ("(root)", *(s.columns or {})[name])
+            ).to(device)
+            for attribute, name in zip(INPUTS, self.inputs, strict=False)
+        }
+        return self.tokens_of(words, device).with_columns(inputs)
 
     def tokens_of(self, sentences: Sequence[Sequence[Any]], device: torch.device) -> Tokens:
         """From each word as it is spelt, or from a tuple of the arguments of `attributes`."""

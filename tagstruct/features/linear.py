@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from tagstruct.charts import ragged
 from tagstruct.errors import UserError
 from tagstruct.features import cpu
-from tagstruct.features.choices import ChoiceKeys, Chooser
 from tagstruct.features.hashing import Hasher, Keys, previous_with_tag, shifted, tokens_between
 from tagstruct.features.parts import TOKEN, Schema, Table, Tokens
+from tagstruct.features.states import StateKeys, StateScorer
 from tagstruct.features.templates import BETWEEN, Template, parse_templates
 
 _BITS = range(10, 29)
@@ -70,7 +70,7 @@ class LinearScorer(nn.Module):
         self.register_buffer("codes", None)
         self.register_buffer("unit", None)
         self.hashers = nn.ModuleList()
-        self._choice_keys: dict[str, ChoiceKeys] = {}
+        self._state_keys: dict[str, StateKeys] = {}
         self.types: list[tuple[str, Hasher]] = []
         for part, roles in schema.roles.items():
             symbols = {role: schema.symbols[table] for role, table in roles.items() if table != TOKEN}
@@ -131,14 +131,14 @@ class LinearScorer(nn.Module):
             scores = scores.index_add(0, part + group.rows.start, self.bag(ids).squeeze(1))
         return scores
 
-    def chooser(self, tokens: Tokens, part: str, roles: Sequence[str]) -> Chooser:
+    def state_scorer(self, tokens: Tokens, part: str, roles: Sequence[str]) -> StateScorer:
         """A kernel for that type of part, which must have templates, and none with `between`."""
-        if part not in self._choice_keys:
+        if part not in self._state_keys:
             hashers = [hasher for name, hasher in self.types if name == part]
             if len(hashers) != 1:
                 raise UserError(f"The part '{part}' needs some templates.")
-            self._choice_keys[part] = ChoiceKeys(hashers[0], roles)
-        keys = self._choice_keys[part]
+            self._state_keys[part] = StateKeys(hashers[0], roles)
+        keys = self._state_keys[part]
         token_keys = keys.token_keys(shifted(tokens, keys.hasher.columns), len(tokens))
         if self.codes is None or self.unit is None:
             return partial(keys.scores, self.bag.weight.detach().numpy().ravel(), token_keys)

@@ -14,13 +14,14 @@ import numpy as np
 import srsly
 from spacy.language import Language
 from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
-from spacy.tokens import Doc, Token
+from spacy.tokens import Doc, Span, Token
 from spacy.util import minibatch
 
 import tagstruct
 from tagstruct.for_spacy import chunks, phrases
 from tagstruct.models import storage
 from tagstruct.models.parser import Parser
+from tagstruct.pipeline.layer import Spans
 from tagstruct.pipeline.pipeline import usable_device
 from tagstruct.pipeline.result import Result
 from tagstruct.treebank import Sentence
@@ -107,7 +108,7 @@ def _fill(doc: Doc, parses: Sequence[tuple[list[Token], Result]]) -> None:
     if not parses:
         return
     has_phrases = parses[0][1].tree is not None
-    if not (has_phrases and doc.has_annotation("DEP")):
+    if parses[0][1].heads and not (has_phrases and doc.has_annotation("DEP")):
         _set_arcs(doc, parses)
     if has_phrases:
         doc.user_data[phrases.PHRASES] = [
@@ -115,10 +116,18 @@ def _fill(doc: Doc, parses: Sequence[tuple[list[Token], Result]]) -> None:
             for _, result in parses
             for phrase in result.phrases()
         ]
+    for layer in parses[0][1]._layers:
+        if isinstance(layer, Spans):
+            doc.spans[layer.name] = [
+                Span(doc, tokens[start].i, tokens[end - 1].i + 1, kind)
+                for tokens, result in parses
+                for kind, start, end in layer.items(layer.value(result))
+            ]
     for tokens, result in parses:
         for i, token in enumerate(tokens):
-            token.tag_ = (result.fine_tags or result.tags)[i]
-            if result.tags[i] in UNIVERSAL_TAGS and not has_phrases:
+            if result.tags:
+                token.tag_ = (result.fine_tags or result.tags)[i]
+            if result.tags and result.tags[i] in UNIVERSAL_TAGS and not has_phrases:
                 token.pos_ = result.tags[i]
             if result.lemmas:
                 token.lemma_ = result.lemmas[i]

@@ -13,8 +13,7 @@ from nltk import Tree
 from tagstruct.errors import UserError
 from tagstruct.metrics.alignment import align, percent, total
 from tagstruct.treebank import TOP, Sentence, bottom_up, is_tag
-
-Bracket = tuple[str, int, int]
+from tagstruct.treebank.sentence import Bracket
 
 PENN_PUNCTUATION = frozenset({",", ":", ".", "``", "''"})
 _SHORT = 40

@@ -7,12 +7,14 @@ of the whole corpus is the headline score: bracket F1, LAS, or UAS when there ar
 import statistics
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from tagstruct.metrics.alignment import align, percent
 from tagstruct.metrics.attachments import labelled_arcs
 from tagstruct.metrics.brackets import scored_phrases
-from tagstruct.treebank import Sentence, format_tree
+from tagstruct.treebank import TOP, Sentence, format_tree
+from tagstruct.treebank.trees import tree_of
 
 Item = tuple[str, int, int]
 """A bracket as (label, start, end), or an arc as (label, head, modifier)."""
@@ -50,6 +52,22 @@ def breakdown(gold: Iterable[Sentence], predicted: Iterable[Sentence], measure: 
     For `uas`, an arc's label is the gold tag of its modifier. Arcs also have `by_arc_length` and `by_depth`.
     """
     pairs = [[_Parse(own, _items(own, pair[0], measure)) for own in pair] for pair in align(gold, predicted)]
+    return _records(pairs, measure, are_trees=measure == "f1")
+
+
+def breakdown_of_spans(
+    sentences: Iterable[tuple[Sentence, list[Item], list[Item]]], measure: str
+) -> dict[str, Any]:
+    """The same for each sentence's gold and predicted spans, which are drawn as flat trees."""
+
+    def flat(sentence: Sentence, spans: list[Item]) -> _Parse:
+        tree = tree_of(TOP, [(word, "_") for word in sentence.words], spans)
+        return _Parse(replace(sentence, tree=tree), [(span, span) for span in spans])
+
+    return _records([[flat(own, spans) for spans in both] for own, *both in sentences], measure, True)
+
+
+def _records(pairs: Sequence[Sequence[_Parse]], measure: str, are_trees: bool) -> dict[str, Any]:
     by_label: dict[str, Counter[str]] = {}
     by_length = {name: Counter[str]() for name in _LENGTHS}
     counts = []
@@ -69,14 +87,14 @@ def breakdown(gold: Iterable[Sentence], predicted: Iterable[Sentence], measure: 
         "by_length": [
             {"length": name, "sentences": n["sentences"], **_scores(n)} for name, n in by_length.items() if n
         ],
-        **({} if measure == "f1" else _by_shape(pairs)),
+        **({} if are_trees else _by_shape(pairs)),
         "worst": [
             {
                 "where": truth.sentence.where,
                 "words": truth.sentence.words,
                 "score": _scores(n)["score"],
-                "gold": truth.record(guess, measure == "f1"),
-                "predicted": guess.record(truth, measure == "f1"),
+                "gold": truth.record(guess, are_trees),
+                "predicted": guess.record(truth, are_trees),
             }
             for n, truth, guess in wrong[:_WORST]
         ],

@@ -1,15 +1,18 @@
-"""From sentences of any length to analyses, and what to do when none survives pruning."""
+"""From sentences of any length to predictions, and what to do when no analysis survives pruning."""
 
 from collections.abc import Callable, Sequence
 from itertools import islice
 
+import torch
+
 from tagstruct.charts.ragged import group_by_length
 from tagstruct.errors import UserError
 from tagstruct.models import pieces
-from tagstruct.pipeline.analysis import Analysis
+from tagstruct.pipeline.analysis import Prediction
 from tagstruct.pipeline.component import Request
 from tagstruct.pipeline.keeping import is_constrained
 from tagstruct.pipeline.pipeline import Pipeline
+from tagstruct.pipeline.protocols import Rescues
 from tagstruct.treebank import Sentence
 
 _BATCH_TOKENS = {"cpu": 4_000}
@@ -22,57 +25,57 @@ def batches(pipeline: Pipeline, sentences: Sequence[Sentence]) -> list[list[int]
     return group_by_length([len(sentence.words) for sentence in sentences], range(len(sentences)), size)
 
 
-def analyse(
+def predict(
     pipeline: Pipeline,
     sentences: Sequence[Sentence],
     request: Request,
     cut: Callable[[Sentence], list[Sentence]] = pieces.cut,
-) -> list[list[Analysis]]:
-    """The analyses of each sentence, best first. Only a sentence with no words has none.
-
-    One with arcs or brackets to keep is never cut.
-    """
-    cuts = [[sentence] if is_constrained(sentence, request) else cut(sentence) for sentence in sentences]
+) -> list[Prediction]:
+    """Only a parser cuts long lines, and never one with arcs or brackets to keep."""
+    parses = pipeline.parses
+    cuts = [cut(s) if parses and not is_constrained(s, request) else [s] * bool(s.words) for s in sentences]
     flat = [piece for sentence_pieces in cuts for piece in sentence_pieces]
-    found: dict[int, list[Analysis]] = {}
+    found: dict[int, Prediction] = {}
     for group in batches(pipeline, flat):
-        found.update(zip(group, _analyse_batch(pipeline, [flat[i] for i in group], request), strict=True))
+        found.update(zip(group, _predict_batch(pipeline, [flat[i] for i in group], request), strict=True))
     in_order = (found[i] for i in range(len(flat)))
-    return [_joined(list(islice(in_order, len(sentence_pieces)))) for sentence_pieces in cuts]
+    return [_joined(pipeline, list(islice(in_order, len(sentence_pieces)))) for sentence_pieces in cuts]
 
 
-def _joined(by_piece: list[list[Analysis]]) -> list[Analysis]:
-    if len(by_piece) > 1:
-        return [pieces.join([analyses[0] for analyses in by_piece])]
-    return by_piece[0] if by_piece else []
+def _joined(pipeline: Pipeline, by_piece: list[Prediction]) -> Prediction:
+    if len(by_piece) < 2:
+        return by_piece[0] if by_piece else Prediction({}, [])
+    layers = [layer for layer in pipeline.layers if layer.name in by_piece[0].values]
+    values = {layer.name: layer.joined([piece.values[layer.name] for piece in by_piece]) for layer in layers}
+    return Prediction(values, [pieces.join([piece.analyses[0] for piece in by_piece])])
 
 
-def _analyse_batch(
-    pipeline: Pipeline, sentences: Sequence[Sentence], request: Request
-) -> list[list[Analysis]]:
+def _predict_batch(pipeline: Pipeline, sentences: Sequence[Sentence], request: Request) -> list[Prediction]:
     """If nothing of a sentence survives, a long one is cut short, and a short one is pruned less."""
-    batch = pipeline.annotate(pipeline.batch(sentences, request.keep_tags), request)
-    found = batch.analyses()
-    failed = [i for i, analyses in enumerate(found) if not analyses]
+    found = pipeline.predictions(pipeline.annotate(pipeline.batch(sentences, request.keep_tags), request))
+    failed = [i for i, own in enumerate(found) if not own.analyses] if pipeline.parses else []
     long = [i for i in failed if len(sentences[i].words) > pieces.LONG_WORDS]
     long = [i for i in long if not is_constrained(sentences[i], request)]
     short = [i for i in failed if i not in long]
-    again = analyse(pipeline, [sentences[i] for i in long], request, cut=pieces.chop)
+    again = predict(pipeline, [sentences[i] for i in long], request, cut=pieces.chop)
     again += _second_try(pipeline, [sentences[i] for i in short], request) if short else []
-    for i, analyses in zip(long + short, again, strict=True):
-        found[i] = analyses
+    for i, prediction in zip(long + short, again, strict=True):
+        found[i] = prediction
     return found
 
 
-def _second_try(pipeline: Pipeline, sentences: Sequence[Sentence], request: Request) -> list[list[Analysis]]:
+@torch.no_grad()
+def _second_try(pipeline: Pipeline, sentences: Sequence[Sentence], request: Request) -> list[Prediction]:
     """With wider thresholds, and then by the components' last resort."""
     request = request._replace(pruning=request.pruning.widened())
     batch = pipeline.annotate(pipeline.batch(sentences, request.keep_tags), request)
-    found = batch.analyses()
-    if failed := [i for i, analyses in enumerate(found) if not analyses]:
-        rescued = pipeline.rescue(batch.select(failed), request).analyses()
-        for i, analyses in zip(failed, rescued, strict=True):
-            if not analyses:
+    found = pipeline.predictions(batch)
+    if failed := [i for i, own in enumerate(found) if not own.analyses]:
+        batch = batch.select(failed)
+        for component in pipeline.those_that(Rescues):
+            batch = component.rescue(batch, request)
+        for i, prediction in zip(failed, pipeline.predictions(batch), strict=True):
+            if not prediction.analyses:
                 raise UserError(f"{sentences[i].where or 'A sentence'}: no component gave an analysis.")
-            found[i] = analyses
+            found[i] = prediction
     return found

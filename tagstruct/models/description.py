@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from tagstruct.components import COMPONENTS, SCORERS
+from tagstruct.components import COMPONENTS
 from tagstruct.errors import UserError
 from tagstruct.features.lexicon import Lexicon
 from tagstruct.grammar import HeadRules
@@ -15,6 +15,7 @@ from tagstruct.pipeline.component import LARGEST
 from tagstruct.pipeline.formalisms import FORMALISMS
 from tagstruct.pipeline.inventory import Inventory
 from tagstruct.pipeline.pipeline import ComponentSpec, ModelSpec
+from tagstruct.scorers import SCORERS
 from tagstruct.treebank import Tokenisation
 
 Description = dict[str, Any]
@@ -32,9 +33,12 @@ def describe(spec: ModelSpec) -> Description:
             for name, component in spec.components.items()
         ],
         "formalism": spec.formalism.to_dict(),
-        "prunings": {name: pruning._asdict() for name, pruning in spec.prunings.items()},
+        "prunings": {
+            name: {**pruning.thresholds, "mix": pruning.mix} for name, pruning in spec.prunings.items()
+        },
         "tag_column": spec.tag_column,
         "repeats_tags": spec.repeats_tags,
+        "columns": spec.columns,
         "tokenisation": asdict(spec.tokenisation),
         "heads": rules and rules.to_dict(),
         "inventory": spec.inventory.to_dict(),
@@ -89,13 +93,14 @@ def specify(
         description["tag_column"],
         Tokenisation(**description["tokenisation"]),
         description["repeats_tags"],
+        description["columns"],
     )
     _check(spec)
     return spec
 
 
 def _pruning(mix: float, **thresholds: list[Any]) -> Pruning:
-    return Pruning(**{name: Threshold(*pair) for name, pair in thresholds.items()}, mix=mix)
+    return Pruning({name: Threshold(*pair) for name, pair in thresholds.items()}, mix)
 
 
 def _check(spec: ModelSpec) -> None:
@@ -105,7 +110,7 @@ def _check(spec: ModelSpec) -> None:
     """
     lexicon, prunings = spec.lexicon, spec.prunings.values()
     numbers = chain([lexicon.common, lexicon.frequent], lexicon.counts.values())
-    texts = chain(lexicon.usual.values(), lexicon.given)
+    texts = chain(lexicon.usual.values(), lexicon.given, lexicon.inputs, spec.columns)
     thresholds = [threshold for pruning in prunings for threshold in pruning.thresholds.values()]
     sound = {
         "tags, spines or labels": spec.inventory.is_sound(),

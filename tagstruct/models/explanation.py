@@ -13,6 +13,7 @@ from torch import Tensor
 
 from tagstruct.charts import ragged
 from tagstruct.errors import UserError
+from tagstruct.features import LinearScorer
 from tagstruct.features.hashing import previous_with_tag, tokens_between
 from tagstruct.features.parts import TOKEN, Table
 from tagstruct.features.templates import BETWEEN
@@ -25,9 +26,10 @@ from tagstruct.pipeline import keeping
 from tagstruct.pipeline.component import Request
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.problem import Problem
+from tagstruct.pipeline.protocols import Explains
 from tagstruct.pipeline.result import Result
-from tagstruct.pipeline.scorer import Linear
 from tagstruct.treebank import Sentence
+from tagstruct.treebank.columns import format_columns
 
 _HOW = {
     Kind.SISTER: "sister-adjoins to",
@@ -85,6 +87,8 @@ class Explanation:
         result = self.result
         if result.derivation:
             return draw_spines(result.derivation)
+        if not result.heads:
+            return format_columns([result.words, _labels(result)])
         return draw_arcs(result.words, result.tags, result.heads, result.relations)
 
     def text(self, top: int = 5) -> str:
@@ -125,13 +129,15 @@ def explain(
     if not 0 < len(result.words) <= WHOLE_WORDS:
         raise UserError(f"A sentence to explain needs 1 to {WHOLE_WORDS} words, not {len(result.words):,}.")
     pipeline = parser._pipeline
-    name, last = list(pipeline.components.items())[-1]
+    name, last = pipeline.last
+    if not isinstance(last, Explains):
+        raise UserError("This model's last component has no features to name.")
     pruning, formalism = pipeline.spec.prunings[setting], pipeline.spec.formalism
     for wider in (pruning, pruning.widened(), pruning.widened().widened())[: 2 + against]:
         request = Request(wider, keep_tags)
         batch = pipeline.annotate(pipeline.batch([result.sentence], keep_tags), request, until=name)
         problem = last.decisions(batch, request)
-        if not isinstance(problem.scorer, Linear):
+        if not problem.scorer.has_templates:
             raise UserError("Only the linear scorer has features to name, and this model has another.")
         used = problem.best(problem.scores())
         if not used.any() or result.fallback:
@@ -139,18 +145,18 @@ def explain(
         names = Names(pipeline, problem, last.roles, keep_tags)
         if not against:
             return _explained(result, problem, used, names)
-        request = request._replace(keep_arcs=True, keep_brackets=formalism.has_phrases)
+        request = request._replace(keep_arcs=pipeline.parses, keep_brackets=formalism.has_phrases)
         keeping.refuse_impossible(result.sentence, "The rival", request, formalism)
         (best, used), *others = (
-            (formalism.result(result.sentence, analysis), parts)
-            for parts, analysis in last.contest(problem, request)
+            (parser._results(result.sentence, prediction, Request(wider))[0], parts)
+            for parts, prediction in last.structures(problem, request)
         )
         if keeping.is_constrained(result.sentence, request) and _agrees(best, request, pipeline):
             raise UserError(
                 "The best parse has all that the rival was to have, so there is nothing to compare."
             )
         for rival, parts in others:
-            if _agrees(rival, request, pipeline):
+            if rival.layers != best.layers and _agrees(rival, request, pipeline):
                 own, other = _explained(best, problem, used, names), _explained(rival, problem, parts, names)
                 return replace(_without(own, other), rival=_without(other, own))
     if against:
@@ -165,9 +171,7 @@ def _agrees(result: Result, request: Request, pipeline: Pipeline) -> bool:
 def _explained(result: Result, problem: Problem, used: Tensor, names: Names) -> Explanation:
     features: dict[tuple[int, bool], list[Feature]] = defaultdict(list)
     for position, attaches, feature in _features(problem, used, names):
-        if position and (
-            attaches or result.derivation
-        ):  # Only the TAG parser chooses spines, never the root's.
+        if position and (attaches or result.derivation or not result.heads):  # `mst2` chooses no spines.
             features[position, attaches].append(feature)
     decisions = (
         Decision(m, _describe(result, m, attaches), tuple(sorted(found, key=lambda f: -abs(f.weight))))
@@ -186,10 +190,16 @@ def _without(own: Explanation, other: Explanation) -> Explanation:
     return replace(own, decisions=tuple(decisions))
 
 
+def _labels(result: Result) -> Sequence[str]:
+    return list(result._values.values())[-1]
+
+
 def _describe(result: Result, m: int, attaches: bool) -> str:
     def word(position: int) -> str:
         return f"{result.words[position - 1]} [{position}]"
 
+    if not result.heads:
+        return f"{word(m)} has the label {_labels(result)[m - 1]}"
     derivation, head = result.derivation, result.heads[m - 1]
     if derivation and not attaches:
         return f"{word(m)} has the spine {'-'.join([result.tags[m - 1], *derivation.spines[m - 1]])}"
@@ -205,8 +215,8 @@ def _describe(result: Result, m: int, attaches: bool) -> str:
 
 def _features(problem: Problem, used: Tensor, names: Names) -> Iterator[tuple[int, bool, Feature]]:
     """Each feature of the parts that are `used`, with its word and whether it is about an attachment."""
-    assert isinstance(problem.scorer, Linear)
     scorer, tokens = problem.scorer.module, problem.batch.tokens
+    assert isinstance(scorer, LinearScorer)
     rows = {name: ragged.where(flags) for name, flags in problem.by_type(used).items()}
     parts = {name: _take(table, rows[name]) for name, table in problem.parts.items()}
     for name, templates, ids, part in scorer.features(tokens, parts):

@@ -15,4 +15,5 @@ def translate(old: Description) -> Description:
         "lexicon": {**old["lexicon"], "folds_quotes": False},
         "tag_column": "tags" if repeats_tags else old["tag_column"],
         "repeats_tags": repeats_tags,
+        "columns": [],
     }

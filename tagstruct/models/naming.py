@@ -7,7 +7,7 @@ from torch import Tensor
 
 from tagstruct.features.hashing import hash_text, shifted
 from tagstruct.features.lexicon import Lexicon
-from tagstruct.features.parts import TOKEN
+from tagstruct.features.parts import TOKEN, Table
 from tagstruct.features.spans import KINSHIPS
 from tagstruct.features.templates import Atom
 from tagstruct.grammar import Kind
@@ -15,7 +15,7 @@ from tagstruct.pipeline.analysis import BARE, NOTHING, ROOT, Label
 from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.problem import Problem
-from tagstruct.pipeline.scorer import Linear
+from tagstruct.pipeline.protocols import Spells
 
 _UP_TO_TWO = "none", "one", "several"
 _WORDINGS = {
@@ -52,16 +52,16 @@ class Names:
 
         recorder = Recorder(**pipeline.spec.lexicon.to_dict())
         recorder.tokens(problem.batch.sentences, keep_tags, pipeline.chart_device)
-        for component in pipeline.components.values():
+        for component in pipeline.those_that(Spells):
             texts.update(component.texts(problem.batch))
+        texts.update(cell for own in (problem.batch.sentences[0].columns or {}).values() for cell in own)
         texts.update(tag[:n] for tag in inventory.tags for n in range(len(tag) + 1))
         texts.update(level for spine in inventory.spines for level in spine)
         texts.update(field for label in inventory.labels for field in label if isinstance(field, str))
 
         self._tokens, self._roles = problem.batch.tokens, roles
         self._texts = {hash_text(text): text.strip() or "(none)" for text in texts}
-        assert isinstance(problem.scorer, Linear)
-        self._symbols = problem.scorer.schema.symbols
+        self._symbols: Mapping[str, Table] = problem.scorer.schema.symbols  # type: ignore[union-attr,assignment]
         self._items: Mapping[str, Sequence[str]] = {
             "tag": inventory.tags,
             "spine": ["-".join(spine) or BARE for spine in inventory.spines],

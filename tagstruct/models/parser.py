@@ -8,17 +8,18 @@ from itertools import chain, islice
 
 from tagstruct import threads as pool
 from tagstruct.errors import UserError
-from tagstruct.models.decoding import analyse
+from tagstruct.models.decoding import predict
 from tagstruct.models.pieces import WHOLE_WORDS
 from tagstruct.pipeline import keeping
-from tagstruct.pipeline.analysis import Analysis
+from tagstruct.pipeline.analysis import Prediction
 from tagstruct.pipeline.component import Request
-from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.inventory import FIRST_TAG
-from tagstruct.pipeline.pipeline import Pipeline
+from tagstruct.pipeline.pipeline import ModelSpec, Pipeline
+from tagstruct.pipeline.protocols import Refuses, Revises
 from tagstruct.pipeline.result import Result
 from tagstruct.treebank import MAX_WORDS, Sentence
 from tagstruct.treebank.arrivals import pauses
+from tagstruct.treebank.columns import widths_of
 from tagstruct.treebank.reading import read_text
 from tagstruct.treebank.sentence import in_chunks
 from tagstruct.treebank.tokeniser import Tokeniser
@@ -35,12 +36,17 @@ class Parser:
     """A trained parser, as `tagstruct.load` returns it. Threads may share it, and it can be pickled."""
 
     def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
+        self._pipeline, self._layers = pipeline, tuple(pipeline.layers)
 
     @property
     def output(self) -> str:
-        """The format that holds its results: `trees` or `conllu`."""
-        return self._pipeline.spec.formalism.output
+        """The format that holds its results: `trees`, `conllu` or `columns`."""
+        return "columns" if self.columns else self._pipeline.spec.formalism.output
+
+    @property
+    def columns(self) -> Sequence[str] | None:
+        """Their names, if it learned from a file in columns. `tagstruct.treebank.read` takes this."""
+        return self._pipeline.spec.columns or None
 
     @property
     def tag_column(self) -> str:
@@ -50,8 +56,7 @@ class Parser:
     @property
     def tokenisation(self) -> Tokeniser:
         """Its learned tokeniser, or else its rules for raw text. `tagstruct.treebank.read` takes this."""
-        learned = (part for part in self._pipeline.components.values() if isinstance(part, Tokeniser))
-        return next(learned, self._pipeline.spec.tokenisation)
+        return next(iter(self._pipeline.those_that(Tokeniser)), self._pipeline.spec.tokenisation)
 
     def parse_text(
         self,
@@ -109,8 +114,12 @@ class Parser:
             raise UserError("A dependency model builds no phrases, so it can keep arcs but not brackets.")
         request = Request(prunings[setting], keep_tags, k, probabilities, fast=setting == "fast")
         request = request._replace(keep_arcs=keep_arcs, keep_brackets=keep_brackets)
-        for component in self._pipeline.components.values():
-            component.check(request)
+        if not self._pipeline.parses and (k > 1 or probabilities or keep_arcs):
+            raise UserError(
+                "This model has no parser, so it has no k best, no probabilities and no arcs to keep."
+            )
+        if isinstance(last := self._pipeline.last[1], Refuses):
+            last.check(request)
         if self._pipeline.spec.lexicon.given and not keep_tags:
             log.warning("this model was trained with tags=given, and is less accurate unless tags are kept")
         return self._stream(sentences, request, threads or pool.cores(), skip_bad)
@@ -124,7 +133,7 @@ class Parser:
 
         def checked(sentence: Sentence | Sequence[str], number: int) -> Sentence:
             try:
-                return _checked(sentence, number, request, self._pipeline.spec.formalism)
+                return _checked(sentence, number, request, self._pipeline.spec)
             except UserError as error:
                 if not skip_bad:
                     raise
@@ -155,10 +164,10 @@ class Parser:
             raise faults[0]
 
     def _parse_window(self, sentences: list[Sentence], request: Request) -> list[Result]:
-        found = zip(sentences, analyse(self._pipeline, sentences, request), strict=True)
-        by_sentence = [self._parses(sentence, analyses, request) for sentence, analyses in found]
+        found = zip(sentences, predict(self._pipeline, sentences, request), strict=True)
+        by_sentence = [self._results(sentence, prediction, request) for sentence, prediction in found]
         parses = list(chain.from_iterable(by_sentence))
-        for component in self._pipeline.components.values():
+        for component in self._pipeline.those_that(Revises):
             parses = component.revise(parses)
         if request.keep_brackets:
             parses = list(map(keeping.with_given_functions, parses))
@@ -168,18 +177,15 @@ class Parser:
             results.append(replace(best, alternatives=tuple(others)) if others else best)
         return results
 
-    def _parses(self, sentence: Sentence, analyses: list[Analysis], request: Request) -> list[Result]:
-        spec = self._pipeline.spec
+    def _results(self, sentence: Sentence, prediction: Prediction, request: Request) -> list[Result]:
+        """One for each analysis, or just one if there is no parser. A sentence with no words has none."""
+        spec, (values, analyses) = self._pipeline.spec, prediction
+        fields = {"_layers": self._layers, "_tag_column": spec.tag_column, "_kept_tags": request.keep_tags}
+        if not analyses:
+            return [Result(sentence, values.get("tags", ()), (), _values=values, **fields)] if values else []  # type: ignore[arg-type]
         parses = [
-            replace(
-                spec.formalism.result(sentence, analysis),
-                _tag_column=self.tag_column,
-                _kept_tags=request.keep_tags,
-            )
-            for analysis in analyses
+            spec.formalism.result(sentence, analysis, _values=values, **fields) for analysis in analyses
         ]
-        if spec.repeats_tags:
-            parses = [replace(parse, fine_tags=parse.tags) for parse in parses]
         return keeping.imposed(parses, request, spec) if keeping.is_constrained(sentence, request) else parses
 
     def _warn_of_unknown_tags(self, results: Sequence[Result]) -> bool:
@@ -200,9 +206,7 @@ class Parser:
         return True
 
 
-def _checked(
-    sentence: Sentence | Sequence[str], number: int, request: Request, formalism: Formalism
-) -> Sentence:
+def _checked(sentence: Sentence | Sequence[str], number: int, request: Request, spec: ModelSpec) -> Sentence:
     if not isinstance(sentence, Sentence):
         words = tuple(sentence) if isinstance(sentence, Iterable) and not isinstance(sentence, str) else None
         if words is None or not all(isinstance(word, str) and word for word in words):
@@ -213,6 +217,10 @@ def _checked(
     where, count = sentence.where or f"Sentence {number}", len(sentence.words)
     if count > MAX_WORDS:
         raise UserError(f"{where}: {count:,} words, and the limit is {MAX_WORDS:,}; split it into sentences.")
+    for name in spec.lexicon.inputs if count else ():
+        if len((sentence.columns or {}).get(name, ())) != count:
+            wanted = " ".join(spec.columns[: widths_of(spec.columns)[1]])
+            raise UserError(f"{where}: this model reads each word's {name}; give the columns {wanted}.")
     tags = sentence.tags or sentence.fine_tags or ()
     if request.keep_tags and len(tags) != count and not sentence.conll_lines:  # A table has `_` for each.
         raise UserError(f"{where}: tags are to be kept, but it does not have one for each word.")
@@ -221,5 +229,5 @@ def _checked(
             f"{where}: {count:,} words, and the limit with arcs or brackets to keep is {WHOLE_WORDS}."
         )
     if count and (request.keep_arcs or request.keep_brackets):
-        keeping.refuse_impossible(sentence, where, request, formalism)
+        keeping.refuse_impossible(sentence, where, request, spec.formalism)
     return sentence

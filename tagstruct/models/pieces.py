@@ -72,8 +72,12 @@ def _split_at(sentence: Sentence, ends: Sequence[int]) -> list[Sentence]:
         return [sentence]
     names = "words", "tags", "fine_tags", "lemmas", "morphology", "offsets"
     columns = {name: column for name in names if (column := getattr(sentence, name))}
+    inputs = sentence.columns or {}
     return [
-        Sentence(**{name: column[start:end] for name, column in columns.items()})
+        Sentence(
+            **{name: own[start:end] for name, own in columns.items()},
+            columns={name: own[start:end] for name, own in inputs.items()},
+        )
         for start, end in pairwise([0, *ends, len(sentence.words)])
     ]
 
@@ -108,14 +112,12 @@ def join(pieces: Sequence[Analysis]) -> Analysis:
     derivation = Derivation(*map(tuple, (words, tags, spines, heads, levels, kinds)))  # type: ignore[arg-type]
     known = [piece.log_probability for piece in pieces if piece.log_probability is not None]
     total = sum(known) if len(known) == len(pieces) else None
-    columns = {name: tuple(cell for p in pieces for cell in p.columns[name]) for name in pieces[0].columns}
     return Analysis(
         derivation,
         tuple(relations) or None,
         tuple(probabilities) or None,
         total,
         fallback=True,
-        columns=columns,
         relation_probabilities=tuple(of_relations) or None,
         phrase_probabilities=of_phrases or None,
     )

@@ -120,9 +120,9 @@ def _suspect_brackets(result: Result) -> Iterator[Suspect]:
     for phrase in annotated:
         if phrase not in parsed and phrase[0] != UNKNOWN:
             probability = chances.get(phrase, 0.0)
-            rivals = {other: chances.get(other, 0.0) for other in extra if _conflict(phrase, other)}
-            rival = max(rivals, key=rivals.__getitem__, default=None)
-            of_rival = rivals[rival] if rival else 1 - probability
+            others = {other: chances.get(other, 0.0) for other in extra if _conflict(phrase, other)}
+            rival = max(others, key=others.__getitem__, default=None)
+            of_rival = others[rival] if rival else 1 - probability
             yield Suspect(result, sentence.where, phrase, probability, rival, of_rival)
     for phrase in [] if sentence.is_partial else extra:
         if not any(_conflict(phrase, other) for other in annotated if other not in parsed):
@@ -174,7 +174,8 @@ def _arc_probabilities(pipeline: Pipeline, batch: Batch, request: Request) -> li
         return ragged.log_sums(arcs.score, arcs.token, size).exp()
 
     # The pruner is asked about every arc, and then the labeller about the annotated ones.
-    unpruned = request._replace(pruning=request.pruning._replace(arcs=_EVERYTHING, labels=_EVERYTHING))
+    thresholds = {**request.pruning.thresholds, "arcs": _EVERYTHING, "labels": _EVERYTHING}
+    unpruned = request._replace(pruning=request.pruning._replace(thresholds=thresholds))
     labeller = next(name for name, component in pipeline.components.items() if "labels" in component.gives)
     with_arcs = pipeline.annotate(batch, unpruned, until=labeller)
     arcs = with_arcs.candidates["arcs"]

@@ -13,6 +13,7 @@ from tagstruct import writing
 from tagstruct.errors import UserError
 from tagstruct.models import format_1, format_2
 from tagstruct.models.description import Description, describe, specify
+from tagstruct.pipeline.component import is_sound
 from tagstruct.pipeline.pipeline import ComponentSpec, Pipeline
 
 FORMAT = 3
@@ -105,7 +106,7 @@ def restore(
         pipeline = Pipeline(specify(description, scorer, classes))
         for name, component in pipeline.components.items():
             component.load({file: files.pop(f"{name}/{file}") for file in component.files})
-            if not component.is_sound():
+            if not is_sound(component):
                 raise ValueError("it has invalid weights")
     except UserError as error:
         raise UserError(f"{source}: {error}") from error

@@ -1,7 +1,9 @@
-"""What runs any list of components, and what a component or a scorer of your own is made from."""
+"""What runs any list of components, and what a component, a layer or a scorer of your own is made from."""
 
 from tagstruct.pipeline.batch import Batch
-from tagstruct.pipeline.component import Component, Request
+from tagstruct.pipeline.component import Component, Request, Setup
+from tagstruct.pipeline.layer import Column, Layer
+from tagstruct.pipeline.problem import Problem
 from tagstruct.pipeline.scorer import Scorer
 
-__all__ = ["Batch", "Component", "Request", "Scorer"]
+__all__ = ["Batch", "Column", "Component", "Layer", "Problem", "Request", "Scorer", "Setup"]

@@ -5,7 +5,7 @@ labels carry relations. Both formalisms then share their components and their ch
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tagstruct.grammar import Derivation, Kind
 from tagstruct.grammar.projective import plain_relation
@@ -13,9 +13,6 @@ from tagstruct.treebank.sentence import NO_HEAD, Bracket
 
 # No treebank can use these names, since they hold brackets.
 ROOT, BARE, WORD, NOTHING = "(root)", "(bare)", "(word)", "(nothing)"
-
-COLUMNS = "fine_tags", "morphology", "lemmas"
-"""The fields of a `Sentence` that a component may predict, as annotations of the same names."""
 
 Spine = tuple[str, ...]
 
@@ -44,8 +41,7 @@ class Label(NamedTuple):
 class Analysis(NamedTuple):
     """One parse of a sentence. Only dependency trees have `relations`, in which lifted arcs are marked.
 
-    `columns` has those of `COLUMNS` that the parser's components gave. In the gold analysis of a partial
-    annotation, a word whose attachment is not wholly known has the head -1.
+    In the gold analysis of a partial annotation, a word whose attachment is not wholly known has the head -1.
     """
 
     derivation: Derivation
@@ -53,7 +49,6 @@ class Analysis(NamedTuple):
     probabilities: tuple[float, ...] | None = None
     log_probability: float | None = None
     fallback: bool = False
-    columns: Mapping[str, tuple[str, ...]] = {}
     relation_probabilities: tuple[float, ...] | None = None
     phrase_probabilities: Mapping[Bracket, float] | None = None
 
@@ -74,6 +69,13 @@ class Analysis(NamedTuple):
             relation = self.relations[m] if self.relations else ""
             labels.append(Label(parent, child, top_of(spines[m]), int(kind), m >= head, relation))
         return labels
+
+
+class Prediction(NamedTuple):
+    """All that a pipeline has found for one sentence: its layers' values, and any analyses, best first."""
+
+    values: Mapping[str, Any]
+    analyses: list[Analysis]
 
 
 def top_of(spine: Spine) -> str:

@@ -10,12 +10,15 @@ from torch import Tensor
 
 from tagstruct.charts import ragged
 from tagstruct.features.parts import Table, Tokens
-from tagstruct.pipeline.analysis import COLUMNS, Analysis
 from tagstruct.pipeline.candidates import Candidates, Threshold
 from tagstruct.treebank import Sentence
 
 ANALYSES = "analyses"
 """The annotation that a parser ends with: for each sentence, a list of `Analysis`, best first."""
+K_BEST = "shortlists"
+"""The annotation in which a parser hands on each sentence's k best trees."""
+ORACLE, PROJECTIVE = "oracle", "projective trees"
+"""A parser also `gives` these if it answers `Request.oracle`, and if it must learn crossing arcs lifted."""
 POSTERIOR = "posterior"
 """The labelled arcs among which the last stage chose, with its own log-marginals."""
 
@@ -83,15 +86,6 @@ class Batch:
         """The tokens of those sentences."""
         return ragged.members(self.tokens.lengths.new_tensor(numbers), self._sentence_starts)[1]
 
-    def analyses(self) -> list[list[Analysis]]:
-        """Each sentence's analyses, with the columns that were predicted for it."""
-        names = [name for name in COLUMNS if name in self.annotations]
-        found = []
-        for number, analyses in enumerate(self.annotations[ANALYSES]):
-            columns = {name: tuple(self.annotations[name][number]) for name in names}
-            found.append([analysis._replace(columns=columns) for analysis in analyses] if names else analyses)
-        return found
-
     def words(self) -> Tensor:
         """Every token but the roots."""
         return ragged.where(self.tokens.position, rows=len(self.tokens) - len(self.sentences))
@@ -100,6 +94,11 @@ class Batch:
         """In training, whether each sentence is only partly annotated."""
         is_partial = torch.zeros_like(self.tokens.lengths, dtype=torch.bool)
         return is_partial.index_add_(0, self.tokens.sentence, self.gold["head"] < 0)  # This sum is an `or`.
+
+    def whole_sentences(self) -> "Batch | None":
+        """In training, without those that are only partly annotated."""
+        whole = ragged.where(~self.partial_sentences()).tolist()
+        return self if len(whole) == len(self.sentences) else self.select(whole) if whole else None
 
     def by_sentence(self, values: Sequence[Any]) -> list[tuple[Any, ...]]:
         """From a value for each token to a tuple for each sentence, without its root's."""

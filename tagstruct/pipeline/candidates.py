@@ -1,7 +1,7 @@
 """The tags, spines and arcs that are still possible for each token, and the thresholds that prune them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,20 +31,15 @@ ONLY_THE_BEST = Threshold(1.0, 1)
 class Pruning(NamedTuple):
     """A threshold for each kind of candidate, and the weight of the candidates' scores in the last stage."""
 
-    tags: Threshold = ONLY_THE_BEST
-    spines: Threshold = ONLY_THE_BEST
-    arcs: Threshold = ONLY_THE_BEST
-    labels: Threshold = ONLY_THE_BEST
+    thresholds: Mapping[str, Threshold]
     mix: float = 0.0
 
-    @property
-    def thresholds(self) -> dict[str, Threshold]:
-        return {"tags": self.tags, "spines": self.spines, "arcs": self.arcs, "labels": self.labels}
+    def of(self, name: str) -> Threshold:
+        return self.thresholds.get(name, ONLY_THE_BEST)
 
     def widened(self, factor: float = 100, caps: int = 2) -> "Pruning":
         """By default, the pruning for a second try at a sentence of which nothing survived."""
-        wider = {name: threshold.widened(factor, caps) for name, threshold in self.thresholds.items()}
-        return Pruning(**wider, mix=self.mix)
+        return Pruning({name: own.widened(factor, caps) for name, own in self.thresholds.items()}, self.mix)
 
 
 class Candidates(NamedTuple):

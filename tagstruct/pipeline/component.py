@@ -1,26 +1,22 @@
 """The one interface between a parser and its components."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import safetensors.torch
-import torch
-from torch import Tensor, nn
+from torch import nn
 
-from tagstruct.errors import UserError
 from tagstruct.features import Schema
 from tagstruct.features.lexicon import Lexicon
 from tagstruct.features.parts import Table
 from tagstruct.features.spans import GUIDE, span_table
 from tagstruct.optim import Example
-from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Pruning
 from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.inventory import Inventory
-from tagstruct.pipeline.problem import Problem
-from tagstruct.pipeline.result import Result
+from tagstruct.pipeline.layer import Layer
 from tagstruct.pipeline.scorer import InOneVector, Scorer
 from tagstruct.treebank import Sentence
 
@@ -65,30 +61,23 @@ class Setup:
 
 
 class Component(nn.Module):
-    """One step of a parser. It is made with a `Setup`, and the other keys of its line in the config.
+    """One step of a model. It is made with a `Setup`, and the other keys of its line in the config.
 
-    Every component defines `annotate`, and one that learns defines `example`. The rest is optional.
+    Most define `annotate`, and those that learn define `example`. `protocols.py` has what only a few do.
     """
 
-    needs: ClassVar[frozenset[str]] = frozenset()
+    needs: frozenset[str] = frozenset()
     """What earlier components must give."""
-    gives: ClassVar[frozenset[str]] = frozenset()
-    """The names of the candidates or annotations that it adds to a batch, or `vectors`."""
+    gives: frozenset[str] = frozenset()
+    """The candidates or annotations that it adds to a batch, or `vectors`. Its options may narrow this."""
+    layers: Sequence[Layer] = ()
+    """What it predicts for the user."""
     attributes: ClassVar[tuple[str, ...]] = ()
     """The columns that it gives tokens, for the features of later components."""
     roles: ClassVar[Mapping[str, Mapping[str, str]]] = {}
     """If it has a scorer: for each type of part and each role, the table that the role points into."""
     files: ClassVar[tuple[str, ...]] = (WEIGHTS,)
     """What `save` gives."""
-    searches: ClassVar[bool] = False
-    """Whether `example` uses the current weights. If not, examples are made ahead, on other threads."""
-    crosses_arcs: ClassVar[bool] = True
-    """False if its analyses are always projective. Crossing arcs are then lifted for training."""
-
-    vector_size = 0
-    """The width of the vectors that it gives."""
-    seconds_saved = 0.0
-    """How long the work on the dev sentences took that `start` has done ahead. It counts in their speed."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__()
@@ -96,73 +85,23 @@ class Component(nn.Module):
 
     @classmethod
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any] | None:
-        """The config's options, with what the training sentences add. The model saves the result as JSON.
-
-        None leaves the component out, since this treebank has nothing for it to learn.
-        """
+        """The config's options with what the training sentences add, as JSON; or None to be left out."""
         return options
 
     def annotate(self, batch: Batch, request: Request) -> Batch:
-        """The batch, with what this component `gives` and its `attributes`."""
-        raise NotImplementedError
-
-    def check(self, request: Request) -> None:
-        """Refuse a request that it cannot serve."""
-
-    def rescue(self, batch: Batch, request: Request) -> Batch:
-        """A chance to give analyses to annotated sentences for which none survived pruning."""
+        """The batch, with what this component `gives`, its `layers` and its `attributes`."""
         return batch
-
-    def revise(self, results: list[Result]) -> list[Result]:
-        """A last word on parses that are whole: joined from their pieces, and with what was given."""
-        return results
-
-    def decisions(self, batch: Batch, request: Request) -> Problem:
-        """For `explain`: the problem whose best structure is this component's analysis."""
-        raise UserError("This model's last component has no features to name.")
-
-    def contest(self, problem: Problem, request: Request) -> list[tuple[Tensor, Analysis]]:
-        """For `explain`: the parts and analysis of one sentence's best structure, and then of any rivals."""
-        raise UserError("This model's last component offers no rival.")
-
-    def texts(self, batch: Batch) -> Iterable[str]:
-        """For `explain`: the texts whose hashes are its `attributes` in this annotated batch."""
-        return ()
-
-    def start(self, corpora: Iterable[Sequence[Sentence]], keep: Callable[..., dict[str, Any]]) -> object:
-        """Get ready for a training job, with its training, dev and test sentences.
-
-        `keep(key, make)` gives the dict under that key in the cache, and calls `make` if there is none.
-        The result is a digest of anything else that it has read, for the cache's keys.
-        """
-        return None
 
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
         """Count whatever it needs to know of those sentences, just before it learns from them."""
 
     def example(self, batch: Batch, request: Request) -> Example | None:
-        """What a learner should learn from this batch, which has its `gold` columns."""
+        """What a learner should learn from this batch."""
         return None
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         """Torch's groups, for any parameters that need settings of their own, such as `lr`."""
         return []
-
-    def calibrate(self, batches: Iterable[Batch], request: Request) -> None:
-        """After learning, adjust to held-out batches, which the earlier components have annotated."""
-
-    def place(self, device: torch.device, chart_device: torch.device, backend: str) -> None:
-        """Networks go to `device`. All else goes where the batches and the charts are."""
-        self.backend = backend
-        self.to(chart_device)
-        for module in self.children():
-            if isinstance(module, Scorer):
-                module.backend = backend
-                module.to(device if module.dense else chart_device)
-
-    def is_sound(self) -> bool:
-        """Whether the weights are such that no chart can overflow."""
-        return all(weights.detach().float().norm() < LARGEST for weights in self.parameters())
 
     def save(self) -> dict[str, bytes]:
         """The contents of its folder in a model, by file."""
@@ -170,6 +109,11 @@ class Component(nn.Module):
 
     def load(self, files: Mapping[str, bytes]) -> None:
         self.load_state_dict(safetensors.torch.load(files[WEIGHTS]))
+
+
+def is_sound(module: nn.Module) -> bool:
+    """Whether the weights are such that no chart can overflow."""
+    return all(weights.detach().float().norm() < LARGEST for weights in module.parameters())
 
 
 def serialised(module: nn.Module) -> bytes:

@@ -16,9 +16,11 @@ from tagstruct.grammar import (
 )
 from tagstruct.grammar.projective import Arcs, arcs_cross
 from tagstruct.metrics import score_attachments, score_brackets
-from tagstruct.metrics.functions import score_functions
+from tagstruct.metrics.breakdown import breakdown
 from tagstruct.pipeline.analysis import NOTHING, WORD, Analysis, Label
+from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.inventory import FIRST_SPINE, Inventory
+from tagstruct.pipeline.layer import Layer, Output
 from tagstruct.pipeline.result import Result
 from tagstruct.treebank import Sentence, format_tree
 from tagstruct.treebank.sentence import NO_HEAD, UNKNOWN
@@ -29,8 +31,8 @@ _STRAY_ROOTS = 0.05  # Several roots in a smaller share of the sentences are tak
 
 
 @dataclass(frozen=True)
-class Formalism:
-    """What the two have in common.
+class Formalism(Layer):
+    """The layer of trees.
 
     Attributes:
         rules: The head rules, if the treebank has brackets.
@@ -40,7 +42,6 @@ class Formalism:
         regular_adjunction: Whether a repeated phrase is a copy of a level, or else a level of its own.
     """
 
-    name: ClassVar[str]
     output: ClassVar[str]
     """The file format that holds its results."""
     needs: ClassVar[frozenset[str]] = frozenset()
@@ -65,32 +66,35 @@ class Formalism:
         return "spines" in self.needs
 
     def analysis(self, sentence: Sentence) -> Analysis:
-        """The gold analysis, or else the nearest that the parser can reach."""
-        raise NotImplementedError
+        """The gold analysis, or else the nearest that the parser can reach. By default no arc is known."""
+        return _dependency_analysis(sentence, (NO_HEAD,) * len(sentence.words), None)
 
-    def relations(self, labels: Sequence[Label], numbers: Sequence[int]) -> tuple[str, ...] | None:
-        """An analysis's `relations`, given the number of each word's label."""
-        raise NotImplementedError
-
-    def result(self, sentence: Sentence, analysis: Analysis) -> Result:
-        raise NotImplementedError
+    def result(self, sentence: Sentence, analysis: Analysis, **fields: Any) -> Result:
+        return Result(
+            sentence,
+            analysis.derivation.tags,
+            fallback=analysis.fallback,
+            probabilities=analysis.probabilities,
+            relation_probabilities=analysis.relation_probabilities,
+            _phrase_probabilities=analysis.phrase_probabilities,
+            log_probability=analysis.log_probability,
+            **fields,
+        )
 
     def tree(self, analysis: Analysis) -> Hashable:
         """A value that is equal for analyses which a user could not tell apart."""
         raise NotImplementedError
 
-    def scores(self, gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, float]:
-        raise NotImplementedError
-
     def label_name(self, label: Label) -> str:
-        raise NotImplementedError
+        return label.relation
 
-    def suits(self, inventory: Inventory) -> bool:
-        """Whether training could have made this formalism together with that inventory."""
-        flags = self.labelled, self.projective, self.single_root, self.lifts, self.regular_adjunction
-        return all(isinstance(flag, bool) for flag in flags)
+    def write(self, value: Any, output: Output) -> None:
+        """Every parser's table has the result's heads and relations."""
 
-    def with_arcs(self, sentence: Sentence) -> Sentence:
+    def predicted(self, batch: Batch) -> None:
+        """Its values come from the analyses."""
+
+    def gold(self, sentence: Sentence) -> Sentence:
         """A bracketed tree's dependencies are those of its derivation."""
         if self.rules is None or sentence.tree is None:
             return sentence
@@ -99,15 +103,46 @@ class Formalism:
         derivation = extract(sentence.tree, self.rules)
         return replace(sentence, heads=derivation.heads, relations=derivation.relations())
 
+    def pairs(self, results: Sequence[Result]) -> tuple[list[Sentence], list[Sentence]]:
+        """The gold and the predicted sentences. A partial table is scored, and a partial tree is not."""
+        results = [r for r in results if not (r.sentence.tree and r.sentence.is_partial)]
+        return [self.gold(result.sentence) for result in results], [
+            result._as_sentence() for result in results
+        ]
+
+    def breakdown(self, results: Sequence[Result]) -> dict[str, Any]:
+        return breakdown(*self.pairs([r for r in results if not r.sentence.is_partial]), self.measures[0])
+
+    def suits(self, inventory: Inventory) -> bool:
+        """Whether training could have made this formalism together with that inventory."""
+        flags = self.labelled, self.projective, self.single_root, self.lifts, self.regular_adjunction
+        return all(isinstance(flag, bool) for flag in flags) and inventory.has_trees()
+
     def to_dict(self) -> dict[str, Any]:
         """All but the head rules."""
         return {"name": self.name} | {key: value for key, value in vars(self).items() if key != "rules"}
+
+
+class NoTrees(Formalism):
+    """For a model with no parser. It is not among the model's layers."""
+
+    name, output = "none", "conllu"
+
+    @classmethod
+    def for_treebank(
+        cls, train: Sequence[Sentence], rules: HeadRules | None, asked: Mapping[str, bool], can_cross: bool
+    ) -> Formalism:
+        return cls()
+
+    def suits(self, inventory: Inventory) -> bool:
+        return True
 
 
 class Phrases(Formalism):
     """Constituency trees, as spines and adjunctions."""
 
     name, output, needs = "phrases", "trees", frozenset({"spines"})
+    measures = "f1", "precision", "recall", "uas"
 
     @classmethod
     def for_treebank(
@@ -123,22 +158,22 @@ class Phrases(Formalism):
     def analysis(self, sentence: Sentence) -> Analysis:
         assert self.rules
         if sentence.is_partial:  # Which word heads a phrase depends on the brackets that are missing.
-            return _dependency_analysis(sentence, (NO_HEAD,) * len(sentence.words), None)
+            return super().analysis(sentence)
         return Analysis(extract(sentence.tree, self.rules, self.regular_adjunction))
 
-    def relations(self, labels: Sequence[Label], numbers: Sequence[int]) -> None:
-        return None
-
-    def result(self, sentence: Sentence, analysis: Analysis) -> Result:
+    def result(self, sentence: Sentence, analysis: Analysis, **fields: Any) -> Result:
         derivation = analysis.derivation
-        return _result(sentence, analysis, heads=derivation.heads, derivation=derivation)
+        return super().result(sentence, analysis, heads=derivation.heads, derivation=derivation, **fields)
+
+    def value(self, result: Result) -> Any:
+        return result.tree
 
     def tree(self, analysis: Analysis) -> Hashable:
         return format_tree(analysis.derivation.to_tree())
 
-    def scores(self, gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, float]:
-        uas = score_attachments(gold, predicted)["uas"]
-        return {"uas": uas, **score_brackets(gold, predicted), **score_functions(gold, predicted)}
+    def scores(self, results: Sequence[Result]) -> dict[str, float]:
+        pairs = self.pairs(results)
+        return {"uas": score_attachments(*pairs)["uas"], **score_brackets(*pairs)}
 
     def label_name(self, label: Label) -> str:
         return NOTHING if label.parent == NOTHING else f"{label.parent}/{label.child}/{label.top}"
@@ -152,10 +187,19 @@ class Dependencies(Formalism):
 
     name, output = "dependencies", "conllu"
 
+    @property
+    def measures(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ("las", "uas") if self.labelled else ("uas",)
+
     @classmethod
     def for_treebank(
         cls, train: Sequence[Sentence], rules: HeadRules | None, asked: Mapping[str, bool], can_cross: bool
     ) -> Formalism:
+        if not rules and all(max(sentence.heads or [NO_HEAD]) == NO_HEAD for sentence in train):
+            raise UserError(
+                f"{train[0].where}: no heads and no tree, here or in any other sentence; "
+                "to learn only labels, use model=chain"
+            )
         labelled = asked.get("labelled", bool(rules) or any(sentence.relations for sentence in train))
         unlabelled = [] if rules else [s for s in train if not s.relations and not s.is_partial]
         if labelled and unlabelled:
@@ -168,7 +212,7 @@ class Dependencies(Formalism):
         return cls(rules, labelled, projective, single_root, lifts=not projective and not can_cross)
 
     def analysis(self, sentence: Sentence) -> Analysis:
-        sentence, unknown = self.with_arcs(sentence), (UNKNOWN,) * len(sentence.words)
+        sentence, unknown = self.gold(sentence), (UNKNOWN,) * len(sentence.words)
         tags, heads = sentence.tags or unknown, sentence.heads or ()
         relations = (sentence.relations or unknown) if self.labelled else None
         if NO_HEAD in heads:  # No arc can be lifted without the rest of the tree.
@@ -186,12 +230,12 @@ class Dependencies(Formalism):
             relations = tuple(map(str.removeprefix, marked or (), tags))
         return _dependency_analysis(sentence, heads, relations)
 
-    def relations(self, labels: Sequence[Label], numbers: Sequence[int]) -> tuple[str, ...]:
-        return tuple([labels[number].relation for number in numbers])
-
-    def result(self, sentence: Sentence, analysis: Analysis) -> Result:
+    def result(self, sentence: Sentence, analysis: Analysis, **fields: Any) -> Result:
         heads, relations = self.tree(analysis)
-        return _result(sentence, analysis, heads=heads, _relations=relations)
+        return super().result(sentence, analysis, heads=heads, _relations=relations, **fields)
+
+    def value(self, result: Result) -> Arcs:
+        return result.heads, result.relations
 
     def tree(self, analysis: Analysis) -> Arcs:
         """The heads and relations, with lifted arcs put back."""
@@ -203,11 +247,8 @@ class Dependencies(Formalism):
         marked = [tag + mark for tag, mark in zip(tags, relations or (), strict=True)]
         return deprojectivize(heads, marked)[0], None
 
-    def scores(self, gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, float]:
-        return score_attachments(gold, predicted)
-
-    def label_name(self, label: Label) -> str:
-        return label.relation
+    def scores(self, results: Sequence[Result]) -> dict[str, float]:
+        return score_attachments(*self.pairs(results))
 
     def suits(self, inventory: Inventory) -> bool:
         one_spine = inventory.spines[FIRST_SPINE:] == [(WORD,)]
@@ -215,36 +256,16 @@ class Dependencies(Formalism):
         return super().suits(inventory) and one_spine and only_sisters
 
 
-FORMALISMS: Mapping[str, type[Formalism]] = {Phrases.name: Phrases, Dependencies.name: Dependencies}
+FORMALISMS: Mapping[str, type[Formalism]] = {kind.name: kind for kind in (Phrases, Dependencies, NoTrees)}
 
 
 def _dependency_analysis(
     sentence: Sentence, heads: tuple[int, ...], relations: tuple[str, ...] | None
 ) -> Analysis:
     n = len(sentence.words)
-    tags, spines, levels, kinds = (
-        sentence.tags or (UNKNOWN,) * n,
-        ((WORD,),) * n,
-        (0,) * n,
-        (Kind.SISTER,) * n,
-    )
+    tags, spines = sentence.tags or (UNKNOWN,) * n, ((WORD,),) * n
+    levels, kinds = (0,) * n, (Kind.SISTER,) * n
     return Analysis(Derivation(sentence.words, tags, spines, heads, levels, kinds), relations)
-
-
-def _result(sentence: Sentence, analysis: Analysis, **tree: Any) -> Result:
-    return Result(
-        sentence,
-        analysis.derivation.tags,
-        fallback=analysis.fallback,
-        probabilities=analysis.probabilities,
-        relation_probabilities=analysis.relation_probabilities,
-        _phrase_probabilities=analysis.phrase_probabilities,
-        log_probability=analysis.log_probability,
-        fine_tags=analysis.columns.get("fine_tags"),
-        lemmas=analysis.columns.get("lemmas"),
-        features=analysis.columns.get("morphology"),
-        **tree,
-    )
 
 
 def _has_one_root(train: Sequence[Sentence]) -> bool:

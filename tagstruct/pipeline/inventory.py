@@ -86,12 +86,15 @@ class Inventory(nn.Module):
             and self.tags[:FIRST_TAG] == [ROOT, NOTHING]
             and len(self.tags) > FIRST_TAG
             and self.spines[ROOT_SPINE] == (ROOT,)
-            and len(self.spines) > FIRST_SPINE
             and self.labels[NO_ARC_LEFT].parent == self.labels[NO_ARC_RIGHT].parent == NOTHING
             and all(type(label.kind) is int and label.kind in set(Kind) for label in self.labels)
             and all(isinstance(label.rightward, bool) for label in self.labels)
-            and {label.kind for label in self.labels if label.parent == ROOT} == {Kind.SISTER}
         )
+
+    def has_trees(self) -> bool:
+        """Whether some word has been seen under the root."""
+        on_root = {label.kind for label in self.labels if label.parent == ROOT}
+        return len(self.spines) > FIRST_SPINE and on_root == {Kind.SISTER}
 
     def to_dict(self) -> dict:
         return {

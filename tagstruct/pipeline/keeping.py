@@ -16,7 +16,7 @@ from tagstruct.grammar import extract
 from tagstruct.pipeline.component import Request
 from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.pipeline import ModelSpec
-from tagstruct.pipeline.result import Result
+from tagstruct.pipeline.result import FUNCTIONS, Result
 from tagstruct.treebank import TOP, Sentence, format_tree
 from tagstruct.treebank.conll import place_of_word, word_on_a_cycle
 from tagstruct.treebank.sentence import NO_HEAD, UNKNOWN, Bracket, Span
@@ -81,8 +81,9 @@ def imposed(parses: Sequence[Result], request: Request, spec: ModelSpec) -> list
 
 
 def with_given_functions(result: Result) -> Result:
-    given = result.sentence.functions
-    return replace(result, _functions={**(result._functions or {}), **given}) if given else result
+    if not (given := result.sentence.functions):
+        return result
+    return replace(result, _values={**result._values, FUNCTIONS: {**(result._functions or {}), **given}})
 
 
 def _imposed(result: Result, request: Request, spec: ModelSpec) -> Result:

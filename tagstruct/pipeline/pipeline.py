@@ -4,20 +4,24 @@ import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 
 from tagstruct.charts import backends
 from tagstruct.errors import UserError
-from tagstruct.features.lexicon import ATTRIBUTES, Lexicon
-from tagstruct.pipeline.batch import ANALYSES, Batch
+from tagstruct.features.lexicon import Lexicon
+from tagstruct.pipeline.analysis import Prediction
+from tagstruct.pipeline.batch import ANALYSES, K_BEST, Batch
 from tagstruct.pipeline.candidates import Pruning
 from tagstruct.pipeline.component import Component, Request, Setup
 from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.inventory import Inventory
+from tagstruct.pipeline.layer import Column, Layer
+from tagstruct.pipeline.protocols import Encodes
 from tagstruct.pipeline.scorer import Scorer
 from tagstruct.treebank import Sentence, Tokenisation
+from tagstruct.treebank.sentence import OTHER_COLUMNS
 
 CPU = torch.device("cpu")
 
@@ -36,6 +40,10 @@ class ComponentSpec(NamedTuple):
     def needs(self) -> frozenset[str]:
         return self.type.needs | getattr(self.scorer and self.scorer.func, "needs", frozenset())
 
+    @property
+    def has_templates(self) -> bool:
+        return getattr(self.scorer and self.scorer.func, "has_templates", False)
+
 
 @dataclass(frozen=True)
 class ModelSpec:
@@ -45,6 +53,7 @@ class ModelSpec:
         prunings: The named settings at which the parser can run.
         tag_column: The field of `Sentence` that the tagger learnt.
         repeats_tags: Whether the treebank's fine tags are its tags again, so that results have both.
+        columns: The names of the columns, if it learned from a file of such.
         tokenisation: How the treebank splits words, for raw text to follow.
     """
 
@@ -56,16 +65,20 @@ class ModelSpec:
     tag_column: str = "tags"
     tokenisation: Tokenisation = field(default_factory=Tokenisation)
     repeats_tags: bool = False
+    columns: Sequence[str] = ()
 
 
-def check_order(components: Mapping[str, ComponentSpec], formalism: type[Formalism]) -> None:
-    """Refuse a list in which a component comes before what it needs, or which gives no analyses."""
+def check_order(
+    components: Mapping[str, ComponentSpec], gives: Mapping[str, frozenset[str]], formalism: type[Formalism]
+) -> None:
+    """Refuse a list in which a component comes before what it needs, or which prunes for no parser."""
     given: set[str] = set()
     for name, component in components.items():
         if missing := component.needs - given:
-            raise UserError(f"the component '{name}' needs {min(missing)}, which none before it gives")
-        given |= component.type.gives
-    if missing := (formalism.needs | {ANALYSES}) - given:
+            hint = "; give the parser before it a `shortlist`" * (K_BEST in missing)
+            raise UserError(f"the component '{name}' needs {min(missing)}, which none before it gives{hint}")
+        given |= gives[name]
+    if given & {ANALYSES, "arcs", "spines"} and (missing := (formalism.needs | {ANALYSES}) - given):
         raise UserError(f"a parser of {formalism.name} needs a component that gives {min(missing)}")
 
 
@@ -73,26 +86,65 @@ class Pipeline:
     """Runs the components one after another. Each is in torch's eval mode, except while it learns."""
 
     def __init__(self, spec: ModelSpec) -> None:
-        check_order(spec.components, type(spec.formalism))
         self.spec, self.inventory = spec, spec.inventory
         self.device, self.chart_device, self.backend = CPU, CPU, "numba"
         self.components: dict[str, Component] = {}
         for name in spec.components:
             self.components[name] = self.make(name)
+        check_order(
+            spec.components, {name: own.gives for name, own in self.components.items()}, type(spec.formalism)
+        )
+        if not self.layers:
+            raise UserError("this model predicts nothing; it needs a parser, or a component with a layer")
+        if read := [layer.name for layer in self.layers if layer.name in spec.lexicon.inputs]:
+            raise UserError(f"the column '{read[0]}' is an input; to learn it, name the columns after it _")
 
     def make(self, name: str) -> Component:
         """A new, untrained copy of that component."""
-        attributes, vector_size = list(ATTRIBUTES), 0
+        attributes, vector_size = list(self.spec.lexicon.names), 0
         for earlier in self.before(name):
             attributes += [column for column in earlier.attributes if column not in attributes]
-            vector_size = earlier.vector_size or vector_size
+            vector_size = getattr(earlier, "vector_size", vector_size)
         spec, component_spec = self.spec, self.spec.components[name]
         setup = Setup(
             spec.formalism, spec.inventory, spec.lexicon, attributes, vector_size, component_spec.scorer
         )
-        component: Component = component_spec.make(setup)
-        component.place(self.device, self.chart_device, self.backend)
-        return component.eval()
+        component = component_spec.make(setup)
+        if not component.layers:  # Trees and CoNLL-U's own columns need only be given.
+            columns = [Column(name) for name in OTHER_COLUMNS if name in component.gives]
+            component.layers = [*columns, *[spec.formalism] * (ANALYSES in component.gives)]
+        return self._placed(component).eval()
+
+    def _placed(self, component: Component) -> Component:
+        """An encoder and the scorers of its vectors go to `device`. All else goes where the charts are."""
+        component.backend = self.backend
+        component.to(self.device if isinstance(component, Encodes) else self.chart_device)
+        for module in component.children():
+            if isinstance(module, Scorer):
+                module.backend = self.backend
+                module.to(self.device if "vectors" in module.needs else self.chart_device)
+        return component
+
+    def those_that(self, protocol: Any) -> list[Any]:
+        return [component for component in self.components.values() if isinstance(component, protocol)]
+
+    @property
+    def last(self) -> tuple[str, Component]:
+        """The last parser, or else the last component with a layer; and its name."""
+        predicting = [(name, own) for name, own in self.components.items() if own.layers]
+        return sorted(predicting, key=lambda pair: ANALYSES in pair[1].gives)[-1]
+
+    @property
+    def layers(self) -> list[Layer]:
+        """In the order in which they are first predicted."""
+        layers = {layer.name: layer for own in self.components.values() for layer in own.layers}
+        if self.spec.repeats_tags and "tags" in layers:
+            layers.setdefault("fine_tags", copy.copy(layers["tags"])).name = "fine_tags"
+        return list(layers.values())
+
+    @property
+    def parses(self) -> bool:
+        return any(ANALYSES in component.gives for component in self.components.values())
 
     def before(self, name: str) -> list[Component]:
         names = list(self.spec.components)
@@ -112,7 +164,7 @@ class Pipeline:
 
     @property
     def has_networks(self) -> bool:
-        return any(scorer.dense for scorer in self.scorers)
+        return any("vectors" in component.gives for component in self.components.values())
 
     def place(self, device: torch.device, backend: str | None = None) -> "Pipeline":
         """Move to a device. With the back end `numba` only networks go there, and charts stay on the CPU.
@@ -125,7 +177,7 @@ class Pipeline:
         self.chart_device = CPU if self.backend == "numba" else device
         self.inventory.to(self.chart_device)
         for component in self.components.values():
-            component.place(self.device, self.chart_device, self.backend)
+            self._placed(component)
         return self
 
     def batch(self, sentences: Sequence[Sentence], keep_tags: bool = False, gold: bool = False) -> Batch:
@@ -139,16 +191,23 @@ class Pipeline:
     @torch.no_grad()
     def annotate(self, batch: Batch, request: Request, until: str | None = None) -> Batch:
         """Run every component, or those before the one named."""
+        # A parser that another follows gives just its best.
+        plain = request._replace(k=1, probabilities=False)
+        parsers = [own for own in self.components.values() if ANALYSES in own.gives]
         for component in self.components.values() if until is None else self.before(until):
-            batch = component.annotate(batch, request)
+            batch = component.annotate(batch, plain if component in parsers[:-1] else request)
         return batch
 
-    @torch.no_grad()
-    def rescue(self, batch: Batch, request: Request) -> Batch:
-        """The last resort, for an annotated batch in which no sentence has an analysis."""
-        for component in self.components.values():
-            batch = component.rescue(batch, request)
-        return batch
+    def predictions(self, batch: Batch) -> list[Prediction]:
+        """For each sentence of an annotated batch."""
+        by_layer = {
+            layer.name: values for layer in self.layers if (values := layer.predicted(batch)) is not None
+        }
+        by_sentence = batch.annotations.get(ANALYSES) or [[]] * len(batch.sentences)
+        return [
+            Prediction({name: values[number] for name, values in by_layer.items()}, analyses)
+            for number, analyses in enumerate(by_sentence)
+        ]
 
 
 def usable_device(name: str | torch.device) -> torch.device:

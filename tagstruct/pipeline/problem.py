@@ -29,7 +29,7 @@ class Problem:
     batch: Batch
     parts: Parts
     chart: Chart
-    candidates: Candidates
+    candidates: Candidates = Candidates.of(torch.empty(0, dtype=torch.int64))  # noqa: RUF009
     gold: Tensor = torch.empty(0)  # noqa: RUF009
     cost: Tensor = torch.empty(0)  # noqa: RUF009
     prior: Tensor | None = None

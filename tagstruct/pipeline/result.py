@@ -1,6 +1,6 @@
-"""A parsed sentence, as users meet it."""
+"""An analysed sentence, as users meet it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -8,11 +8,18 @@ from nltk import Tree
 
 from tagstruct.errors import UserError
 from tagstruct.grammar import Derivation
+from tagstruct.pipeline.layer import Layer, Output
 from tagstruct.treebank import TOP, Sentence
+from tagstruct.treebank.conll import COLUMN_OF
 from tagstruct.treebank.conllu import format_parse
-from tagstruct.treebank.sentence import UNKNOWN, Bracket, Span
+from tagstruct.treebank.sentence import OTHER_COLUMNS, UNKNOWN, Bracket, Span
 from tagstruct.treebank.surface import surface_of
 from tagstruct.treebank.trees import phrase_spans, tree_of, with_functions
+
+# As Universal Dependencies escapes them.
+_IN_MISC = str.maketrans({"|": r"\p", " ": r"\s", "\t": r"\t", "\n": r"\n"})
+FUNCTIONS = "functions"
+"""The layer of function tags, which a tree shows in its labels."""
 
 
 class Phrase(NamedTuple):
@@ -34,15 +41,13 @@ class Result:
     """One parsed sentence.
 
     Attributes:
-        heads: As in CoNLL: words count from 1, and 0 is the root.
+        tags, heads: Empty if the model has no tagger, or no parser. Words count from 1, and 0 is the root.
         derivation: The spines and adjunctions. None from a dependency model, or if there are no words.
         fallback: Whether the sentence was parsed in pieces, or no analysis survived pruning.
         probabilities: If asked for, the probability that each word has that head.
         relation_probabilities: Likewise, that it has both that head and that relation.
         alternatives: With `k` above 1, the next best distinct trees, best first.
         log_probability: With `k` above 1 or with probabilities, that of this derivation.
-        fine_tags, lemmas, features: CoNLL-U's XPOS, LEMMA and FEATS, such as `Case=Nom|Number=Sing` or `_`.
-            Each is None unless the model has learned that column.
     """
 
     sentence: Sentence
@@ -53,15 +58,36 @@ class Result:
     probabilities: tuple[float, ...] | None = None
     alternatives: tuple["Result", ...] = ()
     log_probability: float | None = None
-    fine_tags: tuple[str, ...] | None = None
-    lemmas: tuple[str, ...] | None = None
-    features: tuple[str, ...] | None = None
     relation_probabilities: tuple[float, ...] | None = None
     _phrase_probabilities: Mapping[Bracket, float] | None = field(default=None, repr=False, compare=False)
-    _functions: Mapping[Bracket, str] | None = field(default=None, repr=False, hash=False)
+    _values: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    _layers: Sequence[Layer] = field(default=(), repr=False, compare=False)
     _relations: tuple[str, ...] | None = field(default=None, repr=False)
     _tag_column: str = field(default="tags", repr=False, compare=False)
     _kept_tags: bool = field(default=False, repr=False, compare=False)
+
+    @property
+    def layers(self) -> dict[str, Any]:
+        """All that the model predicts, by name."""
+        return {layer.name: layer.value(self) for layer in self._layers}
+
+    @property
+    def fine_tags(self) -> tuple[str, ...] | None:
+        """CoNLL-U's XPOS. This and the next two are None unless the model has learned that column."""
+        return self._values.get("fine_tags")
+
+    @property
+    def lemmas(self) -> tuple[str, ...] | None:
+        return self._values.get("lemmas")
+
+    @property
+    def features(self) -> tuple[str, ...] | None:
+        """FEATS, such as `Case=Nom|Number=Sing` or `_`."""
+        return self._values.get("morphology")
+
+    @property
+    def _functions(self) -> Mapping[Bracket, str] | None:
+        return self._values.get(FUNCTIONS)
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -106,7 +132,7 @@ class Result:
         if not self.words:
             return []
         if self.derivation is None:
-            raise UserError("A dependency model builds no phrases; use heads and relations, or model=tag.")
+            raise UserError("This model builds no phrases; use its heads or its layers, or model=tag.")
         surface, offsets = surface_of(self.sentence), self.offsets
         in_text = [span for token in surface.tokens for span in token.word_spans(surface.text)]
         phrases, plain, chances = [], phrase_spans(self.derivation.to_tree()), self._phrase_probabilities
@@ -137,32 +163,36 @@ class Result:
             functions=self._functions,
         )
 
-    def _columns(self) -> dict[str, tuple[str, ...]]:
-        """Those that the model has learned besides its tags, by their fields in a `Sentence`."""
-        columns = {"fine_tags": self.fine_tags, "lemmas": self.lemmas, "morphology": self.features}
-        return {name: column for name, column in columns.items() if column is not None}
+    def _output(self) -> Output:
+        output = Output(comments=["fallback = yes"] if self.fallback else [])
+        for layer in self._layers:
+            if layer.name in self._values:
+                layer.write(self._values[layer.name], output)
+        return output
 
     def _table(self, rank: int, scores: bool) -> str:
-        sentence = self.sentence
-        tags: dict[str, Any] = {self._tag_column: self.tags}
+        sentence, output = self.sentence, self._output()
+        tags: dict[str, Any] = {self._tag_column: self.tags} if self.tags else {}
         if sentence.tree is not None:  # It has no columns to keep, and its tags belong in the model's.
             sentence = Sentence(sentence.words, identifier=sentence.identifier, **tags)
-        predicted: dict[str, Any] = {"heads": self.heads, "relations": self.relations}
-        columns = tags | self._columns()
+        predicted: dict[str, Any] = {"heads": self.heads, "relations": self.relations} if self.heads else {}
+        columns = tags | {name: own for name, own in output.columns.items() if name in OTHER_COLUMNS}
         kept = [name for name in columns if self._kept_tags and getattr(self.sentence, name)]
         is_filled_in = UNKNOWN in (self.sentence.tags or (UNKNOWN,))
         unchanged = [*tags, *kept] if self._kept_tags and not is_filled_in else []
         predicted |= {name: column for name, column in columns.items() if name not in unchanged}
-        comments = ["fallback = yes"] if self.fallback else []
         if scores and self.log_probability is not None:
-            comments += [f"rank = {rank}", f"log_probability = {self.log_probability:.4f}"]
-        misc = None
+            output.comments += [f"rank = {rank}", f"log_probability = {self.log_probability:.4f}"]
+        in_misc = {name: own for name, own in output.columns.items() if name not in COLUMN_OF}
         if scores and self.probabilities:
-            misc = [f"HeadProbability={p:.4f}" for p in self.probabilities]
+            in_misc["HeadProbability"] = [f"{p:.4f}" for p in self.probabilities]
             if self.relations and self.relation_probabilities:
-                pairs = zip(misc, self.relation_probabilities, strict=True)
-                misc = [f"{head}|RelationProbability={p:.4f}" for head, p in pairs]
-        return format_parse(sentence, predicted, comments, misc, rank, partly_copied=kept)
+                in_misc["RelationProbability"] = [f"{p:.4f}" for p in self.relation_probabilities]
+        entries = (
+            [f"{name}={str(cell).translate(_IN_MISC)}" for cell in own] for name, own in in_misc.items()
+        )
+        misc = list(map("|".join, zip(*entries, strict=True)))
+        return format_parse(sentence, predicted, output.comments, misc, rank, partly_copied=kept)
 
     def _repr_svg_(self) -> str | None:
         """What a notebook shows."""
@@ -170,4 +200,4 @@ class Result:
 
         if self.tree is not None:
             return tree_picture(self.tree)
-        return arc_picture(self.words, self.heads, self.relations, self.tags)
+        return arc_picture(self.words, self.heads, self.relations, self.tags) if self.heads else None

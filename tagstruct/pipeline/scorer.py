@@ -8,29 +8,24 @@ import torch
 from torch import Tensor, nn
 
 from tagstruct.errors import UserError
-from tagstruct.features import LinearScorer, Schema
-from tagstruct.features.choices import Choices, Chooser
 from tagstruct.features.parts import Table
+from tagstruct.features.states import StateOptions, StateScorer
 from tagstruct.pipeline.batch import Batch
 from tagstruct.treebank import Sentence
 
 Parts = Mapping[str, Table]
 """For each type of part, a table with a column for each role."""
 
-_SLOTS_A_WORD = 128
-_FEWEST_BITS = 16
-
 
 class Scorer(nn.Module):
     """A subclass is made with a `Schema` and the other keys of its config, and defines `forward`."""
 
     needs: ClassVar[frozenset[str]] = frozenset()
-    """What an earlier component must give, such as `vectors`."""
+    """What an earlier component must give, such as `vectors`. A scorer of those goes on their device."""
+    has_templates: ClassVar[bool] = False
+    """Whether it is linear in named features, as the perceptron, MIRA, EG and `explain` need."""
     dense: ClassVar[bool] = False
-    """Whether it is a network that scores all symbols at once, and so belongs on a GPU if there is one.
-
-    Its component then offers it every tag or spine, and not only those seen with a word in training.
-    """
+    """Whether it scores all symbols at once, and so is offered more than those seen with a word."""
     backend = "tensor"
 
     @classmethod
@@ -42,11 +37,11 @@ class Scorer(nn.Module):
         """For each type of part, a vector with a score for each row. A type that is left out scores 0."""
         raise NotImplementedError
 
-    def chooser(self, batch: Batch, part: str, roles: Sequence[str]) -> Chooser:
+    def state_scorer(self, batch: Batch, part: str, roles: Sequence[str]) -> StateScorer:
         """For a search, which asks about a few parts at a time. A subclass may prepare the tokens once."""
         device = batch.tokens.position.device
 
-        def scores(choices: Choices) -> np.ndarray:
+        def scores(choices: StateOptions) -> np.ndarray:
             table = dict(zip(roles, torch.from_numpy(choices.columns()).to(device), strict=True))
             return self(batch, {part: table})[part].detach().float().cpu().numpy()
 
@@ -54,32 +49,6 @@ class Scorer(nn.Module):
 
     def finish(self) -> None:
         """Called when the whole parser has been trained, before it is scored and saved."""
-
-
-class Linear(Scorer):
-    """Sums the weights of a part's hashed features."""
-
-    def __init__(self, schema: Schema, templates: Mapping[str, Sequence[str]], bits: int) -> None:
-        super().__init__()
-        self.schema, self.module = schema, LinearScorer(schema, templates, bits)
-
-    @classmethod
-    def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
-        """A small treebank gets a small table of weights, whatever `bits` allows."""
-        words = sum(len(sentence.words) for sentence in sentences)
-        enough = max(_FEWEST_BITS, (_SLOTS_A_WORD * words).bit_length())
-        return {**options, "bits": min(options["bits"], enough)}
-
-    def forward(self, batch: Batch, parts: Parts) -> Mapping[str, Tensor]:
-        return by_type(parts, self.module(batch.tokens, parts, self.backend))
-
-    def chooser(self, batch: Batch, part: str, roles: Sequence[str]) -> Chooser:
-        if self.backend != "numba":
-            return super().chooser(batch, part, roles)
-        return self.module.chooser(batch.tokens, part, roles)
-
-    def finish(self) -> None:
-        self.module.round()
 
 
 class InOneVector(Scorer):

@@ -11,11 +11,6 @@ from tagstruct.report import parses, plots
 from tagstruct.report.runs import Run
 
 _SCORES = {"f1": "F1", "precision": "precision", "recall": "recall", "las": "LAS", "uas": "UAS"}
-_SCORE_COLUMNS = {
-    (split, key): f"{split} {name}"
-    for split in ("dev", "test")
-    for key, name in (_SCORES | {"tag_accuracy": "tags"}).items()
-}
 _PRUNING_COLUMNS = {
     ("pruning", "arcs_per_word"): "arcs a word",
     ("pruning", "discarded"): "discarded (%)",
@@ -47,7 +42,7 @@ def render(runs: Sequence[Run], title: str) -> str:
         .render(
             title=title,
             runs=runs,
-            scores=_figures(runs, _SCORE_COLUMNS),
+            scores=_figures(runs, _score_columns(runs)),
             pruning=_figures(runs, _PRUNING_COLUMNS),
             settings=[
                 ["setting", *(run.name for run in runs)],
@@ -63,6 +58,14 @@ def render(runs: Sequence[Run], title: str) -> str:
             picture=parses.picture,
         )
     )
+
+
+def _score_columns(runs: Sequence[Run]) -> dict[tuple[str, str], str]:
+    """The usual scores, and those of any other layer."""
+    others = {key: key.replace("_", " ") for run in runs for key in run.metrics.get("measures", ())}
+    names = _SCORES | {"tag_accuracy": "tags"}
+    names |= {key: name for key, name in others.items() if key not in names}
+    return {(split, key): f"{split} {name}" for split in ("dev", "test") for key, name in names.items()}
 
 
 def _figures(runs: Sequence[Run], columns: dict[tuple[str, str], str]) -> Table:

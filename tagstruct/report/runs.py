@@ -25,7 +25,7 @@ class Run:
 
     @property
     def measure(self) -> str:
-        """The headline score: f1, las or uas."""
+        """The headline score, such as f1 or las."""
         return self.metrics["breakdown"]["measure"]
 
     def rows_by(self, key: str) -> list[dict[str, Any]]:
@@ -52,11 +52,15 @@ def read_runs(folders: Iterable[Path]) -> list[Run]:
 
 
 def _varies(key: str, configs: list[dict[str, Any]]) -> bool:
-    """Version 0.1 listed no components. That it lacks a key which came later is no difference."""
-    later = [config for config in configs if any(name.startswith("model.components.") for name in config)]
-    if not any(key in config for config in configs if config not in later):
-        configs = later
+    """A key that only some versions have is no difference between them."""
+    versions = {_version(config) for config in configs if key in config}
+    configs = [config for config in configs if _version(config) in versions]
     return any(config.get(key) != configs[0].get(key) for config in configs)
+
+
+def _version(config: dict[str, Any]) -> tuple[bool, bool]:
+    """Version 0.2 was the first to list components, and 0.3 gave the tokeniser a section."""
+    return any(key.startswith("model.components.") for key in config), "tokeniser.passes" in config
 
 
 def _finished(folder: Path) -> list[Path]:

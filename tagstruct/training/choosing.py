@@ -4,22 +4,22 @@ import re
 from collections.abc import Sequence, Set
 from functools import partial
 
-from tagstruct.components import Morphology, Stems, Tagger
+from tagstruct.components import COMPONENTS
 from tagstruct.errors import UserError
-from tagstruct.features.lexicon import ATTRIBUTES
+from tagstruct.features.lexicon import INPUTS, Lexicon
 from tagstruct.grammar import HeadRules, induce_heads, suitable_heads
-from tagstruct.pipeline.analysis import COLUMNS
 from tagstruct.pipeline.pipeline import ComponentSpec
-from tagstruct.pipeline.scorer import Linear
 from tagstruct.training.recipe import Recipe
 from tagstruct.treebank import Sentence, Splits
+from tagstruct.treebank.sentence import OTHER_COLUMNS
 
-_NEEDLESS_IF_GIVEN = frozenset({"stems", *COLUMNS})
-_OPTIONAL_ATTRIBUTES = {*Stems.attributes, *Morphology.attributes} - {*ATTRIBUTES, *Tagger.attributes}
+_NEEDLESS_IF_GIVEN = frozenset({"stems", *OTHER_COLUMNS})
 _AFTER_A_DOT = re.compile(r"\.(\w+|\{[^{}]*\})")
 
 
-def components_for(recipe: Recipe, sentences: Sequence[Sentence]) -> dict[str, ComponentSpec]:
+def components_for(
+    recipe: Recipe, sentences: Sequence[Sentence], lexicon: Lexicon
+) -> dict[str, ComponentSpec]:
     """The components that have something to learn from this treebank, with their options for it.
 
     A line of templates that names an attribute of a component which is left out is left out with it.
@@ -30,16 +30,24 @@ def components_for(recipe: Recipe, sentences: Sequence[Sentence]) -> dict[str, C
             continue
         if (options := component.type.options_for(sentences, component.make.keywords)) is not None:
             makers[name] = partial(component.type, **options)
-    present = {attribute for name in makers for attribute in recipe.components[name].type.attributes}
+    absent = _optional_attributes(recipe) - set(lexicon.names)
+    absent -= {attribute for name in makers for attribute in recipe.components[name].type.attributes}
     components = {}
     for name, make in makers.items():
         scorer = recipe.components[name].scorer
         if scorer and hasattr(scorer.func, "options_for"):
             scorer = partial(scorer.func, **scorer.func.options_for(sentences, scorer.keywords))
-        if scorer and scorer.func is Linear:
-            scorer = _without(_OPTIONAL_ATTRIBUTES - present, scorer)
+        if scorer and recipe.components[name].has_templates:
+            scorer = _without(absent, scorer)
         components[name] = ComponentSpec(make, scorer)
     return components
+
+
+def _optional_attributes(recipe: Recipe) -> set[str]:
+    """Those that templates may name though nothing gives them. Any other is taken for a slip."""
+    kinds = [component.type for component in recipe.components.values()]
+    kinds += [kind for kind in COMPONENTS.values() if kind.gives & _NEEDLESS_IF_GIVEN]
+    return {*INPUTS, *(attribute for kind in kinds for attribute in kind.attributes)}
 
 
 def _without(absent: Set[str], linear: partial) -> partial:

@@ -45,10 +45,14 @@ class Thresholds:
 
 
 @dataclass
-class Jackknifed:
-    optimizer: dict[str, Any] = MISSING
+class Section:
     passes: BySize = MISSING
     batch_tokens: BySize = MISSING
+
+
+@dataclass
+class Jackknifed(Section):
+    optimizer: dict[str, Any] = MISSING
     folds: BySize = MISSING
 
 
@@ -75,6 +79,7 @@ class Model:
     batch_tokens: BySize = MISSING
     mix: float = MISSING
     beam: int | None = None
+    layer: str | None = None
     joins_at: float | None = None
     scorer: dict[str, Any] | None = None
     labelled: bool | None = None
@@ -120,6 +125,8 @@ class Config:
     optimizer: dict[str, Any] = MISSING
     logger: dict[str, Any] = MISSING
     grammar: Grammar = field(default_factory=Grammar)
+    tokeniser: Section = field(default_factory=Section)
+    functions: Section = field(default_factory=Section)
     tagger: Tagger = field(default_factory=Tagger)
     pruner: Pruner = field(default_factory=Pruner)
     model: Model = field(default_factory=Model)
@@ -127,6 +134,8 @@ class Config:
 
 def checked(given: DictConfig) -> Config:
     """Refuse unknown keys, missing values, wrong types and values out of range."""
+    if OmegaConf.select(given, "rerank") and OmegaConf.select(given, "model.formalism") == "none":
+        raise UserError("only a parser can have a reranker; leave out rerank")
     try:
         values = OmegaConf.to_container(given, resolve=True, throw_on_missing=True)
         config = OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Config), values))
@@ -174,9 +183,8 @@ def checked(given: DictConfig) -> Config:
     require("output", bool, "a folder")
     if config.model.components is None:  # The user's own model file may rely on its name for these.
         require("model.name", _FIRST_MODELS.__contains__, " or ".join(_FIRST_MODELS))
-        ours = OmegaConf.load(CONF / f"model/{config.model.name}.yaml")
-        model = OmegaConf.merge(ours, {"function_tags": config.model.function_tags})
-        named: Any = OmegaConf.to_container(OmegaConf.create({"model": model}).model, resolve=True)
+        ours = composed([f"model={config.model.name}", f"++model.function_tags={config.model.function_tags}"])
+        named: Any = OmegaConf.to_container(ours.model, resolve=True)
         config.model.formalism, config.model.components = named["formalism"], named["components"]
     require("model.formalism", FORMALISMS.__contains__, " or ".join(FORMALISMS))
     return config

@@ -8,29 +8,21 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tagstruct import threads
-from tagstruct.components.final import FinalStage
-from tagstruct.features.inflection import in_order
-from tagstruct.metrics.breakdown import breakdown
 from tagstruct.models.decoding import batches
 from tagstruct.models.parser import Parser
 from tagstruct.models.pieces import WHOLE_WORDS
-from tagstruct.pipeline import Batch, Request
-from tagstruct.pipeline.batch import ANALYSES
+from tagstruct.pipeline import Batch, Layer, Request
+from tagstruct.pipeline.batch import ANALYSES, ORACLE
 from tagstruct.pipeline.candidates import Candidates
 from tagstruct.pipeline.pipeline import Pipeline
+from tagstruct.pipeline.protocols import Calibrates, Encodes
 from tagstruct.pipeline.result import Result
 from tagstruct.training.raw_text import raw_text_scores
 from tagstruct.treebank import Sentence, Splits
-from tagstruct.treebank.conll import EMPTY
 
 _CALIBRATION_SENTENCES = 400
 _WARM_UP_SENTENCES = 3
-_MEASURES = "f1", "las", "uas"  # The first that applies is a model's headline score.
-_COLUMN_MEASURES = {
-    "fine_tags": "fine_tag_accuracy",
-    "morphology": "feature_accuracy",
-    "lemmas": "lemma_accuracy",
-}
+_HALVES = "precision", "recall"  # of F1
 
 
 @dataclass(frozen=True)
@@ -46,45 +38,46 @@ class Evaluator:
         parser = Parser(self.pipeline)
         return list(parser.parse(sentences, keep_tags=self.keep_tags, threads=workers or threads.count()))
 
-    def scores(self, results: Sequence[Result]) -> dict[str, float]:
-        scores = self.pipeline.spec.formalism.scores(*self._paired(results))
-        scores |= _column_scores(results)
-        return {**scores, "fallbacks": sum(result.fallback for result in results)}
+    @property
+    def layers(self) -> list[Layer]:
+        """The one by which the model is judged comes first."""
+        main = self.pipeline.last[1].layers[-1]
+        return sorted(self.pipeline.layers, key=lambda layer: layer.name != main.name)
 
-    def _paired(self, results: Sequence[Result]) -> tuple[list[Sentence], list[Sentence]]:
-        """Of a partial annotation, the given heads are scored. A partial tree is not."""
-        results = [r for r in results if not (r.sentence.tree and r.sentence.is_partial)]
-        gold = [self.pipeline.spec.formalism.with_arcs(result.sentence) for result in results]
-        return gold, [result._as_sentence() for result in results]
+    def scores(self, results: Sequence[Result]) -> dict[str, float]:
+        scores: dict[str, float] = {}
+        for layer in self.layers:
+            scores |= {name: value for name, value in layer.scores(results).items() if name not in scores}
+        return {**scores, "fallbacks": sum(result.fallback for result in results)}
 
     def headline(self, sentences: Sequence[Sentence]) -> dict[str, float]:
         """The scores to show after each pass. The first decides which pass is kept."""
-        scores = self.scores(self.parse(sentences))
-        return {f"dev {name}": scores[name] for name in _MEASURES if name in scores}
+        main = self.layers[0]
+        scores, measures = main.scores(self.parse(sentences)), main.measures
+        return {f"dev {name}": scores[name] for name in measures if name in scores and name not in _HALVES}
 
     def metrics(self, splits: Splits) -> dict[str, Any]:
         self.parse(splits.dev[:_WARM_UP_SENTENCES], workers=1)  # Rounded weights have kernels of their own.
         start = time.perf_counter()
         results = self.parse(splits.dev, workers=1)
-        saved = sum(component.seconds_saved for component in self.pipeline.components.values())
+        saved = sum(component.seconds_saved for component in self.pipeline.those_that(Encodes))
         speed = sum(len(result.words) for result in results) / (time.perf_counter() - start + saved)
         metrics: dict[str, Any] = {"dev": self.scores(results)}
-        measure = next(name for name in _MEASURES if name in metrics["dev"])
-        finished = [result for result in results if not result.sentence.is_partial]
-        metrics["breakdown"] = breakdown(*self._paired(finished), measure)
-        parse = None if self.keep_tags else self.parse
+        metrics["measures"] = list(dict.fromkeys(name for layer in self.layers for name in layer.measures))
+        metrics["breakdown"] = self.layers[0].breakdown(results)
+        parse = self.parse if self.pipeline.parses and not self.keep_tags else None
         if from_text := raw_text_scores(results, Parser(self.pipeline).tokenisation, parse):
-            metrics["dev_text"] = {
-                key: value for key, value in from_text.items() if key != "las" or measure == "las"
-            }
+            if "las" not in metrics["measures"]:
+                from_text.pop("las", None)
+            metrics["dev_text"] = from_text
         if splits.test:
             metrics["test"] = self.scores(self.parse(splits.test))
-        pruning = self.pruning_figures([result.sentence for result in finished])
+        pruning = self.pruning_figures([sentence for sentence in splits.dev if not sentence.is_partial])
         return {**metrics, "pruning": {**pruning, "tokens_per_second": speed}}
 
     def pruning_figures(self, sentences: Sequence[Sentence]) -> dict[str, float]:
         """What the pruner keeps, as docs/results.md defines it. Nothing, if the model has no pruner."""
-        charts = [name for name, own in self.pipeline.components.items() if isinstance(own, FinalStage)]
+        charts = [name for name, own in self.pipeline.components.items() if ORACLE in own.gives]
         if not charts:
             return {}
         formalism, n, results = self.pipeline.spec.formalism, Counter[str](), list[Result]()
@@ -102,9 +95,9 @@ class Evaluator:
                 )
         if not results:
             return {}
-        oracle = self.scores(results)
+        oracle = formalism.scores(results)
         return {
-            "alpha": self.request.pruning.labels.alpha,
+            "alpha": self.request.pruning.of("labels").alpha,
             "arcs_per_word": n["kept"] / n["words"],
             "discarded": 100 - 100 * n["kept"] / n["possible"],
             "gold_coverage": 100 * n["gold"] / n["words"],
@@ -115,7 +108,8 @@ class Evaluator:
         """Let the last component adjust to a sample of these sentences."""
         name, last = list(self.pipeline.components.items())[-1]
         sample = sentences[:: math.ceil(len(sentences) / _CALIBRATION_SENTENCES)]
-        last.calibrate(self._annotated(sample, self.request, until=name), self.request)
+        if isinstance(last, Calibrates):
+            last.calibrate(self._annotated(sample, self.request, until=name), self.request)
 
     def _annotated(
         self, sentences: Sequence[Sentence], request: Request, until: str | None = None
@@ -128,17 +122,3 @@ class Evaluator:
             return self.pipeline.annotate(batch, request, until)
 
         return threads.imap(annotate, batches(self.pipeline, whole))
-
-
-def _column_scores(results: Sequence[Result]) -> dict[str, float]:
-    """For each column that was predicted besides the tags, the share of words that have all of it right."""
-    right, words = Counter[str](), Counter[str]()
-    for result in results:
-        for name, predicted in result._columns().items():
-            gold = getattr(result.sentence, name) or (EMPTY,) * len(predicted)
-            for truth, guess in zip(gold, predicted, strict=True):
-                if name == "morphology":
-                    truth = in_order(truth)
-                right[name] += truth == guess or (name == "lemmas" and truth == EMPTY)
-            words[name] += len(predicted)
-    return {_COLUMN_MEASURES[name]: 100 * right[name] / count for name, count in words.items()}

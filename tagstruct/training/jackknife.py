@@ -1,7 +1,7 @@
 """Annotating the training corpus for later components, by models that have not seen each sentence.
 
 A component has nearly memorised its own training sentences, so there it would leave the next one no hard
-rivals. Folds are stretches of the corpus, so that a document's rare words are new to its fold's model.
+candidates. Folds are stretches of the corpus, so that a document's rare words are new to its fold's model.
 
 The folds' models have a second use. Each has erred in its own way, so the mean of their weights and those of
 the whole corpus's model is more accurate than that model alone, and is just as fast.
@@ -18,14 +18,14 @@ from tagstruct.pipeline import Batch, Request
 from tagstruct.pipeline.batch import ANALYSES
 from tagstruct.pipeline.candidates import Candidates
 from tagstruct.training.cache import State
+from tagstruct.training.joint import JointModel
 from tagstruct.training.loop import Record, TrainingLoop
-from tagstruct.training.team import Team
 
 _BATCH_TOKENS = 2_000
 
 
 class _Added(NamedTuple):
-    """What a team has added to the batch of some sentences."""
+    """What a model has added to the batch of some sentences."""
 
     numbers: list[int]
     columns: dict[str, torch.Tensor]
@@ -36,31 +36,31 @@ class _Added(NamedTuple):
 def jackknife(
     loop: TrainingLoop,
     fit: Callable[[], list[Record]],
-    team: Team,
-    new_team: Callable[[], Team],
+    model: JointModel,
+    new_model: Callable[[], JointModel],
     request: Request,
     is_linear: bool,
     averages: bool,
 ) -> tuple[list[Record], State]:
-    """Train `team` by `fit`, and a new team for each fold. Return the records, and what `extended` takes.
+    """Train `model` by `fit`, and a new model for each fold. Return the records, and what `extended` takes.
 
-    With fewer than two folds, `team` itself annotates the corpus. If it `averages`, it ends with the mean of
-    all the teams' weights.
+    With fewer than two folds, `model` itself annotates the corpus. If it `averages`, it ends with the mean of
+    all the models' weights.
     """
     corpus, count = loop.corpus, len(loop.corpus.sentences)
-    folds = min(loop.schedule.folds, count) if team.learns else 0
+    folds = min(loop.schedule.folds, count) if model.learns else 0
     stretches = [
         range(count * k // folds, count * (k + 1) // folds) for k in range(folds if folds > 1 else 0)
     ]
     records: list[Record] = []
 
-    def job(held_out: range | None) -> tuple[list[_Added], Team]:
+    def job(held_out: range | None) -> tuple[list[_Added], JointModel]:
         if held_out is None:
             records.extend(fit())
-            return [] if stretches else _annotate(team, corpus, range(count), request), team
-        fold_team = new_team()
-        loop.fit(fold_team, held_out)
-        return _annotate(fold_team, corpus, held_out, request), fold_team
+            return [] if stretches else _annotate(model, corpus, range(count), request), model
+        fold_model = new_model()
+        loop.fit(fold_model, held_out)
+        return _annotate(fold_model, corpus, held_out, request), fold_model
 
     added: list[_Added] = []
     try:
@@ -69,7 +69,7 @@ def jackknife(
         for done, (pieces, trained) in enumerate(jobs, 1):
             added += pieces
             for mean, weights in (
-                zip(team.parameters(), trained.parameters(), strict=True) if averages else ()
+                zip(model.parameters(), trained.parameters(), strict=True) if averages else ()
             ):
                 mean.detach().lerp_(weights.detach(), 1 / done)
     finally:
@@ -88,14 +88,14 @@ def extended(corpus: Batch, additions: State) -> Batch:
 
 
 @torch.no_grad()
-def _annotate(team: Team, corpus: Batch, numbers: range, request: Request) -> list[_Added]:
+def _annotate(model: JointModel, corpus: Batch, numbers: range, request: Request) -> list[_Added]:
     def new(after: Any, before: Any) -> dict[str, Any]:
         return {name: value for name, value in after.items() if value is not before.get(name)}
 
     pieces = []
     for group in group_by_length(corpus.tokens.lengths.tolist(), numbers, _BATCH_TOKENS):
         before = corpus.select(group)
-        after = team.annotate(before, request)
+        after = model.annotate(before, request)
         columns = new(after.tokens.columns, before.tokens.columns)
         candidates = new(after.candidates, before.candidates)
         annotations = new(after.annotations, before.annotations)

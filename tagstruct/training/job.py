@@ -35,10 +35,7 @@ log = logging.getLogger(__name__)
 
 # These keys do not change the model, or do so only through another that refers to them.
 _INCIDENTAL = "output", "overwrite", "cache", "threads", "logger", "pretrained"
-_SHOWN = (
-    *("words_f1", "sentences_f1", "f1", "precision", "recall", "uas", "las", "function_f1"),
-    *("tag_accuracy", "fine_tag_accuracy", "feature_accuracy", "lemma_accuracy"),
-)
+_SHOWN_FIRST = "words_f1", "sentences_f1", "f1", "precision", "recall", "uas", "las"
 
 
 def run(composed: DictConfig, place: Place | None = None) -> None:
@@ -53,15 +50,23 @@ def run(composed: DictConfig, place: Place | None = None) -> None:
             # The other jobs go on, and when all have ended Hydra raises the first failure.
             log.error("failed: %s", error, exc_info=not isinstance(error, UserError | OSError))
             raise UserError(f"{prefix}failed: {error}") from error
+    shown = dict.fromkeys([*_SHOWN_FIRST, *metrics["measures"]])
     for split, title in {"dev": "dev", "dev_text": "dev, from running text", "test": "test"}.items():
         if scores := metrics.get(split):
             print(
-                f"{prefix}{title}:", "  ".join(f"{key} {scores[key]:.2f}" for key in _SHOWN if key in scores)
+                f"{prefix}{title}:", "  ".join(f"{key} {scores[key]:.2f}" for key in shown if key in scores)
             )
     if validation := metrics.get("cross_validation"):
         mean, deviation = validation["mean"], validation["deviation"]
-        figures = (f"{key} {mean[key]:.2f} ± {deviation[key]:.2f}" for key in _SHOWN if key in mean)
+        figures = (f"{key} {mean[key]:.2f} ± {deviation[key]:.2f}" for key in shown if key in mean)
         print(f"{prefix}{len(validation['folds'])} folds:", "  ".join(figures))
+
+
+def show_plan(composed: DictConfig) -> None:
+    config = configs.checked(composed)
+    with _messages(""):
+        print(plan(config).table())
+        warn_of_unused(config)
 
 
 def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:

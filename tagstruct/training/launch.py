@@ -17,8 +17,13 @@ from tagstruct.training import overrides
 
 def main(argv: Sequence[str]) -> None:
     """Train with these command-line arguments. A mistake in them raises `UserError`."""
-    settings, options = overrides.for_hydra(argv)
+    only_plan = "--plan" in argv
+    settings, options = overrides.for_hydra([argument for argument in argv if argument != "--plan"])
     settings += overrides.model_for_data(settings, options)
+    if only_plan:
+        if not {"-m", "--multirun"}.isdisjoint(options):
+            raise UserError("--plan shows one job; leave out -m, and give each key one value")
+        settings.append("hydra.mode=RUN")  # An experiment may be a sweep.
     mistakes: list[Exception] = []
 
     # A launcher sends this closure to its workers, so that each job knows the whole sweep's settings.
@@ -30,7 +35,7 @@ def main(argv: Sequence[str]) -> None:
         if context.mode == RunMode.MULTIRUN:
             return job.run(config, sweep.Place.of(context, settings))
         try:
-            job.run(config)
+            (job.show_plan if only_plan else job.run)(config)
         except (UserError, OSError) as error:  # Hydra would print the whole command above the message.
             mistakes.append(error)
 

@@ -14,9 +14,10 @@ from tagstruct.charts.ragged import group_by_length
 from tagstruct.errors import UserError
 from tagstruct.optim import Example, Learner
 from tagstruct.pipeline import Batch, Request
+from tagstruct.pipeline.component import is_sound
 from tagstruct.training.cache import Entry, State
+from tagstruct.training.joint import JointModel
 from tagstruct.training.recipe import Schedule
-from tagstruct.training.team import Team
 
 Record = dict[str, float]
 """What one pass measured."""
@@ -36,35 +37,35 @@ class TrainingLoop:
 
     def fit(
         self,
-        team: Team,
+        model: JointModel,
         held_out: range = range(0),
         report: Callable[[Record], None] | None = None,
         evaluate: Callable[[], Mapping[str, float]] | None = None,
     ) -> list[Record]:
         """Train on all but the `held_out` sentences, going on from the checkpoint if there is one.
 
-        With `evaluate`, the team ends with the weights of the pass whose first score was highest.
+        With `evaluate`, the model ends with the weights of the pass whose first score was highest.
         """
         lengths, seed = self.corpus.tokens.lengths.tolist(), f"{self.seed} {held_out}"
         numbers = [number for number in range(len(lengths)) if number not in held_out]
         random.Random(seed).shuffle(numbers)
-        for component in team.components:
+        for component in model.components:
             component.prepare(self.corpus, numbers)
-        if not team.learns:
+        if not model.learns:
             return []
         numbers = [n for visit in range(max(self.visits)) for n in numbers if visit < self.visits[n]]
         # Batches are fixed, since EG keeps state for each, and their order is shuffled.
         batches = group_by_length(lengths, numbers, self.schedule.batch_tokens)
-        learner = self.schedule.learner(team.parameter_groups())
+        learner = self.schedule.learner(model.parameter_groups())
         learner.plan(self.schedule.passes, len(batches))
         checkpoint = self.checkpoint.part(f"{held_out.stop}")
         state = checkpoint.read() or {"records": []}
         if state["records"]:
-            team.load_state_dict(state["weights"])
+            model.load_state_dict(state["weights"])
             learner.load_state_dict(state["learner"])
         for epoch in range(self.schedule.passes):
             if epoch == len(state["records"]):
-                total = self._pass(team, learner, batches, epoch, seed, shown=bool(report))
+                total = self._pass(model, learner, batches, epoch, seed, shown=bool(report))
                 sums, words = (
                     learner.other_figures() | {learner.figure: total},
                     sum(lengths[i] for i in numbers),
@@ -72,32 +73,38 @@ class TrainingLoop:
                 record = {"pass": epoch + 1} | {name: value / words for name, value in sums.items()}
                 if evaluate:
                     with learner.averaged():
-                        record |= _evaluate_and_keep_the_best(team, evaluate, state)
+                        record |= _evaluate_and_keep_the_best(model, evaluate, state)
                 state["records"].append(record)
-                checkpoint.write({**state, "weights": team.state_dict(), "learner": learner.state_dict()})
+                checkpoint.write({**state, "weights": model.state_dict(), "learner": learner.state_dict()})
             if report:
                 report(state["records"][epoch])
         learner.finish()
         if evaluate:
-            team.load_state_dict(state["best"])
-        team.zero_grad()
+            model.load_state_dict(state["best"])
+        model.zero_grad()
         return state["records"]
 
     def _pass(
-        self, team: Team, learner: Learner, batches: Sequence[list[int]], epoch: int, seed: str, shown: bool
+        self,
+        model: JointModel,
+        learner: Learner,
+        batches: Sequence[list[int]],
+        epoch: int,
+        seed: str,
+        shown: bool,
     ) -> float:
         rng, total = random.Random(f"{seed} {epoch}"), 0.0
         order = rng.sample(range(len(batches)), len(batches))
         torch.manual_seed(rng.getrandbits(32))  # For a network's dropout.
 
         def example(number: int) -> Example | None:
-            return team.example(
+            return model.example(
                 self.corpus.select(batches[number]), self.request, epoch / self.schedule.passes
             )
 
         # Most components enumerate their parts without weights, so the workers do it ahead of the updates.
-        examples = map(example, order) if team.searches else threads.imap(example, order)
-        team.train()
+        examples = map(example, order) if model.searches else threads.imap(example, order)
+        model.train()
         for number in tqdm(order, unit="batch", leave=False, disable=None if shown else True):
             if self.abandoned.is_set():
                 raise KeyboardInterrupt
@@ -105,8 +112,8 @@ class TrainingLoop:
                 total += learner.learn(made, number)
             if not math.isfinite(total):
                 break
-        team.eval()
-        if not math.isfinite(total) or not all(component.is_sound() for component in team.components):
+        model.eval()
+        if not math.isfinite(total) or not is_sound(model):
             raise UserError(
                 "training diverged: the weights have grown without bound; lower the optimizer's lr"
             )
@@ -114,11 +121,11 @@ class TrainingLoop:
 
 
 def _evaluate_and_keep_the_best(
-    team: Team, evaluate: Callable[[], Mapping[str, float]], state: State
+    model: JointModel, evaluate: Callable[[], Mapping[str, float]], state: State
 ) -> Mapping[str, float]:
     scores = evaluate()
     deciding = next(iter(scores.values()))
     if deciding >= state.get("best score", 0):
         state["best score"] = deciding
-        state["best"] = {name: tensor.to("cpu", copy=True) for name, tensor in team.state_dict().items()}
+        state["best"] = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
     return scores

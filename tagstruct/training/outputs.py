@@ -46,9 +46,7 @@ def refuse_to_overwrite(
     if overwrite or not old_model_files:
         return
     old, new = _read(output / "config.json"), json.loads(json.dumps(settings))
-    if old and earlier.is_from_version_0_1(old):
-        old = earlier.as_of_today(old, new)
-    if changed := _first_difference(old, new):
+    if changed := _first_difference(*earlier.comparable(old, new) if old else (old, new)):
         raise UserError(
             f"{output} holds a finished model, and {changed} differs; "
             "choose another output=FOLDER, or add overwrite=true"

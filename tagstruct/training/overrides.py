@@ -29,8 +29,10 @@ from tagstruct.errors import UserError
 _SPLITS = {"data.train", "data.dev", "data.test"}
 _FOLDERS = {"output", "cache"}
 _PATHS = {"grammar.heads", "data.root", "data.unlabelled", "teacher", *_FOLDERS, *_SPLITS}
-_NOT_FOR_THE_READER = "data.unlabelled", "data.folds"
-"""These are absent unless given, so that the section `data` can be instantiated as it stands."""
+_ABSENT_UNLESS_GIVEN = re.compile(
+    r"data\.(unlabelled|folds|columns)"
+    r"|model\.components\.\w+\.(passes|batch_tokens|folds|optimizer|scorer|group|cost|settings)(\..*)?"
+)
 _LEARNERS = {"tagger.optimizer", "pruner.optimizer"}
 _WITH_VALUE = {
     *("--cfg", "--package", "--info", "--config-dir", "--config-name", "--config-path"),
@@ -56,7 +58,7 @@ def for_hydra(argv: Sequence[str]) -> tuple[list[str], list[str]]:
 
 
 def model_for_data(settings: Sequence[str], options: Sequence[str]) -> list[str]:
-    """`model=mst2` if the command trains on CoNLL files and nothing else chooses the model, or else none.
+    """`model=mst2` for CoNLL files or `model=chain` for columns, if nothing else chooses the model.
 
     The model decides which keys the config has, so it must be known before Hydra composes one.
     """
@@ -67,11 +69,14 @@ def model_for_data(settings: Sequence[str], options: Sequence[str]) -> list[str]
     from tagstruct.treebank.guessing import holds_conll  # `--help` need not wait for this import.
 
     values: list[Any] = []
+    has_columns = "data.columns" in given and given["data.columns"].value() is not None
     if "experiment" in given:
-        chooses_a_model, train = _in_experiment(str(given["experiment"].input_line), options)
+        chooses_a_model, data = _in_experiment(str(given["experiment"].input_line), options)
         if chooses_a_model:
             return []
-        values = [train] if train else []
+        values, has_columns = [data.get("train") or []], has_columns or bool(data.get("columns"))
+    if has_columns:
+        return ["model=chain"]
     if train := given.get("data.train"):
         values = list(train.sweep_iterator()) if train.is_discrete_sweep() else [train.value()]
     paths = [path for value in values for path in (value if isinstance(value, list) else [value])]
@@ -80,7 +85,7 @@ def model_for_data(settings: Sequence[str], options: Sequence[str]) -> list[str]
 
 
 def _in_experiment(setting: str, options: Sequence[str]) -> tuple[bool, Any]:
-    """Whether an experiment chooses the model, and its `data.train`. A fault is left for Hydra to report."""
+    """Whether an experiment chooses the model, and its `data`. A fault is left for Hydra to report."""
     words = [word for option in options for word in option.split("=", 1)]
     folders = [os.path.abspath(folder) for key, folder in pairwise(words) if key in ("--config-dir", "-cd")]
     settings = [setting, f"hydra.searchpath=[{','.join(_quoted(f'file://{path}') for path in folders)}]"]
@@ -88,18 +93,17 @@ def _in_experiment(setting: str, options: Sequence[str]) -> tuple[bool, Any]:
         suppress(HydraException, OmegaConfBaseException, YAMLError),
         initialize_config_dir(str(CONF), version_base="1.3"),
     ):
-        data = compose("train", settings).data
-        train = OmegaConf.to_container(data, resolve=True).get("train")  # type: ignore[union-attr]
+        data = OmegaConf.to_container(compose("train", settings).data, resolve=True)
         defaults = (
             GlobalHydra.instance().config_loader().compute_defaults_list("train", settings, RunMode.RUN)
         )
-        return "model" in defaults.overrides.override_choices, train
-    return True, None
+        return "model" in defaults.overrides.override_choices, data
+    return True, {}
 
 
 def _setting(argument: str, sweep: bool) -> str:
     key, equals, value = argument.partition("=")
-    if key in _NOT_FOR_THE_READER:
+    if _ABSENT_UNLESS_GIVEN.fullmatch(key):
         return _setting(f"++{argument}", sweep)
     if key in _LEARNERS and not value.startswith("{"):
         return f"optimizer@{argument}"

@@ -2,62 +2,39 @@
 
 import inspect
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
 from functools import partial
 from itertools import groupby
 from typing import Any
 
 from torch import nn
 
-from tagstruct.components import COMPONENTS, SCORERS
+from tagstruct.components import COMPONENTS
 from tagstruct.errors import UserError
-from tagstruct.models.storage import NAME
 from tagstruct.pipeline import Component
+from tagstruct.pipeline.batch import ANALYSES
 from tagstruct.pipeline.candidates import Pruning, Threshold
-from tagstruct.pipeline.formalisms import FORMALISMS
+from tagstruct.pipeline.formalisms import FORMALISMS, NoTrees
 from tagstruct.pipeline.pipeline import ComponentSpec, check_order, usable_device
-from tagstruct.pipeline.scorer import Linear
-from tagstruct.training.config import BySize, Caps, Config, by_size_rule, is_by_size, target
+from tagstruct.pipeline.protocols import Searches
+from tagstruct.scorers import SCORERS
+from tagstruct.training.config import Caps, Config, by_size_rule, is_by_size, target
 from tagstruct.training.learners import learner
+from tagstruct.training.lines import SCHEDULE, Line, lines_of
 from tagstruct.training.recipe import SIZES, Group, Member, Recipe, Schedule
-
-_SECTIONS = "tagger", "pruner", "model"
-_SCHEDULE = "passes", "batch_tokens", "folds", "optimizer"
-
-
-@dataclass
-class _Line:
-    """A component's line in `model.components`. docs/config.md has the keys; the rest are its `options`."""
-
-    name: str
-    type: str | None = None
-    _target_: str | None = None
-    settings: str = "tagger"
-    before: str | None = None
-    scorer: dict[str, Any] | None = None
-    group: str | None = None
-    passes: BySize = None
-    batch_tokens: BySize = None
-    folds: BySize = None
-    optimizer: dict[str, Any] | None = None
-    lr: float | None = None
-    cost: float = 1.0
-    joins_at: float = 0.0
-    options: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def key(self) -> str:
-        return f"model.components.{self.name}"
 
 
 def plan(config: Config) -> Recipe:
-    model, pruner, lines = config.model, config.pruner, _lines(config)
-    formalism = FORMALISMS[str(model.formalism)]
+    model, pruner, lines = config.model, config.pruner, lines_of(config)
     _check_stack(config)
     _check_features(config)
     parser = next((line for line in reversed(lines) if line.settings == "model"), None)  # not its guide
     components = {line.name: _component(config, line, line is parser) for line in lines}
-    check_order(components, formalism)
+    gives = {name: component.type.gives for name, component in components.items()}
+    check_order(components, gives, formalism := FORMALISMS[str(model.formalism)])
+    if not any(ANALYSES in given for given in gives.values()):
+        formalism = NoTrees
+        if config.data.get("unlabelled"):
+            raise UserError("only a parser can learn from a teacher; leave out data.unlabelled")
     device = usable_device(config.device)
     groups = groupby(lines, lambda line: line.group or line.name)
     flags = "labelled", "projective", "single_root", "regular_adjunction"
@@ -82,56 +59,28 @@ def plan(config: Config) -> Recipe:
 
 def unread_keys(config: Config) -> dict[str, str]:
     """The keys and sections that nothing reads, each with the reason."""
-    lines, unread = _lines(config), {}
+    lines, unread = lines_of(config), {}
     groups = [list(members) for _, members in groupby(lines, lambda line: line.group or line.name)]
     for section in "tagger", "pruner":
         if not any(line.settings == section for line in lines):
             unread[section] = f"this model has no {section}"
-        for key in _SCHEDULE:
-            if not any(last.settings == section and getattr(last, key) is None for *_, last in groups):
+        for key in SCHEDULE:
+            if not any(last.homes[key] == f"{section}.{key}" for *_, last in groups):
                 unread[f"{section}.{key}"] = f"the {section} learns in a group, by the keys under model"
     for *others, last in groups:
         reason = f"its group learns by the settings of {last.name}"
-        unread |= {f"{line.key}.{key}": reason for line in others for key in _SCHEDULE}
+        unread |= {f"{line.key}.{key}": reason for line in others for key in SCHEDULE}
     if config.model.beam and not any("beam" in line.options and line.settings == "model" for line in lines):
         unread["model.beam"] = "only a transition parser has a beam"
+    if config.model.layer and not any("layer" in line.options for line in lines):
+        unread["model.layer"] = "only a sequence labeller has one"
     if config.rerank:
         unused = set(FORMALISMS) - {config.model.formalism}
         unread |= {f"rerank.{name}": f"this is a parser of {config.model.formalism}" for name in unused}
     return unread
 
 
-def _lines(config: Config) -> list[_Line]:
-    """In order, with the keys of `model.each` filled in. Null lines and those not wanted are left out."""
-    keys = {key.name for key in fields(_Line)} - {"name", "options"}
-    lines = []
-    for name, given in (config.model.components or {}).items():
-        if given is None:
-            continue
-        if not NAME.fullmatch(str(name)) or not isinstance(given, dict):
-            raise UserError(f"model.components.{name} needs a plain name, and keys such as {{type: tagger}}")
-        given = config.model.each | given
-        when = given.pop("when", True)
-        if when not in (True, False, None, *FORMALISMS):
-            raise UserError(
-                f"model.components.{name}.when must be true, false, {' or '.join(FORMALISMS)}, not {when}"
-            )
-        if when not in (True, config.model.formalism):
-            continue
-        options = {key: value for key, value in given.items() if key not in keys}
-        lines.append(_Line(name, **{key: given[key] for key in keys & set(given)}, options=options))
-    for line in [line for line in lines if line.before]:
-        lines.remove(line)
-        names = [other.name for other in lines]
-        if line.before not in names:
-            raise UserError(f"{line.key}.before must be one of {', '.join(names)}, not {line.before}")
-        lines.insert(names.index(line.before), line)
-    return lines
-
-
-def _component(config: Config, line: _Line, is_the_parser: bool) -> ComponentSpec:
-    if line.settings not in _SECTIONS:
-        raise UserError(f"{line.key}.settings must be {' or '.join(_SECTIONS)}, not {line.settings}")
+def _component(config: Config, line: Line, is_the_parser: bool) -> ComponentSpec:
     keys = {"type": line.type, "_target_": line._target_, **line.options}
     make = _class_with_options(line.key, keys, COMPONENTS, Component)
     _check_arguments(line.key, make, "a setup")
@@ -141,8 +90,8 @@ def _component(config: Config, line: _Line, is_the_parser: bool) -> ComponentSpe
     if is_the_parser and config.model.scorer is not None:
         key, given = "model.scorer", config.model.scorer
     scorer = _class_with_options(key, given, SCORERS, nn.Module)
-    if scorer.func is Linear:
-        scorer = partial(Linear, **_templates(config, line.name) | scorer.keywords)
+    if ComponentSpec(make, scorer).has_templates:
+        scorer = partial(scorer.func, **_templates(config, line.name) | scorer.keywords)
     return ComponentSpec(make, scorer)
 
 
@@ -166,37 +115,31 @@ def _check_arguments(key: str, make: partial, first: str) -> None:
         raise UserError(f"{key} is called with {first} and its other keys: {error}") from error
 
 
-def _group(config: Config, name: str, lines: list[_Line], components: Mapping[str, ComponentSpec]) -> Group:
+def _group(config: Config, name: str, lines: list[Line], components: Mapping[str, ComponentSpec]) -> Group:
     """A group has the schedule and the thresholds of its last component."""
     last = lines[-1]
-    section = getattr(config, last.settings)
-    if last.optimizer:
-        make_learner = learner(f"{last.key}.optimizer", last.optimizer)
-    elif last.settings == "model":
-        make_learner = learner("optimizer", config.optimizer)
-    else:
-        make_learner = learner(f"{last.settings}.optimizer", section.optimizer)
+    make_learner = learner(last.homes["optimizer"], last.optimizer)
     for line in lines:
         component = components[line.name]
         if "vectors" in component.needs and not any(
             "vectors" in components[m.name].type.gives for m in lines
         ):
             raise UserError(f"{line.key} needs an encoder's vectors, so it must be in the encoder's group")
-        if component.type.searches and make_learner.func.needs_fixed_parts:  # type: ignore[attr-defined]
+        if issubclass(component.type, Searches) and make_learner.func.needs_fixed_parts:  # type: ignore[attr-defined]
             raise UserError(
                 f"this optimizer needs the same parts in every pass, and {line.key} searches for them"
             )
         if component.scorer:
-            if component.scorer.func is not Linear and make_learner.func.needs_linear_scorer:  # type: ignore[attr-defined]
+            if not component.has_templates and make_learner.func.needs_linear_scorer:  # type: ignore[attr-defined]
                 raise UserError("this optimizer needs the linear scorer; with another, use optimizer=adam")
             _check_arguments(
                 "model.scorer" if config.model.scorer else line.key, component.scorer, "a schema"
             )
 
     def by_size(key: str, least: int) -> list[int]:
-        value = getattr(last, key) if getattr(last, key) is not None else getattr(section, key, 0)
+        value = getattr(last, key)
         if not is_by_size(value, least):
-            raise UserError(f"{last.key}.{key} must be {by_size_rule(least)}, not {value}")
+            raise UserError(f"{last.homes[key]} must be {by_size_rule(least)}, not {value}")
         values = value if isinstance(value, list) else [value]
         return values + values[-1:] * (len(SIZES) + 1 - len(values))
 
@@ -208,7 +151,7 @@ def _group(config: Config, name: str, lines: list[_Line], components: Mapping[st
     return Group(name, members, schedules, _training_pruning(config, last.settings))
 
 
-def _member(line: _Line) -> Member:
+def _member(line: Line) -> Member:
     numbers = [line.cost, line.joins_at, 0 if line.lr is None else line.lr]
     if not all(isinstance(number, int | float) and number >= 0 for number in numbers) or line.joins_at >= 1:
         raise UserError(f"{line.key}: lr, cost and joins_at must be at least 0, and joins_at below 1")
@@ -223,20 +166,21 @@ def _distinct(groups: list[Group]) -> list[Group]:
 
 
 def _pruning(config: Config, alpha: float, caps: Caps) -> Pruning:
-    tags = Threshold(config.tagger.alpha, config.tagger.cap)
-    spines, arcs, labels = (Threshold(alpha, cap) for cap in (caps.spines, caps.arcs, caps.labels))
-    return Pruning(tags, spines, arcs, labels, config.model.mix)
+    thresholds = {name: Threshold(alpha, cap) for name, cap in vars(caps).items()}
+    return Pruning(
+        {"tags": Threshold(config.tagger.alpha, config.tagger.cap), **thresholds}, config.model.mix
+    )
 
 
 def _training_pruning(config: Config, section: str) -> Pruning:
     """Each section sees only the settings that bear on it, so a change to others keeps it in the cache."""
     pruner = config.pruner
     floor = min(pruner.alpha, pruner.floor)
-    if section == "tagger":
-        return Pruning(tags=Threshold(config.tagger.alpha, config.tagger.cap))
-    if section == "pruner":
+    if section in ("pruner", "rerank.pruner"):
         return _pruning(config, floor, pruner.caps)._replace(mix=0.0)
-    return _pruning(config, max(floor, pruner.alpha / pruner.widen), pruner.caps)
+    if section in ("model", "stack"):
+        return _pruning(config, max(floor, pruner.alpha / pruner.widen), pruner.caps)
+    return Pruning({"tags": Threshold(config.tagger.alpha, config.tagger.cap)})
 
 
 def _check_stack(config: Config) -> None:

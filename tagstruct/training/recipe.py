@@ -2,15 +2,20 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from tagstruct.optim import Learner
+from tagstruct.pipeline import Component
 from tagstruct.pipeline.candidates import Pruning
 from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.pipeline import ComponentSpec
 
 SIZES = 50_000, 150_000, 400_000
 """The training words at which a treebank takes the next of a schedule's values."""
+_HEADING = "component", "type", "scorer", "group", "learner", "passes", "batch_tokens", "folds"
+_NOTES = """Of several numbers, the next applies from {} training words on.
+A component with nothing to learn from the data is left out."""
 
 
 class Schedule(NamedTuple):
@@ -74,3 +79,33 @@ class Recipe:
     device: str = "cpu"
     backend: str | None = None
     gold_weight: int = 1
+
+    def table(self) -> str:
+        """What `--plan` prints."""
+        rows: list[Sequence[str]] = [_HEADING]
+        for group in self.groups:
+            learner, *numbers = zip(*group.schedules, strict=True)
+            for name in group.members:
+                spec = self.components[name]
+                learns = spec.scorer or len(group.members) > 1 or spec.type.example is not Component.example
+                how = (_named(learner[0]), *map(_by_size, numbers)) if learns else ("-",) * 4
+                together = group.name if len(group.members) > 1 else "-"
+                rows.append((name, _named(spec.make), _named(spec.scorer), together, *how))
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        sizes = ", ".join(f"{size:,}" for size in SIZES)
+        return "\n".join([*lines, "", _NOTES.format(sizes)])
+
+
+def _named(make: Any) -> str:
+    """Gradient descent goes by its loss and its optimizer."""
+    if not isinstance(make, partial):
+        return "-"
+    inner = [value for value in (*make.args, *make.keywords.values()) if isinstance(value, partial)]
+    return "+".join(map(_named, inner)) or getattr(make.func, "__name__", "?")
+
+
+def _by_size(values: Sequence[int]) -> str:
+    return (
+        _by_size(values[:-1]) if len(values) > 1 and values[-1] == values[-2] else ",".join(map(str, values))
+    )

@@ -12,13 +12,12 @@ from tagstruct.errors import UserError
 from tagstruct.grammar import Derivation, Kind
 from tagstruct.models.parser import Parser
 from tagstruct.models.pieces import WHOLE_WORDS
-from tagstruct.pipeline.analysis import COLUMNS
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.result import Result
 from tagstruct.training.cache import Cache, State, code_version, fingerprint
 from tagstruct.training.overlap import unseen
 from tagstruct.treebank import Sentence, Splits
-from tagstruct.treebank.sentence import in_chunks
+from tagstruct.treebank.sentence import OTHER_COLUMNS, in_chunks
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +33,8 @@ class Teacher:
 
     def analyse(self, text: Iterable[Sentence], splits: Splits, cache: Cache) -> list[Sentence]:
         """The text with the teacher's analyses, which are filed a chunk at a time."""
+        if not self.parser._pipeline.parses:
+            raise UserError(f"{self.name} has no parser, and only a parser can teach")
         self._check(splits.train)
         sentences = [Sentence(s.words, where=s.where) for s in unseen(text, splits)]
         taught: list[Sentence] = []
@@ -68,7 +69,7 @@ def check_alike(taught: Sequence[Sentence], gold: Sequence[Sentence], source: st
     if taught and has_trees != (taught[0].tree is not None):
         wanted = "model=tag" if has_trees else "model=mst2, on CoNLL"
         raise UserError(f"{source} does not give what the treebank has; a teacher for it needs {wanted}")
-    for name in () if has_trees else (*COLUMNS, "relations"):
+    for name in () if has_trees else (*OTHER_COLUMNS, "relations"):
         if taught and any(getattr(s, name) for s in gold) and not any(getattr(s, name) for s in taught):
             raise UserError(f"{source} gives no {name.replace('_', ' ')}, which the treebank has")
     known = {tag for sentence in gold for tag in sentence.tags or ()}
@@ -82,7 +83,8 @@ def _plain(result: Result) -> dict[str, Any]:
     """As the plain values that the cache can hold."""
     if derivation := result.derivation:
         return {**vars(derivation), "words": None, "kinds": tuple(map(int, derivation.kinds))}
-    columns = {"tags": result.tags, result._tag_column: result.tags, **result._columns()}
+    columns = {"tags": result.tags, result._tag_column: result.tags}
+    columns |= {name: column for name, column in result._values.items() if name in OTHER_COLUMNS}
     return {**columns, "heads": result.heads, "relations": result.relations}
 
 

@@ -14,21 +14,22 @@ from tagstruct.grammar import HeadRules
 from tagstruct.models.pieces import WHOLE_WORDS
 from tagstruct.pipeline import Batch, Component, Request
 from tagstruct.pipeline.analysis import Analysis
-from tagstruct.pipeline.batch import ANALYSES
-from tagstruct.pipeline.formalisms import Formalism
+from tagstruct.pipeline.batch import ANALYSES, PROJECTIVE
+from tagstruct.pipeline.formalisms import Formalism, NoTrees
 from tagstruct.pipeline.inventory import FIRST_TAG, Inventory
 from tagstruct.pipeline.pipeline import ModelSpec, Pipeline
-from tagstruct.pipeline.scorer import Linear, Scorer
+from tagstruct.pipeline.protocols import Encodes
+from tagstruct.pipeline.scorer import Scorer
 from tagstruct.training.cache import Cache, Entry, State, code_version, fingerprint
 from tagstruct.training.choosing import components_for
 from tagstruct.training.evaluation import Evaluator
 from tagstruct.training.jackknife import extended, jackknife
+from tagstruct.training.joint import JointModel
 from tagstruct.training.loop import Record, TrainingLoop
 from tagstruct.training.recipe import Group, Recipe
-from tagstruct.training.team import Team
 from tagstruct.treebank import Sentence, Splits, Tokenisation, format_tree
 from tagstruct.treebank.conll import coarse_tags
-from tagstruct.treebank.sentence import NO_HEAD, UNKNOWN
+from tagstruct.treebank.sentence import MAX_WORDS, NO_HEAD, OTHER_COLUMNS, UNKNOWN
 from tagstruct.treebank.surface import has_raw_text, surface_of
 
 log = logging.getLogger(__name__)
@@ -49,8 +50,9 @@ def train(
 
     `taught` have a teacher's analyses. `rules` are None for a dependency treebank.
     """
-    gold = _short_enough(splits.train)
-    sentences = gold + _short_enough(taught)
+    limit = MAX_WORDS if recipe.formalism is NoTrees else WHOLE_WORDS
+    gold = _short_enough(splits.train, limit)
+    sentences = gold + _short_enough(taught, limit)
     visits = [recipe.gold_weight if taught else 1] * len(gold) + [1] * (len(sentences) - len(gold))
     pipeline, corpus = _untrained(recipe, rules, sentences)
     log.info("training on %d sentences, %d words", len(sentences), corpus.tokens.lengths.sum())
@@ -98,12 +100,15 @@ class _Trainer:
                 self.kept[key] = self.cache.mapped(key, make)
             return self.kept[key]
 
-        return component.start([self.corpus.sentences, self.dev, self.test], keep)
+        corpora = self.corpus.sentences, self.dev, self.test
+        return component.start(corpora, keep) if isinstance(component, Encodes) else None
 
     def train(self, group: Group, report: Callable[[Record], None]) -> list[Record]:
         """Train a group, or find it in the cache."""
         spec, schedule = self.pipeline.spec, group.schedule(self.words)
-        team = Team([self.pipeline.components[name] for name in group.members], list(group.members.values()))
+        model = JointModel(
+            [self.pipeline.components[name] for name in group.members], list(group.members.values())
+        )
         request = Request(
             group.pruning, keep_tags=self._gives_the_last_tags(group) and self.recipe.given_tags
         )
@@ -118,15 +123,15 @@ class _Trainer:
             loop.seed,
             request,
         ]
-        if _parses(team):  # Its best pass is chosen on dev.
+        if self._keeps_best_pass(model):
             settings += [spec.prunings["accurate"], spec.lexicon.to_dict(), annotation(self.dev)]
         self.key = fingerprint(self.key, settings)
-        state, found = self.cache.fetch(self.key, partial(self._fit, group, team, loop, report))
+        state, found = self.cache.fetch(self.key, partial(self._fit, group, model, loop, report))
         if found:
             log.info("%s: found in the cache", group.name)
-            for component in team.components:  # What it counts need not be in its `state_dict`.
+            for component in model.components:  # What it counts need not be in its `state_dict`.
                 component.prepare(self.corpus, list(range(len(self.corpus.sentences))))
-            team.load_state_dict(state["weights"])
+            model.load_state_dict(state["weights"])
             for record in state["records"]:
                 report(record)
         if state["additions"]:
@@ -134,33 +139,42 @@ class _Trainer:
         return state["records"]
 
     def _fit(
-        self, group: Group, team: Team, loop: TrainingLoop, report: Callable[[Record], None], entry: Entry
+        self,
+        group: Group,
+        model: JointModel,
+        loop: TrainingLoop,
+        report: Callable[[Record], None],
+        entry: Entry,
     ) -> State:
         loop, last = replace(loop, checkpoint=entry), list(group.members)[-1]
         evaluator = Evaluator(self.pipeline.through(last), self.recipe.given_tags)
 
         def fit() -> list[Record]:
-            if not _parses(team):
-                return loop.fit(team, report=report)
-            records = loop.fit(team, report=report, evaluate=partial(evaluator.headline, self.dev))
+            if not self._keeps_best_pass(model):
+                return loop.fit(model, report=report)
+            records = loop.fit(model, report=report, evaluate=partial(evaluator.headline, self.dev))
             evaluator.calibrate(self.dev)
             return records
 
-        def new_team() -> Team:
+        def new_model() -> JointModel:
             torch.manual_seed(self.recipe.seed)
             components = [self.pipeline.make(name) for name in group.members]
             for component in components:
                 self._start(component)
-            return Team(components, team.members)
+            return JointModel(components, model.members)
 
         if last == list(self.pipeline.components)[-1]:
             records, additions = fit(), None
         else:
-            scorers = [module for module in team.modules() if isinstance(module, Scorer)]
-            is_linear = bool(scorers) and all(isinstance(scorer, Linear) for scorer in scorers)
-            averages = is_linear and not _parses(team)  # A parser keeps the pass that was best on dev.
-            records, additions = jackknife(loop, fit, team, new_team, loop.request, is_linear, averages)
-        return {"records": records, "weights": team.state_dict(), "additions": additions}
+            scorers = [module for module in model.modules() if isinstance(module, Scorer)]
+            is_linear = bool(scorers) and all(scorer.has_templates for scorer in scorers)
+            averages = is_linear and not self._keeps_best_pass(model)
+            records, additions = jackknife(loop, fit, model, new_model, loop.request, is_linear, averages)
+        return {"records": records, "weights": model.state_dict(), "additions": additions}
+
+    def _keeps_best_pass(self, model: JointModel) -> bool:
+        """A parser keeps the pass that was best on dev, and so does the last predictor if there is none."""
+        return ANALYSES in model.components[-1].gives or model.components[-1] is self.pipeline.last[1]
 
     def _gives_the_last_tags(self, group: Group) -> bool:
         """Given tags replace only the last guesses, so that a retagger still learns from the tagger's."""
@@ -170,52 +184,47 @@ class _Trainer:
 
 def annotation(sentences: Sequence[Sentence]) -> str:
     """A digest of all that sentences say."""
-    columns = "words", "tags", "fine_tags", "lemmas", "morphology", "heads", "relations", "functions"
+    columns = "words", "tags", *OTHER_COLUMNS, "heads", "relations", "functions", "columns"
     trees = [format_tree(sentence.tree) for sentence in sentences if sentence.tree]
     texts = [(surface_of(sentence), sentence.document) for sentence in sentences if has_raw_text(sentence)]
     values = [getattr(sentence, name) for sentence in sentences for name in columns]
-    return fingerprint(repr(values), repr(trees), repr(texts))
+    return fingerprint(repr(values), repr(trees), repr(texts), repr([s.conll_lines for s in sentences]))
 
 
-def _parses(team: Team) -> bool:
-    return ANALYSES in team.components[-1].gives
-
-
-def _short_enough(train: Sequence[Sentence]) -> list[Sentence]:
-    too_long = [sentence for sentence in train if len(sentence.words) > WHOLE_WORDS]
-    if too_long:
-        message = (
-            f"{len(too_long)} training sentence(s) of over {WHOLE_WORDS} words, first at {too_long[0].where}"
-        )
+def _short_enough(train: Sequence[Sentence], limit: int) -> list[Sentence]:
+    if too_long := [sentence for sentence in train if len(sentence.words) > limit]:
+        message = f"{len(too_long)} training sentence(s) of over {limit} words, first at {too_long[0].where}"
         if len(too_long) == len(train):
             raise UserError(f"there is nothing to train on but {message}")
         log.warning("left out %s", message)
-    return [sentence for sentence in train if len(sentence.words) <= WHOLE_WORDS]
+    return [sentence for sentence in train if len(sentence.words) <= limit]
 
 
 def _untrained(
     recipe: Recipe, rules: HeadRules | None, sentences: Sequence[Sentence]
 ) -> tuple[Pipeline, Batch]:
     """The pipeline that suits the treebank, and the treebank as one batch."""
-    components = components_for(recipe, sentences)
-    can_cross = all(component.type.crosses_arcs for component in components.values())
+    can_cross = not any(PROJECTIVE in component.type.gives for component in recipe.components.values())
     formalism = recipe.formalism.for_treebank(sentences, rules, recipe.asked, can_cross)
     analyses = [formalism.analysis(sentence) for sentence in sentences]
     inventory = Inventory.collect(analyses, recipe.tag_classes)
-    _check_partial(sentences, analyses, inventory)
-    _log_choices(formalism, sentences, analyses)
+    if recipe.formalism is not NoTrees:
+        _check_partial(sentences, analyses, inventory)
+        _log_choices(formalism, sentences, analyses)
     tags = [analysis.derivation.tags for analysis in analyses]
+    lexicon = Lexicon.collect(sentences, tags, recipe.given_tags, **recipe.lexicon)
     has_one_column = all(s.tree or s.tags == s.fine_tags for s in sentences)
     repeats_tags = has_one_column and bool(coarse_tags(sentences[0]))
     spec = ModelSpec(
         formalism,
         inventory,
-        Lexicon.collect(sentences, tags, recipe.given_tags, **recipe.lexicon),
-        components,
+        lexicon,
+        components_for(recipe, sentences, lexicon),
         recipe.prunings,
         "fine_tags" if has_one_column and not repeats_tags else "tags",
         Tokenisation.of(sentences),
         repeats_tags,
+        tuple(sentences[0].columns or ()),
     )
     torch.manual_seed(recipe.seed)
     pipeline = Pipeline(spec).place(torch.device(recipe.device), recipe.backend)

@@ -2,10 +2,10 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from tagstruct.errors import UserError
-from tagstruct.treebank.sentence import MAX_CHARACTERS, NO_HEAD, Entry, Sentence
+from tagstruct.treebank.sentence import MAX_CHARACTERS, NO_HEAD, UNKNOWN, Entry, Sentence
 
 log = logging.getLogger(__name__)
 
@@ -14,7 +14,7 @@ Layout = tuple[str, ...]
 
 CONLLU: Layout = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
-EMPTY = "_"
+EMPTY = UNKNOWN
 COLUMN_OF = {
     "words": FORM,
     "lemmas": LEMMA,
@@ -46,13 +46,13 @@ def read_conll(
     """One sentence for each block of rows, or the reason why it cannot be read."""
     declared: Layout | None = None
     warned = False
-    for block in _blocks(lines, name):
+    for block in blocks(lines, name, is_row=lambda line: not _is_comment(line)):
         start, first_line = block[0]
         if header := comment([first_line], "global.columns"):  # CoNLL-U Plus
             declared, block = _declared(header, f"{name}, line {start}"), block[1:]
         if start not in wanted or not block:
             continue
-        rows = {number: _cells(line) for number, line in block if not _is_comment(line)}
+        rows = {number: cells_of(line) for number, line in block if not _is_comment(line)}
         layout = declared or _wide_layout(list(rows.values()))
         if layout and not warned and not set(layout) <= set(CONLLU):
             known = " ".join(column if column in CONLLU else EMPTY for column in layout)
@@ -84,6 +84,17 @@ def coarse_tags(sentence: Sentence) -> tuple[str, ...] | None:
     return sentence.tags
 
 
+def misc_column(sentence: Sentence, name: str) -> tuple[str, ...] | None:
+    """Each word's value for `Name=value` in a table's last column, or `_`."""
+    rows = [line.split("\t") for line in sentence.conll_lines or ()]
+    entries = [
+        dict(entry.partition("=")[::2] for entry in row[MISC].split("|"))
+        for row in rows
+        if row[ID].isdecimal()
+    ]
+    return tuple(own.get(name, EMPTY) for own in entries) or None
+
+
 def place_of_word(sentence: Sentence, position: int) -> str:
     """The file and line of the word at that position, from 1. A tree has one line for all its words."""
     name, _, line = sentence.where.rpartition(", line ")
@@ -97,7 +108,7 @@ def _is_comment(line: str) -> bool:
     return line[0] == "#" and not _HASH_ROW.fullmatch(line)
 
 
-def _blocks(lines: Iterable[str], name: str) -> Iterator[list[tuple[int, str]]]:
+def blocks(lines: Iterable[str], name: str, is_row: Callable[[str], bool]) -> Iterator[list[tuple[int, str]]]:
     """Numbered lines between blank ones. Comments that stand alone go with the next sentence."""
     block: list[tuple[int, str]] = []
     size, has_rows = 0, False
@@ -105,7 +116,7 @@ def _blocks(lines: Iterable[str], name: str) -> Iterator[list[tuple[int, str]]]:
         line = line.rstrip("\r\n").lstrip(" ")
         if line.strip():
             block.append((number, line))
-            has_rows = has_rows or not _is_comment(line)
+            has_rows = has_rows or is_row(line)
             size += len(line)
             if size > MAX_CHARACTERS:
                 raise UserError(f"{name}, line {block[0][0]}: no blank line ends this sentence")
@@ -210,7 +221,7 @@ def _parse(
     )
 
 
-def _cells(line: str) -> list[str]:
+def cells_of(line: str) -> list[str]:
     line = line.rstrip(" \t")
     if "\t" not in line:
         row = _SPACES.split(line)
@@ -231,7 +242,7 @@ def _ten_columns(cells: list[str], layout: Layout | None, position: str) -> list
 
 
 def _wrong_width(line: str, layout: Layout | None) -> str:
-    found = f"{len(_cells(line))} column(s)"
+    found = f"{len(cells_of(line))} column(s)"
     if layout:
         return f"{found} where global.columns names {len(layout)}"
     remedy = "separate them with tabs"

@@ -14,7 +14,7 @@ from tagstruct.treebank.surface import NO_SPACE, PARAGRAPH_START, surface_of
 
 Columns = Mapping[str, Sequence[object] | None]
 
-_ANNOTATIONS = ("lemmas", "tags", "fine_tags", "morphology")
+_ANNOTATIONS = ("lemmas", "tags", "fine_tags", "morphology", "heads", "relations")
 _BREAKS = re.compile("[\t\r\n]")
 # What an earlier parse said of itself.
 _STALE_COMMENT = re.compile(r"#\s*(?:rank|log_probability|fallback|copied)\s*=")
@@ -33,7 +33,7 @@ def format_conllu(
     A sentence read from CoNLL is written as it was read, with its comments, multiword ranges and empty
     nodes, but for the columns in `predicted`, whose keys are the names of `Sentence`'s fields. Any other
     gets `# sent_id` and `# text`, and the paragraph start, ranges and `SpaceAfter=No` of its surface.
-    `misc` has a `Name=value` for each word, to join its last column in place of any of that name.
+    `misc` has one or more `Name=value` for each word, to join its last column in place of any of that name.
     """
     lines = list(sentence.conll_lines or _new_lines(sentence))
     rows = _word_rows(lines)
@@ -41,8 +41,8 @@ def format_conllu(
         for row, cell in zip(rows.values(), _cells(values, len(rows)), strict=True):
             row[COLUMN_OF[name]] = cell
     for row, entry in zip(rows.values(), misc or (), strict=False):
-        name = entry[: entry.index("=") + 1]
-        row[MISC] = "|".join([*_entries_but(name, row[MISC]), entry])
+        names = tuple(own[: own.index("=") + 1] for own in entry.split("|"))
+        row[MISC] = "|".join([*_entries_but(names, row[MISC]), entry])
     for i, row in rows.items():
         lines[i] = "\t".join(row)
     first_row = _first_row(lines)
@@ -80,7 +80,8 @@ def format_parse(
     copied = [CONLLU[column] for column in kept if any(row[column] != EMPTY for row in rows.values())]
     if copied:
         comments = [f"copied = {' '.join(copied)}", *comments]
-    _clear_earlier_parse(list(rows.values()), predicted)
+    if "heads" in predicted:
+        _clear_earlier_parse(list(rows.values()), predicted)
     for i, row in rows.items():
         lines[i] = "\t".join(row)
     table = format_conllu(replace(sentence, conll_lines=tuple(lines)), predicted, comments, misc)

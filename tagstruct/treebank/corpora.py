@@ -7,16 +7,15 @@ downloaded there when missing.
 import logging
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 from typing import TypedDict, Unpack
 
 from tagstruct.errors import UserError
 from tagstruct.treebank import downloads
-from tagstruct.treebank.files import Paths, expand, read_lines
-from tagstruct.treebank.reading import read_treebank
+from tagstruct.treebank.files import Paths, expand
+from tagstruct.treebank.reading import read, read_treebank
 from tagstruct.treebank.sentence import Sentence
 
 log = logging.getLogger(__name__)
@@ -26,6 +25,7 @@ Sections = int | str | Iterable[int | str]
 
 _WSJ_FILE = re.compile(r"wsj_(\d\d)\d\d\.mrg(\.gz)?")
 _BASQUE_DEV_SENTENCES = 200
+_CHUNKING_DEV_SENTENCES = 400
 _UD_RELEASE = "r2.17"
 _UD_NAME = re.compile(r"[A-Za-z]\w*-\w+", re.ASCII)
 _HELD_OUT = (
@@ -48,6 +48,7 @@ class Options(TypedDict, total=False):
     lemma_leaves: bool
     spaced_words: bool
     function_separator: str | None
+    columns: Sequence[str] | None
 
 
 def files(
@@ -168,16 +169,19 @@ def gum_words(root: Root = None) -> list[Sentence]:
     ]
 
 
+def conll2000(root: Root = None, **options: Unpack[Options]) -> Splits:
+    """The chunks of the CoNLL 2000 shared task, with the end of its training file as dev."""
+    folder = Path(root or downloads.from_nltk("conll2000"))
+    options.setdefault("columns", ["word", "pos", "chunk"])
+    train, test = (read_treebank(folder / name, **options) for name in ("train.txt", "test.txt"))
+    return Splits(train[:-_CHUNKING_DEV_SENTENCES], train[-_CHUNKING_DEV_SENTENCES:], test)
+
+
 def conll2000_words(root: Root = None) -> list[Sentence]:
-    """The words of the CoNLL 2000 shared task, which are from the WSJ, as unlabelled text."""
-    folder, sentences = Path(root or downloads.from_nltk("conll2000")), []
-    for path in expand(folder / name for name in ("train.txt", "test.txt")):
-        for is_blank, rows in groupby(enumerate(read_lines(path, "utf-8"), 1), lambda row: row[1].isspace()):
-            numbers, lines = zip(*rows, strict=True)
-            if not is_blank:
-                words = tuple(line.split()[0] for line in lines)
-                sentences.append(Sentence(words, where=f"{path}, line {numbers[0]}"))
-    return sentences
+    """Its words, which are from the WSJ, as unlabelled text."""
+    folder = Path(root or downloads.from_nltk("conll2000"))
+    sentences = read([folder / "train.txt", folder / "test.txt"], "columns")
+    return [Sentence(sentence.words, where=sentence.where) for sentence in sentences]
 
 
 def ud(treebank: str, root: Root = None, **options: Unpack[Options]) -> Splits:

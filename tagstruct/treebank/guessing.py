@@ -3,13 +3,14 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice, tee
 
 from tagstruct.errors import UserError
 from tagstruct.treebank.arrivals import pauses
 from tagstruct.treebank.brackets import Comments, Notation, read_trees
-from tagstruct.treebank.conll import read_conll
+from tagstruct.treebank.columns import widths_of
+from tagstruct.treebank.conll import cells_of, read_conll
 from tagstruct.treebank.files import expand, read_lines, suffix
 from tagstruct.treebank.sentence import ALL_LINES, MAX_CHARACTERS, Sentence
 
@@ -67,6 +68,17 @@ def guess_format(name: str, lines: Iterator[str], notation: Notation) -> tuple[s
                 "convert it to bracketed trees or CoNLL, or name its format with --from"
             )
     return "lines" if suffix(name) == ".txt" else "tokens", lines
+
+
+def holds_columns(lines: Iterator[str], names: Sequence[str]) -> tuple[bool, Iterator[str]]:
+    """Whether most of the first lines have the cells for these names; and the lines again.
+
+    With no `names`, they must agree on any number of cells from two up.
+    """
+    seen, content = _opening(lines)
+    widths = Counter(len(cells_of(line)) for line in content if not _look(line))
+    fitting = [widths[width] for width in (widths_of(names) or widths.keys() - {1})]
+    return max(fitting, default=0) > len(content) / 2, chain(seen, lines)
 
 
 def holds_conll(path: str) -> bool:

@@ -3,7 +3,7 @@
 import gc
 import io
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby
@@ -12,9 +12,10 @@ from operator import itemgetter
 from tagstruct.errors import UserError
 from tagstruct.treebank.arrivals import Arrivals, is_live
 from tagstruct.treebank.brackets import Notation, read_trees
+from tagstruct.treebank.columns import checked_names, read_columns
 from tagstruct.treebank.conll import read_conll
 from tagstruct.treebank.files import Paths, display_name, expand, read_lines, share_of_lines, suffix
-from tagstruct.treebank.guessing import SUFFIXES, guess_format
+from tagstruct.treebank.guessing import SUFFIXES, guess_format, holds_columns
 from tagstruct.treebank.penn import PENN
 from tagstruct.treebank.sentence import ALL_LINES, MAX_WORDS, NO_HEAD, UNKNOWN, Entry, Sentence
 from tagstruct.treebank.text import (
@@ -52,11 +53,12 @@ def read(
     partial: bool = False,
     tokenisation: Tokeniser = PENN,
     shard: tuple[int, int] | None = None,
+    columns: Sequence[str] | None = None,
 ) -> Iterator[Sentence]:
     """The sentences of files, folders, glob patterns or `-` (standard input), lazily and in order.
 
     Args:
-        format: `trees`, `conll`, `tokens`, `text` (raw) or `lines` (raw, one sentence a line).
+        format: `trees`, `conll`, `columns`, `tokens`, `text` (raw) or `lines` (raw, one sentence a line).
             By default each file's suffix and first lines decide.
         skip_bad: warn of a malformed sentence and leave it out, instead of raising `UserError`.
         keep_places: with `skip_bad`, put in its place a sentence with no words and with its `fault`.
@@ -67,8 +69,10 @@ def read(
         partial: accept a table in which only some words have a head. The others get -1.
         tokenisation: how raw text is split into sentences and words.
         shard: `(i, n)` keeps the sentences that start in the ith of n equal runs of lines, counted from 1.
+        columns: the names of the columns, if a file may be in such. With an empty list, any number will do.
     """
     notation = Notation(lemma_leaves, spaced_words, function_separator)
+    columns = checked_names(columns) if columns else columns
     files = expand(paths)
     shares = share_of_lines(files, encoding, *shard) if shard else [ALL_LINES] * len(files)
     guesses: set[tuple[str, str]] = set()
@@ -78,13 +82,33 @@ def read(
             continue
         name, lines, live = display_name(path), read_lines(path, encoding), is_live(path)
         own_format = format or SUFFIXES.get(suffix(path))
+        if columns is not None and own_format in (None, "conll"):  # Their files often end in `.conll`.
+            are_columns, lines = holds_columns(Arrivals(lines) if live else lines, columns)
+            own_format = "columns" if are_columns else own_format
         if own_format is None:
             own_format, lines = guess_format(name, Arrivals(lines) if live else lines, notation)
             if (own_format, suffix(path)) not in guesses:  # A folder of like files needs one message.
                 guesses.add((own_format, suffix(path)))
                 description = _GUESSES[own_format]
                 log.info("%s: guessed to be %s, and read as --from %s", name, description, own_format)
-        entries = _entries(own_format, lines, name, wanted, notation, keep_heads, partial, tokenisation, live)
+        # The readers pass cheaply over any sentence that does not start on a `wanted` line.
+        match own_format:
+            case "trees":
+                entries = read_trees(lines, name, wanted, notation)
+            case "conll":
+                entries = read_conll(lines, name, wanted, keep_heads, partial)
+            case "columns":
+                entries = read_columns(lines, name, wanted, columns or ())
+            case "tokens":
+                entries = read_tokens(lines, name, wanted)
+            case "lines":
+                entries = read_raw_lines(lines, name, wanted, tokenisation, live)
+            case "text":
+                entries = read_raw_text(lines, name, wanted, tokenisation, live)
+            case _:
+                raise UserError(
+                    f"unknown format {format!r}; choose trees, conll, columns, tokens, text or lines"
+                )
         for sentence in _placed(entries, name, document, len(files) > 1, skip_bad):
             if sentence.fault and skip_bad and (skipped := skipped + 1) <= _SKIPS_SHOWN:
                 log.warning("skipping %s", sentence.fault)
@@ -109,32 +133,6 @@ def read_text(texts: str | Iterable[str], tokenisation: Tokeniser = PENN) -> Ite
 
     for document, found in groupby(split_passages(all_passages(), tokenisation), key=itemgetter(0)):
         yield from _placed(map(itemgetter(1), found), name(document), document, several, skip_bad=False)
-
-
-def _entries(
-    format: str,
-    lines: Iterable[str],
-    name: str,
-    wanted: range,
-    notation: Notation,
-    keep_heads: bool,
-    partial: bool,
-    tokeniser: Tokeniser,
-    live: bool,
-) -> Iterator[Entry]:
-    """The readers pass cheaply over any sentence that does not start on a `wanted` line."""
-    match format:
-        case "trees":
-            return read_trees(lines, name, wanted, notation)
-        case "conll":
-            return read_conll(lines, name, wanted, keep_heads, partial)
-        case "tokens":
-            return read_tokens(lines, name, wanted)
-        case "lines":
-            return read_raw_lines(lines, name, wanted, tokeniser, live)
-        case "text":
-            return read_raw_text(lines, name, wanted, tokeniser, live)
-    raise UserError(f"unknown format {format!r}; choose trees, conll, tokens, text or lines")
 
 
 def _placed(
@@ -181,6 +179,7 @@ def read_treebank(
     *,
     spaced_words: bool = False,
     function_separator: str | None = None,
+    columns: Sequence[str] | None = None,
 ) -> list[Sentence]:
     """Training data, checked in full: every sentence has words, and all have trees or all are tables.
 
@@ -191,6 +190,8 @@ def read_treebank(
     wordless, unannotated = [], []
     for sentence in read(
         files,
+        "columns" if columns else None,
+        columns=columns,
         encoding=encoding,
         skip_bad=skip_bad,
         lemma_leaves=lemma_leaves,
@@ -202,10 +203,15 @@ def read_treebank(
             sentence = replace(sentence, heads=(NO_HEAD,) * len(sentence.words))
         if not sentence.words:
             wordless.append(sentence.where)
-        elif sentence.tree is None and sentence.heads is None:
+        elif columns and columns[-1] not in (sentence.columns or ()):
+            raise UserError(
+                f"{sentence.where}: the last column is missing; data.columns names {len(columns)}"
+            )
+        elif not columns and sentence.tree is None and sentence.heads is None:
             if not skip_bad:
                 raise UserError(
-                    f"{sentence.where}: no heads and no tree; training needs bracketed trees or CoNLL heads"
+                    f"{sentence.where}: no heads and no tree; training needs bracketed trees or CoNLL heads, "
+                    "or for labels in columns, data.columns"
                 )
             unannotated.append(sentence.where)
         elif sentences and (sentence.tree is None) != (sentences[0].tree is None):
@@ -224,6 +230,4 @@ def read_treebank(
         )
     if not sentences:
         raise UserError(f"{', '.join(files[:3]) or 'no files'}: no annotated sentences to read")
-    if all(sentence.heads and max(sentence.heads) == NO_HEAD for sentence in sentences):
-        raise UserError(f"{sentences[0].where}: no heads and no tree, here or in any other sentence")
     return sentences

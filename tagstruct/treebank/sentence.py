@@ -13,6 +13,8 @@ from tagstruct.treebank.trees import bottom_up, is_tag
 
 TOP = "TOP"
 NO_HEAD = -1
+OTHER_COLUMNS = "lemmas", "fine_tags", "morphology"
+"""The fields of a sentence that go with its tags."""
 UNKNOWN = "_"
 """A tag, relation or phrase label that has not been annotated."""
 
@@ -95,6 +97,10 @@ class Sentence:
     """Why it has no words, if it keeps the place of a sentence that could not be read."""
     functions: Mapping[Bracket, str] | None = field(default=None, compare=False, repr=False)
     """The function tags of the tree's phrases, such as `-SBJ`."""
+    columns: Mapping[str, tuple[str, ...]] | None = field(default=None, hash=False, repr=False)
+    """From a file in columns, each of them by its name."""
+    notes: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """In such a file, the comments and `-DOCSTART-` lines before it."""
 
     def __post_init__(self) -> None:
         if isinstance(self.words, str):

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from tagstruct import load
-from tagstruct.components.final import FinalStage
+from tagstruct.components.parsers.chart_parser import ChartParser
 from tagstruct.errors import UserError
 from tagstruct.models import decoding, storage
 from tagstruct.optim import EG, Perceptron
@@ -84,7 +84,7 @@ def test_the_last_resort_is_a_marked_tree(trained, model, monkeypatch):
     def nothing_survives(self, batch, request):
         return batch.with_annotation(ANALYSES, [[] for _ in batch.sentences])
 
-    monkeypatch.setattr(FinalStage, "annotate", nothing_survives)
+    monkeypatch.setattr(ChartParser, "annotate", nothing_survives)
     for result in load(trained(model)).parse(UNSEEN):
         assert result.fallback
         assert result.heads.count(0) == 1
@@ -128,7 +128,7 @@ def test_the_tensor_back_end_makes_every_tensor_on_the_models_device(trained, mo
     request = Request(pipeline.spec.prunings["fast"], probabilities=True)
     expected = [result.heads for result in load(trained(model)).parse(SEEN, setting="fast")]
     with torch.device("meta"):
-        found = decoding.analyse(pipeline, SEEN, request)
+        found = [prediction.analyses for prediction in decoding.predict(pipeline, SEEN, request)]
         batch = with_gold(pipeline, SEEN, request).select([0, 2])
         for component in pipeline.components.values():
             for make in (Perceptron, partial(EG, adaptive=True)):

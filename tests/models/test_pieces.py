@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tagstruct import UserError, load
-from tagstruct.components.final import FinalStage
+from tagstruct.components.parsers.chart_parser import ChartParser
 from tagstruct.models import pieces
 from tagstruct.models.explanation import explain
 from tagstruct.pipeline.batch import ANALYSES
@@ -85,7 +85,7 @@ def test_explain_draws_a_line_in_pieces_and_names_no_features(tag_parser):
 
 
 def test_a_long_line_of_which_nothing_survives_is_chopped_and_not_searched_again(tag_model, monkeypatch):
-    searched, annotate = [], FinalStage.annotate
+    searched, annotate = [], ChartParser.annotate
 
     def only_short_ones_survive(self, batch, request):
         lengths = batch.tokens.lengths.tolist()
@@ -96,7 +96,7 @@ def test_a_long_line_of_which_nothing_survives_is_chopped_and_not_searched_again
         ]
         return batch.with_annotation(ANALYSES, kept)
 
-    monkeypatch.setattr(FinalStage, "annotate", only_short_ones_survive)
+    monkeypatch.setattr(ChartParser, "annotate", only_short_ones_survive)
     words = [word for word in PARAGRAPH if word != "."]
     [result] = load(tag_model).parse([words])
     assert result.fallback and result.tree.leaves() == words

@@ -8,10 +8,10 @@ import sys
 
 import pytest
 
-from tagstruct.components.tokeniser import LearnedTokeniser
-from tagstruct.components.tokeniser.fragments import fragments
-from tagstruct.components.tokeniser.gold import GoldText
-from tagstruct.components.tokeniser.multiword import Rules, Split, collect
+from tagstruct.components.text.tokeniser import LearnedTokeniser
+from tagstruct.components.text.tokeniser.fragments import fragments
+from tagstruct.components.text.tokeniser.gold import GoldText
+from tagstruct.components.text.tokeniser.multiword import RuleIndex, Split, collect
 from tagstruct.training.trainer import annotation
 from tagstruct.treebank import Sentence, Tokenisation, read_treebank
 from tagstruct.treebank.characters import visible
@@ -125,7 +125,7 @@ def test_fragments(marked):
 
 def test_a_rule_is_for_one_token_unless_several_share_it():
     splits = [Split(f"{stem}lo", (f"{stem}r", "lo"), False) for stem in ("da", "come", "vivi")]
-    rules = Rules(collect([*splits, Split("del", ("de", "el"), False)]))
+    rules = RuleIndex(collect([*splits, Split("del", ("de", "el"), False)]))
 
     def words(form):
         return [rules.rules[number].words_of(form) for number in rules.fitting(form)]

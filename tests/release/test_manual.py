@@ -13,6 +13,7 @@ from importlib.resources import files
 from pathlib import Path
 
 import pytest
+from omegaconf import OmegaConf
 
 from tagstruct import cli
 from tagstruct.grammar import HeadRules, extract
@@ -193,4 +194,5 @@ def test_every_option_is_still_there(release):
 def test_every_key_can_still_be_set(tagstruct, choices):
     keys = RELEASES["0.2"].surface["config"][choices].split()
     settings = [f"{key}=7" for key in keys if key not in ("encoder", "stack", "rerank", "model.formalism")]
-    assert tagstruct("train", *choices.split(), *settings, "--cfg", "job").count(": 7\n") >= len(settings) - 2
+    config = OmegaConf.create(tagstruct("train", *choices.split(), *settings, "--cfg", "job"))
+    assert {str(OmegaConf.select(config, setting.removesuffix("=7"))) for setting in settings} == {"7"}

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from tagstruct.components.reranker import dependency_parts
-from tagstruct.components.shortlist import HEAD, LABEL, Shortlist, read_shortlists, shortlists_of
+from tagstruct.components.parsers.k_best import HEAD, LABEL, KBest, k_best_of, read_k_best
+from tagstruct.components.trees.rerankers import dependency_parts
 from tagstruct.grammar.projective import arcs_cross
 from tagstruct.pipeline import Request
 from tagstruct.treebank import TOP, read_treebank
@@ -26,12 +26,12 @@ def before_reranking(parser, sentences):
 
 
 def bags(records):
-    """For each rival, how often it has each part."""
+    """For each hypothesis, how often it has each part."""
     widths = [len(set(roles) - {"span"}) for roles in dependency_parts.ROLES.values()]
     found, records = {}, records.tolist()
     while records:
-        kind, rival, count, *records = records
-        found.setdefault(rival, Counter())[kind, *records[: widths[kind]]] += count
+        kind, hypothesis, count, *records = records
+        found.setdefault(hypothesis, Counter())[kind, *records[: widths[kind]]] += count
         records = records[widths[kind] :]
     return list(found.values())
 
@@ -40,13 +40,16 @@ def bags(records):
 @torch.no_grad()
 def test_a_trees_score_is_the_weights_times_its_features(name, parser_of):
     reranker, batch, request = before_reranking(parser_of(name), UNSEEN[:5])
-    problem = reranker.contests(batch, shortlists_of(batch), request)
-    scorer, rivals = reranker.scorer.module, problem.rivals
+    problem = reranker.decisions(batch, k_best_of(batch), request)
+    scorer, hypotheses = reranker.scorer.module, problem.hypotheses
     first_parts = problem.by_type(torch.arange(len(problem.prior)))
-    totals = problem.totals() - rivals.totals(problem.prior)
+    totals = problem.totals() - hypotheses.totals(problem.prior)
     assert len(totals) > 10 and totals.abs().min() > 0
     for tree in range(0, len(totals), 3):
-        uses, features = rivals.uses(torch.arange(len(totals)) == tree), torch.zeros(len(scorer.bag.weight))
+        uses, features = (
+            hypotheses.uses(torch.arange(len(totals)) == tree),
+            torch.zeros(len(scorer.bag.weight)),
+        )
         for kind, _, ids, part in scorer.features(batch.tokens, problem.parts):
             features.index_add_(
                 0, ids.flatten().long(), uses[first_parts[kind][part]].repeat_interleave(ids.shape[1])
@@ -83,31 +86,33 @@ def test_the_climb_ends_where_no_single_change_helps(parser_of, crossing):
     ranked, context = reranker.ranked(batch, request), reranker._context(batch, request)
     neighbours = []
     for sentence, own in enumerate(ranked):
-        changes = reranker._changes(context, sentence, own.picks[0])
-        picks = np.tile(own.picks[:1], (len(changes), 1, 1))
-        for tree, (m, h, label) in zip(picks, changes, strict=True):
+        changes = reranker._changes(context, sentence, own.trees[0])
+        table = np.tile(own.trees[:1], (len(changes), 1, 1))
+        for tree, (m, h, label) in zip(table, changes, strict=True):
             tree[m, HEAD], tree[m, LABEL] = h, label
-        neighbours.append(Shortlist(picks, np.zeros(len(picks))))
+        neighbours.append(KBest(table, np.zeros(len(table))))
     totals = (
-        reranker.contests(batch, neighbours, request).totals().split([len(own.picks) for own in neighbours])
+        reranker.decisions(batch, neighbours, request).totals().split([len(own.trees) for own in neighbours])
     )
     assert all(own[0] >= own.max() - 1e-2 for own in totals)
-    assert any(arcs_cross(own.picks[0, 1:, HEAD].tolist()) for own in ranked)
+    assert any(arcs_cross(own.trees[0, 1:, HEAD].tolist()) for own in ranked)
 
 
 def test_the_kernel_builds_the_phrases_that_the_derivation_has(parser_of):
     reranker, batch, request = before_reranking(parser_of("phrases"), UNSEEN)
     for rank in range(4):
-        trees = [own.take(slice(rank, rank + 1)) for own in shortlists_of(batch)]
-        problem = reranker.contests(batch, trees, request)
-        uses = problem.by_type(problem.rivals.uses(torch.ones(len(problem.rivals.contest))))["phrase"]
+        trees = [own.take(slice(rank, rank + 1)) for own in k_best_of(batch)]
+        problem = reranker.decisions(batch, trees, request)
+        uses = problem.by_type(problem.hypotheses.uses(torch.ones(len(problem.hypotheses.decision))))[
+            "phrase"
+        ]
         category, first, last = (
             problem.parts["phrase"][role].tolist() for role in ("category", "first", "last")
         )
         found, expected, root = Counter(), Counter(), 0
         for label, start, end, count in zip(category, first, last, uses.tolist(), strict=True):
             found[reranker.labels[label], start - 1, end] += count * (reranker.labels[label] != TOP)
-        for sentence, analyses in zip(UNSEEN, read_shortlists(reranker.setup, batch, trees, 1), strict=True):
+        for sentence, analyses in zip(UNSEEN, read_k_best(reranker.setup, batch, trees, 1), strict=True):
             for analysis in analyses:
                 expected.update(
                     (n, root + a, root + b) for n, a, b in phrase_spans(analysis.derivation.to_tree())
@@ -119,11 +124,10 @@ def test_the_kernel_builds_the_phrases_that_the_derivation_has(parser_of):
 def test_a_shortlist_has_the_parsers_k_best_in_order(parser_of):
     pipeline = parser_of("phrases")._pipeline
     _, batch, request = before_reranking(parser_of("phrases"), UNSEEN[:8])
-    listed = read_shortlists(pipeline.components["full"].setup, batch, shortlists_of(batch), 5)
+    listed = read_k_best(pipeline.components["full"].setup, batch, k_best_of(batch), 5)
     pipeline.components["full"].shortlist = 0
-    searched = (
-        pipeline.through("full").annotate(pipeline.batch(UNSEEN[:8], True), request._replace(k=5)).analyses()
-    )
+    searched = pipeline.through("full").annotate(pipeline.batch(UNSEEN[:8], True), request._replace(k=5))
+    searched = searched.annotations["analyses"]
     assert [[a.derivation for a in own] for own in listed] == [
         [a.derivation for a in own] for own in searched
     ]

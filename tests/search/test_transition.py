@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 import torch
 
-from tagstruct.components.shortlist import HEAD, LABEL
-from tagstruct.components.transition import lessons, system
-from tagstruct.components.transition.oracle import oracle
-from tagstruct.components.transition.system import LEFT, RIGHT, SHIFT, SWAP
+from tagstruct.components.parsers.k_best import HEAD, LABEL
+from tagstruct.components.parsers.transition import learning, system
+from tagstruct.components.parsers.transition.oracle import oracle
+from tagstruct.components.parsers.transition.system import LEFT, RIGHT, SHIFT, SWAP
 from tagstruct.grammar.projective import arcs_cross
 from tagstruct.pipeline import Request
 from tagstruct.pipeline.inventory import FIRST_LABEL
@@ -30,7 +30,7 @@ def random_tree(n, rng):
 
 
 def played(path, n):
-    """The system as the paper has it, on plain lists: each word's head and label."""
+    """The system as the paper has it, on plain k_best: each word's head and label."""
     stack, buffer, arcs = [0], list(range(1, n + 1)), {}
     for move, label in path:
         if move == SHIFT:
@@ -81,8 +81,8 @@ def test_the_kernel_follows_the_oracle_to_the_same_tree(parser_of):
     for sentence, heads in enumerate(trees):
         labels = [0, *(FIRST_LABEL + m % 3 for m in range(len(heads)))]
         end = search.follow(sentence, oracle([0, *heads], labels))[-1:]
-        picks = system.trees(search.states, end, search.rules)
-        assert (picks[1:, HEAD].tolist(), picks[:, LABEL].tolist()) == (list(heads), labels)
+        table = system.trees(search.states, end, search.rules)
+        assert (table[1:, HEAD].tolist(), table[:, LABEL].tolist()) == (list(heads), labels)
 
 
 def sequences(stack, buffer, labels_of):
@@ -114,8 +114,8 @@ def test_an_unlimited_beam_has_every_sequence_with_the_scorers_score(words, pars
     everyone = np.zeros(len(every), np.int64)
     parser.scorer.backend = "tensor"  # The reference, which computes each feature's ID from the whole part.
     with torch.no_grad():
-        expected = lessons.as_problem(
-            [lessons.whole_paths(path, everyone, everyone)], parser.scorer, batch
+        expected = learning.as_problem(
+            [learning.whole_paths(path, everyone, everyone)], parser.scorer, batch
         ).totals()
 
     beam = search.finished(10**6)
@@ -133,14 +133,16 @@ def test_the_update_is_at_the_step_of_the_greatest_violation(parser_of, crossing
     states = [search.follow(i, oracle(heads, [FIRST_LABEL] * len(heads))) for i, heads in enumerate(trees)]
     ends = np.array([own[-1] for own in states])
 
-    def totals(lesson):
+    def totals(own):
         with torch.no_grad():
-            return lessons.as_problem([lesson], parser.scorer, batch).totals().numpy()
+            return learning.as_problem([own], parser.scorer, batch).totals().numpy()
 
     worst = np.zeros(len(sentences))
-    so_far = [totals(lessons.whole_paths(search.paths(own), 0 * own, 0 * own)) for own in states]
+    so_far = [totals(learning.whole_paths(search.paths(own), 0 * own, 0 * own)) for own in states]
     for step, beam in enumerate(search.beams(3)):
         for i, score in zip(beam.sentences, beam.scores, strict=True):
             worst[i] = max(worst[i], score - so_far[i][min(step, len(so_far[i]) - 1)])
-    gold, rival = totals(lessons.max_violations(search, ends, search.paths(ends), 3, None)).reshape(-1, 2).T
-    np.testing.assert_allclose(rival - gold, worst, atol=1e-2)
+    gold, hypothesis = (
+        totals(learning.max_violations(search, ends, search.paths(ends), 3, None)).reshape(-1, 2).T
+    )
+    np.testing.assert_allclose(hypothesis - gold, worst, atol=1e-2)

@@ -61,6 +61,20 @@ def test_an_optimizer_learns(name, train):
     assert last["loss"] < first["loss"]
 
 
+def test_a_tagger_for_a_new_layer(train, tagstruct, write):
+    assert len(FILES["my_tagger.py"].splitlines()) < 80
+    train("model.passes=5", *COMMANDS["parents"])
+    assert read("parents", "metrics.json")["dev"]["parent_accuracy"] > 65
+    command = ["parse", "outputs/parents/model", write("page.txt", "The ferry left.\n")]
+    command += ["--class", "my_tagger.ParentTagger"]
+    assert tagstruct(*command).splitlines()[3].endswith("\tparent=NP")
+    assert json.loads(tagstruct(*command, "--to", "json"))["layers"]["parent"][:2] == ["NP", "NP"]
+    parser = load("outputs/parents/model", classes=[sys.modules["my_tagger"].ParentTagger])
+    assert next(parser.parse([["The", "ferry"]])).layers == {"parent": ("NP", "NP")}
+    tagstruct("report", "outputs/parents")
+    assert "dev parent accuracy" in Path("outputs/parents/report.html").read_text("utf-8")
+
+
 def test_an_earlier_stage_takes_a_scorer(train, tagstruct):
     train("pruner.passes=2", *COMMANDS["pruner"])
     first, last = read("pruner", "metrics.json")["history"]["arcs"]

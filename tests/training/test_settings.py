@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tagstruct.pipeline.scorer import Linear
+from tagstruct.scorers.linear import Linear
 from tagstruct.training.config import checked, composed
 from tagstruct.training.planning import plan
 from tagstruct.training.unused import warn_of_unused
@@ -61,3 +61,22 @@ def test_a_sentence_with_tags_and_no_heads_teaches_its_tags(train, tagstruct, wr
         "INTJ"
     ]
     assert json.loads(Path("out/metrics.json").read_bytes())["dev"]["uas"] > 50
+
+
+def test_the_plan_is_printed_and_nothing_is_trained(tagstruct):
+    text = tagstruct("train", "model=mst2", "rerank=trees", "tokeniser.passes=2", "output=out", "--plan")
+    rows = {row.split()[0]: row.split()[1:] for row in text.split("\n\n")[0].splitlines()}
+    assert list(rows)[:3] == ["component", "tokeniser", "stems"] and list(rows)[-1] == "dependency_reranker"
+    assert rows["tokeniser"][-3:] == ["2", "1000,2000", "0"]
+    assert rows["arcs"][:4] == ["ArcPruner", "Linear", "-", "EG"]
+    assert not Path("out").exists()
+
+
+def test_a_line_may_change_part_of_its_sections_optimizer(tagstruct):
+    changes = "model.components.tokeniser.passes=3", "model.components.tokeniser.optimizer.lr=0.5"
+    assert "log_loss+Adagrad  3 " in tagstruct("train", *changes, "--plan").splitlines()[1]
+
+
+def test_a_reranker_with_no_shortlist_is_refused_before_training(train):
+    messages = train("rerank=trees", "model.components.full.shortlist=0", status=1)
+    assert "give the parser before it a `shortlist`" in messages and "pass 1" not in messages

@@ -1,0 +1,2 @@
+# A sequence labeller has no pruner.
+defaults: [mst1]

@@ -1,0 +1,70 @@
+"""From the numbers that a parser has chosen for each token to analyses."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from tagstruct.components.words.tagger import best_tags, tag_names
+from tagstruct.grammar import Derivation, Kind
+from tagstruct.pipeline.analysis import Analysis
+from tagstruct.pipeline.batch import Batch
+from tagstruct.pipeline.candidates import Candidates
+from tagstruct.pipeline.component import Setup
+from tagstruct.pipeline.inventory import FIRST_LABEL
+
+_KINDS = tuple(Kind)
+
+
+class NumberedTrees(NamedTuple):
+    """For each token: its spine, its head's position, its label, and the level at which it adjoins.
+
+    The label is 0 throughout a sentence that has no analysis.
+    """
+
+    spine: Tensor
+    head: Tensor
+    label: Tensor
+    level: Tensor
+
+
+def read_analyses(
+    setup: Setup, batch: Batch, table: NumberedTrees, posterior: Candidates | None = None
+) -> list[Analysis | None]:
+    """With a `posterior`, the log-probabilities of labelled arcs, they have probabilities."""
+    inventory, has_phrases = setup.inventory, setup.formalism.has_phrases
+    columns = torch.stack([best_tags(batch), *table, inventory.kinds[table.label]])
+    tag_row, spine_row, head_row, label_row, level_row, kind_row = columns.tolist()  # One wait for a GPU.
+    rows = zip(
+        batch.sentences,
+        tag_names(inventory.tags, batch, tag_row),
+        batch.by_sentence([inventory.spines[spine] for spine in spine_row]),
+        batch.by_sentence(head_row),
+        batch.by_sentence(level_row),
+        batch.by_sentence([_KINDS[kind] for kind in kind_row]),
+        batch.by_sentence(label_row),
+        strict=True,
+    )
+    analyses: list[Analysis | None] = []
+    for sentence, tags, spines, heads, levels, kinds, labels in rows:
+        derivation = Derivation(sentence.words, tuple(tags), spines, heads, levels, kinds)
+        relations = None if has_phrases else tuple([inventory.labels[label].relation for label in labels])
+        analyses.append(Analysis(derivation, relations) if labels[0] >= FIRST_LABEL else None)
+    if not posterior:
+        return analyses
+    of_heads, of_labels = (
+        batch.by_sentence(confidence(posterior, table.head, labels).tolist())
+        for labels in (None, table.label)
+    )
+    return [
+        analysis and analysis._replace(probabilities=heads, relation_probabilities=labels)
+        for analysis, heads, labels in zip(analyses, of_heads, of_labels, strict=True)
+    ]
+
+
+def confidence(posterior: Candidates, heads: Tensor, labels: Tensor | None = None) -> Tensor:
+    """For each token, the probability of its arc from `heads`, with any label or with that in `labels`."""
+    chosen = posterior.score.exp() * (posterior.head == heads[posterior.token])
+    if labels is not None:
+        chosen *= posterior.value == labels[posterior.token]
+    return chosen.new_zeros(len(heads)).index_add_(0, posterior.token, chosen).clamp_(max=1)

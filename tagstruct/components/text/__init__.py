@@ -1,0 +1,1 @@
+"""Components that read text: the tokeniser, and the encoder that gives words their vectors."""

@@ -1,0 +1,233 @@
+"""A tokeniser and sentence splitter that is learned from a treebank's raw text.
+
+It cuts a paragraph into fragments, and then makes three kinds of choice, each a type of part:
+
+    join    a fragment and the next are in one token        U . S .  →  U.S.
+    end     a sentence ends after a token
+    split   a rule makes a token several words              du  →  de le
+"""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import accumulate
+from typing import Any
+
+import torch
+
+from tagstruct.charts import ragged
+from tagstruct.components.text.tokeniser import multiword
+from tagstruct.components.text.tokeniser.choices import Choices, GoldChoices
+from tagstruct.components.text.tokeniser.fragments import fragments, unspaced_scripts
+from tagstruct.components.text.tokeniser.gold import GoldText, in_normal_text
+from tagstruct.components.text.tokeniser.multiword import Rule, RuleIndex, folded
+from tagstruct.components.text.tokeniser.rows import ATTRIBUTES, Known, Rows
+from tagstruct.features.hashing import hash_texts
+from tagstruct.features.parts import TOKEN, Table
+from tagstruct.optim import Example
+from tagstruct.optim.example import Joint
+from tagstruct.pipeline.batch import Batch
+from tagstruct.pipeline.component import Component, Request, Setup
+from tagstruct.treebank.addresses import addresses
+from tagstruct.treebank.characters import visible
+from tagstruct.treebank.running import as_real_text, in_unspaced_script, was_tokenised
+from tagstruct.treebank.sentence import Sentence, Span, Token
+from tagstruct.treebank.surface import Paragraph, has_raw_text, paragraphs
+from tagstruct.treebank.tokeniser import Tokeniser
+
+log = logging.getLogger(__name__)
+
+
+class LearnedTokeniser(Component, Tokeniser):
+    """It acts on raw text before there is a batch, and so adds nothing to one.
+
+    Args:
+        unspaced: The scripts in which each letter is a fragment.
+        spaces_in_tokens: Whether a token may hold a space, as `10 000` does.
+        known: The treebank's tokens of several fragments.
+        rules: The fields of each `Rule`.
+    """
+
+    roles = {  # noqa: RUF012
+        "join": {"token": TOKEN},
+        "end": {"token": TOKEN},
+        "split": {"token": TOKEN, "rule": "rule", "stem": "stem"},
+    }
+
+    def __init__(
+        self,
+        setup: Setup,
+        unspaced: Sequence[str] = (),
+        spaces_in_tokens: bool = False,
+        known: Sequence[str] = (),
+        rules: Sequence[Sequence[Any]] = (),
+    ) -> None:
+        super().__init__(setup)
+        self.unspaced, self.spaces_in_tokens = frozenset(unspaced), spaces_in_tokens
+        self.keeps_marks = not setup.lexicon.folds_quotes
+        self.known: Known = dict.fromkeys(known)
+        self._in_tokens = frozenset("".join(known))
+        self.rules = RuleIndex(
+            [Rule(prefix, suffix, tuple(words), *rest) for prefix, suffix, words, *rest in rules]
+        )
+        usual = sorted(set(setup.lexicon.usual.values()))
+        self._stems = {tags: number for number, tags in enumerate(usual, 1)}
+        symbols = {"rule": _rule_table(self.rules.rules), "stem": _stem_table(usual)}
+        self.scorer = replace(setup, attributes=[*setup.attributes, *ATTRIBUTES]).scorer(
+            self.roles, **symbols
+        )
+        self._gold: list[GoldChoices] = []
+        self._numbers: dict[int, int] = {}
+
+    @classmethod
+    def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any] | None:
+        texts = list(paragraphs(filter(has_raw_text, sentences)))
+        if not texts:
+            return None
+        has_spaced_words = any(" " in word for sentence in sentences for word in sentence.words)
+        if was_tokenised(texts) and not has_spaced_words and not in_unspaced_script(texts):
+            log.info("the treebank's text is tokenised already, so rules will split raw text")
+            return None
+        texts = _to_learn_from(texts)
+        unspaced = options.get("unspaced", unspaced_scripts(texts))
+        gold = GoldText(texts, frozenset(unspaced))
+        return {
+            "unspaced": unspaced,
+            "spaces_in_tokens": gold.has_spaces_in_tokens(),
+            "known": sorted(gold.known),
+            "rules": [list(rule) for rule in multiword.collect(gold.splits.values())],
+            **options,
+        }
+
+    def split(self, texts: Sequence[str], find_ends: bool) -> list[list[list[Token]]]:
+        whole = "".join(text + "\n" for text in texts)
+        offsets = list(accumulate((len(text) + 1 for text in texts), initial=0))
+        spans = {
+            number: [(offsets[number] + i, offsets[number] + j) for i, j in fragments(text, self.unspaced)]
+            for number, text in enumerate(texts)
+            if text.strip()
+        }
+        found: list[list[list[Token]]] = [[] for _ in texts]
+        if not spans:
+            return found
+        whole_addresses = set(addresses(whole))
+        rows = self._rows(whole, self._token_spans(self._rows(whole, list(spans.values())), whole_addresses))
+        ends = self._ends(rows).taken(self.scorer) if find_ends else {}
+        splits = self._splits(rows)
+        rule_numbers = splits.parts["rule"].tolist()
+        rules = {row: self.rules.rules[rule_numbers[part]] for row, part in splits.taken(self.scorer).items()}
+
+        numbers = iter(spans)
+        for row, (start, end) in enumerate(rows.spans):
+            if start == end:  # A paragraph's root.
+                number = next(numbers)
+                text, offset, sentences = texts[number], offsets[number], found[number]
+                sentences.append([])
+                continue
+            is_split = row in rules and (start, end) not in whole_addresses
+            start, end = start - offset, end - offset
+            if is_split:
+                sentences[-1] += rules[row].tokens(text, start, end)
+            else:
+                sentences[-1].append(Token(start, end, (text[start:end],)))
+            if row in ends:
+                sentences.append([])
+        return found
+
+    def _token_spans(self, rows: Rows, whole_addresses: set[Span]) -> list[list[Span]]:
+        """From the rows of fragments, each paragraph's tokens."""
+        joins = self._joins(rows, self.known).taken(self.scorer)
+        tokens: list[list[Span]] = []
+
+        def is_alone(row: int) -> bool:
+            return rows.spans[row] in whole_addresses or self._is_new_mark(rows, row)
+
+        for row, (start, end) in enumerate(rows.spans):
+            if start == end:
+                tokens.append([])
+            elif row - 1 in joins and not is_alone(row - 1) and not is_alone(row):
+                tokens[-1][-1] = (tokens[-1][-1][0], end)
+            else:
+                tokens[-1].append((start, end))
+        return tokens
+
+    def _is_new_mark(self, rows: Rows, row: int) -> bool:
+        """Whether it is at the edge of a word, and is a mark that no longer token of the treebank has."""
+        start, end = rows.spans[row]
+        mark, around = rows.text[start], rows.text[start - 1 : start] + rows.text[end]
+        return not (mark.isalnum() or around.isalnum() or folded(mark) in self._in_tokens)
+
+    def _rows(self, text: str, spans: Sequence[Sequence[Span]]) -> Rows:
+        return Rows(text, spans, self.setup.lexicon, next(self.parameters()).device)
+
+    def _joins(self, rows: Rows, known: Known) -> Choices:
+        rows.look_up(known)
+        is_open = rows.before_gaps() & ((rows.column(rows.spaces) == 0) | self.spaces_in_tokens)
+        return Choices("join", rows.tokens, {"token": ragged.where(is_open)})
+
+    def _ends(self, rows: Rows) -> Choices:
+        return Choices("end", rows.tokens, {"token": ragged.where(rows.before_gaps())})
+
+    def _splits(self, rows: Rows) -> Choices:
+        @lru_cache(None)
+        def options(form: str) -> list[tuple[int, int]]:
+            return [(rule, self._stem(form, self.rules.rules[rule])) for rule in self.rules.fitting(form)]
+
+        spans = rows.spans if self.rules.rules else []
+        parts = [(row, *option) for row, (i, j) in enumerate(spans) for option in options(rows.text[i:j])]
+        columns = torch.tensor(parts, dtype=torch.int64, device=rows.device).view(-1, 3).T
+        return Choices("split", rows.tokens, dict(zip(self.roles["split"], columns, strict=True)))
+
+    def _stem(self, form: str, rule: Rule) -> int:
+        """The usual tags of the word that would have the stem, by their number. 0 is for an unknown word."""
+        word = folded(rule.words_of(form)[rule.stem_word])
+        return self._stems.get(self.setup.lexicon.usual.get(word, ""), 0) if rule.has_stem else 0
+
+    def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
+        """A batch has sentences from here and there, so all rows are made now, each among its neighbours."""
+        sentences = [s for s in corpus.sentences if has_raw_text(s) and any(map(visible, s.words))]
+        self._numbers = {id(sentence): number for number, sentence in enumerate(sentences)}
+        gold = GoldText(_to_learn_from(list(paragraphs(sentences))), self.unspaced)
+        of_fragments, of_tokens = (
+            self._rows(gold.text, gold.fragments),
+            self._rows(gold.text, gold.runs_of_tokens()),
+        )
+        joins, ends, splits = (
+            self._joins(of_fragments, gold.known),
+            self._ends(of_tokens),
+            self._splits(of_tokens),
+        )
+
+        token_ends, sentence_starts = {end for _, end in of_tokens.spans}, set(gold.sentence_starts)
+        is_joined = [of_fragments.spans[row][1] not in token_ends for row in joins.parts["token"].tolist()]
+        is_end = [of_tokens.spans[row + 1][0] in sentence_starts for row in ends.parts["token"].tolist()]
+        making = lru_cache(None)(self.rules.making)
+        rule_at = {start: making(split) for start, split in gold.splits.items()}
+        pairs = zip(splits.parts["token"].tolist(), splits.parts["rule"].tolist(), strict=True)
+        is_split = [rule_at.get(of_tokens.spans[row][0]) == rule for row, rule in pairs]
+        self._gold = [
+            GoldChoices(joins, of_fragments, is_joined, gold.sentence_starts),
+            GoldChoices(ends, of_tokens, is_end, gold.sentence_starts),
+            GoldChoices(splits, of_tokens, is_split, gold.sentence_starts),
+        ]
+
+    def example(self, batch: Batch, request: Request) -> Example | None:
+        numbers = [self._numbers[key] for key in map(id, batch.sentences) if key in self._numbers]
+        problems = [problem for choices in self._gold if (problem := choices.problem(self.scorer, numbers))]
+        return Joint(problems, [1.0] * len(problems)) if problems else None
+
+
+def _to_learn_from(texts: Sequence[Paragraph]) -> list[Paragraph]:
+    return list(map(in_normal_text, as_real_text(texts)))
+
+
+def _rule_table(rules: Sequence[Rule]) -> Table:
+    """A rule's `sort` says which of a prefix, a stem and a suffix it has."""
+    sorts = [f"{bool(rule.prefix)} {rule.has_stem} {bool(rule.suffix)} {rule.apart}" for rule in rules]
+    return {"id": torch.arange(len(rules)), "sort": hash_texts(sorts)}
+
+
+def _stem_table(usual: Sequence[str]) -> Table:
+    number = torch.arange(len(usual) + 1)
+    return {"id": number, "is_word": (number > 0).int()}

@@ -1,0 +1,68 @@
+"""The tokeniser's one kind of problem: at each of some rows, take one of its options, or none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from tagstruct.charts import ragged
+from tagstruct.components.text.tokeniser.rows import Rows, excerpt
+from tagstruct.features.parts import Table, Tokens
+from tagstruct.pipeline import Batch, Scorer
+from tagstruct.pipeline.candidates import Candidates
+from tagstruct.pipeline.problem import Problem
+
+_PARTS_AT_ONCE = 20_000
+
+
+@dataclass(frozen=True)
+class Choices:
+    """A part for each option, sorted by its row, `token`. To take none scores 0."""
+
+    name: str
+    tokens: Tokens
+    parts: Table
+
+    def problem(self, scorer: Scorer, numbers: Tensor, gold: Tensor) -> Problem:
+        """For the parts with these numbers."""
+        tokens, parts = excerpt(self.tokens, {role: column[numbers] for role, column in self.parts.items()})
+        counts = parts["token"].unique_consecutive(return_counts=True)[1]
+        choice, option = ragged.expand(counts, first=1)
+
+        def chart(scores: Table, maximum: bool) -> Tensor:
+            table = scores[self.name].new_full((len(counts), int(counts.max()) + 1), -torch.inf)
+            table[:, 0] = 0.0
+            table = table.index_put((choice, option), scores[self.name])
+            return table.max(1).values if maximum else table.logsumexp(1)
+
+        batch, options = Batch((), tokens), Candidates.of(parts["token"])
+        return Problem(scorer, batch, {self.name: parts}, chart, options, gold, 1 - gold)
+
+    @torch.no_grad()
+    def taken(self, scorer: Scorer) -> dict[int, int]:
+        """For each row at which an option beats none, the number of its best part."""
+        row = self.parts["token"]
+        best: dict[int, tuple[float, int]] = {}
+        for numbers in torch.arange(len(row), device=row.device).split(_PARTS_AT_ONCE) if len(row) else ():
+            scores = self.problem(scorer, numbers, torch.empty(0)).scores()
+            good = ragged.where(scores > 0)
+            for number, at, score in zip(
+                *(x[good].tolist() for x in (numbers, row[numbers], scores)), strict=True
+            ):
+                best[at] = max(best.get(at, (0.0, 0)), (score, number))
+        return {at: number for at, (_, number) in best.items()}
+
+
+class GoldChoices:
+    """The choices of a whole treebank with their answers, to be learned a few sentences at a time."""
+
+    def __init__(self, choices: Choices, rows: Rows, gold: Sequence[bool], starts: Sequence[int]) -> None:
+        """`starts` has each sentence's first character."""
+        self.choices, self.gold = choices, rows.column(gold).float()
+        places = rows.column([start for start, _ in rows.spans])[choices.parts["token"]]
+        self.first_parts = torch.searchsorted(places, rows.column([*starts, len(rows.text)]))
+
+    def problem(self, scorer: Scorer, sentences: Sequence[int]) -> Problem | None:
+        _, numbers = ragged.members(self.first_parts.new_tensor(sentences), self.first_parts)
+        return self.choices.problem(scorer, numbers, self.gold[numbers]) if len(numbers) else None

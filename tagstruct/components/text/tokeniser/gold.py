@@ -1,0 +1,84 @@
+"""What a treebank's raw text teaches, put in terms of fragments."""
+
+from collections.abc import Sequence
+
+from tagstruct.components.text.tokeniser.fragments import fragments
+from tagstruct.components.text.tokeniser.multiword import Split, folded
+from tagstruct.components.text.tokeniser.rows import LONGEST_KNOWN
+from tagstruct.treebank import is_punctuation
+from tagstruct.treebank.characters import visible
+from tagstruct.treebank.normal_text import NormalText
+from tagstruct.treebank.sentence import Span, Token
+from tagstruct.treebank.surface import Paragraph
+
+
+def in_normal_text(paragraph: Paragraph) -> Paragraph:
+    """A token that is wholly invisible is left out."""
+    normal, sentences = NormalText(paragraph.text), []
+    for tokens in paragraph.sentences:
+        moved = [
+            Token(*normal.span_of(start, end), tuple(map(visible, words))) for start, end, words in tokens
+        ]
+        sentences.append([token for token in moved if token.start < token.end and all(token.words)])
+    return Paragraph(normal.text, list(filter(None, sentences)))
+
+
+class GoldText:
+    """The paragraphs as one text, with a line for each.
+
+    Tokens that part inside a fragment, as `do` and `n't` may, are one token here, and a rule splits it.
+
+    Attributes:
+        fragments, tokens: For each paragraph, their spans.
+        splits: The tokens that are several words, by their first characters.
+        known: The tokens of several fragments, with the first and the last place at which each starts.
+        sentence_starts: Each sentence's first character.
+    """
+
+    def __init__(self, paragraphs: Sequence[Paragraph], unspaced: frozenset[str]) -> None:
+        self.text = "".join(paragraph.text + "\n" for paragraph in paragraphs)
+        self.fragments: list[list[Span]] = []
+        self.tokens: list[list[Span]] = []
+        self.splits: dict[int, Split] = {}
+        self.known: dict[str, Span] = {}
+        self.sentence_starts: list[int] = []
+        offset = 0
+        for text, sentences in paragraphs:
+            self.sentence_starts += [offset + tokens[0].start for tokens in sentences]
+            if spans := [(offset + i, offset + j) for i, j in fragments(text, unspaced)]:
+                self._add(spans, [token.moved(offset) for tokens in sentences for token in tokens])
+            offset += len(text) + 1
+
+    def _add(self, spans: list[Span], tokens: Sequence[Token]) -> None:
+        self.fragments.append(spans)
+        self.tokens.append([])
+        fragments_through = {end: count for count, (_, end) in enumerate(spans, 1)}
+        done, together = 0, []
+        for token in tokens:
+            together.append(token)
+            if token.end not in fragments_through:
+                continue
+            start, end = spans[done][0], token.end
+            self.tokens[-1].append((start, end))
+            if len(together) > 1 or len(token.words) > 1:
+                words = tuple(word for part in together for word in part.words)
+                self.splits[start] = Split(self.text[start:end], words, apart=len(together) > 1)
+            if 1 < fragments_through[end] - done <= LONGEST_KNOWN:
+                form = folded(self.text[start:end])
+                self.known[form] = (self.known.get(form, (start,))[0], start)
+            done, together = fragments_through[end], []
+        if not self.tokens[-1]:
+            self.tokens.pop()
+
+    def has_spaces_in_tokens(self) -> bool:
+        return any(len(self.text[i:j].split()) > 1 for spans in self.tokens for i, j in spans)
+
+    def runs_of_tokens(self) -> list[list[Span]]:
+        """Paragraphs that end in punctuation run on, or else those of one sentence would teach no ends."""
+        runs: list[list[Span]] = []
+        for spans in self.tokens:
+            if runs and is_punctuation(self.text[slice(*runs[-1][-1])]):
+                runs[-1] += spans
+            else:
+                runs.append(list(spans))
+        return runs

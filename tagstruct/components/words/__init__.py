@@ -1,0 +1,1 @@
+"""Components that label words: tags, morphology, lemmas, and any other column."""

@@ -1,0 +1,170 @@
+"""The lemmatiser, which ranks the lemmas that a word had in training and those that edits make of it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from tagstruct.charts import ragged
+from tagstruct.components.words.dictionary import Dictionary, entries_of, lemmas_of
+from tagstruct.components.words.tagger import filled_in, kept_column, tag_names
+from tagstruct.features.hashing import hash_text
+from tagstruct.features.lexicon import normal
+from tagstruct.features.parts import TOKEN
+from tagstruct.grammar.edits import Alphabet, Edit
+from tagstruct.memo import Memo
+from tagstruct.pipeline import Column
+from tagstruct.pipeline.batch import Batch
+from tagstruct.pipeline.candidates import Candidates
+from tagstruct.pipeline.component import Request, Setup
+from tagstruct.pipeline.problem import Problem
+from tagstruct.pipeline.result import Result
+from tagstruct.pipeline.stage import Classifier
+from tagstruct.treebank import Sentence
+from tagstruct.treebank.characters import plain
+from tagstruct.treebank.sentence import UNKNOWN
+
+_SETTLED = 4  # A word seen so often with its tag gets only the lemmas that it had then.
+_IRREGULAR = 0  # The number of every edit that only one word has.
+_GUESSED_CASINGS = 3  # A new word is not tried in capitals.
+_ODD_CASING = len(Alphabet().casings)
+_NO_CHANGE = Edit("", "", "", "")
+_EVIDENCE = {"seen": 4, "relatives": 4, "spelt": 2, "listed": 2}
+"""What training says of a lemma, and the number of values of each. docs/morphology.md defines them."""
+_EVIDENCE_NUMBERS = {row: n for n, row in enumerate(product(*map(range, _EVIDENCE.values())))}
+_SYMBOLS = "edit", "casing", "evidence"
+
+
+class _Options(NamedTuple):
+    """A word's possible lemmas, and for each the numbers of its `_SYMBOLS`."""
+
+    lemmas: tuple[str, ...]
+    symbols: bytes
+
+
+class _Lemmas(Column):
+    def pairs(self, results: Sequence[Result]) -> list[tuple[Sequence[str], Sequence[str]]]:
+        """Where the treebank gives no lemma, any is right."""
+        return [
+            ([guess if truth == UNKNOWN else truth for truth, guess in zip(gold, own, strict=True)], own)
+            for gold, own in super().pairs(results)
+        ]
+
+
+class Lemmatiser(Classifier):
+    """Most words have one option, and are not scored. `edits` are the treebank's, the most used first."""
+
+    needs, gives = frozenset({"tags"}), frozenset({"lemmas"})
+    attributes, layers = ("lemma",), (_Lemmas("lemmas", "lemma_accuracy"),)
+    roles = {"lemma": {"token": TOKEN, **{name: name for name in _SYMBOLS}}}  # noqa: RUF012
+
+    def __init__(self, setup: Setup, edits: Sequence[Sequence[str]] = ()) -> None:
+        evidence = torch.tensor(list(_EVIDENCE_NUMBERS))
+        super().__init__(
+            setup,
+            edit={"id": torch.arange(1 + len(edits))},
+            casing={"id": torch.arange(_ODD_CASING + 1)},
+            evidence={"id": torch.arange(len(evidence)), **dict(zip(_EVIDENCE, evidence.T, strict=True))},
+        )
+        self.numbers: dict[Edit | None, int] = {Edit(*edit): n for n, edit in enumerate(edits, 1)}
+        self.dictionary = Dictionary()
+        self._known = Memo[tuple[str, str, str | None], _Options](self._options)
+
+    @classmethod
+    def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any] | None:
+        dictionary = Dictionary()
+        dictionary.fill(entries_of(sentences))
+        return {**options, "edits": list(map(list, dictionary.shared_edits))} if dictionary.entries else None
+
+    def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
+        self.dictionary.fill(entries_of(corpus.sentences[number] for number in sorted(numbers)))
+
+    def example(self, batch: Batch, request: Request) -> Problem | None:
+        gold = [lemma for sentence in batch.sentences for lemma in (None, *lemmas_of(sentence))]
+        options = self._all_options(batch, gold)
+        doubtful = [
+            token for token, its in enumerate(options) if len(its.lemmas) > 1 and gold[token] in its.lemmas
+        ]
+        if not doubtful:
+            return None
+        problem = self._problem(batch, options, doubtful)
+        right = [lemma == gold[token] for token in doubtful for lemma in options[token].lemmas]
+        marks = torch.tensor(right, dtype=torch.float32, device=batch.tokens.lengths.device)
+        return replace(problem, gold=marks, cost=1 - marks)
+
+    @torch.no_grad()
+    def annotate(self, batch: Batch, request: Request) -> Batch:
+        options = self._all_options(batch, [None] * len(batch.tokens))
+        chosen = [its.lemmas[0] for its in options]
+        if doubtful := [token for token, its in enumerate(options) if len(its.lemmas) > 1]:
+            problem = self._problem(batch, options, doubtful)
+            best = problem.candidates.where(problem.best(problem.scores()))
+            for token, number in zip(best.token.tolist(), best.value.tolist(), strict=True):
+                chosen[token] = options[token].lemmas[number]
+        lemmas = batch.by_sentence(chosen)
+        if request.keep_tags:
+            lemmas = filled_in(kept_column(batch, "lemmas"), lemmas)
+        hashes = [hash_text(self._seen_as(lemma)) for its in lemmas for lemma in ("(root)", *its)]
+        column = torch.tensor(hashes, dtype=torch.int32, device=batch.tokens.lengths.device)
+        return batch.with_annotation("lemmas", lemmas).with_columns({"lemma": column})
+
+    def texts(self, batch: Batch) -> list[str]:
+        return [self._seen_as(lemma) for own in batch.annotations["lemmas"] for lemma in own]
+
+    def _seen_as(self, lemma: str) -> str:
+        return normal(plain(lemma) if self.setup.lexicon.folds_quotes else lemma)
+
+    def _problem(self, batch: Batch, options: Sequence[_Options], doubtful: list[int]) -> Problem:
+        lengths = batch.tokens.lengths
+        group, number = ragged.expand(lengths.new_tensor([len(options[token].lemmas) for token in doubtful]))
+        rows = np.frombuffer(b"".join([options[token].symbols for token in doubtful]), np.int64)
+        symbols = torch.from_numpy(rows.reshape(-1, len(_SYMBOLS)).T.copy()).to(lengths.device)
+        token = lengths.new_tensor(doubtful)[group]
+        part = {"token": token, **dict(zip(_SYMBOLS, symbols, strict=True))}
+        return self.choose(batch, Candidates.of(token, value=number), group, part, training=False)
+
+    def _all_options(self, batch: Batch, gold: Sequence[str | None]) -> list[_Options]:
+        forms = [form for sentence in batch.sentences for form in ("(root)", *sentence.words)]
+        tags = [tag for its in tag_names(self.inventory.tags, batch) for tag in ("(root)", *its)]
+        return list(map(self._known.__getitem__, zip(forms, tags, gold, strict=True)))
+
+    def _options(self, form: str, tag: str, gold: str | None) -> _Options:
+        """A training token is itself in the dictionary, so its `gold` lemma is counted once less."""
+        is_in_capitals = len(form) > 1 and form.isupper()
+        form, word = self.dictionary.look_up(form)
+        with_tag, with_any = self.dictionary.counts(word, tag, but=gold)
+        is_settled = with_tag.total() >= _SETTLED
+        if is_settled and len(with_tag) == 1:
+            return _Options(tuple(with_tag), b"")
+        ways = {lemma: self._way(form, word, lemma) for lemma in (with_tag if is_settled else with_any)}
+        if not is_settled and not (is_in_capitals and ways):
+            for edit in [edit for _, edit in self.dictionary.edits(word, tag)] or [_NO_CHANGE]:
+                edited = edit.apply(form).replace("'", self.dictionary.apostrophe)
+                for number, casing in enumerate(self.dictionary.alphabet.casings[:_GUESSED_CASINGS]):
+                    ways.setdefault(casing(edited).strip() or form, (edit, number))
+        rows = []
+        for lemma, (its_edit, its_casing) in ways.items():
+            times = with_tag[lemma]
+            seen = (lemma in with_any) + (times > 0) + (2 * times > with_tag.total())
+            evidence = _EVIDENCE_NUMBERS[seen, *self._other_evidence(word, tag, lemma)]
+            rows.append((self.numbers.get(its_edit, _IRREGULAR), its_casing, evidence))
+        return _Options(tuple(ways), np.array(rows, np.int64).tobytes())
+
+    def _other_evidence(self, word: str, tag: str, lemma: str) -> tuple[int, bool, bool]:
+        """`relatives`, `spelt` and `listed`, which come from other words."""
+        lowered = self.dictionary.lowered(lemma)
+        listed = lowered != word and lowered in self.dictionary.by_word
+        others = self.dictionary.relatives(word, lowered)
+        if not others:
+            return 0, False, listed
+        with_tag = sum(entry.tag == tag for entry in others)
+        return 1 + min(with_tag, 2), any(entry.lemma == lemma for entry in others), listed
+
+    def _way(self, form: str, word: str, lemma: str) -> tuple[Edit | None, int]:
+        """The edit and the number of the casing that make that lemma of the form."""
+        edit, lemma = self.dictionary.edit_of(word, lemma), plain(lemma)
+        edited, casings = edit.apply(form) if edit else lemma, self.dictionary.alphabet.casings
+        return edit, next((n for n, casing in enumerate(casings) if casing(edited) == lemma), _ODD_CASING)

@@ -1,0 +1,81 @@
+"""Linear scores for parts that come as a few options in each of many states, as they do in a search.
+
+A state has dozens of roles, and a template reads two or three. So there is a key only for each *use* of a
+role by a template. A state's keys are combined once, and only the last role's differs between its options.
+The feature IDs are those that `Hasher` defines.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tagstruct.errors import UserError
+from tagstruct.features import cpu
+from tagstruct.features.hashing import Column, Hasher
+
+
+class StateOptions(NamedTuple):
+    """Parts of one type.
+
+    Attributes:
+        states: `[state, role]`, with all the part's roles but the last, in their order.
+        state, option: For each part, its state, and the symbol in its last role. The states are sorted.
+    """
+
+    states: np.ndarray
+    state: np.ndarray
+    option: np.ndarray
+
+    def columns(self) -> np.ndarray:
+        """`[role, part]`."""
+        return np.vstack([self.states[self.state].T, self.option]).copy("C")
+
+
+StateScorer = Callable[[StateOptions], np.ndarray]
+"""Scores choices in one batch, with no gradient."""
+
+
+class StateKeys:
+    """A hasher's constants, for parts that have these `roles`."""
+
+    def __init__(self, hasher: Hasher, roles: Sequence[str]) -> None:
+        self.hasher, (*state_roles, last_role) = hasher, roles
+        symbol_keys = hasher.symbol_keys.cpu().numpy().view(np.uint32)
+        first_rows = dict(zip(hasher.roles, np.cumsum([0, *hasher.symbol_counts]), strict=False))
+        token_uses, symbol_uses = [], []
+        for t, template in enumerate(hasher.templates):
+            for role in {atom.role for atom in template} - {last_role}:
+                if role in hasher.token_roles:
+                    token_uses.append((state_roles.index(role), t, hasher.token_roles.index(role)))
+                else:
+                    symbol_uses.append((state_roles.index(role), t, first_rows[role]))
+        self.token_uses, self.symbol_uses = (
+            np.array(sorted(uses), np.uint32).reshape(-1, 3) for uses in (token_uses, symbol_uses)
+        )
+        self.symbol_keys = symbol_keys
+        if last_role not in hasher.roles:
+            raise UserError(f"Some template must name '{last_role}', or all options would score the same.")
+        self.option_keys = symbol_keys[first_rows[last_role] :]
+
+        _, t, r = torch.from_numpy(self.token_uses.astype(np.int64)).T
+        salts, term_columns, factors = hasher.salts.cpu(), hasher.term_columns.cpu(), hasher.factors.cpu()
+        of_uses, their_factors = (table[r, :, t].T[None].contiguous() for table in (term_columns, factors))
+        self.constants = salts[r, t][None], of_uses, their_factors
+        unread = hasher.keys_of_no_atoms().cpu()
+        unread[r, t] = 0
+        self.unread = np.bitwise_xor.reduce(unread.numpy().astype(np.uint32), axis=0)
+
+    def token_keys(self, columns: Mapping[Column, Tensor], tokens: int) -> np.ndarray:
+        """`[token, use]`, given a batch's `shifted` columns."""
+        keys = torch.empty((1, tokens, len(self.token_uses)), dtype=torch.int32, device="cpu")
+        if self.hasher.columns:
+            values = torch.stack([columns[column] for column in self.hasher.columns]).long()
+            cpu.token_keys(values, *self.constants, self.hasher.mask, keys)
+        return keys[0].numpy().view(np.uint32)
+
+    def scores(self, weight: np.ndarray, token_keys: np.ndarray, choices: StateOptions) -> np.ndarray:
+        uses = self.token_uses, token_keys, self.symbol_uses, self.symbol_keys
+        return cpu.state_scores(weight, self.unread, *uses, self.option_keys, *choices)

@@ -1,0 +1,30 @@
+"""Scores of a label for each word: accuracy, and for spans what the CoNLL tasks' `conlleval` gives."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from tagstruct.metrics.alignment import percent, total
+from tagstruct.treebank.schemes import spans_of
+
+
+def count_labels(gold: Sequence[str], predicted: Sequence[str], are_spans: bool) -> Counter[str]:
+    """Of one sentence. A span is right if its type and both its ends are."""
+    counts = Counter(sentences=1, tokens=len(gold), right=sum(map(str.__eq__, gold, predicted)))
+    if are_spans:
+        truths, guesses = set(spans_of(gold)), set(spans_of(predicted))
+        counts.update(gold=len(truths), predicted=len(guesses), matched=len(truths & guesses))
+    return counts
+
+
+def summarise_labels(counts: Sequence[Counter[str]]) -> dict[str, float]:
+    n = total(counts)
+    scores = {
+        "sentences": n["sentences"],
+        "tokens": n["tokens"],
+        "accuracy": percent(n["right"], n["tokens"]),
+    }
+    if "gold" in n:
+        scores["precision"] = percent(n["matched"], n["predicted"])
+        scores["recall"] = percent(n["matched"], n["gold"])
+        scores["f1"] = percent(2 * n["matched"], n["gold"] + n["predicted"])
+    return scores

@@ -1,0 +1,9 @@
+"""The scorers that come with the package, by their names in configs and saved models."""
+
+from collections.abc import Mapping
+
+from tagstruct.pipeline import Scorer
+from tagstruct.scorers.linear import Linear
+from tagstruct.scorers.network import Network
+
+SCORERS: Mapping[str, type[Scorer]] = {"linear": Linear, "network": Network}

@@ -1,0 +1,43 @@
+"""The default scorer, over the features that templates define."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from torch import Tensor
+
+from tagstruct.features import LinearScorer, Schema
+from tagstruct.features.states import StateScorer
+from tagstruct.pipeline import Batch, Scorer
+from tagstruct.pipeline.scorer import Parts, by_type
+from tagstruct.treebank import Sentence
+
+_SLOTS_A_WORD = 128
+_FEWEST_BITS = 16
+
+
+class Linear(Scorer):
+    """Sums the weights of a part's hashed features."""
+
+    has_templates = True
+
+    def __init__(self, schema: Schema, templates: Mapping[str, Sequence[str]], bits: int) -> None:
+        super().__init__()
+        self.schema, self.module = schema, LinearScorer(schema, templates, bits)
+
+    @classmethod
+    def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
+        """A small treebank gets a small table of weights, whatever `bits` allows."""
+        words = sum(len(sentence.words) for sentence in sentences)
+        enough = max(_FEWEST_BITS, (_SLOTS_A_WORD * words).bit_length())
+        return {**options, "bits": min(options["bits"], enough)}
+
+    def forward(self, batch: Batch, parts: Parts) -> Mapping[str, Tensor]:
+        return by_type(parts, self.module(batch.tokens, parts, self.backend))
+
+    def state_scorer(self, batch: Batch, part: str, roles: Sequence[str]) -> StateScorer:
+        if self.backend != "numba":
+            return super().state_scorer(batch, part, roles)
+        return self.module.state_scorer(batch.tokens, part, roles)
+
+    def finish(self) -> None:
+        self.module.round()

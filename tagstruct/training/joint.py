@@ -1,0 +1,64 @@
+"""The components of one group, as a single model for a learner."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from torch import nn
+
+from tagstruct.optim import Example
+from tagstruct.optim.example import Joint
+from tagstruct.pipeline import Batch, Component, Request
+from tagstruct.pipeline.protocols import Searches
+from tagstruct.training.recipe import Member
+
+
+class JointModel(nn.Module):
+    """Each component learns from what those before it leave of the same batch, at the same step."""
+
+    def __init__(self, components: Sequence[Component], members: Sequence[Member]) -> None:
+        super().__init__()
+        self.components, self.members = list(components), members
+        self.registered = nn.ModuleList(components)
+
+    @property
+    def learns(self) -> bool:
+        return any(weights.requires_grad for weights in self.parameters())
+
+    @property
+    def searches(self) -> bool:
+        """Whether making an example needs the current weights."""
+        return len(self.components) > 1 or isinstance(self.components[0], Searches)
+
+    def example(self, batch: Batch, request: Request, progress: float) -> Example | None:
+        """The sum of the examples of those that have joined, when this share of the passes has gone by."""
+        joined = [i for i, member in enumerate(self.members) if member.joins_at <= progress]
+        examples, costs = [], []
+        for i, component in enumerate(self.components[: joined[-1] + 1] if joined else []):
+            if i in joined and (example := component.example(batch, request)) is not None:
+                examples.append(example)
+                costs.append(self.members[i].cost)
+            if i < joined[-1]:
+                batch = component.annotate(batch, request)
+        if costs == [1.0]:
+            return examples[0]
+        return Joint(examples, costs) if examples else None
+
+    def annotate(self, batch: Batch, request: Request) -> Batch:
+        for component in self.components:
+            batch = component.annotate(batch, request)
+        return batch
+
+    def parameter_groups(self) -> list[Any]:
+        """Plain tensors, unless some need settings of their own. Frozen ones are left out."""
+        settings: dict[nn.Parameter, Mapping[str, Any]] = {}
+        for component, member in zip(self.components, self.members, strict=True):
+            usual = {} if member.lr is None else {"lr": member.lr}
+            settings |= dict.fromkeys(component.parameters(), usual)
+            for group in component.parameter_groups():
+                special = {key: value for key, value in group.items() if key != "params"}
+                settings |= dict.fromkeys(group["params"], special)
+        groups: dict[str, dict[str, Any]] = {}
+        for weights, setting in settings.items():
+            if weights.requires_grad:
+                groups.setdefault(repr(setting), {**setting, "params": []})["params"].append(weights)
+        return list(groups.values()) if any(settings.values()) else groups["{}"]["params"]
