@@ -1,4 +1,4 @@
-"""Train and parse with this code and with version 0.1, and compare their dev scores and their CPU time.
+"""Train and parse with this code and with the last release, and compare their dev scores and their CPU time.
 
 The release is unpacked from git into the output folder. Each side has one thread, and the two take turns of
 half a second, so that whatever else the machine is doing slows both alike. Compilation is left out.
@@ -16,7 +16,7 @@ from pathlib import Path
 
 import runs
 
-RELEASE = "527afc9"
+RELEASE = "2f74d72"  # version 0.2
 ROOT = Path(__file__).parents[1]
 TURN_SECONDS = 0.5
 TIMED_WORDS = 100_000
@@ -109,7 +109,7 @@ def main() -> None:
         return [corpus, *scores, *(before / now for before, now in times), round(training[1], 0)]
 
     speeds = (f"{job}, times as fast" for job in ("Training", "Accurate", "Fast"))
-    runs.table(["", "Dev F1 or LAS, 0.1", "Now", *speeds, "Training now, s"], map(row, args.corpora))
+    runs.table(["", "Dev F1 or LAS, released", "Now", *speeds, "Training now, s"], map(row, args.corpora))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from tagstruct.pipeline.result import Result
 
 _LONGEST_DRAWING = 100  # words; NLTK's drawing recurses, and its cost grows faster than the square
-_IN_FIELDS = "tags", "functions", *OTHER_COLUMNS
 _FAILED_TREE = "(())"
 # JSON leaves these bare: characters at which some readers end a line, and a file name's undecoded bytes.
 _UNSAFE = re.compile("[\x85\u2028\u2029\udc80-\udcff]")
@@ -57,7 +56,8 @@ def _json(result: "Result", scores: bool, name_file: bool) -> str:
     for name in ("fine_tags", "lemmas", "features"):
         if (column := getattr(result, name)) is not None:
             record[name] = column
-    if layers := {name: value for name, value in result._values.items() if name not in _IN_FIELDS}:
+    in_fields = ["tags", *OTHER_COLUMNS, *["functions"] * (result.tree is not None)]
+    if layers := {name: value for name, value in result._values.items() if name not in in_fields}:
         record["layers"] = layers
     if sentence.offsets is not None:
         record["offsets"] = sentence.offsets

@@ -165,7 +165,7 @@ def explain(
 
 
 def _agrees(result: Result, request: Request, pipeline: Pipeline) -> bool:
-    return keeping.imposed([result], request, pipeline.spec) == [result]
+    return not pipeline.parses or keeping.imposed([result], request, pipeline.spec) == [result]
 
 
 def _explained(result: Result, problem: Problem, used: Tensor, names: Names) -> Explanation:

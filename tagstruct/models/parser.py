@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
+from typing import Any
 
 from tagstruct import threads as pool
 from tagstruct.errors import UserError
@@ -16,10 +17,10 @@ from tagstruct.pipeline.component import Request
 from tagstruct.pipeline.inventory import FIRST_TAG
 from tagstruct.pipeline.pipeline import ModelSpec, Pipeline
 from tagstruct.pipeline.protocols import Refuses, Revises
-from tagstruct.pipeline.result import Result
+from tagstruct.pipeline.result import FIELD_OF, Result
 from tagstruct.treebank import MAX_WORDS, Sentence
 from tagstruct.treebank.arrivals import pauses
-from tagstruct.treebank.columns import widths_of
+from tagstruct.treebank.columns import needed_columns
 from tagstruct.treebank.reading import read_text
 from tagstruct.treebank.sentence import in_chunks
 from tagstruct.treebank.tokeniser import Tokeniser
@@ -180,12 +181,12 @@ class Parser:
     def _results(self, sentence: Sentence, prediction: Prediction, request: Request) -> list[Result]:
         """One for each analysis, or just one if there is no parser. A sentence with no words has none."""
         spec, (values, analyses) = self._pipeline.spec, prediction
-        fields = {"_layers": self._layers, "_tag_column": spec.tag_column, "_kept_tags": request.keep_tags}
+        fields: dict[str, Any] = {key: values.get(name) for name, key in FIELD_OF.items()}
+        fields.update(_values=values, _layers=self._layers)
+        fields.update(_tag_column=spec.tag_column, _kept_tags=request.keep_tags)
         if not analyses:
-            return [Result(sentence, values.get("tags", ()), (), _values=values, **fields)] if values else []  # type: ignore[arg-type]
-        parses = [
-            spec.formalism.result(sentence, analysis, _values=values, **fields) for analysis in analyses
-        ]
+            return [Result(sentence, values.get("tags", ()), (), **fields)] if values else []
+        parses = [spec.formalism.result(sentence, analysis, **fields) for analysis in analyses]
         return keeping.imposed(parses, request, spec) if keeping.is_constrained(sentence, request) else parses
 
     def _warn_of_unknown_tags(self, results: Sequence[Result]) -> bool:
@@ -219,7 +220,7 @@ def _checked(sentence: Sentence | Sequence[str], number: int, request: Request, 
         raise UserError(f"{where}: {count:,} words, and the limit is {MAX_WORDS:,}; split it into sentences.")
     for name in spec.lexicon.inputs if count else ():
         if len((sentence.columns or {}).get(name, ())) != count:
-            wanted = " ".join(spec.columns[: widths_of(spec.columns)[1]])
+            wanted = " ".join(needed_columns(spec.columns))
             raise UserError(f"{where}: this model reads each word's {name}; give the columns {wanted}.")
     tags = sentence.tags or sentence.fine_tags or ()
     if request.keep_tags and len(tags) != count and not sentence.conll_lines:  # A table has `_` for each.

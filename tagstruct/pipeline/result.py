@@ -10,7 +10,6 @@ from tagstruct.errors import UserError
 from tagstruct.grammar import Derivation
 from tagstruct.pipeline.layer import Layer, Output
 from tagstruct.treebank import TOP, Sentence
-from tagstruct.treebank.conll import COLUMN_OF
 from tagstruct.treebank.conllu import format_parse
 from tagstruct.treebank.sentence import OTHER_COLUMNS, UNKNOWN, Bracket, Span
 from tagstruct.treebank.surface import surface_of
@@ -18,6 +17,8 @@ from tagstruct.treebank.trees import phrase_spans, tree_of, with_functions
 
 # As Universal Dependencies escapes them.
 _IN_MISC = str.maketrans({"|": r"\p", " ": r"\s", "\t": r"\t", "\n": r"\n"})
+FIELD_OF = {"fine_tags": "fine_tags", "lemmas": "lemmas", "morphology": "features"}
+"""The layers that a result also has as fields."""
 FUNCTIONS = "functions"
 """The layer of function tags, which a tree shows in its labels."""
 
@@ -48,6 +49,7 @@ class Result:
         relation_probabilities: Likewise, that it has both that head and that relation.
         alternatives: With `k` above 1, the next best distinct trees, best first.
         log_probability: With `k` above 1 or with probabilities, that of this derivation.
+        fine_tags, lemmas, features: CoNLL-U's XPOS, LEMMA and FEATS, if the model has learned them.
     """
 
     sentence: Sentence
@@ -58,6 +60,9 @@ class Result:
     probabilities: tuple[float, ...] | None = None
     alternatives: tuple["Result", ...] = ()
     log_probability: float | None = None
+    fine_tags: tuple[str, ...] | None = None
+    lemmas: tuple[str, ...] | None = None
+    features: tuple[str, ...] | None = None
     relation_probabilities: tuple[float, ...] | None = None
     _phrase_probabilities: Mapping[Bracket, float] | None = field(default=None, repr=False, compare=False)
     _values: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
@@ -70,20 +75,6 @@ class Result:
     def layers(self) -> dict[str, Any]:
         """All that the model predicts, by name."""
         return {layer.name: layer.value(self) for layer in self._layers}
-
-    @property
-    def fine_tags(self) -> tuple[str, ...] | None:
-        """CoNLL-U's XPOS. This and the next two are None unless the model has learned that column."""
-        return self._values.get("fine_tags")
-
-    @property
-    def lemmas(self) -> tuple[str, ...] | None:
-        return self._values.get("lemmas")
-
-    @property
-    def features(self) -> tuple[str, ...] | None:
-        """FEATS, such as `Case=Nom|Number=Sing` or `_`."""
-        return self._values.get("morphology")
 
     @property
     def _functions(self) -> Mapping[Bracket, str] | None:
@@ -168,6 +159,7 @@ class Result:
         for layer in self._layers:
             if layer.name in self._values:
                 layer.write(self._values[layer.name], output)
+        output.columns |= {name: own for name, key in FIELD_OF.items() if (own := getattr(self, key))}
         return output
 
     def _table(self, rank: int, scores: bool) -> str:
@@ -183,7 +175,7 @@ class Result:
         predicted |= {name: column for name, column in columns.items() if name not in unchanged}
         if scores and self.log_probability is not None:
             output.comments += [f"rank = {rank}", f"log_probability = {self.log_probability:.4f}"]
-        in_misc = {name: own for name, own in output.columns.items() if name not in COLUMN_OF}
+        in_misc = {name: own for name, own in output.columns.items() if name not in ("tags", *OTHER_COLUMNS)}
         if scores and self.probabilities:
             in_misc["HeadProbability"] = [f"{p:.4f}" for p in self.probabilities]
             if self.relations and self.relation_probabilities:

@@ -54,8 +54,10 @@ def read_runs(folders: Iterable[Path]) -> list[Run]:
 def _varies(key: str, configs: list[dict[str, Any]]) -> bool:
     """A key that only some versions have is no difference between them."""
     versions = {_version(config) for config in configs if key in config}
-    configs = [config for config in configs if _version(config) in versions]
-    return any(config.get(key) != configs[0].get(key) for config in configs)
+    # How a component's line is written may differ too, so lines are compared within a version.
+    groups = [{version} for version in versions] if key.startswith("model.components.") else [versions]
+    by_group = ([config.get(key) for config in configs if _version(config) in group] for group in groups)
+    return any(value != values[0] for values in by_group for value in values)
 
 
 def _version(config: dict[str, Any]) -> tuple[bool, bool]:

@@ -99,7 +99,7 @@ def _annotate(model: JointModel, corpus: Batch, numbers: range, request: Request
         columns = new(after.tokens.columns, before.tokens.columns)
         candidates = new(after.candidates, before.candidates)
         annotations = new(after.annotations, before.annotations)
-        annotations.pop(ANALYSES, None)  # Later components read a parser's shortlists.
+        annotations.pop(ANALYSES, None)  # Later components read a parser's k best trees.
         pieces.append(_Added(group, columns, candidates, annotations))
     return pieces
 

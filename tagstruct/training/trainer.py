@@ -244,7 +244,7 @@ def _check_partial(sentences: Sequence[Sentence], analyses: Sequence[Analysis], 
                 raise UserError(
                     f"{sentence.where}: training needs every word's tag; parse --keep-tags fills them in"
                 )
-    if not inventory.is_sound():
+    if not inventory.has_trees():
         raise UserError("no sentence has its root marked, with its relation; annotate at least one in full")
 
 

@@ -39,25 +39,32 @@ def input_columns(names: Sequence[str]) -> list[str]:
     ]
 
 
-def widths_of(names: Sequence[str]) -> tuple[int, ...]:
-    """The cells in a row with all the columns, and in one that ends before the learned column."""
-    return (len(names), names.index(str(learned_column(names)))) if names else ()
+def needed_columns(names: Sequence[str]) -> Sequence[str]:
+    """A model's input may end after these."""
+    return names[: 1 + max(map(names.index, [word_column(names), *input_columns(names)]))]
 
 
-def is_row(line: str, widths: Iterable[int]) -> bool:
+def widths_of(names: Sequence[str]) -> range:
+    return range(len(needed_columns(names)), len(names) + 1) if names else range(0)
+
+
+def is_row(line: str, widths: range) -> bool:
     """A line that starts with `#` is about the word `#` only if it ends as a row does."""
     cells = cells_of(line)
     if cells[0] == _DOCUMENT_START or (cells[0][0] == "#" and len(cells) not in widths):
         return False
-    is_label = cells[-1].upper() == cells[-1] or SPAN_LABEL.fullmatch(cells[-1])
-    return not line.startswith("# ") or bool(is_label and "=" not in cells)
+    return not line.startswith("# ") or (is_like_a_label(cells[-1]) and "=" not in cells)
+
+
+def is_like_a_label(cell: str) -> bool:
+    return cell.upper() == cell or bool(SPAN_LABEL.fullmatch(cell))
 
 
 def read_columns(lines: Iterable[str], name: str, wanted: range, names: Sequence[str]) -> Iterator[Entry]:
     """With no `names`, the first column is `word` and the last `label`."""
     notes: list[str] = []
     for block in blocks(lines, name, is_row=lambda line: True):
-        if not names and (first := next((line for _, line in block if is_row(line, ())), None)):
+        if not names and (first := next((line for _, line in block if is_row(line, range(0))), None)):
             names = checked_names(["word", *"_" * (len(cells_of(first)) - 2), "label"])
         widths = widths_of(names)
         rows = {number: cells_of(line) for number, line in block if is_row(line, widths)}

@@ -9,7 +9,7 @@ from itertools import chain, islice, tee
 from tagstruct.errors import UserError
 from tagstruct.treebank.arrivals import pauses
 from tagstruct.treebank.brackets import Comments, Notation, read_trees
-from tagstruct.treebank.columns import widths_of
+from tagstruct.treebank.columns import is_like_a_label, widths_of
 from tagstruct.treebank.conll import cells_of, read_conll
 from tagstruct.treebank.files import expand, read_lines, suffix
 from tagstruct.treebank.sentence import ALL_LINES, MAX_CHARACTERS, Sentence
@@ -29,6 +29,7 @@ _TYPICAL_LINES = {
 }
 # One line may look like a treebank by chance, unless it has two leaves or a row's tabs.
 _UNMISTAKABLE = re.compile(r"(?>.*?\([^\s()]+ [^()]+\)){2}|(?:[^\t]*\t){7}")
+_HEAD = re.compile(r"[0-9]+|_")
 _COLUMNS_HEADER = re.compile(r"#\s*global\.columns\s*=")
 # How the formats that we do not read begin.
 _FOREIGN = {
@@ -73,10 +74,14 @@ def guess_format(name: str, lines: Iterator[str], notation: Notation) -> tuple[s
 def holds_columns(lines: Iterator[str], names: Sequence[str]) -> tuple[bool, Iterator[str]]:
     """Whether most of the first lines have the cells for these names; and the lines again.
 
-    With no `names`, they must agree on any number of cells from two up.
+    With no `names`, they must agree on a number of cells, end in a label, and have no column of heads.
     """
     seen, content = _opening(lines)
-    widths = Counter(len(cells_of(line)) for line in content if not _look(line))
+    rows = [cells_of(line) for line in content if not _look(line)]
+    if not names:
+        rows = [row for row in rows if row[-1][0].isalpha() and is_like_a_label(row[-1])]
+        rows = [row for row in rows if not any(map(_HEAD.fullmatch, row[1:]))]
+    widths = Counter(map(len, rows))
     fitting = [widths[width] for width in (widths_of(names) or widths.keys() - {1})]
     return max(fitting, default=0) > len(content) / 2, chain(seen, lines)
 

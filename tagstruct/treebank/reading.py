@@ -12,7 +12,7 @@ from operator import itemgetter
 from tagstruct.errors import UserError
 from tagstruct.treebank.arrivals import Arrivals, is_live
 from tagstruct.treebank.brackets import Notation, read_trees
-from tagstruct.treebank.columns import checked_names, read_columns
+from tagstruct.treebank.columns import checked_names, learned_column, read_columns
 from tagstruct.treebank.conll import read_conll
 from tagstruct.treebank.files import Paths, display_name, expand, read_lines, share_of_lines, suffix
 from tagstruct.treebank.guessing import SUFFIXES, guess_format, holds_columns
@@ -203,7 +203,7 @@ def read_treebank(
             sentence = replace(sentence, heads=(NO_HEAD,) * len(sentence.words))
         if not sentence.words:
             wordless.append(sentence.where)
-        elif columns and columns[-1] not in (sentence.columns or ()):
+        elif columns and learned_column(columns) not in (sentence.columns or ()):
             raise UserError(
                 f"{sentence.where}: the last column is missing; data.columns names {len(columns)}"
             )

@@ -44,7 +44,7 @@ def test_spine_statistics(tagstruct, write):
 
 
 def test_sentences_that_training_would_not_take_are_named(tagstruct, write, caplog):
-    tagstruct("check", write("a.mrg", "(S (NN a))\n(())\n"), write("b.dp", "a X 0\n\nb X _\n\nc X _\n"))
+    tagstruct("check", write("a.mrg", "(S (NN a))\n(())\n"), write("b.dp", "a X 0\n\nb _ _\n\nc _ _\n"))
     first, second = caplog.messages[:2]
     assert first.startswith("1 sentence(s) with no words") and first.endswith("a.mrg, line 2")
     assert second.startswith("2 sentence(s) with no tree and no heads") and second.endswith("b.dp, line 3")

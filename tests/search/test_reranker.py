@@ -40,7 +40,7 @@ def bags(records):
 @torch.no_grad()
 def test_a_trees_score_is_the_weights_times_its_features(name, parser_of):
     reranker, batch, request = before_reranking(parser_of(name), UNSEEN[:5])
-    problem = reranker.decisions(batch, k_best_of(batch), request)
+    problem = reranker.selection(batch, k_best_of(batch), request)
     scorer, hypotheses = reranker.scorer.module, problem.hypotheses
     first_parts = problem.by_type(torch.arange(len(problem.prior)))
     totals = problem.totals() - hypotheses.totals(problem.prior)
@@ -65,7 +65,7 @@ def test_a_change_gains_what_the_whole_tree_gains():
             heads[word] = rng.choice([0, *order[: min(i, 2)]])  # Few heads, so many siblings.
         labels = np.r_[0, rng.integers(2, 10, n)]
         options = np.array([(m, h, 5) for m in range(1, 1 + n) for h in range(1 + n) if h != m])
-        changes = dependency_parts.possible_changes(heads, labels, options, False)
+        changes = dependency_parts.possible_changes(heads, labels, options, False, False)
         trees = np.tile([heads, labels], (len(changes), 1, 1))
         for tree, (m, h, label) in zip(trees, changes, strict=True):
             tree[:, m] = h, label
@@ -92,7 +92,7 @@ def test_the_climb_ends_where_no_single_change_helps(parser_of, crossing):
             tree[m, HEAD], tree[m, LABEL] = h, label
         neighbours.append(KBest(table, np.zeros(len(table))))
     totals = (
-        reranker.decisions(batch, neighbours, request).totals().split([len(own.trees) for own in neighbours])
+        reranker.selection(batch, neighbours, request).totals().split([len(own.trees) for own in neighbours])
     )
     assert all(own[0] >= own.max() - 1e-2 for own in totals)
     assert any(arcs_cross(own.trees[0, 1:, HEAD].tolist()) for own in ranked)
@@ -102,7 +102,7 @@ def test_the_kernel_builds_the_phrases_that_the_derivation_has(parser_of):
     reranker, batch, request = before_reranking(parser_of("phrases"), UNSEEN)
     for rank in range(4):
         trees = [own.take(slice(rank, rank + 1)) for own in k_best_of(batch)]
-        problem = reranker.decisions(batch, trees, request)
+        problem = reranker.selection(batch, trees, request)
         uses = problem.by_type(problem.hypotheses.uses(torch.ones(len(problem.hypotheses.decision))))[
             "phrase"
         ]

@@ -172,7 +172,8 @@ def test_spans_in_spacy(from_words):
 
     nlp = spacy.blank("en")
     nlp.add_pipe("tagstruct", config={"model": str(from_words / "model")})
-    assert [(span.text, span.label_) for span in nlp("The dog").spans["chunk"]] == [("The dog", "NP")]
+    doc = nlp("The dog")
+    assert [(span.text, span.label_) for span in doc.spans["chunk"]] == [("The dog", "NP")]
 
 
 def test_sentences_without_the_inputs_are_refused(chunker):

@@ -79,8 +79,14 @@ def start(tagstruct, write, briefly):
     return run
 
 
+def test_chunking(tagstruct, write):
+    write("corpus/train.txt", "It PRP B-NP\nsank VBD B-VP\n\n" * 410)
+    write("corpus/test.txt", "She PRP B-NP\nswam VBD B-VP\n")
+    assert "test: f1 100.00" in tagstruct("train", "+experiment=chunking", "data.root=corpus")
+
+
 @pytest.mark.parametrize(
-    "name", sorted({path.stem for path in (CONF / "experiment").glob("*.yaml")} - {"league"})
+    "name", sorted({path.stem for path in (CONF / "experiment").glob("*.yaml")} - {"league", "chunking"})
 )
 def test_an_experiment_trains_and_scores(name, start, trees, tiny_encoder):
     layout = LAYOUTS[max((prefix for prefix in LAYOUTS if name.startswith(prefix)), key=len)]

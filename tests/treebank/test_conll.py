@@ -86,13 +86,12 @@ def test_several_roots_and_crossing_arcs_are_kept(write):
     assert sentence.heads == (3, 0, 0, 2)
 
 
-def test_rows_without_heads_can_be_parsed_but_not_trained_on(write):
+def test_rows_without_heads_can_be_parsed_and_teach_only_their_tags(write):
     path = write("a.conllu", table("1 Ice _ NOUN _ _ _ _ _ _\n\n1 Melt _ _ _ _ _ _ _ _\n"))
     assert list(read(path)) == [Sentence(("Ice",), ("NOUN",)), Sentence(("Melt",))]
     with pytest.raises(UserError, match="line 3: no heads"):
         read_treebank(path)
-    with pytest.raises(UserError, match="line 1: no heads and no tree, here or in any other"):
-        read_treebank(path, skip_bad=True)
+    assert [sentence.tags for sentence in read_treebank(path, skip_bad=True)] == [("NOUN",)]
 
 
 @pytest.mark.parametrize(

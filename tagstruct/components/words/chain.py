@@ -158,7 +158,7 @@ class Chain(Component):
 
 
 def _gold(column: Column, sentence: Sentence) -> Sequence[str]:
-    if not (labels := column.gold(sentence)):
+    if not (labels := column.gold(sentence)) or not isinstance(labels[0], str):
         raise UserError(f"{sentence.where}: there is no column '{column.name}' to learn; see data.columns")
     return labels
 

@@ -104,7 +104,7 @@ class TransitionParser(ListParser):
     def annotate(self, batch: Batch, request: Request) -> Batch:
         search = self.search(batch)
         beam = search.finished(self.beam, self._given(batch, request))
-        found = _shortlists(search, beam, max(self.shortlist, self.beam if request.k > 1 else 1))
+        found = _k_best(search, beam, max(self.shortlist, self.beam if request.k > 1 else 1))
         if self.shortlist:
             batch = with_k_best(batch, found)
         return batch.with_annotation(ANALYSES, read_k_best(self.setup, batch, found, request.k))
@@ -112,7 +112,7 @@ class TransitionParser(ListParser):
     def hypotheses(self, batch: Batch, requests: Sequence[Request]) -> tuple[KBest, Selection]:
         search = self.search(batch)
         beams = [search.finished(self.beam, self._given(batch, request)) for request in requests]
-        trees = KBest.joined([_shortlists(search, beam, self.beam)[0] for beam in beams])
+        trees = KBest.joined([_k_best(search, beam, self.beam)[0] for beam in beams])
         path = search.paths(np.concatenate([beam.states for beam in beams]))
         everyone = np.zeros(len(trees.trees), np.int64)
         problem = learning.as_problem([learning.whole_paths(path, everyone, everyone)], self.scorer, batch)
@@ -160,7 +160,7 @@ class TransitionParser(ListParser):
         trees, is_partial = gold_trees(batch), batch.partial_sentences().tolist()
         if not any(is_partial):
             return trees
-        found = _shortlists(
+        found = _k_best(
             search, search.finished(self.beam, self._given(batch, request._replace(keep_arcs=True))), 1
         )
         return [guess if lacks else tree for tree, guess, lacks in zip(trees, found, is_partial, strict=True)]
@@ -172,7 +172,7 @@ def _target(batch: Batch, heads: Tensor, relations: Tensor, relation_of_label: T
     return Target(*(column.cpu().numpy() for column in columns))
 
 
-def _shortlists(search: Search, beam: Agenda, count: int) -> list[KBest]:
+def _k_best(search: Search, beam: Agenda, count: int) -> list[KBest]:
     """The trees of the first so many states of each sentence."""
     firsts = np.searchsorted(beam.sentences, np.arange(len(search.rules.roots)))
     beam = beam.where(np.arange(len(beam.states)) - firsts[beam.sentences] < count)

@@ -64,10 +64,7 @@ class Reranker(ListParser):
         if not hypotheses.decisions:
             return None
         assert problem.prior is not None
-        cost = hypotheses.totals(problem.vector(**costs))
-        is_cheapest = (
-            -cost == ragged.maxima(-cost, hypotheses.decision, hypotheses.decisions)[hypotheses.decision]
-        )
-        return problem.with_gold(
-            hypotheses.shares(hypotheses.totals(problem.prior).where(is_cheapest, -torch.inf)), **costs
-        )
+        cost, decision = hypotheses.totals(problem.vector(**costs)), hypotheses.decision
+        is_cheapest = -cost == ragged.maxima(-cost, decision, hypotheses.decisions)[decision]
+        earlier = hypotheses.totals(problem.prior).where(is_cheapest, -torch.inf)
+        return problem.with_gold(hypotheses.shares(earlier), **costs)

@@ -146,9 +146,9 @@ class DependencyReranker(Reranker):
             *_arcs(tree), options, formalism.single_root, formalism.projective
         )
 
-    def _add_trees(self, listing: Listing, sentence: int, shortlist: KBest) -> None:
-        records = dependency_parts.of_trees(*_arcs(shortlist.trees), self.relations)
-        listing.add(sentence, records, np.zeros(len(shortlist.trees), np.int64))
+    def _add_trees(self, listing: Listing, sentence: int, listed: KBest) -> None:
+        records = dependency_parts.of_trees(*_arcs(listed.trees), self.relations)
+        listing.add(sentence, records, np.zeros(len(listed.trees), np.int64))
 
     def _add_changes(self, listing: Listing, sentence: int, tree: np.ndarray, changes: np.ndarray) -> None:
         records = dependency_parts.of_changes(*_arcs(tree), self.relations, changes)

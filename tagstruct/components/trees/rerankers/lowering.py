@@ -47,8 +47,8 @@ class Lowering(Component):
     def annotate(self, batch: Batch, request: Request) -> Batch:
         formalism, k_best = self.setup.formalism, k_best_of(batch)
         assert isinstance(formalism, Dependencies)
-        for shortlist, tags in zip(k_best, tag_names(self.setup.inventory.tags, batch), strict=True):
-            heads, labels = shortlist.trees[:, 1:, HEAD], shortlist.trees[:, 1:, LABEL]
+        for listed, tags in zip(k_best, tag_names(self.setup.inventory.tags, batch), strict=True):
+            heads, labels = listed.trees[:, 1:, HEAD], listed.trees[:, 1:, LABEL]
             for tree in np.flatnonzero(self.is_lifted[labels].any(1)):
                 relations = [self.relations[label] for label in labels[tree].tolist()]
                 heads[tree] = formalism.lowered(heads[tree].tolist(), relations, tags)[0]

@@ -23,7 +23,7 @@ def support_table() -> Table:
 class Support:
     """Four log-probabilities of an arc, with its label and with any: the pruner's, and the parser's.
 
-    The parser's is the share of its shortlist that has the arc.
+    The parser's is the share of its k best trees that have the arc.
     """
 
     def __init__(self, batch: Batch, k_best: Sequence[KBest], label_count: int) -> None:
