@@ -16,7 +16,7 @@ model:
   components:
     encoder:
       type: encoder
-      before: network
+      before: ${model.each.group}
       name: ${encoder.name}
       depths: ${encoder.depths}
       finetune: ${encoder.finetune}

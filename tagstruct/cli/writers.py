@@ -45,6 +45,8 @@ def format_result(result: "Result", to: str, scores: bool = False, name_file: bo
 def _columns(result: "Result") -> str:
     """The input's columns, with each prediction in the place of its own or after them."""
     sentence, output = result.sentence, result._output()
+    if sentence.fault:
+        return f"# skipped = {' '.join(sentence.fault.split())}\n\n"
     columns = dict(sentence.columns or {"word": result.words}) | output.columns
     notes = [*sentence.notes, *(f"# {comment}" for comment in output.comments)]
     return format_columns(list(columns.values()), notes) if result.words else ""

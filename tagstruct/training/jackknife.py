@@ -68,10 +68,9 @@ def jackknife(
         jobs = threads.imap(job, [None, *stretches], None if is_linear else 1)
         for done, (pieces, trained) in enumerate(jobs, 1):
             added += pieces
-            for mean, weights in (
-                zip(model.parameters(), trained.parameters(), strict=True) if averages else ()
-            ):
-                mean.detach().lerp_(weights.detach(), 1 / done)
+            if averages:
+                for mean, weights in zip(model.parameters(), trained.parameters(), strict=True):
+                    mean.detach().lerp_(weights.detach(), 1 / done)
     finally:
         loop.abandoned.set()  # After Ctrl-C or an error, the other folds stop too.
     return records, _merged(corpus, added)

@@ -168,7 +168,9 @@ class _Trainer:
         else:
             scorers = [module for module in model.modules() if isinstance(module, Scorer)]
             is_linear = bool(scorers) and all(scorer.has_templates for scorer in scorers)
-            averages = is_linear and not self._keeps_best_pass(model)
+            # It helps a table's columns. Pruners and the taggers of phrase parsers gain nothing by it.
+            is_column = bool(model.components[-1].layers) and not self.pipeline.spec.formalism.has_phrases
+            averages = is_linear and is_column and not self._keeps_best_pass(model)
             records, additions = jackknife(loop, fit, model, new_model, loop.request, is_linear, averages)
         return {"records": records, "weights": model.state_dict(), "additions": additions}
 

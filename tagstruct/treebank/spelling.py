@@ -8,11 +8,11 @@ from tagstruct.memo import Memo
 from tagstruct.treebank.characters import has_space, plain, visible
 from tagstruct.treebank.quotes import Quotation, by_spacing, has_opening_shape
 from tagstruct.treebank.sentence import Sentence
-from tagstruct.treebank.surface import surface_of
+from tagstruct.treebank.surface import has_raw_text, surface_of
 
 _OPENING, _CLOSING = "``", "''"
 _DOUBLE_QUOTES, _SINGLE_QUOTES = frozenset(['"', _OPENING, _CLOSING]), frozenset("'`")
-_QUOTES = _DOUBLE_QUOTES | _SINGLE_QUOTES
+_QUOTES, _PENN_QUOTES = _DOUBLE_QUOTES | _SINGLE_QUOTES, frozenset(["`", _OPENING, _CLOSING])
 
 _SPELLINGS = {
     "-LRB-": "(",
@@ -54,9 +54,14 @@ _NORMAL = Memo[str, str](lambda word: canonical(plain(word)))
 
 
 def normal_words(sentence: Sentence) -> list[str]:
-    """Each word `plain` and `canonical`. Every quotation mark, single or double, is one of Penn's two."""
+    """Each word `plain` and `canonical`. Every quotation mark, single or double, is one of Penn's two.
+
+    Tokens that are in Penn's notation already have said which way their marks face, and stay as they are.
+    """
     spelt = [word if word.isascii() and word.isalnum() else _NORMAL[word] for word in sentence.words]
     if _QUOTES.isdisjoint(spelt):
+        return spelt
+    if '"' not in spelt and not _PENN_QUOTES.isdisjoint(sentence.words) and not has_raw_text(sentence):
         return spelt
     marks = [i for i, word in enumerate(spelt) if word in _QUOTES]
     before, after = _neighbours(sentence, spelt)

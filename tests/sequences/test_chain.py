@@ -77,6 +77,13 @@ def test_the_input_may_lack_the_learned_column_and_no_other(chunker, tagstruct, 
     assert "this model reads each word's pos" in message
 
 
+def test_a_bad_sentence_keeps_its_place(chunker, tagstruct, write):
+    path = write("a.txt", "The DT\ndog\n\nIt PRP\nran VBD\n")
+    assert "line 2: 1 column(s)" in tagstruct("parse", chunker / "model", path, status=1)
+    skipped, parsed, _ = tagstruct("parse", chunker / "model", path, "--skip-bad").split("\n\n")
+    assert skipped.startswith("# skipped = ") and parsed.startswith("It PRP B-NP\n")
+
+
 def test_a_model_of_words_takes_any_text(from_words, tagstruct, write):
     command = "parse", from_words / "model", write("a.txt", "The dog\n"), "--from", "text"
     assert tagstruct(*command) == tagstruct(*command, "--draw").removesuffix("\n") == "The B-NP\ndog I-NP\n\n"
