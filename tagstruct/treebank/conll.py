@@ -245,7 +245,7 @@ def _wrong_width(line: str, layout: Layout | None) -> str:
     found = f"{len(cells_of(line))} column(s)"
     if layout:
         return f"{found} where global.columns names {len(layout)}"
-    remedy = "separate them with tabs"
+    remedy = "separate them with tabs, or for labels give data.columns"
     if "\t" in line:
         remedy = "mend the row, or name the columns in a first line such as '# global.columns = ID FORM HEAD'"
     return f"{found} in place of CoNLL's ten, or word, tag, head and perhaps relation; {remedy}"

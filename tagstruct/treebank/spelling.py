@@ -5,10 +5,10 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from tagstruct.memo import Memo
-from tagstruct.treebank.characters import has_space, plain, visible
+from tagstruct.treebank.characters import plain, visible
 from tagstruct.treebank.quotes import Quotation, by_spacing, has_opening_shape
 from tagstruct.treebank.sentence import Sentence
-from tagstruct.treebank.surface import has_raw_text, surface_of
+from tagstruct.treebank.surface import has_raw_text, spaces_between
 
 _OPENING, _CLOSING = "``", "''"
 _DOUBLE_QUOTES, _SINGLE_QUOTES = frozenset(['"', _OPENING, _CLOSING]), frozenset("'`")
@@ -64,7 +64,7 @@ def normal_words(sentence: Sentence) -> list[str]:
     if '"' not in spelt and not _PENN_QUOTES.isdisjoint(sentence.words) and not has_raw_text(sentence):
         return spelt
     marks = [i for i, word in enumerate(spelt) if word in _QUOTES]
-    before, after = _neighbours(sentence, spelt)
+    before, after = _neighbours(sentence, spelt, marks)
     shapes, quotation = {i: visible(sentence.words[i]) for i in marks}, Quotation()
     singles = [i for i in marks if spelt[i] in _SINGLE_QUOTES]
     for i in marks:
@@ -84,15 +84,11 @@ def normal_words(sentence: Sentence) -> list[str]:
     return spelt
 
 
-def _neighbours(sentence: Sentence, words: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The character before each word, and that after it. Where spacing is not known, words have spaces."""
-    surface, spaces = surface_of(sentence), list[bool]()
-    for token, following in zip(surface.tokens, surface.tokens[1:], strict=False):
-        spaces += [False] * (len(token.words) - 1) + [has_space(surface.text, token.end, following.start)]
-    spaces += [False] * len(words)
-    gaps = list(zip(words, spaces, words[1:], strict=False))
-    before = ["", *(" " if space else left[-1:] for left, space, _ in gaps)]
-    return before, [*(" " if space else right[:1] for _, space, right in gaps), ""]
+def _neighbours(sentence: Sentence, words: Sequence[str], marks: Sequence[int]) -> tuple[dict[int, str], ...]:
+    """The character before each mark, and that after it. Where spacing is not known, words have spaces."""
+    spaces, last = spaces_between(sentence), len(words) - 1
+    before = {i: "" if i == 0 else " " if spaces[i - 1] else words[i - 1][-1:] for i in marks}
+    return before, {i: "" if i == last else " " if spaces[i] else words[i + 1][:1] for i in marks}
 
 
 def is_punctuation(word: str) -> bool:

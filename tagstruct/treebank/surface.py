@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
+from tagstruct.treebank.characters import has_space
 from tagstruct.treebank.conll import FORM, ID, MISC, comment
 from tagstruct.treebank.sentence import Sentence, Surface, Token
 
@@ -48,6 +49,23 @@ def surface_of(sentence: Sentence) -> Surface:
         starts_paragraph=any(PARAGRAPH_START.match(line) for line in lines),
         space_after=not pieces or pieces[-1].space_after,
     )
+
+
+def spaces_between(sentence: Sentence) -> list[bool]:
+    """Whether there is a space between each word and the next."""
+    text, end, spaces = comment(sentence.conll_lines or (), "text"), 0, []
+    if text and sentence.surface is None:  # Most tables' words spell their text, which is quick to follow.
+        for word in sentence.words:
+            if not text.startswith(word, end):
+                break
+            spaces.append(text.startswith(" ", end + len(word)))
+            end += len(word) + spaces[-1]
+        if end == len(text) and len(spaces) == len(sentence.words):
+            return spaces[:-1]
+    surface, spaces = surface_of(sentence), []
+    for token, following in pairwise(surface.tokens):
+        spaces += [False] * (len(token.words) - 1) + [has_space(surface.text, token.end, following.start)]
+    return spaces + [False] * (len(sentence.words) - 1 - len(spaces))
 
 
 def has_raw_text(sentence: Sentence) -> bool:
