@@ -3,8 +3,8 @@
     python experiments/against_crfsuite.py TRAIN TEST word,pos,chunk [--encoding latin-1] [KEY=VALUE ...]
 
 CRFsuite learns by L-BFGS with c1 = c2 = 0.1 for 100 iterations, from the usual window of two words on each
-side. Its times include making those features. Ours learns from nine tenths of the sentences at most, unless a
-setting gives it a dev set, and its time is that of the whole job, from reading the file to the saved model.
+side. Its times include making those features. Both learn from the whole file, so our dev set is only its
+first sentences again. Our time is that of the whole job, from reading the file to scoring the model.
 It needs `pip install python-crfsuite`.
 """
 
@@ -13,6 +13,7 @@ import json
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from itertools import islice
 from pathlib import Path
 
 import pycrfsuite
@@ -21,7 +22,7 @@ import tagstruct
 from tagstruct.metrics.labels import count_labels, summarise_labels
 from tagstruct.training.launch import main as train
 from tagstruct.treebank import Sentence, read
-from tagstruct.treebank.columns import input_columns, learned_column
+from tagstruct.treebank.columns import format_columns, input_columns, learned_column
 
 Labeller = Callable[[Sequence[Sentence]], list[Sequence[str]]]
 
@@ -59,7 +60,20 @@ def chain(args: argparse.Namespace, folder: Path) -> tuple[Labeller, float]:
         f"data.encoding={args.encoding}",
         f"data.columns=[{','.join(args.columns)}]",
     ]
-    train(["data=files", *data, f"output={folder}", "cache=null", "threads=1", *args.settings])
+    first = islice(read(args.train, encoding=args.encoding, columns=args.columns), 20)
+    dev = folder / "dev.txt"
+    dev.write_text("".join(format_columns(list(s.columns.values())) for s in first), args.encoding)
+    train(
+        [
+            "data=files",
+            *data,
+            f"data.dev={dev}",
+            f"output={folder}",
+            "cache=null",
+            "threads=1",
+            *args.settings,
+        ]
+    )
     seconds = json.loads((folder / "metrics.json").read_bytes())["seconds"]
     parser, layer = tagstruct.load(folder / "model"), learned_column(args.columns)
     return lambda sentences: [result.layers[layer] for result in parser.parse(sentences, threads=1)], seconds

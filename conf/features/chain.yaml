@@ -8,6 +8,8 @@ full:
       - label
       - token.{form,word,shape,prefix2,prefix3,prefix4,suffix1,suffix2,suffix3,suffix4} + label
       - token.{form,word,shape,prefix3,prefix4,suffix2,suffix3,suffix4} + label.type
+      - token.common + label
+      - token.case + token.usual[{-1,0,+1}] + label
     context:
       - token.{word,shape}[{-2,-1,+1,+2}] + label
       - token.suffix3[{-1,+1}] + label
