@@ -1,6 +1,8 @@
 # @package _global_
-# One network over a pretrained encoder scores the parts of every component, and they learn together.
+# A pretrained transformer under a BiLSTM.
 defaults:
+  - /components/network
+  - _self_
   - override /optimizer: adamw
 
 encoder:
@@ -24,18 +26,5 @@ model:
       size: ${encoder.size}
       recurrent_layers: ${encoder.recurrent_layers}
       dropout: ${encoder.dropout}
-    retagger: null
-    stems: null
-    inflection: null
-    full: {cost: 1.0, joins_at: "${oc.select:model.joins_at,0.1}"}
-  each: {group: network, scorer: {type: network}, cost: 0.0}
   passes: [30, 12, 6, 4]  # by the size of the treebank
   batch_tokens: [300, 400, 600, 800]
-  mix: 0.5
-
-pruner:
-  alpha: 1e-3
-  floor: 1e-4
-  widen: 10
-  caps: {spines: 4, arcs: 5, labels: 10}
-  fast: {alpha: 1e-2, caps: {spines: 2, arcs: 3, labels: 5}}

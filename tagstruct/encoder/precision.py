@@ -14,10 +14,19 @@ def has_bfloat16(device: torch.device) -> bool:
 class Dense(nn.Linear):
     """A linear layer that learns in mixed precision. Its weights and its output stay in float32."""
 
+    def weights(self) -> tuple[Tensor, Tensor]:
+        return self.weight, self.bias
+
     def forward(self, rows: Tensor) -> Tensor:
+        weight, bias = self.weights()
         if not (self.training and has_bfloat16(rows.device)):
-            return super().forward(rows)
+            return nn.functional.linear(rows, weight, bias)
         # A CPU's product is compiled for each new shape, so the number of rows is rounded up to three bits.
         step = 1 << max(4, len(rows).bit_length() - 3)
         padded = nn.functional.pad(rows.bfloat16(), (0, 0, 0, -len(rows) % step))
-        return nn.functional.linear(padded, self.weight.bfloat16(), self.bias.bfloat16())[: len(rows)].float()
+        return nn.functional.linear(padded, weight.bfloat16(), bias.bfloat16())[: len(rows)].float()
+
+
+class Quick(Dense):
+    def forward(self, rows: Tensor, fast: bool = False) -> Tensor:
+        return super().forward(rows)

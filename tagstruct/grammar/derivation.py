@@ -1,13 +1,17 @@
 """Spinal TAG derivations (Carreras, Collins and Koo 2008, section 2), to and from trees."""
 
 from bisect import bisect
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import Any
 
 from nltk import Tree
 
 from tagstruct.grammar.heads import HeadRules
 from tagstruct.treebank import TOP, bottom_up, is_tag
+from tagstruct.treebank.sentence import Bracket
+from tagstruct.treebank.trees import tree_of
 
 
 class Kind(IntEnum):
@@ -40,8 +44,28 @@ class Derivation:
     kinds: tuple[Kind, ...]
     """`SISTER` for the root word."""
 
+    @staticmethod
+    def _of_phrases(
+        words: tuple[str, ...],
+        tags: tuple[str, ...],
+        phrases: Sequence[Bracket],
+        extract: Callable[[Tree], "Derivation"],
+    ) -> "Derivation":
+        """That of the tree with these phrases. Its other fields are extracted when one is first read."""
+        derivation = object.__new__(Derivation)
+        vars(derivation).update(words=words, tags=tags, _phrases=phrases, _extract=extract)
+        return derivation
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self.__dataclass_fields__ or "_extract" not in vars(self):
+            raise AttributeError(f"'Derivation' object has no attribute {name!r}")
+        vars(self).update(vars(self._extract(self.to_tree())))
+        return vars(self)[name]
+
     def to_tree(self) -> Tree:
         """The derived tree under `TOP`. A level named `TOP` adds no bracket of its own, wherever it is."""
+        if "_phrases" in vars(self):
+            return tree_of(TOP, list(zip(self.words, self.tags, strict=True)), self._phrases)
         modifiers: list[list[int]] = [[] for _ in range(len(self.words) + 1)]
         for m, head in enumerate(self.heads):
             modifiers[head].append(m)

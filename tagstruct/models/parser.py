@@ -16,7 +16,7 @@ from tagstruct.pipeline.analysis import Prediction
 from tagstruct.pipeline.component import Request
 from tagstruct.pipeline.inventory import FIRST_TAG
 from tagstruct.pipeline.pipeline import ModelSpec, Pipeline
-from tagstruct.pipeline.protocols import Refuses, Revises
+from tagstruct.pipeline.protocols import Encodes, Refuses, Revises
 from tagstruct.pipeline.result import FIELD_OF, Result
 from tagstruct.treebank import MAX_WORDS, Sentence
 from tagstruct.treebank.arrivals import pauses
@@ -28,7 +28,9 @@ from tagstruct.treebank.tokeniser import Tokeniser
 log = logging.getLogger(__name__)
 
 _WINDOW_TOKENS = 8_000  # A thread takes this much of the input at a time, and sorts it by length.
-_SLOW_WINDOW_TOKENS = 1_500  # With a network on a CPU, so that a short file still has work for every core.
+_SLOW_WINDOW_TOKENS = (
+    1_500  # With a transformer on a CPU, so that a short file still has work for every core.
+)
 _MOST_TREES = 1_000
 _PLACE = "where", "file", "document", "identifier"
 
@@ -155,7 +157,7 @@ class Parser:
 
         watching_tags = request.keep_tags
         work = partial(self._parse_window, request=request)
-        slow = self._pipeline.has_networks and self._pipeline.device.type == "cpu"
+        slow = self._pipeline.those_that(Encodes) and self._pipeline.device.type == "cpu"
         while has_paused:
             windows = in_chunks(until_pause_or_fault(), _SLOW_WINDOW_TOKENS if slow else _WINDOW_TOKENS)
             for results in pool.imap(work, windows, threads):

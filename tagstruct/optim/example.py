@@ -1,6 +1,6 @@
 """A batch as a learner sees it, and several as one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Protocol
 
@@ -32,6 +32,61 @@ class Example(Protocol):
 
     def marginals(self, scores: Tensor) -> tuple[Tensor, Tensor]:
         """`log_partition`, and each part's marginal."""
+
+
+class ByGradient:
+    """The gradient of a logsumexp is the marginals, and that of a maximum marks the best parts.
+
+    So an example with a differentiable chart need only define `total`.
+    """
+
+    def total(self, scores: Tensor, maximum: bool) -> Tensor:
+        """The sum over the sentences of their best scores, or else of their log-partitions."""
+        raise NotImplementedError
+
+    def log_partition(self, scores: Tensor) -> Tensor:
+        return self.total(scores, maximum=False)
+
+    def marginals(self, scores: Tensor) -> tuple[Tensor, Tensor]:
+        return self._gradient(scores, maximum=False)
+
+    def best(self, scores: Tensor) -> Tensor:
+        return self._gradient(scores, maximum=True)[1]
+
+    def _gradient(self, scores: Tensor, maximum: bool) -> tuple[Tensor, Tensor]:
+        with torch.enable_grad():
+            scores = scores.detach().requires_grad_()
+            total = self.total(scores, maximum)
+            return total.detach(), torch.autograd.grad(total, scores)[0]
+
+
+class Cells(ByGradient):
+    """An example whose parts are the cells of a network's output. Its loss counts `weight` times.
+
+    `chart` takes a table of that shape, and gives totals: maxima if asked, or else logsumexps.
+    """
+
+    def __init__(
+        self, table: Tensor, gold: Tensor, chart: Callable[[Tensor, bool], Tensor], weight: float = 1.0
+    ) -> None:
+        self.table, self.chart, self.weight = table.to(gold.device), chart, weight
+        self.gold, self.cost = weight * gold.flatten(), 1 - gold.flatten()
+
+    @staticmethod
+    def one_a_row(table: Tensor, gold: Tensor, weight: float = 1.0) -> "Cells":
+        """A softmax over each row. `gold` numbers the right columns."""
+
+        def chart(scores: Tensor, maximum: bool) -> Tensor:
+            return scores.max(1).values if maximum else scores.logsumexp(1)
+
+        marks = torch.zeros(table.shape, device=gold.device).scatter_(1, gold[:, None], 1.0)
+        return Cells(table, marks, chart, weight)
+
+    def scores(self) -> Tensor:
+        return self.table.flatten()
+
+    def total(self, scores: Tensor, maximum: bool) -> Tensor:
+        return self.weight * self.chart(scores.view(self.table.shape), maximum).sum(dtype=torch.float64)
 
 
 class Incomplete:

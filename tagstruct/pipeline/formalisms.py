@@ -149,10 +149,10 @@ class Phrases(Formalism):
         cls, train: Sequence[Sentence], rules: HeadRules | None, asked: Mapping[str, bool], can_cross: bool
     ) -> Formalism:
         if rules is None:
-            raise UserError(f"{train[0].where}: model=tag needs bracketed trees; for CoNLL, use model=mst2")
+            raise UserError(f"{train[0].where}: this model needs bracketed trees; for CoNLL, use model=mst2")
         phrases = cls(rules, **asked)
         if not (phrases.labelled and phrases.projective and phrases.single_root):
-            raise UserError("model=tag is always labelled and projective, with one root")
+            raise UserError("a parser of phrases is always labelled and projective, with one root")
         return phrases
 
     def analysis(self, sentence: Sentence) -> Analysis:
@@ -162,8 +162,7 @@ class Phrases(Formalism):
         return Analysis(extract(sentence.tree, self.rules, self.regular_adjunction))
 
     def result(self, sentence: Sentence, analysis: Analysis, **fields: Any) -> Result:
-        derivation = analysis.derivation
-        return super().result(sentence, analysis, heads=derivation.heads, derivation=derivation, **fields)
+        return super().result(sentence, analysis, heads=None, derivation=analysis.derivation, **fields)
 
     def value(self, result: Result) -> Any:
         return result.tree

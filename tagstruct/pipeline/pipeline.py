@@ -18,12 +18,15 @@ from tagstruct.pipeline.component import Component, Request, Setup
 from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.inventory import Inventory
 from tagstruct.pipeline.layer import Column, Layer
-from tagstruct.pipeline.protocols import Encodes
 from tagstruct.pipeline.scorer import Scorer
 from tagstruct.treebank import Sentence, Tokenisation
 from tagstruct.treebank.sentence import OTHER_COLUMNS
 
 CPU = torch.device("cpu")
+_REMEDIES = {
+    K_BEST: "; give the parser before it a `shortlist`",
+    "vectors": "; add encoder=compact, or encoder=pretrained",
+}
 
 
 class ComponentSpec(NamedTuple):
@@ -75,7 +78,7 @@ def check_order(
     given: set[str] = set()
     for name, component in components.items():
         if missing := component.needs - given:
-            hint = "; give the parser before it a `shortlist`" * (K_BEST in missing)
+            hint = "".join(text for need, text in _REMEDIES.items() if need in missing)
             raise UserError(f"the component '{name}' needs {min(missing)}, which none before it gives{hint}")
         given |= gives[name]
     if given & {ANALYSES, "arcs", "spines"} and (missing := (formalism.needs | {ANALYSES}) - given):
@@ -116,9 +119,9 @@ class Pipeline:
         return self._placed(component).eval()
 
     def _placed(self, component: Component) -> Component:
-        """An encoder and the scorers of its vectors go to `device`. All else goes where the charts are."""
+        """An encoder and all that reads its vectors go to `device`. All else goes where the charts are."""
         component.backend = self.backend
-        component.to(self.device if isinstance(component, Encodes) else self.chart_device)
+        component.to(self.device if "vectors" in component.needs | component.gives else self.chart_device)
         for module in component.children():
             if isinstance(module, Scorer):
                 module.backend = self.backend

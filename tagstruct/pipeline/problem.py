@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from tagstruct.errors import UserError
+from tagstruct.optim.example import ByGradient
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates
 from tagstruct.pipeline.scorer import Parts, Scorer, by_type, sizes
@@ -16,7 +17,7 @@ Chart = Callable[[Mapping[str, Tensor], bool], Tensor]
 
 
 @dataclass(frozen=True)
-class Problem:
+class Problem(ByGradient):
     """A learner sees one vector with all the parts, one type after another. All else goes by name.
 
     Attributes:
@@ -58,23 +59,7 @@ class Problem:
     def by_type(self, values: Tensor) -> dict[str, Tensor]:
         return by_type(self.parts, values)
 
-    def log_partition(self, scores: Tensor) -> Tensor:
-        return self._total(scores, maximum=False)
-
-    def marginals(self, scores: Tensor) -> tuple[Tensor, Tensor]:
-        return self._gradient(scores, maximum=False)
-
-    def best(self, scores: Tensor) -> Tensor:
-        return self._gradient(scores, maximum=True)[1]
-
-    def _total(self, scores: Tensor, maximum: bool) -> Tensor:
+    def total(self, scores: Tensor, maximum: bool) -> Tensor:
         """A sentence of which no analysis survived pruning counts for nothing."""
         totals = self.chart(self.by_type(scores), maximum)
         return totals.where(totals != -torch.inf, 0.0).sum(dtype=torch.float64)
-
-    def _gradient(self, scores: Tensor, maximum: bool) -> tuple[Tensor, Tensor]:
-        """The gradient of a logsumexp is the marginals, and that of a maximum marks the best parts."""
-        with torch.enable_grad():
-            scores = scores.detach().requires_grad_()
-            total = self._total(scores, maximum)
-            return total.detach(), torch.autograd.grad(total, scores)[0]

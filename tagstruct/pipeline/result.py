@@ -37,6 +37,19 @@ class Phrase(NamedTuple):
     probability: float | None = None
 
 
+class _Heads:
+    """The field `heads`. If it is given as None they are the derivation's, which may not have them yet."""
+
+    def __get__(self, result: "Result | None", _: type) -> tuple[int, ...]:
+        if result is None:
+            raise AttributeError("heads")  # This tells `dataclass` that there is no default.
+        heads = vars(result)["heads"]
+        return result.derivation.heads if heads is None and result.derivation else heads
+
+    def __set__(self, result: "Result", heads: tuple[int, ...] | None) -> None:
+        vars(result)["heads"] = heads
+
+
 @dataclass(frozen=True)
 class Result:
     """One parsed sentence.
@@ -54,7 +67,7 @@ class Result:
 
     sentence: Sentence
     tags: tuple[str, ...]
-    heads: tuple[int, ...]
+    heads: _Heads = _Heads()
     derivation: Derivation | None = None
     fallback: bool = False
     probabilities: tuple[float, ...] | None = None

@@ -42,7 +42,7 @@ def cross_validated(
     for rest, held_out in folds(splits.train, config.data["folds"]):
         fold = Splits(rest, splits.dev, held_out)
         rules = head_rules_for(config.grammar.heads, fold)
-        taught = student.taught_in_fold(fold, rules)
+        fold, taught = student.taught_in_fold(fold, rules)
         scores.append(
             train(fold, taught, rules, recipe, Cache.named(config.cache), lambda *_: None)[1]["test"]
         )

@@ -88,7 +88,7 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
         threads.limit(config.threads or threads.cores()),
         tracking.tracked() as tracker,
     ):
-        taught = student.taught(output / "teacher", train_teacher=partial(_train, place=None))
+        to_learn, taught = student.taught(output / "teacher", train_teacher=partial(_train, place=None))
         if wandb:
             if place and not wandb.group:
                 wandb = replace(wandb, group=Path(config.output).resolve().name)
@@ -102,7 +102,7 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
             tracker.record(stage, record)
 
         validation = cross_validated(splits, config, student, recipe) if config.data.get("folds") else {}
-        pipeline, metrics = train(splits, taught, rules, recipe, Cache.named(config.cache), report)
+        pipeline, metrics = train(to_learn, taught, rules, recipe, Cache.named(config.cache), report)
         warn_if_poor(metrics.get("dev_text", {}), metrics["dev"])
         metrics |= validation | {"backend": pipeline.backend, "seconds": time.perf_counter() - start}
         metrics |= {"cache": config.cache, "threads": config.threads}

@@ -1,14 +1,17 @@
 """From a student's config to the sentences that it is taught: their text, and a teacher for it."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import torch
 
 from tagstruct.grammar import HeadRules
 from tagstruct.models import storage
+from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.training import overrides
 from tagstruct.training.cache import Cache
 from tagstruct.training.config import Config, checked, composed, target
@@ -18,10 +21,19 @@ from tagstruct.training.teaching import Teacher, check_alike
 from tagstruct.training.trainer import train
 from tagstruct.treebank import Sentence, Splits, read, read_treebank
 from tagstruct.treebank.files import expand
+from tagstruct.treebank.reading import read_text
+from tagstruct.treebank.tokeniser import Tokeniser
 
 log = logging.getLogger(__name__)
 
 _SHARED = "seed", "cache", "threads", "device", "backend", "overwrite"
+
+
+class Taught(NamedTuple):
+    """The treebank, with any vectors to imitate, and more sentences with a teacher's analyses."""
+
+    splits: Splits
+    sentences: list[Sentence]
 
 
 class Student:
@@ -31,7 +43,7 @@ class Student:
         self.config, self.splits, self.cache = config, splits, Cache.named(config.cache)
         self.reading = {key: config.data[key] for key in ("encoding", "skip_bad") if key in config.data}
         source = config.data.get("unlabelled") or []
-        self.named = target("data.unlabelled", source)() if isinstance(source, dict) else []
+        self.named = list(target("data.unlabelled", source)()) if isinstance(source, dict) else []
         self.files = (
             [] if self.named else expand(map(str, source) if isinstance(source, list) else str(source))
         )
@@ -44,31 +56,44 @@ class Student:
         elif source and not config.teacher:
             self.teachers_config = _teachers_config(config, has_trees=splits.train[0].tree is not None)
 
-    def taught(self, output: Path, train_teacher: Callable[[Config], object]) -> list[Sentence]:
+    def taught(self, output: Path, train_teacher: Callable[[Config], object]) -> Taught:
         """By the config's teacher, or else by one that is trained in `output`."""
         if not self.has_text or self.config.student.parsed:
-            return self.parsed
+            return Taught(self.splits, self.parsed)
         if not self.config.teacher:
             log.info("training a teacher in %s", output)
             train_teacher(replace(self.teachers_config, output=str(output)))
         folder = Path(self.config.teacher or output / "model").expanduser()
         pipeline = storage.load(folder).place(torch.device(self.config.device), self.config.backend)
-        return self._taught_by(Teacher(pipeline, f"the teacher {folder}", storage.identity(folder)))
+        return self._taught_by(pipeline, f"the teacher {folder}", storage.identity(folder), self.splits)
 
-    def taught_in_fold(self, fold: Splits, rules: HeadRules | None) -> list[Sentence]:
+    def taught_in_fold(self, fold: Splits, rules: HeadRules | None) -> Taught:
         """By a teacher of the fold's own, since any other has learned from the held-out sentences."""
         if not self.has_text:
-            return []
+            return Taught(fold, [])
         log.info("training a teacher for this fold")
         recipe, without_test = plan(self.teachers_config), replace(fold, test=None)
         pipeline, _ = train(without_test, [], rules, recipe, self.cache, lambda *_: None)
-        return self._taught_by(Teacher(pipeline, "the teacher", storage.identity(pipeline)))
+        return self._taught_by(pipeline, "the teacher", storage.identity(pipeline), fold)
 
-    def _taught_by(self, teacher: Teacher) -> list[Sentence]:
-        format, tokenisation = self.config.student.format, teacher.parser.tokenisation
-        text = self.named or read(
-            self.files, format, keep_heads=False, tokenisation=tokenisation, **self.reading
-        )
+    def _taught_by(self, pipeline: Pipeline, name: str, identity: bytes, splits: Splits) -> Taught:
+        teacher = Teacher(pipeline, name, identity, self.cache, bool(self.config.encoder.get("imitation")))
+        teacher.check(splits.train)
+        tokenisation = teacher.parser.tokenisation
+        if self.named:
+            text = _sentences(self.named, tokenisation)
+        else:
+            format = self.config.student.format
+            text = read(self.files, format, keep_heads=False, tokenisation=tokenisation, **self.reading)
+        analysed = teacher.analyse(unseen(text, self.splits))
+        return Taught(replace(splits, train=teacher.add_vectors(splits.train)), analysed)
+
+
+def _sentences(items: Iterable[Sentence | str], tokenisation: Tokeniser) -> Iterator[Sentence]:
+    """A source of unlabelled text may give sentences, and strings of running text."""
+    for is_text, run in groupby(items, lambda item: isinstance(item, str)):
+        own: list[Any] = list(run)
+        yield from read_text(own, tokenisation) if is_text else own
         return teacher.analyse(text, self.splits, self.cache)
 
 

@@ -34,6 +34,8 @@ from tagstruct.treebank.surface import has_raw_text, surface_of
 
 log = logging.getLogger(__name__)
 
+_VECTORS_APART = 1_000  # The vectors of a few sentences tell one teacher from another.
+
 Report = Callable[[str, Record], None]
 """Told the group's name and the record of every pass, those read from the cache too."""
 
@@ -190,7 +192,9 @@ def annotation(sentences: Sequence[Sentence]) -> str:
     trees = [format_tree(sentence.tree) for sentence in sentences if sentence.tree]
     texts = [(surface_of(sentence), sentence.document) for sentence in sentences if has_raw_text(sentence)]
     values = [getattr(sentence, name) for sentence in sentences for name in columns]
-    return fingerprint(repr(values), repr(trees), repr(texts), repr([s.conll_lines for s in sentences]))
+    vectors = [sentence._vectors for sentence in sentences[::_VECTORS_APART]]
+    tables = [sentence.conll_lines for sentence in sentences]
+    return fingerprint(repr(values), repr(trees), repr(texts), repr(tables), vectors)
 
 
 def _short_enough(train: Sequence[Sentence], limit: int) -> list[Sentence]:

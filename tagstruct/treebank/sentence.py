@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nltk import Tree
 
@@ -101,6 +101,8 @@ class Sentence:
     """From a file in columns, each of them by its name."""
     notes: tuple[str, ...] = field(default=(), compare=False, repr=False)
     """In such a file, the comments and `-DOCSTART-` lines before it."""
+    _vectors: Any = field(default=None, compare=False, repr=False)
+    """For a student to imitate: a tensor with its teacher's vector for each word."""
 
     def __post_init__(self) -> None:
         if isinstance(self.words, str):

@@ -9,14 +9,12 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from tagstruct.components.text.encoding import check, given_attributes, given_tags
 from tagstruct.encoder import checkpoints
 from tagstruct.encoder.precision import Dense
 from tagstruct.encoder.pretrained import Pretrained
+from tagstruct.encoder.recurrent import BiLSTM
 from tagstruct.encoder.store import Keep, VectorStore
-from tagstruct.errors import UserError
-from tagstruct.features import Tokens
-from tagstruct.features.hashing import hash_texts
-from tagstruct.features.lexicon import INPUTS
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.component import WEIGHTS, Component, Request, Setup, serialised
 from tagstruct.treebank import Sentence
@@ -28,7 +26,6 @@ _BUCKETS, _EMBEDDING_SIZE = 2048, 32
 _SAMPLE_SENTENCES, _LEAST_DEVIATION = 200, 1e-2
 _TRIAL_SENTENCES = 2
 _SPELLING = "frequent", "shape"
-_GIVEN = "fine", "feature1", "feature2", "feature3"
 
 
 class Encoder(Component):
@@ -69,8 +66,7 @@ class Encoder(Component):
         self.store: VectorStore | None = None
         self.seconds_saved = 0.0
         width = checkpoints.config_of(architecture).hidden_size
-        self.columns = [*_SPELLING, *(_GIVEN if setup.lexicon.given else ())]
-        self.columns += INPUTS[: len(setup.lexicon.inputs)]
+        self.columns = [*_SPELLING, *given_attributes(setup.lexicon)]
         self.register_buffer("mean", torch.zeros(len(layers), width))
         self.register_buffer("deviation", torch.ones(len(layers), width))
         self.mix = nn.Parameter(torch.full((len(layers), width), 1 / len(layers)))
@@ -82,7 +78,7 @@ class Encoder(Component):
 
     @classmethod
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
-        _check(options)
+        check(options)
         architecture, layers = checkpoints.look_up(str(options["name"]), options["depths"])
         return {**options, "name": str(options["name"]), "architecture": architecture, "layers": layers}
 
@@ -127,11 +123,7 @@ class Encoder(Component):
     def _embedded(self, batch: Batch, request: Request) -> Tensor:
         """Words that share a piece, as `."` may, differ here. So do the tags, if they are given."""
         columns = [batch.tokens.columns[name] for name in self.columns]
-        if request.keep_tags and self.setup.lexicon.given:
-            tags = hash_texts(tag for s in batch.sentences for tag in ("", *(s.tags or s.fine_tags or ())))
-            columns.append(tags.to(columns[0].device))
-        else:
-            columns.append(torch.zeros_like(columns[0]))
+        columns.append(given_tags(self.setup.lexicon, batch, request.keep_tags))
         rows = torch.stack(columns, 1).to(self.mix.device) % _BUCKETS
         return self.embeddings(rows + _BUCKETS * torch.arange(len(columns), device=rows.device)).flatten(1)
 
@@ -162,48 +154,3 @@ class Encoder(Component):
         if self.finetune:
             self.transformer = transformer
         return self.store
-
-
-class BiLSTM(nn.Module):
-    """One LSTM reads each sentence forwards, and another backwards.
-
-    Each gets its sentences padded at the end, since torch's packed sequences are slow on a CPU.
-    """
-
-    def __init__(self, size: int) -> None:
-        super().__init__()
-        self.forwards, self.backwards = nn.LSTM(size, size // 2), nn.LSTM(size, size // 2)
-
-    def forward(self, vectors: Tensor, tokens: Tokens) -> Tensor:
-        sentences, longest = len(tokens.lengths), int(tokens.lengths.max()) + 1
-        halves = []
-        for lstm, step in (
-            (self.forwards, tokens.position),
-            (self.backwards, tokens.length - tokens.position),
-        ):
-            cell = (step * sentences + tokens.sentence).to(vectors.device)
-            padded = vectors.new_zeros((longest * sentences, vectors.shape[1])).index_copy(0, cell, vectors)
-            states, _ = lstm(padded.view(longest, sentences, -1))
-            halves.append(states.flatten(0, 1).index_select(0, cell))
-        return torch.cat(halves, 1)
-
-
-def _check(options: Mapping[str, Any]) -> None:
-    def is_share(value: Any) -> bool:
-        return type(value) in (int, float) and 0 <= value <= 1
-
-    rules: dict[str, tuple[Callable[[Any], Any], str]] = {
-        "name": (bool, "the name or the folder of an encoder"),
-        "depths": (
-            lambda v: isinstance(v, list) and v and all(map(is_share, v)),
-            "a list of numbers from 0 to 1",
-        ),
-        "finetune": (lambda v: isinstance(v, bool), "true or false"),
-        "finetune_lr": (is_share, "from 0 to 1"),
-        "dropout": (is_share, "from 0 to 1"),
-        "size": (lambda v: type(v) is int and 0 < v <= 8192 and v % 2 == 0, "an even number up to 8192"),
-        "recurrent_layers": (lambda v: type(v) is int and 0 <= v <= 16, "from 0 to 16"),
-    }
-    for key, (holds, rule) in rules.items():
-        if key in options and not holds(options[key]):
-            raise UserError(f"encoder.{key} must be {rule}, not {options[key]}")

@@ -1,27 +1,25 @@
-"""The stage that gives each word a *reading*: its part of speech, its fine tag and its features at once.
+"""The stage that gives each word a reading, from those of the tags that survive.
 
-Choosing them together keeps them consistent, and every set of features is one that the treebank has.
 Most readings are rare, so a reading scores as the sum of parts that it shares with others: one for itself,
 and one for each of its values, such as `Case=Dat` (as in Müller, Schmid and Schütze 2013).
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from tagstruct.charts import ragged
 from tagstruct.charts.forest import choices
+from tagstruct.components.words.readings import Readings, readings_of
 from tagstruct.components.words.tag_dictionary import TagDictionary
-from tagstruct.components.words.tagger import Tagger, filled_in, kept_column, runners_up, tag_columns
+from tagstruct.components.words.tagger import Tagger, runners_up, tag_columns
 from tagstruct.features.hashing import hash_texts
-from tagstruct.features.inflection import INFLECTION, Inflections, in_order, values_of
+from tagstruct.features.inflection import INFLECTION, Inflections, values_of
 from tagstruct.features.lexicon import ranked_inflections
 from tagstruct.features.parts import TOKEN, Table
-from tagstruct.pipeline import Column
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import ONLY_THE_BEST, Candidates, Pruning
 from tagstruct.pipeline.component import Request, Setup
@@ -34,18 +32,7 @@ from tagstruct.treebank.conll import EMPTY
 _USUAL_READINGS = 6  # Whatever its spelling, a word may have so many of its tag's most frequent readings,
 _USUAL_READINGS_IF_DENSE = 150  # or so many for a network.
 _NO_VALUE = 0
-_CONTRADICTION = -1e3  # The score for going against a column that is to be kept.
-
-
-class Reading(NamedTuple):
-    tag: str
-    fine_tag: str
-    features: str
-
-
-class _Features(Column):
-    def gold(self, sentence: Sentence) -> Sequence[str]:
-        return list(map(in_order, sentence.morphology or ()))
+_ATTRIBUTES_OF = {"fine_tags": ("fine",), "morphology": ("morphology", "feature1", "feature2", "feature3")}
 
 
 class Morphology(Stage):
@@ -71,8 +58,7 @@ class Morphology(Stage):
     def __init__(
         self, setup: Setup, readings: Sequence[Sequence[str]] = (), inflections: Sequence[str] = ()
     ) -> None:
-        tags = setup.inventory.tags
-        self.readings = [Reading(tags[ROOT_TAG], EMPTY, EMPTY), *(Reading(*reading) for reading in readings)]
+        self.readings = Readings(setup.inventory.tags[ROOT_TAG], readings)
         values = [EMPTY, *inflections]
         tag, fine_tag, _ = zip(*self.readings, strict=True)
         super().__init__(
@@ -85,11 +71,8 @@ class Morphology(Stage):
             value={"id": torch.arange(len(values))},
         )
         self.value_count = len(values)
-        self.numbers = {reading: number for number, reading in enumerate(self.readings)}
         self.inflections = Inflections(inflections)
-        self.has_fine_tags, self.has_features = any(name != EMPTY for name in fine_tag), bool(inflections)
-        columns = [Column("fine_tags", "fine_tag_accuracy")] * self.has_fine_tags
-        self.layers = columns + [_Features("morphology", "feature_accuracy")] * self.has_features
+        self.layers = self.readings.layers
         self.gives = frozenset({"tags", "readings", *(layer.name for layer in self.layers)})
         self.guesser = TagDictionary(len(self.readings))
         self._register_tables({value: number for number, value in enumerate(values)})
@@ -111,13 +94,9 @@ class Morphology(Stage):
 
     @classmethod
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any] | None:
-        """Where a treebank has a single column of tags, that is the tagger's."""
-        has_fine_tags = any(s.fine_tags and s.fine_tags != s.tags for s in sentences)
-        inflections = ranked_inflections(sentences)
-        if not has_fine_tags and not inflections:
+        readings, inflections = readings_of(sentences), ranked_inflections(sentences)
+        if not inflections and all(fine_tag == EMPTY for _, fine_tag, _ in readings):
             return None
-        counts = Counter(reading for s in sentences for reading in _readings(s, has_fine_tags))
-        readings = [list(reading) for reading, _ in counts.most_common()]
         return {**options, "readings": readings, "inflections": inflections}
 
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
@@ -125,10 +104,7 @@ class Morphology(Stage):
         self.guesser.fit(training.tokens.columns, training.gold["tag"], self.gold(training))
 
     def gold(self, batch: Batch) -> Tensor:
-        numbers: list[int] = []
-        for sentence in batch.sentences:
-            numbers += 0, *map(self.numbers.__getitem__, _readings(sentence, self.has_fine_tags))
-        return self.tag_of.new_tensor(numbers)
+        return self.tag_of.new_tensor(self.readings.gold(batch))
 
     def options(self, batch: Batch) -> Candidates:
         """The lists of each surviving tag."""
@@ -180,7 +156,7 @@ class Morphology(Stage):
         size, problem = len(batch.tokens), self.problem(batch, request.pruning)
         scores = problem.scores()
         if request.keep_tags:
-            scores += problem.vector(reading=_CONTRADICTION * self._contradictions(batch, problem.candidates))
+            scores += problem.vector(reading=self.readings.penalties(batch, problem.candidates))
         marginals = problem.by_type(problem.marginals(scores)[1])["reading"]
         readings = problem.candidates._replace(score=marginals.log()).within(request.pruning.of("tags"), size)
         batch = batch.with_candidates(self.decides, readings)
@@ -209,41 +185,11 @@ class Morphology(Stage):
 
     def _with_names(self, batch: Batch, best: Tensor, keep: bool) -> Batch:
         """The fine tags and features as text for the output, and as attributes for later components."""
-        chosen = [self.readings[number] for number in best.tolist()]
-        fine_tags = batch.by_sentence([reading.fine_tag for reading in chosen])
-        features = batch.by_sentence([reading.features for reading in chosen])
-        if keep:
-            fine_tags = filled_in(kept_column(batch, "fine_tags"), fine_tags)
-            features = filled_in(kept_column(batch, "morphology"), features)
-        columns = self.inflections.columns(fine_tags, features, best.device)
-        if self.has_fine_tags:
-            batch = batch.with_annotation("fine_tags", fine_tags)
-        else:
-            del columns["fine"]
-        if self.has_features:
-            batch = batch.with_annotation("morphology", features)
-        else:
-            for name in ("morphology", "feature1", "feature2", "feature3"):
-                del columns[name]
+        names = self.readings.columns(batch, best.tolist(), keep)
+        columns = self.inflections.columns(names["fine_tags"], names["morphology"], best.device)
+        for name, attributes in _ATTRIBUTES_OF.items():
+            if name in self.gives:
+                batch = batch.with_annotation(name, names[name])
+            else:
+                columns = {key: column for key, column in columns.items() if key not in attributes}
         return batch.with_columns(columns)
-
-    def _contradictions(self, batch: Batch, options: Candidates) -> Tensor:
-        """For each option, with how many of the sentence's own columns it disagrees."""
-        fine_tags = [cell for own in kept_column(batch, "fine_tags") for cell in (None, *own)]
-        features = [
-            cell and in_order(cell) for own in kept_column(batch, "morphology") for cell in (None, *own)
-        ]
-        counts = [
-            (fine_tags[token] not in (None, self.readings[number].fine_tag))
-            + (features[token] not in (None, self.readings[number].features))
-            for token, number in zip(options.token.tolist(), options.value.tolist(), strict=True)
-        ]
-        return options.token.new_tensor(counts)
-
-
-def _readings(sentence: Sentence, with_fine_tags: bool) -> Iterator[Reading]:
-    empty = (EMPTY,) * len(sentence.words)
-    fine_tags = sentence.fine_tags if with_fine_tags else None
-    return map(
-        Reading, sentence.tags or empty, fine_tags or empty, map(in_order, sentence.morphology or empty)
-    )

@@ -11,7 +11,7 @@ from tagstruct.features.context import CONTEXT, context
 from tagstruct.features.parts import TOKEN, Table
 from tagstruct.pipeline import Column
 from tagstruct.pipeline.batch import Batch
-from tagstruct.pipeline.candidates import Candidates, Pruning
+from tagstruct.pipeline.candidates import ONLY_THE_BEST, Candidates, Pruning
 from tagstruct.pipeline.component import Request, Setup
 from tagstruct.pipeline.inventory import FIRST_TAG, ROOT_TAG, UNKNOWN_TAG, Inventory
 from tagstruct.pipeline.stage import WordClassifier, options_by_key
@@ -27,7 +27,7 @@ _USUAL_TAGS = 10  # and so many of the most frequent tags.
 _ROOT_KEY, _ANY_WORD_KEY, _FIRST_WORD_KEY = range(3)
 
 
-class _Tags(Column):
+class Tags(Column):
     def __init__(self, inventory: Inventory) -> None:
         super().__init__("tags", "tag_accuracy")
         self.names = inventory.tags
@@ -55,7 +55,7 @@ class Tagger(WordClassifier):
 
     def __init__(self, setup: Setup, many_tags: bool = False) -> None:
         super().__init__(setup)
-        self.layers = (_Tags(self.inventory),)
+        self.layers = (Tags(self.inventory),)
         self.guesser = (
             TagDictionary(len(self.inventory.tags)) if many_tags and not self.scorer.dense else None
         )
@@ -88,7 +88,7 @@ class Tagger(WordClassifier):
     def annotate(self, batch: Batch, request: Request) -> Batch:
         if not request.keep_tags:
             return super().annotate(batch, request)
-        tags = batch.annotations.get(KEPT_TAGS) or [self._given_tags(own) for own in batch.sentences]
+        tags = batch.annotations.get(KEPT_TAGS) or [own_tags(self.inventory, s) for s in batch.sentences]
         has_gaps = any(None in own for own in tags)
         if KEPT_TAGS in batch.annotations and not has_gaps:
             return batch
@@ -114,18 +114,6 @@ class Tagger(WordClassifier):
         hashed = _FIRST_WORD_KEY + columns["frequent"] % (self.key_count - _FIRST_WORD_KEY)
         keys = hashed.where(columns["form"] == columns["frequent"], _ANY_WORD_KEY)
         return keys.where(batch.tokens.position > 0, _ROOT_KEY)
-
-    def _given_tags(self, sentence: Sentence) -> Sequence[str | None]:
-        """Of a sentence's two columns of tags, the one that holds more of this model's."""
-        coarse, fine = sentence.tags or (), sentence.fine_tags or ()
-        known = self.inventory.count_known
-        tags = fine if fine and (not coarse or known(fine) > known(coarse)) else coarse
-        tags = tags or (UNKNOWN,) * len(sentence.words)
-        return (
-            tags
-            if UNKNOWN not in tags or known([UNKNOWN])
-            else [None if tag == UNKNOWN else tag for tag in tags]
-        )
 
 
 class Retagger(Tagger):
@@ -172,6 +160,16 @@ def tag_names(names: Sequence[str], batch: Batch, best: list[int] | None = None)
     return filled_in(kept, guesses) if kept else guesses
 
 
+def own_tags(inventory: Inventory, sentence: Sentence) -> Sequence[str | None]:
+    """Of a sentence's two columns of tags, the one that holds more of this model's, with None in any gap."""
+    coarse, fine, known = sentence.tags or (), sentence.fine_tags or (), inventory.count_known
+    tags = fine if fine and (not coarse or known(fine) > known(coarse)) else coarse
+    tags = tags or (UNKNOWN,) * len(sentence.words)
+    if UNKNOWN not in tags or known([UNKNOWN]):
+        return tags
+    return [None if tag == UNKNOWN else tag for tag in tags]
+
+
 def kept_column(batch: Batch, name: str) -> list[list[str | None]]:
     """That field of each sentence, with None for a gap. `_` is one only if the word has no tag either."""
     columns = []
@@ -191,7 +189,8 @@ def filled_in(
 
 
 def best_tags(batch: Batch) -> Tensor:
-    return batch.candidates["tags"].best(len(batch.tokens))
+    tags = batch.candidates["tags"]
+    return tags.value if batch.thresholds.get("tags") == ONLY_THE_BEST else tags.best(len(batch.tokens))
 
 
 def right_and_guessed_tags(batch: Batch) -> list[Tensor]:

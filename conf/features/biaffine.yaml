@@ -1,0 +1,2 @@
+# The biaffine parser has templates only for the tokeniser.
+defaults: [common]

@@ -1,0 +1,16 @@
+# The biaffine dependency parser: the best tree by Eisner's chart, and then its relations. It needs an encoder.
+defaults: [/components/text@components, _self_]
+
+name: biaffine
+formalism: dependencies
+components:  # in order; `settings` names the section that has the schedule
+  tagger: {type: dense_tagger, settings: tagger}
+  lemmas: {type: lemmas, settings: tagger}
+  full: {type: biaffine, settings: model}
+labelled: null  # null follows the training data, here and in the next two
+projective: null
+single_root: null
+passes: 1  # The encoder sets these three.
+batch_tokens: 1000
+mix: 0.0
+joins_at: 0

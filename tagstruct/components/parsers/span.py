@@ -1,0 +1,199 @@
+"""The span parser (Stern, Andreas and Klein 2017), as a CRF that brackets first (Zhang, Zhou and Li 2020).
+
+The chart's trees are binary. So a span's label is a *chain*: the phrases over just its words, from the top
+down. The chain is empty for a word with no phrase, and for a span that only makes a wider phrase binary.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import torch
+from nltk import Tree
+from torch import Tensor
+
+from tagstruct.charts import CKY, backends
+from tagstruct.components.parsers.dense_parser import DenseParser, Posterior, Trees
+from tagstruct.components.words.tagger import tag_names
+from tagstruct.errors import UserError
+from tagstruct.grammar import Derivation, extract
+from tagstruct.pipeline.analysis import Analysis
+from tagstruct.pipeline.batch import ANALYSES, Batch
+from tagstruct.pipeline.component import Request, Setup
+from tagstruct.pipeline.keeping import given_brackets, given_heads
+from tagstruct.scorers.cell_network import Cell
+from tagstruct.treebank import Sentence, bottom_up, is_tag
+from tagstruct.treebank.sentence import UNKNOWN, Bracket, Span
+
+Chain = tuple[str, ...]
+
+_DERIVATIONS_A_TREE = 3  # One tree may be made binary in several ways.
+_DERIVATIONS_FOR_HEADS = 50  # The probability of a head is its share among so many of the best.
+_NEGLIGIBLE = 1e-5
+
+
+def binary_spans(tree: Tree) -> dict[Span, Chain]:
+    """The 2n - 1 spans of the tree when its phrases branch to the left, with their chains."""
+    chains: dict[Span, Chain] = {}
+    waiting: list[Span] = []  # the nodes whose parent is yet to come
+    for node in bottom_up(tree):
+        if is_tag(node):
+            start = waiting[-1][1] if waiting else 0
+            children = [(start, start + 1)]
+        else:
+            children, waiting[-len(node) :] = waiting[-len(node) :], []
+        for _, end in children:
+            chains.setdefault(span := (children[0][0], end), ())
+        if node is not tree and not is_tag(node):
+            chains[span] = (node.label(), *chains[span])
+        waiting.append(span)
+    return chains
+
+
+class SpanParser(DenseParser):
+    """A part is a span, in the row of the gap where it starts and the column of that where it ends.
+
+    Args:
+        chains: Those of the treebank.
+    """
+
+    gives = frozenset({"spines", ANALYSES})  # The head rules find the spines, if they are asked for.
+
+    def __init__(self, setup: Setup, size: int = 128, chains: Sequence[Sequence[str]] = ()) -> None:
+        if not (formalism := setup.formalism).has_phrases:
+            raise UserError("the span parser builds phrases; for dependencies, use model=biaffine")
+        super().__init__(setup, 2 * setup.vector_size, size, len(chains))
+        self.chains = [tuple(chain) for chain in chains]
+        self.numbers = {chain: number for number, chain in enumerate(self.chains)}
+        self.extract = partial(
+            extract, rules=formalism.rules, regular_adjunction=formalism.regular_adjunction
+        )
+
+    @classmethod
+    def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
+        counts = Counter(
+            chain for s in sentences if not s.is_partial for chain in binary_spans(s.tree).values()
+        )
+        return {**options, "chains": [[], *(list(chain) for chain, _ in counts.most_common() if chain)]}
+
+    def inputs(self, batch: Batch) -> Tensor:
+        """Gap g is described by tokens g and g + 1. The last gap has zeros for the latter."""
+        assert batch.vectors is not None
+        is_word = (batch.tokens.position > 0).to(batch.vectors.device)
+        return torch.cat([batch.vectors, (batch.vectors * is_word[:, None]).roll(-1, 0)], 1)
+
+    def chart(self, scores: Tensor, lengths: Tensor) -> CKY:
+        return CKY(scores, lengths, backends.or_tensor(self.backend, CKY._backends))
+
+    def gold(self, batch: Batch) -> Trees:
+        """Of a partial tree, only the phrases that are there."""
+        rows = [
+            (number, start, end, self.numbers[chain])
+            for number, is_partial in enumerate(batch.partial_sentences().tolist())
+            for (start, end), chain in binary_spans(batch.sentences[number].tree).items()
+            if chain in self.numbers and (chain or not is_partial)
+        ]
+        *cell, label = batch.tokens.position.new_tensor(rows).view(-1, 4).T
+        return Trees(Cell(*cell), label)
+
+    def violations(self, batch: Batch, request: Request) -> Tensor:
+        """A binary tree that crosses no given bracket has them all."""
+        size = int(batch.tokens.lengths.max()) + 1
+        crossings = torch.zeros(len(batch.sentences), size, size)
+        for table, sentence in zip(crossings, batch.sentences, strict=True):
+            for _, start, end in given_brackets(sentence, request):
+                table[:start, start + 1 : end] += 1
+                table[start + 1 : end, end + 1 :] += 1
+        return crossings.to(batch.tokens.position.device)
+
+    def label_violations(self, batch: Batch, request: Request, cell: Cell) -> Tensor:
+        """A given bracket needs its label, and a phrase has only one word with arcs that leave it."""
+        given = defaultdict(list)
+        for number, sentence in enumerate(batch.sentences):
+            for label, start, end in given_brackets(sentence, request):
+                given[number, start, end].append(label)
+        heads = [given_heads(sentence, request) for sentence in batch.sentences]
+        counts = torch.zeros(len(cell.row), len(self.chains))
+        for row, part in zip(counts, zip(*(column.tolist() for column in cell), strict=True), strict=True):
+            for label in given.get(part, ()):
+                row += torch.tensor(
+                    [not chain if label == UNKNOWN else label not in chain for chain in self.chains]
+                )
+            if request.keep_arcs:
+                row[1:] += len(_linked_outside(heads[part[0]], *part[1:])) > 1
+        return counts.to(cell.row.device)
+
+    def derivations(self, request: Request) -> int:
+        for_trees = 1 if request.k == 1 else _DERIVATIONS_A_TREE * request.k
+        return max(for_trees, _DERIVATIONS_FOR_HEADS if request.probabilities else 1)
+
+    def read(
+        self, batch: Batch, ranks: Sequence[Trees], request: Request, posterior: Posterior | None = None
+    ) -> Batch:
+        """A tree counts by the best of its derivations."""
+        found: list[dict[tuple[Bracket, ...], float]] = [{} for _ in batch.sentences]
+        for trees in ranks:
+            chances = trees.log_probabilities or [0.0] * len(found)
+            for own, phrases, chance in zip(found, self._phrases(batch, trees), chances, strict=True):
+                if chance > -math.inf:
+                    own.setdefault(phrases, chance)
+        is_scored, analyses = request.k > 1 or request.probabilities, []
+        for sentence, tags, own in zip(
+            batch.sentences, tag_names(self.setup.inventory.tags, batch), found, strict=True
+        ):
+            derive = partial(Derivation._of_phrases, sentence.words, tuple(tags), extract=self.extract)
+            analyses.append([Analysis(derive(p), log_probability=own[p] if is_scored else None) for p in own])
+        if posterior:
+            analyses = list(map(_with_probabilities, analyses, self._phrase_probabilities(batch, posterior)))
+        return batch.with_annotation(ANALYSES, [own[: request.k] for own in analyses])
+
+    def _phrases(self, batch: Batch, trees: Trees) -> Iterator[tuple[Bracket, ...]]:
+        """Each sentence's, with each phrase before those inside it."""
+        rows = torch.stack([*trees.cell, trees.label])[:, trees.label > 0]
+        counts, chains = rows[0].bincount(minlength=len(batch.sentences)).tolist(), self.chains
+        spans = zip(*rows[1:].tolist(), strict=True)
+        for count in counts:
+            yield tuple([(label, i, j) for i, j, chain in islice(spans, count) for label in chains[chain]])
+
+    def _phrase_probabilities(self, batch: Batch, posterior: Posterior) -> list[dict[Bracket, float]]:
+        part, chain = (posterior.probabilities > _NEGLIGIBLE).nonzero().T
+        columns = (*(column[part] for column in posterior.cell), chain, posterior.probabilities[part, chain])
+        totals: list[dict[Bracket, float]] = [{} for _ in batch.sentences]
+        for sentence, start, end, number, chance in zip(
+            *(column.tolist() for column in columns), strict=True
+        ):
+            for label in set(self.chains[number]):
+                own = totals[sentence]
+                own[label, start, end] = min(1.0, own.get((label, start, end), 0.0) + chance)
+        return totals
+
+
+def _linked_outside(heads: Sequence[int], start: int, end: int) -> set[int]:
+    """The words of a span that are at one end of a given arc, whose other end is outside it."""
+    arcs = [(head, mod) for mod, head in enumerate(heads, 1) if head >= 0]
+    return {a for arc in arcs for a, b in (arc, arc[::-1]) if start < a <= end and not start < b <= end}
+
+
+def _with_probabilities(analyses: list[Analysis], of_phrases: dict[Bracket, float]) -> list[Analysis]:
+    """The chart knows no heads, so these analyses vote on them, each with its probability."""
+    shares = torch.tensor([own.log_probability for own in analyses], dtype=torch.float64).softmax(0).tolist()
+    arcs = [
+        list(enumerate(zip(own.derivation.heads, own.derivation.relations(), strict=True)))
+        for own in analyses
+    ]
+    votes: dict[tuple[Any, ...], float] = defaultdict(float)
+    for share, own_arcs in zip(shares, arcs, strict=True):
+        for mod, (head, relation) in own_arcs:
+            votes[mod, head] += share
+            votes[mod, head, relation] += share
+    return [
+        analysis._replace(
+            probabilities=tuple(min(1.0, votes[mod, head]) for mod, (head, _) in own_arcs),
+            relation_probabilities=tuple(min(1.0, votes[mod, *arc]) for mod, arc in own_arcs),
+            phrase_probabilities=of_phrases,
+        )
+        for analysis, own_arcs in zip(analyses, arcs, strict=True)
+    ]

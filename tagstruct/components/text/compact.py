@@ -1,0 +1,98 @@
+"""The compact encoder: an embedding bag over hashed features of each word, under a small BiLSTM."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from tagstruct.components.text.encoding import check, given_attributes, given_tags
+from tagstruct.encoder.precision import Quick
+from tagstruct.encoder.recurrent import BiLSTM
+from tagstruct.pipeline.batch import Batch
+from tagstruct.pipeline.component import Component, Request, Setup
+from tagstruct.treebank import Sentence
+
+_SPELLING = "word", "shape", "prefix1", "prefix3", "suffix1", "suffix2", "suffix3", "suffix4"
+_NO_FEATURE, _LAST_KEY = 0, 2**62
+_FEWEST_TIMES = 2
+_ROWS_A_WORD = 3  # A small treebank has fewer features than so many for each of its distinct words.
+_HIDING = 0.5  # In training, a word that was seen n times is hidden with probability this / (this + n).
+
+
+class CompactEncoder(Component):
+    """A feature is an attribute with its value, such as the suffix `ing`. The commonest have embeddings.
+
+    Args:
+        size, recurrent_layers: The width of the vectors, and the depth of the BiLSTM.
+        features: The most that may have an embedding.
+    """
+
+    gives = frozenset({"vectors"})
+    keys: Tensor  # [feature], sorted. Feature i has row i + 1.
+
+    def __init__(
+        self,
+        setup: Setup,
+        size: int = 256,
+        recurrent_layers: int = 2,
+        features: int = 40_000,
+        dropout: float = 0.1,
+    ) -> None:
+        super().__init__(setup)
+        self.vector_size, self.columns = size, [*_SPELLING, *given_attributes(setup.lexicon)]
+        self.register_buffer("keys", torch.full((features,), _LAST_KEY))
+        self.counts = torch.zeros(0)
+        self.embeddings = nn.Embedding(1 + features, size // 2, padding_idx=_NO_FEATURE)
+        with torch.no_grad():
+            self.embeddings.weight *= 0.1
+        self.project = Quick(size // 2, size)
+        self.recurrent = nn.ModuleList(BiLSTM(size) for _ in range(recurrent_layers))
+        self.dropout = dropout
+
+    @classmethod
+    def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
+        check(options)
+        enough = _ROWS_A_WORD * len({word for sentence in sentences for word in sentence.words})
+        return {**options, "features": min(options.get("features", enough), enough)}
+
+    def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
+        keys, counts = self._keys(corpus, keep_tags=True)[corpus.rows(numbers)].unique(return_counts=True)
+        commonest = counts.argsort(descending=True, stable=True)[: len(self.keys)]
+        kept = commonest[counts[commonest] >= _FEWEST_TIMES].sort().values
+        self.keys[: len(kept)] = keys[kept]
+        self.counts = nn.functional.pad(counts[kept], (1, 0)).to(self.keys.device)
+
+    def annotate(self, batch: Batch, request: Request) -> Batch:
+        rows = self._rows(self._keys(batch, request.keep_tags).to(self.keys.device))
+        if self.training:  # So that the letters, and the context, learn to stand in for a new word.
+            is_hidden = (
+                torch.rand(len(rows), device=rows.device) * (_HIDING + self.counts[rows[:, 0]]) < _HIDING
+            )
+            rows[:, 0].masked_fill_(is_hidden, _NO_FEATURE)
+        vectors = self.project(self._dropped(self.embeddings(rows).sum(1)))
+        for layer in self.recurrent:
+            vectors = vectors + layer(self._dropped(_normal(vectors)), batch.tokens, mixed=self.training)
+        return replace(batch, vectors=self._dropped(_normal(vectors)))
+
+    def _dropped(self, vectors: Tensor) -> Tensor:
+        if not self.training:
+            return vectors
+        return vectors * (torch.rand_like(vectors) >= self.dropout) * (1 / (1 - self.dropout))
+
+    def _keys(self, batch: Batch, keep_tags: bool) -> Tensor:
+        """`[token, attribute]`: a number for each feature, from its attribute and its value's hash."""
+        columns = [batch.tokens.columns[name] for name in self.columns]
+        if self.setup.lexicon.given:
+            columns.append(given_tags(self.setup.lexicon, batch, keep_tags))
+        hashes = torch.stack(columns, 1)
+        return hashes + (torch.arange(len(columns), device=hashes.device) << 32)
+
+    def _rows(self, keys: Tensor) -> Tensor:
+        places = torch.searchsorted(self.keys, keys).clamp_(max=len(self.keys) - 1)
+        return (places + 1).where(self.keys[places] == keys, _NO_FEATURE)
+
+
+def _normal(vectors: Tensor) -> Tensor:
+    return nn.functional.layer_norm(vectors, vectors.shape[1:])

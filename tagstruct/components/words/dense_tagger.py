@@ -1,0 +1,106 @@
+"""The tagger of the dense parsers: one softmax over all of the treebank's readings."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from tagstruct.components.words.readings import Reading, Readings, readings_of
+from tagstruct.components.words.tagger import KEPT_TAGS, Tags, own_tags
+from tagstruct.encoder.precision import Quick
+from tagstruct.features.inflection import values_of
+from tagstruct.optim.example import Cells
+from tagstruct.pipeline.batch import Batch
+from tagstruct.pipeline.candidates import ONLY_THE_BEST, Candidates
+from tagstruct.pipeline.component import Component, Request, Setup
+from tagstruct.pipeline.inventory import ROOT_TAG, UNKNOWN_TAG
+from tagstruct.treebank import Sentence
+
+_WEIGHT = 0.5  # of its loss, beside the parser's
+_LEAK = 0.1
+
+
+class DenseTagger(Component):
+    """It gives each word just its best tag, with a fine tag and features if the treebank has those.
+
+    Args:
+        size: The width of its hidden layer.
+        readings: Those of the treebank, the most frequent first.
+    """
+
+    needs, gives = frozenset({"vectors"}), frozenset({"tags"})
+    tag_of: Tensor  # [reading]
+
+    def __init__(self, setup: Setup, size: int = 128, readings: Sequence[Sequence[str]] = ()) -> None:
+        super().__init__(setup)
+        inventory = setup.inventory
+        self.readings = Readings(inventory.tags[ROOT_TAG], readings)
+        self.others = [] if setup.lexicon.given else self.readings.layers
+        self.layers = [Tags(inventory), *self.others]
+        self.gives = frozenset(layer.name for layer in self.layers)
+        self.hidden, self.output = Quick(setup.vector_size, size), _SharedWeights(size, self.readings[1:])
+        tags = inventory.number_tags([[reading.tag for reading in self.readings[1:]]])
+        self.register_buffer("tag_of", tags, persistent=False)
+
+    @classmethod
+    def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
+        return {**options, "readings": readings_of(sentences)}
+
+    def _scores(self, batch: Batch, fast: bool = False) -> Tensor:
+        """`[token, reading]`, without the root's reading."""
+        hidden = nn.functional.leaky_relu_(self.hidden(batch.vectors, fast), _LEAK)
+        return self.output(hidden, fast).to(batch.tokens.position.device)
+
+    def example(self, batch: Batch, request: Request) -> Cells:
+        words = batch.words()
+        gold = words.new_tensor(self.readings.gold(batch))[words] - 1
+        return Cells.one_a_row(self._scores(batch).index_select(0, words), gold, _WEIGHT)
+
+    @torch.no_grad()
+    def annotate(self, batch: Batch, request: Request) -> Batch:
+        scores = self._scores(batch, request.fast)
+        tag_of = self.tag_of.to(scores.device)
+        if request.keep_tags:
+            batch = batch.with_annotation(
+                KEPT_TAGS, [own_tags(self.setup.inventory, s) for s in batch.sentences]
+            )
+            scores = self._keeping(batch, scores, tag_of)
+        best = (scores.argmax(1) + 1) * (batch.tokens.position > 0)
+        if self.others:
+            columns = self.readings.columns(batch, best.tolist(), request.keep_tags)
+            for layer in self.others:
+                batch = batch.with_annotation(layer.name, columns[layer.name])
+        return batch.with_candidates("tags", Candidates.one_each(tag_of[best]), ONLY_THE_BEST)
+
+    def _keeping(self, batch: Batch, scores: Tensor, tag_of: Tensor) -> Tensor:
+        """A word with a kept tag that the model knows has only the readings of that tag."""
+        kept = self.setup.inventory.number_tags(batch.annotations[KEPT_TAGS])[:, None]
+        token, column = ((kept == tag_of[1:]) | (kept == UNKNOWN_TAG)).nonzero().T
+        penalties = self.readings.penalties(batch, Candidates.of(token, value=column + 1))
+        return torch.full_like(scores, -torch.inf).index_put_(
+            (token, column), scores[token, column] + penalties
+        )
+
+
+class _SharedWeights(Quick):
+    """Most readings are rare, so the weights of one are a sum: its own, its tags' and its features'."""
+
+    parts: Tensor  # [reading, slot], padded with 0
+
+    def __init__(self, size: int, readings: Sequence[Reading]) -> None:
+        numbers: dict[object, int] = {None: 0}
+        rows = [
+            [numbers.setdefault(part, len(numbers)) for part in (r, (r.tag,), r[:2], *values_of(r.features))]
+            for r in readings
+        ]
+        super().__init__(size, len(numbers))
+        nn.init.zeros_(self.weight)
+        nn.init.zeros_(self.bias)
+        slots = max(map(len, rows))
+        self.register_buffer("parts", torch.tensor([row + [0] * (slots - len(row)) for row in rows]), False)
+
+    def weights(self) -> tuple[Tensor, Tensor]:
+        table = torch.cat([self.weight, self.bias[:, None]], 1)
+        sums = nn.functional.embedding_bag(self.parts, table, mode="sum", padding_idx=0)
+        return sums[:, :-1], sums[:, -1]

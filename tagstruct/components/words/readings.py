@@ -1,0 +1,91 @@
+"""A word's *reading* is its part of speech, its fine tag and its features at once.
+
+Choosing them together keeps them consistent, and every set of features is one that the treebank has.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from torch import Tensor
+
+from tagstruct.components.words.tagger import filled_in, kept_column
+from tagstruct.features.inflection import in_order
+from tagstruct.pipeline import Column
+from tagstruct.pipeline.batch import Batch
+from tagstruct.pipeline.candidates import Candidates
+from tagstruct.treebank import Sentence
+from tagstruct.treebank.conll import EMPTY
+
+CONTRADICTION = -1e3
+"""The score for going against a column that is to be kept."""
+
+
+class Reading(NamedTuple):
+    tag: str
+    fine_tag: str
+    features: str
+
+
+class _Features(Column):
+    def gold(self, sentence: Sentence) -> Sequence[str]:
+        return list(map(in_order, sentence.morphology or ()))
+
+
+class Readings(list[Reading]):
+    """A treebank's readings, after the root's.
+
+    Attributes:
+        layers: The fine tags and the features, as far as any reading has them.
+    """
+
+    def __init__(self, root_tag: str, readings: Sequence[Sequence[str]]) -> None:
+        super().__init__([Reading(root_tag, EMPTY, EMPTY), *(Reading(*reading) for reading in readings)])
+        self._numbers: dict[tuple[str, ...], int] = {reading: number for number, reading in enumerate(self)}
+        _, self._fine_tags, self._features = zip(*self, strict=True)
+        self._has_fine_tags = set(self._fine_tags) != {EMPTY}
+        self.layers = [Column("fine_tags", "fine_tag_accuracy")] * self._has_fine_tags
+        self.layers += [_Features("morphology", "feature_accuracy")] * (set(self._features) != {EMPTY})
+
+    def gold(self, batch: Batch) -> list[int]:
+        """Each token's."""
+        numbers: list[int] = []
+        for sentence in batch.sentences:
+            numbers += 0, *map(self._numbers.__getitem__, _readings(sentence, self._has_fine_tags))
+        return numbers
+
+    def columns(self, batch: Batch, chosen: Sequence[int], keep: bool) -> dict[str, list[tuple[str, ...]]]:
+        """Each sentence's fine tags and features: those of its tokens' readings, or any that are kept."""
+        columns = {}
+        for name, texts in ("fine_tags", self._fine_tags), ("morphology", self._features):
+            guesses = batch.by_sentence([texts[number] for number in chosen])
+            columns[name] = filled_in(kept_column(batch, name), guesses) if keep else guesses
+        return columns
+
+    def penalties(self, batch: Batch, options: Candidates) -> Tensor:
+        """For each option, a `CONTRADICTION` for each of the sentence's own columns that it goes against."""
+        fine_tags = [cell for own in kept_column(batch, "fine_tags") for cell in (None, *own)]
+        features = [
+            cell and in_order(cell) for own in kept_column(batch, "morphology") for cell in (None, *own)
+        ]
+        counts = [
+            (fine_tags[token] not in (None, self._fine_tags[number]))
+            + (features[token] not in (None, self._features[number]))
+            for token, number in zip(options.token.tolist(), options.value.tolist(), strict=True)
+        ]
+        return CONTRADICTION * options.token.new_tensor(counts)
+
+
+def readings_of(sentences: Sequence[Sentence]) -> list[list[str]]:
+    """The most frequent first. Where a treebank has a single column of tags, there are no fine tags."""
+    has_fine_tags = any(s.fine_tags and s.fine_tags != s.tags for s in sentences)
+    counts = Counter(reading for s in sentences for reading in _readings(s, has_fine_tags))
+    return [list(reading) for reading, _ in counts.most_common()]
+
+
+def _readings(sentence: Sentence, with_fine_tags: bool) -> Iterator[tuple[str, str, str]]:
+    empty = (EMPTY,) * len(sentence.words)
+    fine_tags = sentence.fine_tags if with_fine_tags else None
+    return zip(
+        sentence.tags or empty, fine_tags or empty, map(in_order, sentence.morphology or empty), strict=True
+    )

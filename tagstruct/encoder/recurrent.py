@@ -1,0 +1,37 @@
+"""The recurrent layer of both encoders."""
+
+from contextlib import nullcontext
+
+import torch
+from torch import Tensor, nn
+
+from tagstruct.encoder.precision import has_bfloat16
+from tagstruct.features import Tokens
+
+
+class BiLSTM(nn.Module):
+    """One LSTM reads each sentence forwards, and another backwards.
+
+    Each gets its sentences padded at the end, since torch's packed sequences are slow on a CPU.
+    """
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.forwards, self.backwards = nn.LSTM(size, size // 2), nn.LSTM(size, size // 2)
+
+    def forward(self, vectors: Tensor, tokens: Tokens, mixed: bool = False) -> Tensor:
+        """`mixed` allows mixed precision."""
+        mixed = mixed and has_bfloat16(vectors.device)
+        vectors = vectors.bfloat16() if mixed else vectors
+        sentences, longest = len(tokens.lengths), int(tokens.lengths.max()) + 1
+        halves = []
+        for lstm, step in (
+            (self.forwards, tokens.position),
+            (self.backwards, tokens.length - tokens.position),
+        ):
+            cell = (step * sentences + tokens.sentence).to(vectors.device)
+            padded = vectors.new_zeros((longest * sentences, vectors.shape[1])).index_copy(0, cell, vectors)
+            with torch.autocast(vectors.device.type, torch.bfloat16) if mixed else nullcontext():
+                states, _ = lstm(padded.view(longest, sentences, -1))
+            halves.append(states.flatten(0, 1).index_select(0, cell))
+        return torch.cat(halves, 1).float()
