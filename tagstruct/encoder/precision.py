@@ -25,8 +25,3 @@ class Dense(nn.Linear):
         step = 1 << max(4, len(rows).bit_length() - 3)
         padded = nn.functional.pad(rows.bfloat16(), (0, 0, 0, -len(rows) % step))
         return nn.functional.linear(padded, weight.bfloat16(), bias.bfloat16())[: len(rows)].float()
-
-
-class Quick(Dense):
-    def forward(self, rows: Tensor, fast: bool = False) -> Tensor:
-        return super().forward(rows)

@@ -1,15 +1,18 @@
 """The recurrent layer of both encoders."""
 
 from contextlib import nullcontext
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from tagstruct.encoder import kernels
 from tagstruct.encoder.precision import has_bfloat16
+from tagstruct.encoder.quick import Packs
 from tagstruct.features import Tokens
 
 
-class BiLSTM(nn.Module):
+class BiLSTM(Packs):
     """One LSTM reads each sentence forwards, and another backwards.
 
     Each gets its sentences padded at the end, since torch's packed sequences are slow on a CPU.
@@ -35,3 +38,15 @@ class BiLSTM(nn.Module):
                 states, _ = lstm(padded.view(longest, sentences, -1))
             halves.append(states.flatten(0, 1).index_select(0, cell))
         return torch.cat(halves, 1).float()
+
+    def add_quickly(self, inputs: Tensor, row: Tensor, tokens: Tokens, fast: bool, result: Tensor) -> None:
+        """Add `forward(inputs[row])` to `result`, by the kernels."""
+        of_inputs, *of_states = self.matrices(fast)
+        gates, sizes = kernels.product(inputs.numpy(), of_inputs), tokens.lengths.numpy() + 1
+        for backwards, matrix in zip((False, True), of_states, strict=True):
+            kernels.read(gates, row.numpy(), sizes, matrix, backwards, result.numpy())
+
+    def layers(self) -> list[tuple[Tensor, Tensor]]:
+        both: list[Any] = [self.forwards, self.backwards]
+        of_inputs = torch.cat([own.weight_ih_l0 for own in both]), torch.cat([own.bias_ih_l0 for own in both])
+        return [of_inputs, *((own.weight_hh_l0, own.bias_hh_l0) for own in both)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from tagstruct.encoder.precision import Quick
+from tagstruct.encoder.quick import Quick
 from tagstruct.features import Tokens
 
 _LEAK = 0.1

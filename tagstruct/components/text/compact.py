@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from tagstruct.components.text.encoding import check, given_attributes, given_tags
-from tagstruct.encoder.precision import Quick
+from tagstruct.encoder.quick import Quick
 from tagstruct.encoder.recurrent import BiLSTM
+from tagstruct.features import Tokens
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.component import Component, Request, Setup
 from tagstruct.treebank import Sentence
 
 _SPELLING = "word", "shape", "prefix1", "prefix3", "suffix1", "suffix2", "suffix3", "suffix4"
 _NO_FEATURE, _LAST_KEY = 0, 2**62
+_MIXERS = np.random.default_rng(0).integers(2**63, size=32) | 1  # They make one number of a token's keys.
 _FEWEST_TIMES = 2
 _ROWS_A_WORD = 3  # A small treebank has fewer features than so many for each of its distinct words.
 _HIDING = 0.5  # In training, a word that was seen n times is hidden with probability this / (this + n).
@@ -65,7 +68,10 @@ class CompactEncoder(Component):
         self.counts = nn.functional.pad(counts[kept], (1, 0)).to(self.keys.device)
 
     def annotate(self, batch: Batch, request: Request) -> Batch:
-        rows = self._rows(self._keys(batch, request.keep_tags).to(self.keys.device))
+        keys = self._keys(batch, request.keep_tags).to(self.keys.device)
+        if self.project.is_parsing(keys):
+            return replace(batch, vectors=self._quickly(keys, batch.tokens, request.fast))
+        rows = self._rows(keys)
         if self.training:  # So that the letters, and the context, learn to stand in for a new word.
             is_hidden = (
                 torch.rand(len(rows), device=rows.device) * (_HIDING + self.counts[rows[:, 0]]) < _HIDING
@@ -75,6 +81,18 @@ class CompactEncoder(Component):
         for layer in self.recurrent:
             vectors = vectors + layer(self._dropped(_normal(vectors)), batch.tokens, mixed=self.training)
         return replace(batch, vectors=self._dropped(_normal(vectors)))
+
+    def _quickly(self, keys: Tensor, tokens: Tokens, fast: bool) -> Tensor:
+        """The same by the kernels. All that comes before the first LSTM's states is done once a word type."""
+        digests = keys.numpy() @ _MIXERS[: keys.shape[1]]
+        _, first, type_of_token = map(torch.from_numpy, np.unique(digests, True, return_inverse=True))
+        sums = nn.functional.embedding_bag(self._rows(keys[first]), self.embeddings.weight, mode="sum")
+        inputs, row = self.project(sums, fast), type_of_token
+        vectors = inputs.index_select(0, row)
+        for layer in self.recurrent:
+            layer.add_quickly(_normal(inputs), row, tokens, fast, vectors)  # type: ignore[operator]
+            inputs, row = vectors, torch.arange(len(vectors))
+        return _normal(vectors)
 
     def _dropped(self, vectors: Tensor) -> Tensor:
         if not self.training:

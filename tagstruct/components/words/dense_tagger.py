@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from tagstruct.components.words.readings import Reading, Readings, readings_of
 from tagstruct.components.words.tagger import KEPT_TAGS, Tags, own_tags
-from tagstruct.encoder.precision import Quick
+from tagstruct.encoder.quick import Quick
 from tagstruct.features.inflection import values_of
 from tagstruct.optim.example import Cells
 from tagstruct.pipeline.batch import Batch

@@ -1,0 +1,216 @@
+"""Matrix products and the LSTM for parsing on a CPU, in float32 or in 8-bit integers.
+
+Torch's LSTM has no integers, and lays its weights out afresh at each call, which costs more than a sentence.
+Here they are packed once. Each row is worked out alone, so a parse does not depend on its batch.
+"""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import extending
+from numba.core import cgutils, types
+from numba.core.registry import cpu_target
+
+from tagstruct.jit import kernel
+
+_ROWS = 4  # A tile of a product has so many rows, and as many columns as leave it in the registers.
+_BYTES = 4  # One instruction multiplies so many pairs of bytes in each lane, and adds them up.
+_LARGEST, _SHIFT = 127, 128  # It takes unsigned inputs, so they are shifted.
+
+_intrinsic: Any = extending.intrinsic  # Callers leave out the first argument, which its own types deny.
+
+
+class _Processor(NamedTuple):
+    lanes: int
+    vectors: int  # across a tile
+    has_int8: bool
+
+
+@cache
+def _processor() -> _Processor:
+    features = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+    if "+avx512f" in features:
+        return _Processor(16, 4, "+avx512vnni" in features)
+    return _Processor(8, 2, "+avxvnni" in features)
+
+
+class Matrix(NamedTuple):
+    """A linear layer, in panels as wide as a tile.
+
+    Attributes:
+        panels: `[panel, step, column]`. A step is a float, or the bytes for several inputs as an int32.
+        unit: For each output, what a weight of 1 stands for.
+        excess: For each output, what the shift of the inputs adds to its sum.
+    """
+
+    panels: np.ndarray
+    unit: np.ndarray
+    excess: np.ndarray
+    bias: np.ndarray
+
+
+def packed(weight: np.ndarray, bias: np.ndarray, int8: bool) -> Matrix:
+    """From `weight[output, input]`. It is in float32 after all if the processor lacks the instruction."""
+    columns = _processor().lanes * _processor().vectors
+    weight = np.pad(weight, ((0, -len(weight) % columns), (0, -weight.shape[1] % _BYTES)))
+    unit, excess = np.ones(len(weight), np.float32), np.zeros(len(weight), np.float32)
+    if int8 and _processor().has_int8:
+        unit = np.abs(weight).max(1).clip(min=1e-12) / _LARGEST
+        weight = np.ascontiguousarray((weight / unit[:, None]).round(), np.int8)
+        weight, excess = weight.view(np.int32), _SHIFT * weight.sum(1, dtype=np.float32)
+    memory = np.empty(weight.size + 16, weight.dtype)  # Panels start on a line of the cache.
+    panels = memory[-memory.ctypes.data // 4 % 16 :][: weight.size].reshape(-1, weight.shape[1], columns)
+    panels[:] = weight.reshape(-1, columns, weight.shape[1]).swapaxes(1, 2)
+    return Matrix(panels, unit, excess, bias)
+
+
+def product(rows: np.ndarray, matrix: Matrix) -> np.ndarray:
+    """`rows @ weight.T + bias`"""
+    result = np.empty((len(rows), len(matrix.bias)), np.float32)
+    _multiply(np.ascontiguousarray(rows), matrix, result)
+    return result
+
+
+@_intrinsic
+def _tile(_: Any, rows: Any, panel: Any, sums: Any) -> Any:
+    """`sums[i, j] = Σ over the steps s of rows[i, s] * panel[s, j]`"""
+    lanes, vectors, _has_int8 = _processor()
+    is_float = panel.dtype == types.float32
+    vector = ir.VectorType(ir.FloatType() if is_float else ir.IntType(32), lanes)
+    zero, everywhere = ir.Constant(vector, None), ir.Constant(ir.VectorType(ir.IntType(32), lanes), None)
+
+    def plus_product(builder: ir.IRBuilder, total: ir.Value, x: ir.Value, w: ir.Value) -> ir.Value:
+        if is_float:
+            return builder.fadd(total, builder.fmul(x, w, flags=["contract"]), flags=["contract"])
+        kind, name = ir.FunctionType(vector, [vector] * 3), f"llvm.x86.avx512.vpdpbusd.{32 * lanes}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [total, x, w])
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        arrays = [
+            context.make_array(t)(context, builder, v) for t, v in zip(signature.args, values, strict=True)
+        ]
+
+        def cell(which: int, *index: Any) -> ir.Value:
+            index = tuple(context.get_constant(types.intp, i) if isinstance(i, int) else i for i in index)
+            return cgutils.get_item_pointer(context, builder, signature.args[which], arrays[which], index)
+
+        def cells(which: int, row: Any, number: int) -> ir.Value:
+            return builder.bitcast(cell(which, row, number * lanes), vector.as_pointer())
+
+        totals = [[cgutils.alloca_once_value(builder, zero) for _ in range(vectors)] for _ in range(_ROWS)]
+        with cgutils.for_range(builder, builder.extract_value(arrays[1].shape, 0)) as loop:
+            weights = [builder.load(cells(1, loop.index, j), align=4) for j in range(vectors)]
+            for i, of_row in enumerate(totals):
+                x = builder.insert_element(zero, builder.load(cell(0, i, loop.index)), ir.IntType(32)(0))
+                x = builder.shuffle_vector(x, x, everywhere)
+                for total, w in zip(of_row, weights, strict=True):
+                    builder.store(plus_product(builder, builder.load(total), x, w), total)
+        for i, of_row in enumerate(totals):
+            for j, total in enumerate(of_row):
+                builder.store(builder.load(total), cells(2, i, j), align=4)
+        return context.get_dummy_value()
+
+    return types.none(rows, panel, sums), generate
+
+
+@kernel
+def _round(row: np.ndarray, rounded: np.ndarray) -> float:
+    """Scale the row to fill the range of a byte, and return what 1 then stands for."""
+    bits, largest = row.view(np.int32), np.int32(1 << 23)  # Unlike floats, integers are compared in vectors.
+    for i in range(len(bits)):
+        largest = max(largest, np.int32(bits[i] & 0x7FFFFFFF))
+    unit = np.int32(largest).view(np.float32) / np.float32(_LARGEST) + np.float32(1e-30)
+    for i in range(len(row)):
+        rounded[i] = np.uint8(np.int32(row[i] / unit + np.float32(_SHIFT + 0.5)))
+    return unit
+
+
+@kernel
+def _multiply(rows: np.ndarray, matrix: Matrix, result: np.ndarray) -> None:
+    """A block of rows at a time, so that it and a panel stay in the nearest cache."""
+    _, steps, columns = matrix.panels.shape
+    block, units = np.zeros((4 * _ROWS, steps), matrix.panels.dtype), np.ones(4 * _ROWS, np.float32)
+    sums = np.empty((_ROWS, columns), matrix.panels.dtype)
+    for first in range(0, len(rows), len(block)):
+        count = min(len(block), len(rows) - first)
+        for i in range(count):
+            if steps < _BYTES * ((rows.shape[1] + _BYTES - 1) // _BYTES):  # It is in bytes.
+                units[i] = _round(rows[first + i], block[i].view(np.uint8))
+            else:
+                for s in range(rows.shape[1]):
+                    block[i, s] = rows[first + i, s]
+        for p, panel in enumerate(matrix.panels):
+            start = p * columns
+            unit, excess, bias = matrix.unit[start:], matrix.excess[start:], matrix.bias[start:]
+            for top in range(0, count, _ROWS):
+                _tile(block[top:], panel, sums)
+                for i in range(min(_ROWS, count - top)):
+                    own, scale = result[first + top + i, start:], units[top + i]
+                    for j in range(min(columns, len(own))):
+                        own[j] = (np.float32(sums[i, j]) - excess[j]) * (scale * unit[j]) + bias[j]
+
+
+@kernel
+def _tanh(x: np.float32) -> np.float32:
+    """By Lambert's continued fraction, to within 1e-5. The library's function does not run in vectors."""
+    f = np.float32
+    x = min(max(x, f(-6.3)), f(6.3))
+    s = x * x
+    above = (((s + f(990)) * s + f(135135)) * s + f(4729725)) * s + f(34459425)
+    below = (((f(45) * s + f(13860)) * s + f(945945)) * s + f(16216200)) * s + f(34459425)
+    return x * above / below
+
+
+@kernel
+def _step(of_input: np.ndarray, gates: np.ndarray, memory: np.ndarray, state: np.ndarray) -> None:
+    """One word of one sentence. The gates are in torch's order: input, forget, candidate and output."""
+    size, half = len(state), np.float32(0.5)
+    for j in range(len(gates)):
+        gates[j] += of_input[j]
+    enter, keep, candidate, show = gates[:size], gates[size:], gates[2 * size :], gates[3 * size :]
+    for j in range(size):
+        kept = (half + half * _tanh(half * keep[j])) * memory[j]
+        memory[j] = kept + (half + half * _tanh(half * enter[j])) * _tanh(candidate[j])
+    for j in range(size):
+        state[j] = (half + half * _tanh(half * show[j])) * _tanh(memory[j])
+
+
+@kernel
+def read(
+    inputs: np.ndarray,
+    row: np.ndarray,
+    sizes: np.ndarray,
+    matrix: Matrix,
+    backwards: bool,
+    result: np.ndarray,
+) -> None:
+    """Add an LSTM's states to one half of each token's `result`. Sentences of these `sizes` keep in step.
+
+    `inputs[row[token]]` is the token's share of the gates, first for the forward LSTM and then for the other.
+    """
+    size, together = result.shape[1] // 2, 4 * _ROWS
+    gates = np.empty((together, 4 * size), np.float32)
+    memory, state = np.empty((together, size), np.float32), np.empty((together, size), np.float32)
+    end = 0
+    for first in range(0, len(sizes), together):
+        own, start = sizes[first : first + together], end
+        for i in range(len(own)):
+            end += own[i]
+            for j in range(size):
+                memory[i, j] = state[i, j] = 0
+        step, is_done = 0, False
+        while not is_done:
+            _multiply(state[: len(own)], matrix, gates)
+            root, is_done = start, True
+            for i in range(len(own)):
+                if step < own[i]:
+                    token = root + (own[i] - 1 - step if backwards else step)
+                    _step(inputs[row[token], 4 * size * backwards :], gates[i], memory[i], state[i])
+                    half = result[token, size * backwards :]
+                    for j in range(size):
+                        half[j] += state[i, j]
+                    is_done &= step + 1 == own[i]
+                root += own[i]
+            step += 1
