@@ -24,7 +24,7 @@ class Memo(dict[Key, Value], Generic[Key, Value]):
         if self.size > _CAPACITY:
             self.clear()
             self.size = 0
-        self.size += _OVERHEAD + sum([len(part) for part in arguments if part])
+        self.size += _OVERHEAD + sum(map(len, filter(None, arguments)))
         value = self[key] = self.function(*arguments)
         return value
 

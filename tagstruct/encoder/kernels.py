@@ -16,6 +16,7 @@ from numba.core.registry import cpu_target
 from tagstruct.jit import kernel
 
 _ROWS = 4  # A tile of a product has so many rows, and as many columns as leave it in the registers.
+_BLOCK = 4 * _ROWS  # So many rows stay in the nearest cache with a panel of the weights.
 _BYTES = 4  # One instruction multiplies so many pairs of bytes in each lane, and adds them up.
 _LARGEST, _SHIFT = 127, 128  # It takes unsigned inputs, so they are shifted.
 
@@ -129,9 +130,8 @@ def _round(row: np.ndarray, rounded: np.ndarray) -> float:
 
 @kernel
 def _multiply(rows: np.ndarray, matrix: Matrix, result: np.ndarray) -> None:
-    """A block of rows at a time, so that it and a panel stay in the nearest cache."""
     _, steps, columns = matrix.panels.shape
-    block, units = np.zeros((4 * _ROWS, steps), matrix.panels.dtype), np.ones(4 * _ROWS, np.float32)
+    block, units = np.zeros((_BLOCK, steps), matrix.panels.dtype), np.ones(_BLOCK, np.float32)
     sums = np.empty((_ROWS, columns), matrix.panels.dtype)
     for first in range(0, len(rows), len(block)):
         count = min(len(block), len(rows) - first)
@@ -164,53 +164,54 @@ def _tanh(x: np.float32) -> np.float32:
 
 
 @kernel
-def _step(of_input: np.ndarray, gates: np.ndarray, memory: np.ndarray, state: np.ndarray) -> None:
+def _step(
+    gates: np.ndarray, more: np.ndarray, memory: np.ndarray, state: np.ndarray, total: np.ndarray
+) -> None:
     """One word of one sentence. The gates are in torch's order: input, forget, candidate and output."""
     size, half = len(state), np.float32(0.5)
     for j in range(len(gates)):
-        gates[j] += of_input[j]
+        gates[j] += more[j]
     enter, keep, candidate, show = gates[:size], gates[size:], gates[2 * size :], gates[3 * size :]
     for j in range(size):
         kept = (half + half * _tanh(half * keep[j])) * memory[j]
         memory[j] = kept + (half + half * _tanh(half * enter[j])) * _tanh(candidate[j])
     for j in range(size):
         state[j] = (half + half * _tanh(half * show[j])) * _tanh(memory[j])
+        total[j] += state[j]
 
 
 @kernel
 def read(
     inputs: np.ndarray,
-    row: np.ndarray,
     sizes: np.ndarray,
-    matrix: Matrix,
+    of_input: Matrix,
+    of_state: Matrix,
     backwards: bool,
     result: np.ndarray,
 ) -> None:
-    """Add an LSTM's states to one half of each token's `result`. Sentences of these `sizes` keep in step.
-
-    `inputs[row[token]]` is the token's share of the gates, first for the forward LSTM and then for the other.
-    """
-    size, together = result.shape[1] // 2, 4 * _ROWS
-    gates = np.empty((together, 4 * size), np.float32)
-    memory, state = np.empty((together, size), np.float32), np.empty((together, size), np.float32)
-    end = 0
-    for first in range(0, len(sizes), together):
-        own, start = sizes[first : first + together], end
+    """Add an LSTM's states to one half of each token's `result`. A block of sentences keeps in step."""
+    size, end = result.shape[1] // 2, 0
+    words = np.zeros((_BLOCK, inputs.shape[1]), np.float32)
+    memory, state = np.empty((_BLOCK, size), np.float32), np.empty((_BLOCK, size), np.float32)
+    gates, more = np.empty((_BLOCK, 4 * size), np.float32), np.empty((_BLOCK, 4 * size), np.float32)
+    root, token = np.empty(_BLOCK, np.int64), np.empty(_BLOCK, np.int64)
+    for first in range(0, len(sizes), _BLOCK):
+        own, longest = sizes[first : first + _BLOCK], 0
         for i in range(len(own)):
-            end += own[i]
+            root[i], end, longest = end, end + own[i], max(longest, own[i])
             for j in range(size):
                 memory[i, j] = state[i, j] = 0
-        step, is_done = 0, False
-        while not is_done:
-            _multiply(state[: len(own)], matrix, gates)
-            root, is_done = start, True
-            for i in range(len(own)):
+        done = 0  # The sentences before this one have ended.
+        for step in range(longest):
+            while step >= own[done]:
+                done += 1
+            for i in range(done, len(own)):
+                token[i] = root[i] + (max(0, own[i] - 1 - step) if backwards else min(step, own[i] - 1))
+                word, source = words[i], inputs[token[i]]
+                for j in range(len(word)):
+                    word[j] = source[j]
+            _multiply(words[done : len(own)], of_input, gates[done:])
+            _multiply(state[done : len(own)], of_state, more[done:])
+            for i in range(done, len(own)):
                 if step < own[i]:
-                    token = root + (own[i] - 1 - step if backwards else step)
-                    _step(inputs[row[token], 4 * size * backwards :], gates[i], memory[i], state[i])
-                    half = result[token, size * backwards :]
-                    for j in range(size):
-                        half[j] += state[i, j]
-                    is_done &= step + 1 == own[i]
-                root += own[i]
-            step += 1
+                    _step(gates[i], more[i], memory[i], state[i], result[token[i], size * backwards :])

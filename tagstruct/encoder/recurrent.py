@@ -1,7 +1,6 @@
 """The recurrent layer of both encoders."""
 
 from contextlib import nullcontext
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -39,14 +38,15 @@ class BiLSTM(Packs):
             halves.append(states.flatten(0, 1).index_select(0, cell))
         return torch.cat(halves, 1).float()
 
-    def add_quickly(self, inputs: Tensor, row: Tensor, tokens: Tokens, fast: bool, result: Tensor) -> None:
-        """Add `forward(inputs[row])` to `result`, by the kernels."""
-        of_inputs, *of_states = self.matrices(fast)
-        gates, sizes = kernels.product(inputs.numpy(), of_inputs), tokens.lengths.numpy() + 1
-        for backwards, matrix in zip((False, True), of_states, strict=True):
-            kernels.read(gates, row.numpy(), sizes, matrix, backwards, result.numpy())
+    def add_quickly(self, inputs: Tensor, tokens: Tokens, fast: bool, result: Tensor) -> None:
+        """Add `forward(inputs)` to `result`, by the kernels."""
+        matrices, sizes = self.matrices(fast), tokens.lengths.numpy() + 1
+        kernels.read(inputs.numpy(), sizes, matrices[0], matrices[1], False, result.numpy())
+        kernels.read(inputs.numpy(), sizes, matrices[2], matrices[3], True, result.numpy())
 
     def layers(self) -> list[tuple[Tensor, Tensor]]:
-        both: list[Any] = [self.forwards, self.backwards]
-        of_inputs = torch.cat([own.weight_ih_l0 for own in both]), torch.cat([own.bias_ih_l0 for own in both])
-        return [of_inputs, *((own.weight_hh_l0, own.bias_hh_l0) for own in both)]
+        return [
+            (getattr(lstm, f"weight_{name}_l0"), getattr(lstm, f"bias_{name}_l0"))
+            for lstm in (self.forwards, self.backwards)
+            for name in ("ih", "hh")
+        ]

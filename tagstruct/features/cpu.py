@@ -1,10 +1,13 @@
 """Kernels for the linear scorer. They read the weights through the keys, and never store feature IDs."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from tagstruct import threads
+from tagstruct.features.parts import Tokens
 from tagstruct.jit import kernel
 
 MULTIPLIER = 0x2545F4914F6CDD1D
@@ -12,12 +15,27 @@ _FEATURES_A_THREAD = 200_000
 _DIGIT = 12
 
 
+def shifted(tokens: Tokens, columns: Sequence[tuple[str, int]]) -> np.ndarray:
+    """The twin of `hashing.shifted`, as `[column, token]`."""
+    values = np.zeros((len(columns), len(tokens)), np.int64)
+    position, length = tokens.position.numpy(), tokens.length.numpy()
+    arrays = {attribute: tokens.columns[attribute].numpy() for attribute in {name for name, _ in columns}}
+    inside = {
+        k: position >= -k if k < 0 else position + k <= length for k in {offset for _, offset in columns}
+    }
+    for row, (attribute, offset) in zip(values, columns, strict=True):
+        count = max(0, len(row) - abs(offset))
+        own, source = slice(max(0, -offset), max(0, -offset) + count), arrays[attribute][max(0, offset) :]
+        np.multiply(source[:count], inside[offset][own], out=row[own])
+    return values
+
+
 def token_keys(
-    values: Tensor, salts: Tensor, term_columns: Tensor, factors: Tensor, mask: int, keys: Tensor
+    values: np.ndarray, salts: Tensor, term_columns: Tensor, factors: Tensor, mask: int, keys: Tensor
 ) -> None:
     """Fill in `keys[role, token, template]`."""
-    arrays = (tensor.numpy().view(np.uint64) for tensor in (values, salts, term_columns, factors))
-    _token_keys(*arrays, np.uint64(mask), keys.numpy())
+    arrays = (tensor.numpy().view(np.uint64) for tensor in (salts, term_columns, factors))
+    _token_keys(values.view(np.uint64), *arrays, np.uint64(mask), keys.numpy())
 
 
 def add(scores: Tensor, weight: Tensor, table: Tensor, starts: tuple[int, ...], parts: Tensor) -> None:

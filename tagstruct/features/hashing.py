@@ -23,6 +23,7 @@ A saved model holds weights and no IDs, so any change to the numbers here spoils
 
 import hashlib
 import zlib
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
@@ -48,6 +49,13 @@ _NO_TOKEN = -1
 def hash_text(text: str) -> int:
     """The value of an attribute, as a signed 32-bit number. It is the same in every process."""
     return zlib.crc32(text.encode("utf-8", "surrogatepass")) - (1 << 31)
+
+
+def packed_hashes(texts: Iterable[str]) -> bytes:
+    """The same of each text, as the bytes of int32s."""
+    return array(
+        "i", [zlib.crc32(text.encode("utf-8", "surrogatepass")) - (1 << 31) for text in texts]
+    ).tobytes()
 
 
 def hash_texts(texts: Iterable[str]) -> Tensor:
@@ -164,20 +172,21 @@ class Hasher(nn.Module):
         self.register_buffer("factors", factors, persistent=False)
         self.register_buffer("term_columns", term_columns, persistent=False)
 
-    def keys(self, columns: Mapping[Column, Tensor], tokens: int, backend: str) -> Keys:
-        """The keys for a batch of so many tokens, given its `shifted` columns."""
-        rows_by_role = self.symbol_counts + [tokens] * len(self.token_roles)
+    def keys(self, tokens: Tokens, backend: str) -> Keys:
+        rows_by_role = self.symbol_counts + [len(tokens)] * len(self.token_roles)
         *starts, rows = accumulate(rows_by_role, initial=0)
         symbol_rows = len(self.symbol_keys)
         table = self.symbol_keys.new_empty((rows, len(self.templates)))
         table[:symbol_rows] = self.symbol_keys
         if self.token_roles:
-            values = torch.stack([columns[column] for column in self.columns]).long()
-            token_keys = table[symbol_rows:].view(len(self.token_roles), tokens, -1)
+            token_keys = table[symbol_rows:].view(len(self.token_roles), len(tokens), -1)
             if backend == "numba":
+                values = cpu.shifted(tokens, self.columns)
                 cpu.token_keys(values, self.salts, self.term_columns, self.factors, self.mask, token_keys)
             else:
-                token_keys[:] = self._token_keys(values)
+                token_keys[:] = self._token_keys(
+                    torch.stack(list(shifted(tokens, self.columns).values())).long()
+                )
         return Keys(table, tuple(starts))
 
     def keys_of_no_atoms(self) -> Int[Tensor, "role template"]:

@@ -1,10 +1,9 @@
 """The attributes that a word has before it is tagged."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import repeat
+from itertools import groupby, repeat
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ import torch
 
 from tagstruct.charts.devices import send
 from tagstruct.errors import UserError
-from tagstruct.features.hashing import hash_text, hash_texts
+from tagstruct.features.hashing import hash_text, hash_texts, packed_hashes
 from tagstruct.features.parts import Tokens
 from tagstruct.memo import Memo
 from tagstruct.treebank import Sentence, canonical_words
@@ -21,7 +20,6 @@ from tagstruct.treebank.sentence import OTHER_COLUMNS
 from tagstruct.treebank.spelling import normal_words
 
 _DIGITS = str.maketrans("123456789", "0" * 9)
-_REPEATS = re.compile(r"(.)\1+")
 
 ATTRIBUTES = (
     *("form", "word", "shape", "case", "common", "frequent", "usual"),
@@ -32,8 +30,21 @@ ATTRIBUTES = (
 INPUTS = tuple(f"column{n}" for n in range(1, 10))
 
 
+class _Shapes(dict[int, str]):
+    """For `translate`: `A` for a capital, `a` for any other letter, and `0` for a digit."""
+
+    def __missing__(self, code: int) -> str:
+        c = chr(code)
+        return self.setdefault(
+            code, "A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c
+        )
+
+
+_SHAPES = _Shapes()
+
+
 def normal(form: str) -> str:
-    return form.lower().translate(_DIGITS)
+    return form.lower() if form.isalpha() else form.lower().translate(_DIGITS)
 
 
 class Lexicon:
@@ -133,18 +144,28 @@ class Lexicon:
         return (getattr(sentence, name) or repeat("_")) if name in self.given else repeat(None)
 
     def _hashes(self, *entry: str) -> bytes:
-        return np.array(list(map(hash_text, self.attributes(*entry))), np.int32).tobytes()
+        return packed_hashes(self.attributes(*entry))
 
     def attributes(
         self, form: str, lemma: str | None = None, fine: str | None = None, morphology: str | None = None
     ) -> list[str]:
         """The text of each of `ATTRIBUTES`. The word's own letters stand in for the columns not given."""
         word = normal(form)
-        letters = ("A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in form)
-        shape, count = _REPEATS.sub(r"\1", "".join(letters)), self.counts.get(word, 0)
+        shape = "".join([kind for kind, _ in groupby(form.translate(_SHAPES))])
+        count = self.counts.get(word, 0)
         rare = f"{shape[:4]} {word[-2:]}"
         common, frequent = word if count >= self.common else rare, word if count >= self.frequent else ""
-        affixes = [word[:n] for n in range(1, 5)] + [word[-n:] for n in range(1, 6)]
+        affixes = (
+            word[:1],
+            word[:2],
+            word[:3],
+            word[:4],
+            word[-1:],
+            word[-2:],
+            word[-3:],
+            word[-4:],
+            word[-5:],
+        )
         features = [word[-2:], word[-1:], word[-3:]]
         if morphology is not None:
             known = filter(self._ranks.__contains__, morphology.split("|"))

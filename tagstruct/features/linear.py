@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from tagstruct.charts import ragged
 from tagstruct.errors import UserError
 from tagstruct.features import cpu
-from tagstruct.features.hashing import Hasher, Keys, previous_with_tag, shifted, tokens_between
+from tagstruct.features.hashing import Hasher, Keys, previous_with_tag, tokens_between
 from tagstruct.features.parts import TOKEN, Schema, Table, Tokens
 from tagstruct.features.states import StateKeys, StateScorer
 from tagstruct.features.templates import BETWEEN, Template, parse_templates
@@ -139,7 +139,7 @@ class LinearScorer(nn.Module):
                 raise UserError(f"The part '{part}' needs some templates.")
             self._state_keys[part] = StateKeys(hashers[0], roles)
         keys = self._state_keys[part]
-        token_keys = keys.token_keys(shifted(tokens, keys.hasher.columns), len(tokens))
+        token_keys = keys.token_keys(tokens)
         if self.codes is None or self.unit is None:
             return partial(keys.scores, self.bag.weight.detach().numpy().ravel(), token_keys)
         codes, unit = self.codes.numpy(), self.unit.numpy()
@@ -160,16 +160,14 @@ class LinearScorer(nn.Module):
             rows[name] = slice(size, size + count)
             size += count
         types = [(name, hasher) for name, hasher in self.types if name in parts]
-        columns, groups = shifted(tokens, {column for _, hasher in types for column in hasher.columns}), []
+        groups = []
         for name, hasher in types:
             table, between = parts[name], BETWEEN in hasher.roles
             roles = [table[role] for role in hasher.roles if role != BETWEEN]
             stacked = torch.stack(roles) if roles else table["head"].new_empty((0, len(table["head"])))
             ends = (table["head"], table["mod"]) if between else None
             previous = previous_with_tag(tokens) if between else tokens.position
-            groups.append(
-                _Group(rows[name], hasher.keys(columns, len(tokens), backend), stacked, ends, previous)
-            )
+            groups.append(_Group(rows[name], hasher.keys(tokens, backend), stacked, ends, previous))
         return groups, size
 
 

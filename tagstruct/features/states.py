@@ -5,16 +5,16 @@ role by a template. A state's keys are combined once, and only the last role's d
 The feature IDs are those that `Hasher` defines.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from tagstruct.errors import UserError
 from tagstruct.features import cpu
-from tagstruct.features.hashing import Column, Hasher
+from tagstruct.features.hashing import Hasher
+from tagstruct.features.parts import Tokens
 
 
 class StateOptions(NamedTuple):
@@ -68,12 +68,11 @@ class StateKeys:
         unread[r, t] = 0
         self.unread = np.bitwise_xor.reduce(unread.numpy().astype(np.uint32), axis=0)
 
-    def token_keys(self, columns: Mapping[Column, Tensor], tokens: int) -> np.ndarray:
-        """`[token, use]`, given a batch's `shifted` columns."""
-        keys = torch.empty((1, tokens, len(self.token_uses)), dtype=torch.int32, device="cpu")
+    def token_keys(self, tokens: Tokens) -> np.ndarray:
+        """`[token, use]`"""
+        keys = torch.empty((1, len(tokens), len(self.token_uses)), dtype=torch.int32, device="cpu")
         if self.hasher.columns:
-            values = torch.stack([columns[column] for column in self.hasher.columns]).long()
-            cpu.token_keys(values, *self.constants, self.hasher.mask, keys)
+            cpu.token_keys(cpu.shifted(tokens, self.hasher.columns), *self.constants, self.hasher.mask, keys)
         return keys[0].numpy().view(np.uint32)
 
     def scores(self, weight: np.ndarray, token_keys: np.ndarray, choices: StateOptions) -> np.ndarray:

@@ -52,7 +52,7 @@ class Alphabet(NamedTuple):
         return cls(sum("ı" in lemma for lemma in lemmas) > _DOTLESS * sum("i" in lemma for lemma in lemmas))
 
     def lower(self, word: str) -> str:
-        return lower(word.replace("I", "ı") if self.has_dotless_i else word)
+        return (word.replace("I", "ı") if self.has_dotless_i else word).replace("İ", "i").lower()
 
     def upper(self, word: str) -> str:
         return (word.replace("i", "İ") if self.has_dotless_i else word).upper()

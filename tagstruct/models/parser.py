@@ -121,8 +121,8 @@ class Parser:
             raise UserError(
                 "This model has no parser, so it has no k best, no probabilities and no arcs to keep."
             )
-        if isinstance(last := self._pipeline.last[1], Refuses):
-            last.check(request)
+        if (last := self._pipeline.last[1]) in self._pipeline.those_that(Refuses):
+            last.check(request)  # type: ignore[operator]
         if self._pipeline.spec.lexicon.given and not keep_tags:
             log.warning("this model was trained with tags=given, and is less accurate unless tags are kept")
         return self._stream(sentences, request, threads or pool.cores(), skip_bad)

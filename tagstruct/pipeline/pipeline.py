@@ -92,6 +92,7 @@ class Pipeline:
         self.spec, self.inventory = spec, spec.inventory
         self.device, self.chart_device, self.backend = CPU, CPU, "numba"
         self.components: dict[str, Component] = {}
+        self._takers: dict[type, list[Component]] = {}
         for name in spec.components:
             self.components[name] = self.make(name)
         check_order(
@@ -129,7 +130,9 @@ class Pipeline:
         return component
 
     def those_that(self, protocol: Any) -> list[Any]:
-        return [component for component in self.components.values() if isinstance(component, protocol)]
+        if protocol not in self._takers:  # Testing for a protocol takes as long as parsing a few words.
+            self._takers[protocol] = [own for own in self.components.values() if isinstance(own, protocol)]
+        return self._takers[protocol]
 
     @property
     def last(self) -> tuple[str, Component]:
@@ -158,6 +161,7 @@ class Pipeline:
         names = list(self.components)
         shorter = copy.copy(self)
         shorter.components = {kept: self.components[kept] for kept in names[: names.index(name) + 1]}
+        shorter._takers = {}
         return shorter
 
     @property

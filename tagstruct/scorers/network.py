@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from tagstruct.encoder.precision import Dense
+from tagstruct.encoder.quick import Quick
 from tagstruct.errors import UserError
 from tagstruct.features import Schema, Tokens
 from tagstruct.features.parts import TOKEN, Table
@@ -63,7 +64,7 @@ class Network(Scorer):
             for name, network in networks.items()
             for role in _token_roles(schema.roles[name])
         }
-        self.project = Dense(schema.vector_size, sum(self.widths.values())) if networks else None
+        self.project = Quick(schema.vector_size, sum(self.widths.values())) if networks else None
 
     def forward(self, batch: Batch, parts: Parts) -> Mapping[str, Tensor]:
         scores = {name: network(batch.vectors, parts[name]) for name, network in self.states.items()}

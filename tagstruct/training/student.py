@@ -94,7 +94,6 @@ def _sentences(items: Iterable[Sentence | str], tokenisation: Tokeniser) -> Iter
     for is_text, run in groupby(items, lambda item: isinstance(item, str)):
         own: list[Any] = list(run)
         yield from read_text(own, tokenisation) if is_text else own
-        return teacher.analyse(text, self.splits, self.cache)
 
 
 def _teachers_config(student: Config, has_trees: bool) -> Config:

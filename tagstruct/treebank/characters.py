@@ -34,6 +34,8 @@ def visible(text: str) -> str:
 
 def plain(word: str) -> str:
     """The word as it would be typed. One that is wholly invisible stays as it is."""
+    if word.isascii() and word.isprintable():
+        return word
     return (visible(word) or word).translate(STRAIGHT).translate(_LIGATURES)
 
 

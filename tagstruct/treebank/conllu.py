@@ -3,7 +3,7 @@
 import re
 import unicodedata
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -35,7 +35,9 @@ def format_conllu(
     gets `# sent_id` and `# text`, and the paragraph start, ranges and `SpaceAfter=No` of its surface.
     `misc` has one or more `Name=value` for each word, to join its last column in place of any of that name.
     """
-    lines = list(sentence.conll_lines or _new_lines(sentence))
+    if not sentence.conll_lines:
+        return _new_table(sentence, predicted or {}, comments, misc)
+    lines = list(sentence.conll_lines)
     rows = _word_rows(lines)
     for name, values in (predicted or {}).items():
         for row, cell in zip(rows.values(), _cells(values, len(rows)), strict=True):
@@ -68,24 +70,35 @@ def format_parse(
         return _placeholder(sentence)
     if not sentence.words:
         return format_conllu(sentence)
-    lines = [line for line in sentence.conll_lines or _new_lines(sentence) if not _STALE_COMMENT.match(line)]
-    if sentence.conll_lines:
-        lines = _with_metadata(lines, sentence)
+    kept = [name for name in _ANNOTATIONS if name not in predicted or name in partly_copied]
+    if not sentence.conll_lines:
+        copied = [
+            name for name in kept if (own := getattr(sentence, name)) and set(map(str, own)) - {EMPTY, ""}
+        ]
+        table = _new_table(sentence, predicted, _with_copied(comments, copied), misc, rank)
+        return unicodedata.normalize("NFC", table)
+    lines = _with_metadata(
+        [line for line in sentence.conll_lines if not _STALE_COMMENT.match(line)], sentence
+    )
     if rank > 1:
         lines = [line for line in lines if not PARAGRAPH_START.match(line)]
         lines = [f"{line.rstrip()}-rank{rank}" if _SENT_ID.match(line) else line for line in lines]
 
     rows = _word_rows(lines)
-    kept = [COLUMN_OF[name] for name in _ANNOTATIONS if name not in predicted or name in partly_copied]
-    copied = [CONLLU[column] for column in kept if any(row[column] != EMPTY for row in rows.values())]
-    if copied:
-        comments = [f"copied = {' '.join(copied)}", *comments]
+    copied = [name for name in kept if any(row[COLUMN_OF[name]] != EMPTY for row in rows.values())]
     if "heads" in predicted:
         _clear_earlier_parse(list(rows.values()), predicted)
     for i, row in rows.items():
         lines[i] = "\t".join(row)
-    table = format_conllu(replace(sentence, conll_lines=tuple(lines)), predicted, comments, misc)
-    return table if sentence.conll_lines else unicodedata.normalize("NFC", table)
+    return format_conllu(
+        replace(sentence, conll_lines=tuple(lines)), predicted, _with_copied(comments, copied), misc
+    )
+
+
+def _with_copied(comments: Sequence[str], names: Sequence[str]) -> Sequence[str]:
+    return (
+        [f"copied = {' '.join(CONLLU[COLUMN_OF[name]] for name in names)}", *comments] if names else comments
+    )
 
 
 def _clear_earlier_parse(rows: list[list[str]], predicted: Columns) -> None:
@@ -115,15 +128,18 @@ def _with_metadata(lines: list[str], sentence: Sentence) -> list[str]:
     missing = [key for key in ("sent_id", "text") if comment(lines, key) is None]
     if not missing:
         return lines
-    metadata, first_row = _metadata(sentence, surface_of(sentence)), _first_row(lines)
+    surface, first_row = surface_of(sentence), _first_row(lines)
+    metadata = _metadata(sentence, surface, _spaces_after(surface))
     return [*lines[:first_row], *(f"# {key} = {metadata[key]}" for key in missing), *lines[first_row:]]
 
 
-def _metadata(sentence: Sentence, surface: Surface) -> dict[str, str]:
+def _metadata(sentence: Sentence, surface: Surface, spaces: Sequence[bool]) -> dict[str, str]:
     """The text is on one line. A sentence from no file is known by the checksum of that."""
-    forms = _cells([_form(token, surface.text) for token in surface.tokens], len(surface.tokens))
-    spaces = _spaces_after(surface)
-    text = "".join(form + " " * space for form, space in zip(forms, spaces, strict=True)).strip()
+    forms = [
+        token.words[0] if len(token.words) == 1 else _form(token, surface.text) for token in surface.tokens
+    ]
+    pairs = zip(_cells(forms, len(forms)), spaces, strict=True)
+    text = "".join([form + " " if space else form for form, space in pairs]).strip()
     return {
         "sent_id": sentence.identifier or f"{zlib.crc32(text.encode(errors='replace')):08x}",
         "text": text,
@@ -131,34 +147,51 @@ def _metadata(sentence: Sentence, surface: Surface) -> dict[str, str]:
 
 
 def _form(token: Token, text: str) -> str:
-    return token.words[0] if len(token.words) == 1 else on_one_line(text[token.start : token.end])
+    """That of a multiword token."""
+    return on_one_line(text[token.start : token.end])
 
 
 def _spaces_after(surface: Surface) -> list[bool]:
-    return [has_space(surface.text, a.end, b.start) for a, b in pairwise(surface.tokens)] + [
-        surface.space_after
-    ]
+    text, gaps = surface.text, pairwise(surface.tokens)
+    spaces = [i < j and (text[i] == " " or has_space(text, i, j)) for (_, i, _), (j, _, _) in gaps]
+    return [*spaces, surface.space_after]
 
 
-def _new_lines(sentence: Sentence) -> Iterator[str]:
+def _new_table(
+    sentence: Sentence, predicted: Columns, comments: Sequence[str], misc: Sequence[str] | None, rank: int = 1
+) -> str:
     if not sentence.words:
-        return
-    surface = surface_of(sentence)
-    if surface.starts_paragraph:
-        yield "# newpar"
-    for key, value in _metadata(sentence, surface).items():
-        yield f"# {key} = {value}"
-    columns = [_cells(getattr(sentence, name), len(sentence.words)) for name in COLUMN_OF]
-    annotations = list(zip(*columns, strict=True))
-    last = 0
-    for token, space_after in zip(surface.tokens, _spaces_after(surface), strict=True):
-        first, last = last + 1, last + len(token.words)
-        misc = EMPTY if space_after else NO_SPACE
-        if first < last:
-            yield "\t".join([f"{first}-{last}", _form(token, surface.text), *[EMPTY] * (MISC - 2), misc])
-            misc = EMPTY
-        for number in range(first, last + 1):
-            yield "\t".join([str(number), *annotations[number - 1], EMPTY, misc])
+        return "".join(f"# {comment}\n" for comment in comments) + "\n" * bool(comments)
+    surface, n = surface_of(sentence), len(sentence.words)
+    spaces = _spaces_after(surface)
+    metadata = _metadata(sentence, surface, spaces)
+    heading = ["newpar"] * (surface.starts_paragraph and rank == 1)
+    heading += [f"sent_id = {metadata['sent_id']}{f'-rank{rank}' * (rank > 1)}", f"text = {metadata['text']}"]
+
+    last_cells, ranges = [EMPTY if space else NO_SPACE for space in spaces], {}
+    if len(last_cells) < n:  # A multiword token has a row of its own, which says what follows it.
+        of_tokens, last_cells = last_cells, []
+        for token, cell in zip(surface.tokens, of_tokens, strict=True):
+            first, count = len(last_cells), len(token.words)
+            last_cells += [cell] if count == 1 else [EMPTY] * count
+            if count > 1:
+                ranges[first] = (
+                    f"{first + 1}-{first + count}",
+                    _form(token, surface.text),
+                    *[EMPTY] * (MISC - 2),
+                    cell,
+                )
+    for i, entry in enumerate((misc or ())[:n]):
+        last_cells[i] = entry if last_cells[i] == EMPTY else f"{last_cells[i]}|{entry}"
+    columns = [
+        _cells(predicted[name] if name in predicted else getattr(sentence, name), n) for name in COLUMN_OF
+    ]
+    rows = list(
+        map("\t".join, zip(map(str, range(1, n + 1)), *columns, [EMPTY] * n, last_cells, strict=True))
+    )
+    for first, cells in ranges.items():
+        rows[first] = "\t".join(cells) + "\n" + rows[first]
+    return "# " + "\n# ".join([*heading, *comments]) + "\n" + "\n".join(rows) + "\n\n"
 
 
 def _word_rows(lines: list[str]) -> dict[int, list[str]]:
@@ -179,6 +212,6 @@ def _cells(values: Sequence[object] | None, n: int) -> list[str]:
     if values is None:
         return [EMPTY] * n
     cells = list(map(str, values))
-    if "" in cells or _BREAKS.search("".join(cells)):
+    if "" in cells or not "".join(cells).isprintable():
         return [_BREAKS.sub(" ", cell) or EMPTY for cell in cells]
     return cells

@@ -9,7 +9,7 @@ import regex
 from tagstruct.treebank.characters import IGNORABLE, STRAIGHT, WRAP, on_one_line, visible
 from tagstruct.treebank.layout import hard_line_ends
 from tagstruct.treebank.quotes import Quotation
-from tagstruct.treebank.sentence import Span, Token
+from tagstruct.treebank.sentence import Span, Token, new_token
 
 _ODD_SPACE = regex.compile(r"\r\n?|[[\s\x1c-\x1f]--[ \n]]", regex.V1)
 _LINE_ENDS = "\r\n", "\r", "\x85", "\u2028", "\u2029"
@@ -47,7 +47,7 @@ class NormalText:
 
         self._rewrite(_GAP, one_space)
         shapes, quotation = self.text, Quotation()
-        if not keeps_marks:
+        if not keeps_marks and not self.text.isascii():
             self.text = self.text.translate(STRAIGHT)
 
         def facing(quote: regex.Match[str]) -> str:
@@ -57,20 +57,22 @@ class NormalText:
         self.text = _STRAIGHT_QUOTE.sub(facing, self.text)
 
     def _rewrite(self, pattern: regex.Pattern[str], replacement: Callable[[regex.Match[str]], str]) -> None:
-        pieces, starts, ends, done = list[str](), list[int](), list[int](), 0
-        for match in pattern.finditer(self.text):
-            if (new := replacement(match)) == match[0]:
-                continue
-            pieces += self.text[done : match.start()], new
+        changes = [
+            (match, new) for match in pattern.finditer(self.text) if (new := replacement(match)) != match[0]
+        ]
+        if all(len(new) == 1 and (len(match[0]) == 1 or _is_last_space(match)) for match, new in changes):
+            self.text = _with(self.text, changes)  # Nothing has moved.
+            return
+        starts, ends, done = list[int](), list[int](), 0
+        for match, new in changes:
             starts += self._starts[done : match.start()]
             ends += self._ends[done : match.start()]
             done = match.end()
             if new:  # Its first character stands for all that was there.
                 starts += [self._starts[match.start()]] + [self._ends[done - 1]] * (len(new) - 1)
                 ends += [self._ends[done - 1]] * len(new)
-        if pieces:
-            self.text = "".join(pieces) + self.text[done:]
-            self._starts, self._ends = [*starts, *self._starts[done:]], [*ends, *self._ends[done:]]
+        self.text = _with(self.text, changes)
+        self._starts, self._ends = [*starts, *self._starts[done:]], [*ends, *self._ends[done:]]
 
     def span_of(self, start: int, end: int) -> Span:
         """The place in `text` of these characters of the written text."""
@@ -79,8 +81,16 @@ class NormalText:
     def as_written(self, tokens: Sequence[Token]) -> list[Token]:
         """From tokens of `text` to those of the written text. Words that spell one keep its characters."""
         found, written, starts, ends = [], self.written, self._starts, self._ends
+        if not tokens:
+            return []
+        first, last = tokens[0].start, tokens[-1].end
+        if (starts[first], ends[last - 1]) == (first, last) and written[first:last] == self.text[first:last]:
+            return list(tokens)
         for first, last, words in tokens:
             start, end = starts[first], ends[last - 1]
+            if len(words) == 1 and start < end and words[0] == written[start:end]:
+                found.append(new_token((start, end, words)))
+                continue
             if len(words) == 1:
                 words = (on_one_line(written[start:end]),)
             elif "".join(words) == self.text[first:last]:
@@ -89,3 +99,15 @@ class NormalText:
             if start < end:  # Or else it is an accent that went with the token before.
                 found.append(Token(start, end, tuple(filter(None, words))))
         return found
+
+
+def _is_last_space(match: regex.Match[str]) -> bool:
+    return match[0].isspace() and match.end() == len(match.string)
+
+
+def _with(text: str, changes: Sequence[tuple[regex.Match[str], str]]) -> str:
+    pieces, done = list[str](), 0
+    for match, new in changes:
+        pieces += text[done : match.start()], new
+        done = match.end()
+    return "".join(pieces) + text[done:]

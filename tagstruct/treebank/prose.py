@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tagstruct.encoder.text import ordinary_text
-from tagstruct.treebank import corpora, downloads
+from tagstruct.treebank import canonical_words, corpora, downloads
 from tagstruct.treebank.sentence import Sentence
 
 _FICTION = (
@@ -18,6 +18,7 @@ _FICTION = (
     "edgeworth-parents",
 )
 _TABLE = re.compile(r"\S {2,}\S|\bvs\b|\bnil\b")
+_PARTED = re.compile(r"(?<=\w') (?=(?:[tsdm]|ll|re|ve)\b)|(?<=\w-) (?=\w)")  # MASC has `didn ’ t`.
 _AS_IN_THE_JOURNAL = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
@@ -52,7 +53,8 @@ def varied() -> Iterator[str]:
     """MASC, fiction from Project Gutenberg, and State of the Union addresses. All allow commercial use."""
     for path in sorted(downloads.from_nltk("masc_tagged").glob("*/*.txt")):
         for line in path.read_text("utf-8").splitlines():
-            yield ordinary_text([word for token in line.split() if (word := token.rpartition("_")[0])])[0]
+            words = canonical_words(word for token in line.split() if (word := token.rpartition("_")[0]))
+            yield _PARTED.sub("", ordinary_text(words)[0])
     for name in _FICTION:
         yield from paragraphs(downloads.from_nltk("gutenberg") / f"{name}.txt")
     for path in sorted(downloads.from_nltk("state_union").glob("*.txt"))[-30:]:

@@ -1,8 +1,9 @@
 """A sentence with whatever annotation its file gave it, and the limits on its size."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -39,14 +40,19 @@ class Token(NamedTuple):
     end: int
     words: tuple[str, ...]
 
-    def moved(self, distance: int) -> "Token":
-        return Token(self.start + distance, self.end + distance, self.words)
-
     def word_spans(self, text: str) -> list[Span]:
         """Words that spell their token, as `do` and `n't` do, each have their part. Others have all of it."""
         if len(self.words) > 1 and "".join(self.words) == text[self.start : self.end]:
             return list(pairwise(accumulate(map(len, self.words), initial=self.start)))
         return [(self.start, self.end)] * len(self.words)
+
+
+new_token = partial(tuple.__new__, Token)
+"""A token from a tuple of its fields, in half the time that the class takes."""
+
+
+def moved(tokens: Sequence[Token], distance: int) -> Sequence[Token]:
+    return [new_token((i + distance, j + distance, words)) for i, j, words in tokens] if distance else tokens
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tagstruct.treebank.characters import has_space
 from tagstruct.treebank.conll import FORM, ID, MISC, comment
-from tagstruct.treebank.sentence import Sentence, Surface, Token
+from tagstruct.treebank.sentence import Sentence, Surface, Token, moved
 
 NO_SPACE = "SpaceAfter=No"
 PARAGRAPH_START = re.compile(r"#\s*new(?:par|doc)\b")
@@ -87,7 +87,7 @@ def paragraphs(sentences: Iterable[Sentence]) -> Iterator[Paragraph]:
             yield Paragraph("".join(texts).removesuffix(" "), tokens)
             texts, tokens, length = [], [], 0
         texts.append(surface.text + " " * surface.space_after)
-        tokens.append([token.moved(length) for token in surface.tokens])
+        tokens.append(list(moved(surface.tokens, length)))
         length, file = length + len(texts[-1]), sentence.file
     if texts:
         yield Paragraph("".join(texts).removesuffix(" "), tokens)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tagstruct.errors import UserError
 from tagstruct.treebank.arrivals import Arrivals, pauses
 from tagstruct.treebank.characters import has_space
-from tagstruct.treebank.sentence import ALL_LINES, MAX_WORDS, Entry, Sentence, Surface, Token
+from tagstruct.treebank.sentence import ALL_LINES, MAX_WORDS, Entry, Sentence, Surface, Token, moved
 from tagstruct.treebank.tokeniser import Tokeniser
 
 _TOKEN = re.compile(r"\S+", re.ASCII)
@@ -160,10 +160,14 @@ def _sentence(passage: Passage, tokens: Sequence[Token], where: str) -> Sentence
     text, offset = passage.text, passage.offset
     start, end = tokens[0].start, tokens[-1].end
     space_after = end == len(text) or (text[end].isspace() and has_space(text, end, end + 1))
-    own_tokens = tuple([token.moved(-start) for token in tokens])
+    words = tuple([word for _, _, own in tokens for word in own])
+    if len(words) == len(tokens):
+        offsets = [(offset + i, offset + j) for i, j, _ in tokens]
+    else:
+        offsets = [(offset + i, offset + j) for token in tokens for i, j in token.word_spans(text)]
     return Sentence(
-        tuple([word for token in tokens for word in token.words]),
+        words,
         where=where,
-        offsets=tuple([(offset + i, offset + j) for token in tokens for i, j in token.word_spans(text)]),
-        surface=Surface(text[start:end], own_tokens, passage.starts_paragraph, space_after),
+        offsets=tuple(offsets),
+        surface=Surface(text[start:end], tuple(moved(tokens, -start)), passage.starts_paragraph, space_after),
     )

@@ -5,7 +5,7 @@ from itertools import chain, islice
 
 from tagstruct.treebank import layout
 from tagstruct.treebank.normal_text import NormalText
-from tagstruct.treebank.sentence import Span, Token
+from tagstruct.treebank.sentence import Span, Token, moved
 
 
 class Tokeniser:
@@ -29,7 +29,7 @@ class Tokeniser:
         by_paragraph = []
         for normal, own_blocks in zip(texts, blocks, strict=True):
             sentences = [
-                normal.as_written([token.moved(start) for token in tokens] if start else tokens)
+                normal.as_written(moved(tokens, start))
                 for (start, block), own in zip(own_blocks, islice(found, len(own_blocks)), strict=True)
                 for tokens in _with_trailing_marks(block, own)
             ]

@@ -83,15 +83,13 @@ class CompactEncoder(Component):
         return replace(batch, vectors=self._dropped(_normal(vectors)))
 
     def _quickly(self, keys: Tensor, tokens: Tokens, fast: bool) -> Tensor:
-        """The same by the kernels. All that comes before the first LSTM's states is done once a word type."""
+        """The same by the kernels. The input of each word type is worked out once."""
         digests = keys.numpy() @ _MIXERS[: keys.shape[1]]
         _, first, type_of_token = map(torch.from_numpy, np.unique(digests, True, return_inverse=True))
         sums = nn.functional.embedding_bag(self._rows(keys[first]), self.embeddings.weight, mode="sum")
-        inputs, row = self.project(sums, fast), type_of_token
-        vectors = inputs.index_select(0, row)
+        vectors = self.project(sums, fast).index_select(0, type_of_token)
         for layer in self.recurrent:
-            layer.add_quickly(_normal(inputs), row, tokens, fast, vectors)  # type: ignore[operator]
-            inputs, row = vectors, torch.arange(len(vectors))
+            layer.add_quickly(_normal(vectors), tokens, fast, vectors)  # type: ignore[operator]
         return _normal(vectors)
 
     def _dropped(self, vectors: Tensor) -> Tensor:

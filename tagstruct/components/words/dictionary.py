@@ -134,16 +134,20 @@ class Dictionary(nn.Module):
                         if not edit.old_start or edit.fits(word):
                             yield its_tag, edit
 
-    def counts(self, word: str, tag: str, but: str | None) -> tuple[Counter[str], Counter[str]]:
+    def counts(self, word: str, tag: str, but: str | None) -> tuple[dict[str, int], dict[str, int]]:
         """How often the word had each lemma with that tag, and with any. The lemma `but` counts once less."""
-        with_tag, with_any = Counter[str](), Counter[str]()
-        for entry in self.by_word.get(word, ()):
-            with_any[entry.lemma] += entry.times
-            if entry.tag == tag:
-                with_tag[entry.lemma] += entry.times
-        if but is None:
-            return with_tag, with_any
-        return with_tag - Counter([but]), with_any - Counter([but])
+        with_tag: dict[str, int] = {}
+        with_any: dict[str, int] = {}
+        for _, its_tag, lemma, times in self.by_word.get(word, ()):
+            with_any[lemma] = with_any.get(lemma, 0) + times
+            if its_tag == tag:
+                with_tag[lemma] = times
+        for counts in with_tag, with_any:
+            if but in counts:
+                counts[but] -= 1
+                if not counts[but]:
+                    del counts[but]
+        return with_tag, with_any
 
     def relatives(self, word: str, lemma: str) -> list[Entry]:
         """The other words with that lemma. A training word has these just as a new word would."""

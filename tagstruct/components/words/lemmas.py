@@ -1,8 +1,9 @@
 """The lemmatiser, which ranks the lemmas that a word had in training and those that edits make of it."""
 
+from array import array
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,6 +73,7 @@ class Lemmatiser(Classifier):
         self.numbers: dict[Edit | None, int] = {Edit(*edit): n for n, edit in enumerate(edits, 1)}
         self.dictionary = Dictionary()
         self._known = Memo[tuple[str, str, str | None], _Options](self._options)
+        self._hashes = Memo[str, int](self._hash)
 
     @classmethod
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any] | None:
@@ -101,18 +103,22 @@ class Lemmatiser(Classifier):
         chosen = [its.lemmas[0] for its in options]
         if doubtful := [token for token, its in enumerate(options) if len(its.lemmas) > 1]:
             problem = self._problem(batch, options, doubtful)
-            best = problem.candidates.where(problem.best(problem.scores()))
-            for token, number in zip(best.token.tolist(), best.value.tolist(), strict=True):
-                chosen[token] = options[token].lemmas[number]
+            scores = iter(problem.scores().tolist())
+            for token in doubtful:
+                own = list(islice(scores, len(options[token].lemmas)))
+                chosen[token] = options[token].lemmas[own.index(max(own))]
         lemmas = batch.by_sentence(chosen)
         if request.keep_tags:
             lemmas = filled_in(kept_column(batch, "lemmas"), lemmas)
-        hashes = [hash_text(self._seen_as(lemma)) for its in lemmas for lemma in ("(root)", *its)]
-        column = torch.tensor(hashes, dtype=torch.int32, device=batch.tokens.lengths.device)
+        hashes = list(map(self._hashes.__getitem__, [lemma for its in lemmas for lemma in ("(root)", *its)]))
+        column = torch.from_numpy(np.array(hashes, np.int32)).to(batch.tokens.lengths.device)
         return batch.with_annotation("lemmas", lemmas).with_columns({"lemma": column})
 
     def texts(self, batch: Batch) -> list[str]:
         return [self._seen_as(lemma) for own in batch.annotations["lemmas"] for lemma in own]
+
+    def _hash(self, lemma: str) -> int:
+        return hash_text(self._seen_as(lemma))
 
     def _seen_as(self, lemma: str) -> str:
         return normal(plain(lemma) if self.setup.lexicon.folds_quotes else lemma)
@@ -133,38 +139,43 @@ class Lemmatiser(Classifier):
 
     def _options(self, form: str, tag: str, gold: str | None) -> _Options:
         """A training token is itself in the dictionary, so its `gold` lemma is counted once less."""
-        is_in_capitals = len(form) > 1 and form.isupper()
-        form, word = self.dictionary.look_up(form)
-        with_tag, with_any = self.dictionary.counts(word, tag, but=gold)
-        is_settled = with_tag.total() >= _SETTLED
-        if is_settled and len(with_tag) == 1:
+        dictionary, is_in_capitals = self.dictionary, len(form) > 1 and form.isupper()
+        form, word = dictionary.look_up(form)
+        with_tag, with_any = dictionary.counts(word, tag, but=gold)
+        total = sum(with_tag.values())
+        if total >= _SETTLED and len(with_tag) == 1:
             return _Options(tuple(with_tag), b"")
-        ways = {lemma: self._way(form, word, lemma) for lemma in (with_tag if is_settled else with_any)}
-        if not is_settled and not (is_in_capitals and ways):
-            for edit in [edit for _, edit in self.dictionary.edits(word, tag)] or [_NO_CHANGE]:
-                edited = edit.apply(form).replace("'", self.dictionary.apostrophe)
-                for number, casing in enumerate(self.dictionary.alphabet.casings[:_GUESSED_CASINGS]):
+        ways = {
+            lemma: _way(dictionary, form, word, lemma)
+            for lemma in (with_tag if total >= _SETTLED else with_any)
+        }
+        if total < _SETTLED and not (is_in_capitals and ways):
+            casings = dictionary.alphabet.casings[:_GUESSED_CASINGS]
+            for edit in [edit for _, edit in dictionary.edits(word, tag)] or [_NO_CHANGE]:
+                edited = edit.apply(form).replace("'", dictionary.apostrophe)
+                for number, casing in enumerate(casings):
                     ways.setdefault(casing(edited).strip() or form, (edit, number))
-        rows = []
+        symbols, numbers = array("q"), self.numbers
         for lemma, (its_edit, its_casing) in ways.items():
-            times = with_tag[lemma]
-            seen = (lemma in with_any) + (times > 0) + (2 * times > with_tag.total())
-            evidence = _EVIDENCE_NUMBERS[seen, *self._other_evidence(word, tag, lemma)]
-            rows.append((self.numbers.get(its_edit, _IRREGULAR), its_casing, evidence))
-        return _Options(tuple(ways), np.array(rows, np.int64).tobytes())
+            times = with_tag.get(lemma, 0)
+            seen = (lemma in with_any) + (times > 0) + (2 * times > total)
+            evidence = _EVIDENCE_NUMBERS[seen, *_other_evidence(dictionary, word, tag, lemma)]
+            symbols.extend((numbers.get(its_edit, _IRREGULAR), its_casing, evidence))
+        return _Options(tuple(ways), symbols.tobytes())
 
-    def _other_evidence(self, word: str, tag: str, lemma: str) -> tuple[int, bool, bool]:
-        """`relatives`, `spelt` and `listed`, which come from other words."""
-        lowered = self.dictionary.lowered(lemma)
-        listed = lowered != word and lowered in self.dictionary.by_word
-        others = self.dictionary.relatives(word, lowered)
-        if not others:
-            return 0, False, listed
-        with_tag = sum(entry.tag == tag for entry in others)
-        return 1 + min(with_tag, 2), any(entry.lemma == lemma for entry in others), listed
 
-    def _way(self, form: str, word: str, lemma: str) -> tuple[Edit | None, int]:
-        """The edit and the number of the casing that make that lemma of the form."""
-        edit, lemma = self.dictionary.edit_of(word, lemma), plain(lemma)
-        edited, casings = edit.apply(form) if edit else lemma, self.dictionary.alphabet.casings
-        return edit, next((n for n, casing in enumerate(casings) if casing(edited) == lemma), _ODD_CASING)
+def _other_evidence(dictionary: Dictionary, word: str, tag: str, lemma: str) -> tuple[int, bool, bool]:
+    """`relatives`, `spelt` and `listed`, which come from other words."""
+    lowered = dictionary.lowered(lemma)
+    listed = lowered != word and lowered in dictionary.by_word
+    if lowered not in dictionary.by_lemma or not (others := dictionary.relatives(word, lowered)):
+        return 0, False, listed
+    tags = [entry.tag for entry in others]
+    return 1 + min(tags.count(tag), 2), lemma in [entry.lemma for entry in others], listed
+
+
+def _way(dictionary: Dictionary, form: str, word: str, lemma: str) -> tuple[Edit | None, int]:
+    """The edit and the number of the casing that make that lemma of the form."""
+    edit, lemma = dictionary.edit_of(word, lemma), plain(lemma)
+    edited, casings = edit.apply(form) if edit else lemma, dictionary.alphabet.casings
+    return edit, next((n for n, casing in enumerate(casings) if casing(edited) == lemma), _ODD_CASING)

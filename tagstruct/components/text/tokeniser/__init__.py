@@ -14,6 +14,7 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
+import numpy as np
 import torch
 
 from tagstruct.charts import ragged
@@ -25,6 +26,7 @@ from tagstruct.components.text.tokeniser.multiword import Rule, RuleIndex, folde
 from tagstruct.components.text.tokeniser.rows import ATTRIBUTES, Known, Rows
 from tagstruct.features.hashing import hash_texts
 from tagstruct.features.parts import TOKEN, Table
+from tagstruct.memo import Memo
 from tagstruct.optim import Example
 from tagstruct.optim.example import Joint
 from tagstruct.pipeline.batch import Batch
@@ -32,7 +34,7 @@ from tagstruct.pipeline.component import Component, Request, Setup
 from tagstruct.treebank.addresses import addresses
 from tagstruct.treebank.characters import visible
 from tagstruct.treebank.running import as_real_text, in_unspaced_script, was_tokenised
-from tagstruct.treebank.sentence import Sentence, Span, Token
+from tagstruct.treebank.sentence import Sentence, Span, Token, new_token
 from tagstruct.treebank.surface import Paragraph, has_raw_text, paragraphs
 from tagstruct.treebank.tokeniser import Tokeniser
 
@@ -77,6 +79,7 @@ class LearnedTokeniser(Component, Tokeniser):
         self.scorer = replace(setup, attributes=[*setup.attributes, *ATTRIBUTES]).scorer(
             self.roles, **symbols
         )
+        self._options = Memo[str, tuple[tuple[int, int], ...]](self._rules_and_stems)
         self._gold: list[GoldChoices] = []
         self._numbers: dict[int, int] = {}
 
@@ -116,23 +119,24 @@ class LearnedTokeniser(Component, Tokeniser):
         ends = self._ends(rows).taken(self.scorer) if find_ends else {}
         splits = self._splits(rows)
         rule_numbers = splits.parts["rule"].tolist()
-        rules = {row: self.rules.rules[rule_numbers[part]] for row, part in splits.taken(self.scorer).items()}
+        rules = {
+            row: self.rules.rules[rule_numbers[part]]
+            for row, part in splits.taken(self.scorer).items()
+            if rows.spans[row] not in whole_addresses
+        }
 
         numbers = iter(spans)
         for row, (start, end) in enumerate(rows.spans):
             if start == end:  # A paragraph's root.
                 number = next(numbers)
                 text, offset, sentences = texts[number], offsets[number], found[number]
-                sentences.append([])
-                continue
-            is_split = row in rules and (start, end) not in whole_addresses
-            start, end = start - offset, end - offset
-            if is_split:
-                sentences[-1] += rules[row].tokens(text, start, end)
+                sentences.append(tokens := [])
+            elif row in rules:
+                tokens += rules[row].tokens(text, start - offset, end - offset)
             else:
-                sentences[-1].append(Token(start, end, (text[start:end],)))
+                tokens.append(new_token((start - offset, end - offset, (whole[start:end],))))
             if row in ends:
-                sentences.append([])
+                sentences.append(tokens := [])
         return found
 
     def _token_spans(self, rows: Rows, whole_addresses: set[Span]) -> list[list[Span]]:
@@ -143,13 +147,13 @@ class LearnedTokeniser(Component, Tokeniser):
         def is_alone(row: int) -> bool:
             return rows.spans[row] in whole_addresses or self._is_new_mark(rows, row)
 
-        for row, (start, end) in enumerate(rows.spans):
-            if start == end:
+        for row, span in enumerate(rows.spans):
+            if span[0] == span[1]:
                 tokens.append([])
             elif row - 1 in joins and not is_alone(row - 1) and not is_alone(row):
-                tokens[-1][-1] = (tokens[-1][-1][0], end)
+                tokens[-1][-1] = (tokens[-1][-1][0], span[1])
             else:
-                tokens[-1].append((start, end))
+                tokens[-1].append(span)
         return tokens
 
     def _is_new_mark(self, rows: Rows, row: int) -> bool:
@@ -170,14 +174,14 @@ class LearnedTokeniser(Component, Tokeniser):
         return Choices("end", rows.tokens, {"token": ragged.where(rows.before_gaps())})
 
     def _splits(self, rows: Rows) -> Choices:
-        @lru_cache(None)
-        def options(form: str) -> list[tuple[int, int]]:
-            return [(rule, self._stem(form, self.rules.rules[rule])) for rule in self.rules.fitting(form)]
-
-        spans = rows.spans if self.rules.rules else []
-        parts = [(row, *option) for row, (i, j) in enumerate(spans) for option in options(rows.text[i:j])]
-        columns = torch.tensor(parts, dtype=torch.int64, device=rows.device).view(-1, 3).T
+        forms = [rows.text[i:j] for i, j in rows.spans] if self.rules.rules else []
+        options = enumerate(map(self._options.__getitem__, forms))
+        parts = [(row, *option) for row, own in options if own for option in own]
+        columns = torch.from_numpy(np.array(parts, np.int64).reshape(-1, 3).T.copy()).to(rows.device)
         return Choices("split", rows.tokens, dict(zip(self.roles["split"], columns, strict=True)))
+
+    def _rules_and_stems(self, form: str) -> tuple[tuple[int, int], ...]:
+        return tuple([(rule, self._stem(form, self.rules.rules[rule])) for rule in self.rules.fitting(form)])
 
     def _stem(self, form: str, rule: Rule) -> int:
         """The usual tags of the word that would have the stem, by their number. 0 is for an unknown word."""

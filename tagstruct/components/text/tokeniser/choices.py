@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -42,13 +43,14 @@ class Choices:
     @torch.no_grad()
     def taken(self, scorer: Scorer) -> dict[int, int]:
         """For each row at which an option beats none, the number of its best part."""
-        row = self.parts["token"]
         best: dict[int, tuple[float, int]] = {}
-        for numbers in torch.arange(len(row), device=row.device).split(_PARTS_AT_ONCE) if len(row) else ():
-            scores = self.problem(scorer, numbers, torch.empty(0)).scores()
-            good = ragged.where(scores > 0)
+        for first in range(0, len(self.parts["token"]), _PARTS_AT_ONCE):
+            some = {role: column[first : first + _PARTS_AT_ONCE] for role, column in self.parts.items()}
+            tokens, parts = excerpt(self.tokens, some)
+            scores = scorer(Batch((), tokens), {self.name: parts})[self.name].numpy(force=True)
+            good, rows = np.flatnonzero(scores > 0), some["token"].numpy(force=True)
             for number, at, score in zip(
-                *(x[good].tolist() for x in (numbers, row[numbers], scores)), strict=True
+                *(x.tolist() for x in (first + good, rows[good], scores[good])), strict=True
             ):
                 best[at] = max(best.get(at, (0.0, 0)), (score, number))
         return {at: number for at, (_, number) in best.items()}

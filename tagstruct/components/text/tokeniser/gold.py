@@ -8,7 +8,7 @@ from tagstruct.components.text.tokeniser.rows import LONGEST_KNOWN
 from tagstruct.treebank import is_punctuation
 from tagstruct.treebank.characters import visible
 from tagstruct.treebank.normal_text import NormalText
-from tagstruct.treebank.sentence import Span, Token
+from tagstruct.treebank.sentence import Span, Token, moved
 from tagstruct.treebank.surface import Paragraph
 
 
@@ -46,7 +46,7 @@ class GoldText:
         for text, sentences in paragraphs:
             self.sentence_starts += [offset + tokens[0].start for tokens in sentences]
             if spans := [(offset + i, offset + j) for i, j in fragments(text, unspaced)]:
-                self._add(spans, [token.moved(offset) for tokens in sentences for token in tokens])
+                self._add(spans, moved([token for tokens in sentences for token in tokens], offset))
             offset += len(text) + 1
 
     def _add(self, spans: list[Span], tokens: Sequence[Token]) -> None:

@@ -71,7 +71,7 @@ class Split(NamedTuple):
 
 def folded(form: str) -> str:
     """In lower case, with straight quotes and apostrophes, and every character in its place."""
-    return lower(form).translate(STRAIGHT)
+    return form.lower() if form.isascii() else lower(form).translate(STRAIGHT)
 
 
 def collect(splits: Iterable[Split]) -> list[Rule]:

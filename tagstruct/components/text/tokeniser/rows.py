@@ -1,7 +1,9 @@
 """Running text as a scorer sees it: a row of attributes for each fragment, or for each token."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
+import numpy as np
 import regex
 import torch
 from torch import Tensor
@@ -11,6 +13,7 @@ from tagstruct.components.text.tokeniser.multiword import folded
 from tagstruct.features.hashing import hash_text
 from tagstruct.features.lexicon import Lexicon
 from tagstruct.features.parts import Table, Tokens
+from tagstruct.memo import Memo
 from tagstruct.treebank import canonical_words
 from tagstruct.treebank.sentence import Span
 
@@ -24,10 +27,12 @@ REACH = 5
 Known = Mapping[str, Span | None]
 """Tokens of several fragments. In training, each has the first and the last place at which it starts."""
 
+_FEW_ROWS = 300
 _LONGEST_SIZE = 5
 _LONGEST_FORM = 100
 _ELSEWHERE = 500  # characters
-_SPACE = regex.compile(r"(?<!“)\s(?!”)")  # French has spaces inside its quotes, and they say nothing.
+_IN_QUOTES = regex.compile(r"“\K\s|\s(?=”)")
+_KINDS = Memo[str, int](lambda initial: hash_text(kind(initial)) if initial else 0)
 _CLOSING_SINGLE_QUOTE = regex.compile(r"(?<=[.,?!])'(?!\w)")
 
 
@@ -40,25 +45,25 @@ class Rows:
         self.text, self.device = text, device
         self.spans = [span for spans in paragraphs for span in ((spans[0][0], spans[0][0]), *spans)]
         curled = _CLOSING_SINGLE_QUOTE.sub("”", text) if lexicon.folds_quotes else text
-        forms = [tuple([curled[i:j][:_LONGEST_FORM] for i, j in spans]) for spans in paragraphs]
+        forms = [[curled[i:j][:_LONGEST_FORM] for i, j in spans] for spans in paragraphs]
         self.forms = [form for of_paragraph in forms for form in ("", *of_paragraph)]
-        self.spaces = [text[end : end + 1].isspace() for _, end in self.spans]
-        kinds = {form: hash_text(kind(form[0])) if form else 0 for form in set(self.forms)}
-        telling = {space.start() for space in _SPACE.finditer(text)}
-        spaces = [end in telling for _, end in self.spans] if lexicon.folds_quotes else self.spaces
+        starts, ends = np.fromiter(chain.from_iterable(self.spans), np.int64).reshape(-1, 2).T
+        codes = np.frombuffer((curled + "x").encode("utf-32-le", "surrogatepass"), np.uint32)
+        self.spaces = np.char.isspace(codes[ends].view("U1"))
+        spaces = self.spaces
+        if lexicon.folds_quotes:  # French has spaces inside its quotes, and they say nothing.
+            spaces = spaces & ~np.isin(ends, [space.start() for space in _IN_QUOTES.finditer(text)])
         self.tokens = lexicon.tokens_of(list(map(canonical_words, forms)), device).with_columns(
             {
                 "space": self.column(spaces),
-                "kind": self.column([kinds[form] for form in self.forms]),
-                "size": self.column(list(map(len, self.forms))).clamp(max=_LONGEST_SIZE),
-                **dict.fromkeys(
-                    ATTRIBUTES[3:], torch.zeros(len(self.forms), dtype=torch.int32, device=device)
-                ),
+                "kind": self.column(list(map(_KINDS.__getitem__, [form[:1] for form in self.forms]))),
+                "size": self.column(np.minimum(ends - starts, _LONGEST_SIZE)),
+                **dict.fromkeys(ATTRIBUTES[3:], self.column(np.zeros(len(ends)))),
             }
         )
 
-    def column(self, values: Sequence[int]) -> Tensor:
-        return torch.tensor(values, dtype=torch.int32, device=self.device)
+    def column(self, values: Sequence[int] | np.ndarray) -> Tensor:
+        return torch.from_numpy(np.array(values, np.int32)).to(self.device)
 
     def before_gaps(self) -> Tensor:
         """For each row, whether another follows it in its paragraph."""
@@ -70,9 +75,11 @@ class Rows:
         In training every token is known, so there one counts only if it was also seen far from this place.
         """
         starting, ending, across = ([0] * len(self.spans) for _ in range(3))
-        for first, (start, _) in enumerate(self.spans):
+        spaces = self.spaces.tolist()
+        for first in np.flatnonzero(~self.spaces).tolist():
+            start = self.spans[first][0]
             for last in range(first + 1, min(first + LONGEST_KNOWN, len(self.spans))):
-                if self.spaces[last - 1] or not self.forms[last - 1]:
+                if spaces[last - 1] or not self.forms[last - 1]:
                     break
                 form = folded(self.text[start : self.spans[last][1]])
                 if form in known and _is_elsewhere(known[form], start):
@@ -90,6 +97,8 @@ def _is_elsewhere(places: Span | None, start: int) -> bool:
 def excerpt(tokens: Tokens, parts: Table) -> tuple[Tokens, Table]:
     """Only the rows within reach of some parts, and the parts as they then point at those."""
     row = parts["token"]
+    if len(tokens) < max(_FEW_ROWS, len(row) * 2 * REACH):  # It would cost more than it saves.
+        return tokens, parts
     near = row[:, None] + torch.arange(-REACH, REACH + 1, device=row.device)
     kept = near.clamp(0, len(tokens) - 1).unique()
     columns = {name: column.index_select(0, kept) for name, column in tokens.columns.items()}
