@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import safetensors.torch
-from torch import nn
+import torch
+from torch import Tensor, nn
 
 from tagstruct.features import Schema
 from tagstruct.features.lexicon import Lexicon
@@ -21,6 +22,7 @@ from tagstruct.pipeline.scorer import InOneVector, Scorer
 from tagstruct.treebank import Sentence
 
 WEIGHTS = "weights.safetensors"
+_WORTH_NARROWING = 1_000  # weights
 LARGEST = 1e12  # Far above any trained value, and far below where a sum of them overflows.
 
 
@@ -117,10 +119,21 @@ def is_sound(module: nn.Module) -> bool:
 
 
 def serialised(module: nn.Module) -> bytes:
-    """Safetensors refuses tensors that share memory, so weights that are tied are written once a name."""
+    """Each tensor in the narrowest type that holds it exactly.
+
+    Safetensors refuses tensors that share memory, so weights that are tied are written once a name.
+    """
     tensors, seen = {}, set()
     for name, tensor in module.state_dict().items():
         memory = tensor.untyped_storage().data_ptr()
-        tensors[name] = tensor.to("cpu", copy=memory in seen).contiguous()
+        tensors[name] = _narrowest(tensor.to("cpu", copy=memory in seen).contiguous())
         seen.add(memory)
     return safetensors.torch.save(tensors)
+
+
+def _narrowest(tensor: Tensor) -> Tensor:
+    if tensor.dtype == torch.float32 and tensor.numel() >= _WORTH_NARROWING:
+        for dtype in torch.float8_e4m3fn, torch.float16:
+            if torch.equal((narrow := tensor.to(dtype)).float(), tensor):
+                return narrow
+    return tensor

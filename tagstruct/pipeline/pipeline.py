@@ -165,11 +165,6 @@ class Pipeline:
         return shorter
 
     @property
-    def scorers(self) -> list[Scorer]:
-        modules = (module for component in self.components.values() for module in component.modules())
-        return [module for module in modules if isinstance(module, Scorer)]
-
-    @property
     def has_networks(self) -> bool:
         return any("vectors" in component.gives for component in self.components.values())
 

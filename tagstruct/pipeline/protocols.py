@@ -40,6 +40,12 @@ class Calibrates(Protocol):
 
 
 @runtime_checkable
+class Finishes(Protocol):
+    def finish(self) -> None:
+        """When all is trained, and before it is scored: round its weights. Any module in one may do this."""
+
+
+@runtime_checkable
 class Refuses(Protocol):
     def check(self, request: Request) -> None:
         """Refuse a request that it cannot serve as the last component."""

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import torch
+from torch import nn
 
 from tagstruct.errors import UserError
 from tagstruct.features.lexicon import Lexicon
@@ -18,7 +19,7 @@ from tagstruct.pipeline.batch import ANALYSES, PROJECTIVE
 from tagstruct.pipeline.formalisms import Formalism, NoTrees
 from tagstruct.pipeline.inventory import FIRST_TAG, Inventory
 from tagstruct.pipeline.pipeline import ModelSpec, Pipeline
-from tagstruct.pipeline.protocols import Encodes
+from tagstruct.pipeline.protocols import Encodes, Finishes
 from tagstruct.pipeline.scorer import Scorer
 from tagstruct.training.cache import Cache, Entry, State, code_version, fingerprint
 from tagstruct.training.choosing import components_for
@@ -68,8 +69,9 @@ def train(
         ):
             history[group.name] = records
     del trainer
-    for scorer in pipeline.scorers:
-        scorer.finish()
+    for module in nn.ModuleList(pipeline.components.values()).modules():
+        if isinstance(module, Finishes):
+            module.finish()
     return pipeline, {**Evaluator(pipeline, recipe.given_tags).metrics(splits), "history": history}
 
 

@@ -67,6 +67,12 @@ class CompactEncoder(Component):
         self.keys[: len(kept)] = keys[kept]
         self.counts = nn.functional.pad(counts[kept], (1, 0)).to(self.keys.device)
 
+    @torch.no_grad()
+    def finish(self) -> None:
+        """An embedding's numbers are saved in a byte each. Dropout has taught it to bear far more noise."""
+        byte, weights = torch.finfo(torch.float8_e4m3fn), self.embeddings.weight
+        weights.copy_(weights.cpu().clamp(byte.min, byte.max).to(torch.float8_e4m3fn).float())
+
     def annotate(self, batch: Batch, request: Request) -> Batch:
         keys = self._keys(batch, request.keep_tags).to(self.keys.device)
         if self.project.is_parsing(keys):
