@@ -4,24 +4,49 @@
 or read a value. `torch.library.custom_op` does the same, but takes a second to import the compiler.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import wraps
 from typing import Any, TypeVar
 
 import torch
+from torch import Tensor
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _LIBRARY = torch.library.Library("tagstruct", "DEF")
 
 
+def is_plain(arguments: Iterable[Any]) -> bool:
+    """Whether these are ordinary tensors, and nothing is compiling, tracing or transforming the call."""
+    if torch.compiler.is_compiling() or torch.jit.is_tracing():
+        return False
+    if torch._C._are_functorch_transforms_active() or torch._C._len_torch_dispatch_stack():
+        return False
+    for argument in arguments:
+        if isinstance(argument, Tensor) and (type(argument) is not Tensor or argument.is_meta):
+            return False
+        if type(argument) is list and not is_plain(argument):
+            return False
+    return True
+
+
 def operator(schema: str, shapes: Callable[..., Any]) -> Callable[[Function], Function]:
-    """`shapes` takes the same arguments as the function, and returns empty tensors like its results."""
+    """`shapes` takes the same arguments as the function, and returns empty tensors like its results.
+
+    A plain call skips the dispatcher, which takes as long as a few sentences' charts.
+    """
 
     def register(function: Function) -> Function:
         name = function.__name__
         _LIBRARY.define(name + schema, tags=[torch.Tag.pt2_compliant_tag])
         _LIBRARY.impl(name, function, "CompositeExplicitAutograd")
         torch.library.register_fake(f"tagstruct::{name}", shapes, lib=_LIBRARY)
-        return getattr(torch.ops.tagstruct, name).default
+        registered = getattr(torch.ops.tagstruct, name).default
+
+        @wraps(function)
+        def call(*arguments: Any) -> Any:
+            return (function if is_plain(arguments) else registered)(*arguments)
+
+        return call  # type: ignore[return-value]
 
     return register

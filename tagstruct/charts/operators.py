@@ -1,7 +1,6 @@
 """The dense charts as PyTorch operators. One set serves them all: `chart` and `backend` say what to run."""
 
 from collections.abc import Sequence
-from inspect import signature
 from typing import Any
 
 import torch
@@ -9,7 +8,7 @@ from torch import Tensor
 
 from tagstruct.charts import autodiff, backends
 from tagstruct.charts.devices import wide
-from tagstruct.charts.library import operator
+from tagstruct.charts.library import is_plain, operator
 
 _PROBLEM = "str chart, str backend, Tensor[] scores, Tensor lengths, bool single_root"
 
@@ -105,7 +104,7 @@ def sums(
     """The log-partition and the marginals, differentiable any number of times."""
     if torch.compiler.is_compiling():
         return marginalize(chart, backend, scores, lengths, single_root, True)
-    return _Sums.apply(chart, backend, lengths, single_root, *scores)
+    return (_PlainSums if is_plain(scores) else _Sums).apply(chart, backend, lengths, single_root, *scores)
 
 
 # The gradient of the log-partition is the marginals, and that of the marginals is a product with its Hessian.
@@ -162,5 +161,12 @@ class _Sums(torch.autograd.Function):
         return None, None, None, None, *_gradients(ctx, *given)
 
 
-# `apply` asks for this at every call, and working it out takes as long as summing over a few sentences.
-_Sums.forward.__signature__ = signature(_Sums.forward)  # type: ignore[attr-defined]
+class _PlainSums(torch.autograd.Function):
+    """The same without `setup_context`, for which `apply` would first bind the arguments to their names."""
+
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> tuple[Tensor, ...]:
+        _Sums.setup_context(ctx, inputs, output := _Sums.forward(*inputs))
+        return output
+
+    backward = _Sums.backward

@@ -80,7 +80,7 @@ def is_tree(
     """Whether `heads`, which is 0 outside words, is a tree of the given kind."""
     size = heads.shape[1]
     word, ancestors = words(lengths, size), heads
-    for _ in range(_DOUBLINGS):
+    for _ in range(_DOUBLINGS if torch.compiler.is_compiling() else size.bit_length()):
         ancestors = ancestors.gather(1, ancestors)
     valid = (ancestors == 0).all(1)
     if single_root:

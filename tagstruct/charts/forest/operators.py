@@ -91,4 +91,5 @@ class Totals(torch.autograd.Function):
         return None, None, None, None, None, None, flow.to(ctx.dtype), None
 
 
-Totals.forward.__signature__ = signature(Totals.forward)  # type: ignore[attr-defined]  # As for `_Sums`.
+# `apply` asks for this at every call, and working it out takes as long as a few sentences.
+Totals.forward.__signature__ = signature(Totals.forward)  # type: ignore[attr-defined]

@@ -130,7 +130,9 @@ class _Batch:
 
     def best(self, k: int) -> tuple[np.ndarray, np.ndarray]:
         """How many structures each sentence has, up to `k`, and those structures."""
-        job = jobs.BestJob(self.structures(k), np.zeros(len(self.lengths), np.int64))
+        job = (jobs.FirstJob if k == 1 else jobs.BestJob)(
+            self.structures(k), np.zeros(len(self.lengths), np.int64)
+        )
         deal(lambda sentences: self._run(job, MaxChart, sentences), len(self.lengths), self.layout.steps)
         return job.counts, job.found
 

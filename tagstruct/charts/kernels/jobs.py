@@ -7,7 +7,7 @@ import numpy as np
 
 from tagstruct.charts.kernels.sentence import Arrays, Sentence, compiled, shared
 from tagstruct.charts.kernels.simd import Chart
-from tagstruct.charts.kernels.walks import find_best, find_samples
+from tagstruct.charts.kernels.walks import find_best, find_first, find_samples
 
 LOG_RANGE = 660.0  # float64 reaches exp(-708); the rest covers the number of items and their precision.
 
@@ -16,6 +16,20 @@ TILT = 0  # Given: what to add to the score of each word.
 OFFSET = 1  # The score that centering took from every structure.
 TOTAL = 2  # The rest of the log-partition, or NaN if that is out of range.
 GROWTH = 3  # How much the items' scores rise with each word, if the total is out of range.
+
+
+@compiled
+class FirstJob(NamedTuple):
+    """`BestJob` for one structure, which is quicker to run and to compile."""
+
+    found: np.ndarray
+    counts: np.ndarray
+
+    def run(self, sentence: Sentence, chart: Chart, scores: Arrays, b: int) -> None:
+        sentence.load(chart, scores, b)
+        if sentence.inside(chart) != -math.inf:
+            find_first(sentence, chart, self.found[b, 0])
+            self.counts[b] = 1
 
 
 @compiled

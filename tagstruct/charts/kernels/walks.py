@@ -15,6 +15,26 @@ NONE = -1
 
 
 @shared
+def find_first(sentence: Sentence, chart: Chart, structure: np.ndarray) -> None:
+    """Fill in the best structure, from a chart of best scores: take the best rule of every item."""
+    pending, step = [sentence.goal()], 0
+    while pending:
+        item = pending.pop()
+        sentence.record(item, structure, step)
+        step += 1
+        rules = sentence.rules(item)
+        if rules:
+            best, chosen = -math.inf, 0
+            for k in range(rules):
+                weight = sentence.rule(chart, item, k)[0]
+                if weight > best:
+                    best, chosen = weight, k
+            _, first, second = sentence.rule(chart, item, chosen)
+            pending.append(second)
+            pending.append(first)
+
+
+@shared
 def find_best(sentence: Sentence, chart: Chart, found: np.ndarray) -> int:
     """Fill `found` with the best structures in order, from a chart of best scores, and return their number.
 
