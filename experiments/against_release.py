@@ -40,15 +40,7 @@ for sentences in (dev[:50], dev * copies):  # The first round warms up.
 """
 
 
-def unpacked_release(folder: Path) -> Path:
-    if not folder.exists():
-        archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, stdout=subprocess.PIPE)
-        folder.mkdir(parents=True)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-    return folder.resolve()
-
-
-def in_turns(codes: Sequence[Path], commands: Sequence[Sequence[object]]) -> list[float]:
+def def in_turns(codes: Sequence[Path], commands: Sequence[Sequence[object]]) -> list[float]:
     """Run Python with each command on its version of the code, and give the CPU seconds that each took."""
     waiting, seconds = [], {}
     for code, command in zip(codes, commands, strict=True):
@@ -88,7 +80,7 @@ def main() -> None:
         "--trained", action="store_true", help="only time parsing, with the last run's models"
     )
     args = parser.parse_args()
-    codes = unpacked_release(args.output / "release"), ROOT
+    codes = runs.unpacked(RELEASE, args.output / "release"), ROOT
 
     def train(folders: Sequence[Path], *settings: str) -> list[float]:
         command = "-m", "tagstruct.train", *settings, "overwrite=true", "cache=null", "threads=1"

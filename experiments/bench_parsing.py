@@ -29,6 +29,11 @@ def drain(results: Iterable[Result]) -> None:
     deque((result.tree for result in results), maxlen=0)
 
 
+def score(gold: list[Sentence], results: list[Result]) -> float:
+    found = [Sentence(r.words, r.tags, heads=r.heads, relations=r.relations, tree=r.tree) for r in results]
+    return score_brackets(gold, found)["f1"] if results[0].tree else score_attachments(gold, found)["las"]
+
+
 def peak() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
@@ -53,15 +58,10 @@ def main() -> None:
     copies = math.ceil(args.words / tokens)
 
     def row(setting: str) -> tuple[object, ...]:
-        results = list(parse(dev, setting=setting))
-        found = [
-            Sentence(r.words, r.tags, heads=r.heads, relations=r.relations, tree=r.tree) for r in results
-        ]
-        score = score_brackets(dev, found)["f1"] if results[0].tree else score_attachments(dev, found)["las"]
-        del results, found
+        accuracy = score(dev, list(parse(dev, setting=setting)))
         jobs = [lambda n=n: drain(parse(dev * copies, setting=setting, threads=n)) for n in (1, 2)]
         one, two = runs.median_seconds(jobs)
-        return setting, score, round(tokens * copies / one), one / two
+        return setting, accuracy, round(tokens * copies / one), one / two
 
     runs.table(
         ["Setting", "F1 or LAS", "tokens/s on one thread", "two threads against one"],

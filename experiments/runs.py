@@ -7,9 +7,15 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from unittest import mock
+
+import llvmlite.binding
+
+ROOT = Path(__file__).parents[1]
 
 
 def arguments(description: str | None, output: str) -> argparse.ArgumentParser:
@@ -30,6 +36,32 @@ def train(output: Path, *settings: str) -> dict[str, Any]:
     metrics = json.loads((output / "metrics.json").read_bytes())
     seconds = {"wall": time.perf_counter() - start, "cpu": usage.ru_utime + usage.ru_stime}
     return {**metrics, **seconds, "gigabytes": peak}
+
+
+def unpacked(commit: str, folder: Path) -> Path:
+    """The repository as it was at that commit."""
+    if not folder.exists():
+        archive = subprocess.run(["git", "archive", commit], cwd=ROOT, check=True, stdout=subprocess.PIPE)
+        folder.mkdir(parents=True)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    return folder.resolve()
+
+
+def processor() -> str:
+    """Its name, and the instructions that matter to the compact network."""
+    features = llvmlite.binding.get_host_cpu_features()
+    wanted = [name for name in ("avx2", "avx512f", "avxvnni", "avx512vnni") if features.get(name)]
+    return f"{llvmlite.binding.get_host_cpu_name()} ({', '.join(wanted)})"
+
+
+@contextmanager
+def in_float32() -> Iterator[None]:
+    """As on a processor with no instructions for 8-bit integers. Only newly loaded parsers follow this."""
+    from tagstruct.encoder import kernels
+
+    real = kernels.packed
+    with mock.patch.object(kernels, "packed", lambda weight, bias, int8: real(weight, bias, False)):
+        yield
 
 
 def median_seconds(

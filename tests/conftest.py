@@ -8,9 +8,9 @@ import pytest
 from filelock import FileLock
 
 from tagstruct import cli, load
-from tagstruct.encoder.text import ordinary_text
 from tagstruct.grammar import HeadRules, extract
 from tagstruct.treebank import Sentence, canonical_words, format_conllu, read
+from tagstruct.treebank.ordinary import ordinary_text
 
 DEMO = Path(__file__).parents[1] / "tagstruct/treebank/demo"
 BRIEFLY = ["cache=null", "threads=1", "tagger.folds=0", "pruner.folds=0", "pruner.passes=1", "model.passes=1"]

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from tagstruct.encoder.text import ordinary_text
+from tagstruct.treebank.ordinary import ordinary_text
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer

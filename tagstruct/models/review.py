@@ -173,20 +173,19 @@ def _arc_probabilities(pipeline: Pipeline, batch: Batch, request: Request) -> li
     def total(arcs: Candidates) -> Tensor:
         return ragged.log_sums(arcs.score, arcs.token, size).exp()
 
+    posterior = pipeline.annotate(batch, request).candidates[POSTERIOR]
+    of_parser = total(posterior.where(is_annotated(posterior)))
+    labeller = next((name for name, own in pipeline.components.items() if "labels" in own.gives), None)
+    if not labeller:  # Nothing was pruned.
+        return batch.by_sentence(of_parser.clamp(max=1).tolist())
+
     # The pruner is asked about every arc, and then the labeller about the annotated ones.
     thresholds = {**request.pruning.thresholds, "arcs": _EVERYTHING, "labels": _EVERYTHING}
     unpruned = request._replace(pruning=request.pruning._replace(thresholds=thresholds))
-    labeller = next(name for name, component in pipeline.components.items() if "labels" in component.gives)
     with_arcs = pipeline.annotate(batch, unpruned, until=labeller)
     arcs = with_arcs.candidates["arcs"]
     arcs = arcs.where(arcs.head == heads[arcs.token])
-    labels = pipeline.components[labeller].annotate(with_arcs.with_candidates("arcs", arcs), unpruned)
-    of_pruner, of_parser = (
-        total(candidates.where(is_annotated(candidates)))
-        for candidates in (
-            labels.candidates["labels"],
-            pipeline.annotate(batch, request).candidates[POSTERIOR],
-        )
-    )
-    of_pruner = of_pruner.lerp(total(arcs), _ANY_RELATION)
+    labelled = pipeline.components[labeller].annotate(with_arcs.with_candidates("arcs", arcs), unpruned)
+    labels = labelled.candidates["labels"]
+    of_pruner = total(labels.where(is_annotated(labels))).lerp(total(arcs), _ANY_RELATION)
     return batch.by_sentence(of_parser.lerp(of_pruner, _PRUNERS_SHARE).clamp(max=1).tolist())

@@ -25,6 +25,7 @@ BySize = Any
 
 _SECTIONS_THAT_GREW = "features", "model", "tagger", "pruner"  # since version 0.1, which had no components
 _FIRST_MODELS = "mst1", "mst2", "tag"  # Those of version 0.1.
+_DENSE_MODELS = "span", "biaffine"
 _LARGEST_MIX = 1_000
 _HEAVIEST = 100
 _FORMATS = "text", "lines", "tokens", "trees", "conll"
@@ -136,6 +137,8 @@ def checked(given: DictConfig) -> Config:
     """Refuse unknown keys, missing values, wrong types and values out of range."""
     if OmegaConf.select(given, "rerank") and OmegaConf.select(given, "model.formalism") == "none":
         raise UserError("only a parser can have a reranker; leave out rerank")
+    if OmegaConf.select(given, "rerank") and OmegaConf.select(given, "model.name") in _DENSE_MODELS:
+        raise UserError("a reranker needs a pruner's candidates, which this model lacks; leave out rerank")
     try:
         values = OmegaConf.to_container(given, resolve=True, throw_on_missing=True)
         config = OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Config), values))

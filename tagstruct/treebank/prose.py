@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from tagstruct.encoder.text import ordinary_text
 from tagstruct.treebank import canonical_words, corpora, downloads
+from tagstruct.treebank.ordinary import ordinary_text
 from tagstruct.treebank.sentence import Sentence
 
 _FICTION = (

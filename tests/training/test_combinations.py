@@ -11,8 +11,8 @@ from tagstruct.grammar.projective import arcs_cross
 
 QUICK_TEACHER = "student.teacher_settings=[tagger.folds\\=0,pruner.folds\\=0,model.passes\\=1]"
 CHOICES = {
-    "model": ["tag", "mst1", "mst2", "transition"],
-    "encoder": ["none", "pretrained"],
+    "model": ["tag", "mst1", "mst2", "transition", "span", "biaffine"],
+    "encoder": ["none", "pretrained", "compact"],
     "rerank": ["none", "trees"],
     "stack": ["none", "transition", "mst2"],
     "student": [False, True],
@@ -22,6 +22,8 @@ GUIDED = {"none": CHOICES["model"], "transition": ["mst1", "mst2"], "mst2": ["tr
 
 
 def is_accepted(job):
+    if job["model"] in ("span", "biaffine") and (job["encoder"] == "none" or job["rerank"] != "none"):
+        return False
     return job["model"] in GUIDED[job["stack"]] and "none" in (job["stack"], job["encoder"])
 
 
@@ -41,14 +43,14 @@ def jobs_with_every_pair():
 )
 def test_a_combination(train, write, trees, universal, tiny_encoder, job):
     settings = [f"{group}={job[group]}" for group in ("model", "encoder", "rerank", "stack")]
-    if job["model"] == "tag":
+    if job["model"] in ("tag", "span"):
         write("train.mrg", "".join(trees[:10]))
     else:
         tables = [f"{table}\n\n" for table in (universal / "train.conllu").read_text("utf-8").split("\n\n")]
         settings += [f"data.train={write('a.conllu', ''.join(tables[:10]))}"]
         settings += [f"data.dev={write('b.conllu', ''.join(tables[10:13]))}"]
     if job["encoder"] != "none":
-        settings += [f"encoder.name={tiny_encoder}", "encoder.size=16"]
+        settings += [f"pretrained={tiny_encoder}", "encoder.size=16"]
     if job["rerank"] != "none":
         settings += [f"rerank.{kind}={{folds:2,k:4,passes:1}}" for kind in ("phrases", "dependencies")]
     if job["stack"] != "none":

@@ -10,7 +10,22 @@ from tagstruct.conf_folder import CONF
 from tagstruct.grammar import HeadRules, extract
 from tagstruct.training.config import checked, composed
 from tagstruct.training.planning import plan
-from tagstruct.treebank import read_treebank
+from tagstruct.treebank import prose, read_treebank
+
+CHUNKS = "It PRP B-NP\nsank VBD B-VP\n\n"
+STORY = """ACME &lt;AC> GROWS
+  Acme Inc said sales at &lt;Pin Ltd> rose
+  4 pct to 2.5 mln dlrs.
+      Net 7,000 vs 6,000.
+      Wheat   2.55   2.40.
+"""
+PROSE = {
+    **{f"conll2000/{name}.txt": CHUNKS for name in ("train", "test")},
+    **{f"gutenberg/{name}.txt": "A _very_ old\nferry.\n\nIt sank.\n" for name in prose._FICTION},
+    "reuters/training/1": STORY,
+    "masc_tagged/spoken/talk.txt": '"_" I_PRP didn_VBD ’_POS t_NN go_VB ._. "_"\n',
+    "state_union/1999.txt": "We meet again.\n",
+}
 
 
 def conll(count):
@@ -55,7 +70,7 @@ def gum(trees):
 LAYOUTS = {
     "gum": gum,
     "wsj_sample": lambda trees: {f"combined/wsj_{n:04}.mrg": trees[n % 20] for n in range(1, 200)},
-    "wsj_student": lambda trees: LAYOUTS["wsj_sample"](trees),
+    "wsj_": lambda trees: LAYOUTS["wsj_sample"](trees),
     "wsj_full": ldc,
     "craft": craft,
     "ewt": universal("en_ewt"),
@@ -88,17 +103,31 @@ def test_chunking(tagstruct, write):
 @pytest.mark.parametrize(
     "name", sorted({path.stem for path in (CONF / "experiment").glob("*.yaml")} - {"league", "chunking"})
 )
-def test_an_experiment_trains_and_scores(name, start, trees, tiny_encoder):
+def test_an_experiment_trains_and_scores(name, start, trees, tiny_encoder, write, monkeypatch):
     layout = LAYOUTS[max((prefix for prefix in LAYOUTS if name.startswith(prefix)), key=len)]
     corpus, settings = layout(trees), ["data.root=corpus"]
-    if name.endswith("student"):
-        corpus |= gum(trees[40:]) | dict.fromkeys(["train.txt", "test.txt"], "It PRP B-NP\nsank VBD B-VP\n\n")
+    if name.endswith(("student", "compact")):
         small = "model.passes=1", "encoder.size=16", f"encoder.name={tiny_encoder}"
         teacher = ",".join(f"'{setting}'" for setting in ["encoder=pretrained", *small])
-        settings += "+data.unlabelled.root=corpus", f"student.teacher_settings=[{teacher}]"
+        settings += [f"student.teacher_settings=[{teacher}]"]
+    if name.endswith("student"):
+        corpus |= gum(trees[40:]) | dict.fromkeys(["train.txt", "test.txt"], CHUNKS)
+        settings += ["+data.unlabelled.root=corpus"]
+    if name.endswith("compact"):
+        monkeypatch.setenv("TAGSTRUCT_DATA", "data")
+        for path, text in PROSE.items():
+            write(f"data/nltk_data/corpora/{path}", text)
     metrics = start(name, corpus, *settings)
     assert metrics["dev"]["uas"] > 0
     assert metrics["test"]["sentences"] > 0
+
+
+def test_public_prose_is_tidied(write, monkeypatch):
+    monkeypatch.setenv("TAGSTRUCT_DATA", "data")
+    for path, text in PROSE.items():
+        write(f"data/nltk_data/corpora/{path}", text)
+    assert list(prose.financial())[2:] == ["Acme Inc. said sales at Pin Ltd. rose 4% to $2.5 million."]
+    assert list(prose.varied())[:3] == ['"I didn\'t go."', "A very old ferry.", "It sank."]
 
 
 def test_a_ud_treebank_by_name(tagstruct, write, briefly, monkeypatch):

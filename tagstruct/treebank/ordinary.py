@@ -1,4 +1,4 @@
-"""A treebank's words, put back into the ordinary text that an encoder has learned from."""
+"""A treebank's words, put back into ordinary text, such as a pretrained encoder has learned from."""
 
 import re
 from collections.abc import Sequence

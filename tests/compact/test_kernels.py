@@ -1,0 +1,51 @@
+"""Torch's own layers check the kernels."""
+
+import pytest
+import torch
+
+from tagstruct.encoder.quick import Quick
+from tagstruct.encoder.recurrent import BiLSTM
+from tagstruct.features import Tokens
+
+TOLERANCE = {False: 1e-4, True: 0.05}  # by whether it is in 8-bit integers
+
+
+@pytest.fixture(autouse=True)
+def parsing():
+    torch.manual_seed(0)
+    with torch.no_grad():
+        yield
+
+
+@pytest.mark.parametrize("fast", [False, True])
+@pytest.mark.parametrize(("rows", "inputs", "outputs"), [(0, 8, 8), (1, 1, 1), (5, 3, 70), (37, 130, 65)])
+def test_a_product_of_any_shape(rows, inputs, outputs, fast):
+    layer, x = Quick(inputs, outputs).eval(), torch.randn(rows, 2 * inputs)[:, :inputs]
+    x[:1] = 0
+    expected = torch.nn.functional.linear(x, layer.weight, layer.bias)
+    torch.testing.assert_close(layer(x, fast), expected, atol=TOLERANCE[fast], rtol=0)
+
+
+@pytest.mark.parametrize("fast", [False, True])
+@pytest.mark.parametrize("size", [2, 38])
+def test_the_lstm_on_sentences_in_any_order(size, fast):
+    layer, tokens = BiLSTM(size).eval(), Tokens.of(torch.randint(1, 12, (21,)), {})
+    x, result = torch.randn(len(tokens), size), torch.ones(len(tokens), size)
+    layer.add_quickly(x, tokens, fast, result)
+    torch.testing.assert_close(result, 1 + layer(x, tokens), atol=TOLERANCE[fast], rtol=0)
+
+
+def test_gates_far_from_zero_saturate():
+    layer, tokens = BiLSTM(16).eval(), Tokens.of(torch.tensor([30]), {})
+    x, result = 100 * torch.randn(31, 16), torch.zeros(31, 16)
+    layer.add_quickly(x, tokens, False, result)
+    torch.testing.assert_close(result, layer(x, tokens), atol=1e-3, rtol=0)
+
+
+def test_packed_weights_follow_learning_and_loading():
+    layer, other, x = Quick(4, 4).eval(), Quick(4, 4).eval(), torch.randn(3, 4)
+    before = layer(x)
+    layer.train().bias += 1
+    torch.testing.assert_close(layer.eval()(x), before + 1)
+    layer.load_state_dict(other.state_dict())
+    assert torch.equal(layer(x), other(x))

@@ -1,0 +1,154 @@
+"""Training over the compact encoder: with each kind of data, and from a teacher's vectors."""
+
+import json
+import random
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+
+from tagstruct import load
+from tagstruct.components.text.imitation import Imitation
+from tagstruct.treebank import TOP, corpora, format_conllu, format_tree, read
+from tagstruct.treebank.trees import phrase_spans, tree_of
+
+COMPACT = "encoder=compact", "encoder.size=32"
+LEARNS = *COMPACT, "model.passes=6", "model.batch_tokens=100", "optimizer.lr=2e-2"
+
+
+def dev_scores(output="out"):
+    return json.loads(Path(output, "metrics.json").read_bytes())["dev"]
+
+
+@pytest.fixture
+def taught(train, tiny_encoder):
+    """The settings of a student whose teacher has vectors."""
+    train(
+        "model=span",
+        "encoder=pretrained",
+        f"encoder.name={tiny_encoder}",
+        "encoder.size=12",
+        "output=teacher",
+    )
+    Path("text.tok").write_text("".join(" ".join(s.words) + "\n" for s in corpora.demo().test), "utf-8")
+    return "model=span", "teacher=teacher/model", "data.unlabelled=text.tok"
+
+
+def test_a_student_learns_its_teachers_vectors_from_disk(train, taught, weights, monkeypatch):
+    errors, real = [], Imitation.example
+
+    def watched(self, batch, request):
+        assert all(s._vectors.shape == (len(s.words), 12) for s in batch.sentences)
+        assert not any(s._vectors.untyped_storage().resizable() for s in batch.sentences)  # They are mapped.
+        example = real(self, batch, request)
+        errors.append(float(example.log_partition(example.scores().detach())) / len(example.table))
+        return example
+
+    monkeypatch.setattr(Imitation, "example", watched)
+    train(*taught, *LEARNS)
+    assert sum(errors[-5:]) < 0.8 * sum(errors[:5])
+    assert len(weights("out")["imitation"]) < 100 and next(load("out/model").parse([["Go"]])).tree
+
+    monkeypatch.setattr("tagstruct.training.teaching.Teacher._parse", None)
+    train(*taught, *COMPACT, "output=again")
+
+
+def test_an_interrupted_student_goes_on_to_the_same_weights(train, taught, weights, on_message):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    settings = *taught, *COMPACT, "model.passes=2"
+    train(*settings, "output=whole", "cache=null")
+    with on_message("network, pass 1", interrupt):
+        train(*settings, status=130)
+    assert "going on from a checkpoint" in train(*settings)
+    assert weights("out") == weights("whole")
+
+
+def test_with_no_vectors_to_imitate_it_learns_from_trees_alone(train, taught, tag_model, weights):
+    train(*taught, *COMPACT, "encoder.imitation=0")
+    train(taught[0], taught[2], *COMPACT, f"teacher={tag_model}", "output=linear")
+    assert "imitation" not in weights("out") | weights("linear")
+
+
+def test_the_saved_model_is_the_one_that_was_scored_and_is_small(train, tagstruct):
+    train("model=span", *LEARNS, "model.function_tags=true")
+    tagstruct("parse", "out/model", "dev.mrg", "-o", "parsed.mrg")
+    assert json.loads(tagstruct("evaluate", "dev.mrg", "parsed.mrg", "--json"))["f1"] == dev_scores()["f1"]
+    encoder = load("out/model")._pipeline.components["encoder"]
+    floats = sum(weights.numel() for weights in encoder.parameters())
+    assert Path("out/model/encoder/weights.safetensors").stat().st_size < 2.5 * floats
+
+
+def test_given_tags_are_read(train, universal):
+    data = [f"data.{split}={universal / split}.conllu" for split in ("train", "dev")]
+    train("model=biaffine", *data, *LEARNS, "model.passes=2", "tags=given")
+    parser, dev = load("out/model"), list(read(universal / "dev.conllu"))
+    assert "lemmas" not in next(parser.parse(dev, keep_tags=True)).layers
+    wrong = [replace(s, tags=("X",) * len(s.words), fine_tags=None, morphology=None) for s in dev]
+    right, misled = (
+        sum(
+            a == b
+            for r in parser.parse(own, keep_tags=True)
+            for a, b in zip(r.heads, r.sentence.heads, strict=True)
+        )
+        for own in (dev, wrong)
+    )
+    assert right > misled
+
+
+@pytest.mark.parametrize(("model", "measure"), [("span", "f1"), ("biaffine", "uas")])
+def test_partial_annotation_adds_to_a_few_whole_trees(train, write, universal, model, measure):
+    rng = random.Random(0)
+
+    def text(sentence, share):
+        if model == "biaffine":
+            return format_conllu(
+                sentence, {"heads": [h if rng.random() < share else "_" for h in sentence.heads]}
+            )
+        some = [phrase for phrase in phrase_spans(sentence.tree) if rng.random() < share]
+        line = format_tree(tree_of(TOP, sentence.tree.pos(), some))
+        return f"{line}\n" if share == 1 else f"(_ {line[5:]}\n"
+
+    sentences = corpora.demo().train if model == "span" else list(read(universal / "train.conllu"))
+    few, partial = "".join(text(s, 1) for s in sentences[:8]), "".join(text(s, 0.7) for s in sentences[8:120])
+    dev = write("held_out", "".join(text(s, 1) for s in sentences[200:]))
+    for name, own in ("alone", few), ("helped", few + partial):
+        train(
+            f"model={model}",
+            *LEARNS,
+            f"data.train={write(f'{name}.in', own)}",
+            f"data.dev={dev}",
+            f"output={name}",
+        )
+    assert dev_scores("helped")[measure] > dev_scores("alone")[measure] + 10
+
+
+def test_crossing_arcs_are_learned_by_lifting(train, write):
+    rows = [("hearing", 2, "nsubj"), ("came", 0, "root"), ("on", 4, "case"), ("it", 1, "nmod")]
+    table = "".join(f"{i}\t{w}\t_\tX\t_\t_\t{h}\t{r}\t_\t_\n" for i, (w, h, r) in enumerate(rows, 1)) + "\n"
+    path = write("crossing.conllu", table * 30)
+    train("model=biaffine", *LEARNS, "model.batch_tokens=20", f"data.train={path}", f"data.dev={path}")
+    assert dev_scores()["las"] == 100
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ("model=span", "add encoder=compact"),
+        ("model=span encoder=compact rerank=trees", "leave out rerank"),
+        ("encoder=compact encoder.size=7", "encoder.size must be"),
+        ("encoder=compact encoder.features=0", "encoder.features must be"),
+        ("encoder=compact encoder.imitation=-1", "encoder.imitation must be"),
+    ],
+)
+def test_a_bad_setting_gets_a_short_message(train, settings, message):
+    assert message in train(*settings.split(), status=1).splitlines()[-1]
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("model", ["span", "biaffine", "tag"])
+def test_it_trains_on_cuda(train, model):
+    train(f"model={model}", *LEARNS, "device=cuda")
+    assert dev_scores()["uas"] > 30
