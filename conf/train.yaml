@@ -31,6 +31,10 @@ student:
   format: null    # of data.unlabelled, as in `parse --from`
   parsed: false   # whether data.unlabelled has a teacher's parses already
   gold_weight: 1  # how many times a pass visits each of the treebank's own sentences
+card:             # what `tagstruct info` says of the model, beside what training records
+  language: null  # such as fr
+  licence: null   # such as cc-by-sa-4.0
+  notes: null     # credits, limits and the like
 data:             # the arguments of its _target_; data.columns, data.unlabelled and data.folds may be added
   encoding: utf-8
   skip_bad: false

@@ -40,7 +40,7 @@ for sentences in (dev[:50], dev * copies):  # The first round warms up.
 """
 
 
-def def in_turns(codes: Sequence[Path], commands: Sequence[Sequence[object]]) -> list[float]:
+def in_turns(codes: Sequence[Path], commands: Sequence[Sequence[object]]) -> list[float]:
     """Run Python with each command on its version of the code, and give the CPU seconds that each took."""
     waiting, seconds = [], {}
     for code, command in zip(codes, commands, strict=True):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from tagstruct.models.parser import Parser
 
+__version__ = "0.3.0"
 __all__ = ["UserError", "load"]
 
 
@@ -28,6 +29,7 @@ def load(
     """Open a saved model. It never imports code, so any of your own that it was trained with must be given.
 
     Args:
+        path: `english`; or a model's folder, a `.zip` of one, or `hf://OWNER/NAME`.
         scorer: Your scorer's class.
         classes: The classes of your components, and of your scorers if there are several.
         backend: Where the charts run: `numba` on the CPU, or `tensor` or `triton` on `device`.
@@ -37,4 +39,4 @@ def load(
     from tagstruct.pipeline.pipeline import usable_device
 
     place = usable_device(device)
-    return Parser(storage.load(Path(path).expanduser(), scorer, classes).place(place, backend))
+    return Parser(storage.load(path, scorer, classes).place(place, backend))

@@ -16,10 +16,10 @@ from contextlib import suppress
 from typing import NoReturn
 
 from tagstruct import writing
-from tagstruct.cli import check, evaluate, explain, parse, report, review, train
+from tagstruct.cli import check, evaluate, explain, info, parse, report, review, train
 from tagstruct.errors import UserError
 
-COMMANDS = train, parse, evaluate, check, explain, review, report
+COMMANDS = train, parse, evaluate, check, explain, review, report, info
 # The statuses that a shell reports for a process ended by SIGINT and by SIGPIPE.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 _SECONDS_TO_FLUSH = 0.5

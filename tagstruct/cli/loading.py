@@ -15,13 +15,21 @@ if TYPE_CHECKING:
     from tagstruct.models.parser import Parser
 
 
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "model",
+        metavar="MODEL",
+        help="english; or a model's folder, such as outputs/demo/model, a .zip of one, or hf://OWNER/NAME",
+    )
+
+
 def add_model_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a model's folder, such as outputs/demo/model")
+    add_model(parser)
     parser.add_argument(
         "--setting",
         choices=["accurate", "fast"],
         default="accurate",
-        help="fast prunes harder, and is a little less accurate (default: accurate)",
+        help="fast takes short cuts, and is a little less accurate (default: accurate)",
     )
     parser.add_argument(
         "--scorer", metavar="MODULE.CLASS", help="the class of your own scorer, if the model has one"

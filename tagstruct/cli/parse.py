@@ -34,7 +34,7 @@ def add_command(commands: Commands) -> None:
         "--to",
         choices=["trees", "conllu", "columns", "json"],
         help="the output's format (default: conllu from a dependency model; columns from one that learned "
-        "from such; from a TAG model, trees, "
+        "from such; from a parser of phrases, trees, "
         "or json with --probabilities)",
     )
     output.add_argument(
@@ -56,6 +56,11 @@ def add_command(commands: Commands) -> None:
         "--probabilities",
         action="store_true",
         help="write the probability of each head, relation, phrase and parse, in conllu or json",
+    )
+    parser.add_argument(
+        "--offsets",
+        action="store_true",
+        help="for raw text, write each token's characters as TokenRange in conllu",
     )
     parser.add_argument(
         "--shard",
@@ -93,6 +98,8 @@ def run(args: argparse.Namespace) -> None:
             raise UserError("columns have no room for a tree; use --to conllu or json")
         if args.probabilities and to not in ("conllu", "json"):
             raise UserError("only conllu and json have room for probabilities; use --to conllu or json")
+        if args.offsets and to not in ("conllu", "json"):
+            raise UserError("only conllu and json have room for offsets; use --to conllu or json")
         if STDIN in paths and os.isatty(0):
             log.info("type the sentences; Ctrl-D ends")
         sentences = read(
@@ -113,7 +120,11 @@ def run(args: argparse.Namespace) -> None:
         for result in parser.parse(
             Arrivals(sentences) if live else sentences, skip_bad=args.skip_bad, **options
         ):
-            output.write(format_result(result, to, scores, name_file=len(paths) > 1))
+            if args.offsets and result.words and not result.offsets:
+                raise UserError(
+                    f"{result.sentence.where}: only raw text has offsets; use --from text or lines"
+                )
+            output.write(format_result(result, to, scores, len(paths) > 1, args.offsets))
             if live and output is sys.stdout:
                 output.flush()
             if result.fallback:

@@ -98,8 +98,6 @@ def run(args: argparse.Namespace) -> None:
 def _check(sentences: list["Sentence"], pipeline: "Pipeline", args: argparse.Namespace) -> None:
     if not any(sentence.words for sentence in sentences):
         raise UserError(f"{', '.join(args.files)}: no sentences")
-    if not pipeline.parses:
-        raise UserError(f"{args.model} has no parser, and a review is of arcs or brackets")
     formalism = pipeline.spec.formalism
     for sentence in sentences:
         if sentence.heads and formalism.has_phrases:
@@ -119,6 +117,10 @@ def _fold_parsers(
 
     annotated = [sentence for sentence in sentences if sentence.heads or sentence.tree]
     model = Path(args.model).expanduser()
+    if not model.is_dir():
+        raise UserError(
+            f"--cross-validate needs a recipe, so name the model's folder in its run, not {args.model}"
+        )
     run = model.resolve().parent
     if not (run / "config.json").exists():  # It may be the run's `model` that is a link to another disk.
         run = model.absolute().parent

@@ -20,12 +20,15 @@ _FAILED_TREE = "(())"
 _UNSAFE = re.compile("[\x85\u2028\u2029\udc80-\udcff]")
 
 
-def format_result(result: "Result", to: str, scores: bool = False, name_file: bool = False) -> str:
+def format_result(
+    result: "Result", to: str, scores: bool = False, name_file: bool = False, offsets: bool = False
+) -> str:
     """All but tables give a sentence with no words a line too, so that output stays aligned with input.
 
     Args:
         scores: write the result's alternatives too, and its probabilities where the format has room.
         name_file: say in JSON which file the sentence is from.
+        offsets: give each token's place in CoNLL-U. JSON always has any that there are.
     """
     parses = (result, *result.alternatives) if scores else (result,)
     match to:
@@ -34,7 +37,7 @@ def format_result(result: "Result", to: str, scores: bool = False, name_file: bo
         case "trees":
             return "\t".join(format_tree(parse.tree) for parse in parses if parse.words) + "\n"
         case "conllu":
-            return result.to_conllu(scores)
+            return result.to_conllu(scores, offsets)
         case "columns":
             return _columns(result)
         case "json":

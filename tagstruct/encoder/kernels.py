@@ -117,7 +117,7 @@ def _tile(_: Any, rows: Any, panel: Any, sums: Any) -> Any:
 
 
 @kernel
-def _round(row: np.ndarray, rounded: np.ndarray) -> float:
+def _round(row: np.ndarray, rounded: np.ndarray) -> np.float32:
     """Scale the row to fill the range of a byte, and return what 1 then stands for."""
     bits, largest = row.view(np.int32), np.int32(1 << 23)  # Unlike floats, integers are compared in vectors.
     for i in range(len(bits)):

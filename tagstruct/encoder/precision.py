@@ -11,6 +11,14 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
+@torch.no_grad()
+def round_to_half(module: nn.Module) -> None:
+    """Round its weights so that half precision holds them, and they are saved in half the room."""
+    for weights in module.parameters():
+        if (half := weights.half()).isfinite().all():
+            weights.copy_(half)
+
+
 class Dense(nn.Linear):
     """A linear layer that learns in mixed precision. Its weights and its output stay in float32."""
 

@@ -6,9 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from tagstruct.encoder import kernels
-from tagstruct.encoder.precision import Dense
-
-_LARGEST_HALF = torch.finfo(torch.float16).max
+from tagstruct.encoder.precision import Dense, round_to_half
 
 
 class Packs(nn.Module):
@@ -31,12 +29,9 @@ class Packs(nn.Module):
     def is_parsing(self, inputs: Tensor) -> bool:
         return inputs.is_cpu and not self.training and not torch.is_grad_enabled()
 
-    @torch.no_grad()
     def finish(self) -> None:
-        """Weights are saved in half the room if half precision holds them."""
         self._matrices = {}
-        for weights in self.parameters():
-            weights.copy_(weights.clamp(-_LARGEST_HALF, _LARGEST_HALF).half())
+        round_to_half(self)
 
     def train(self, mode: bool = True) -> Self:
         self._matrices = {}

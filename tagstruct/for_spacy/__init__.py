@@ -1,4 +1,4 @@
-"""A parser as a spaCy component: `nlp.add_pipe("tagstruct", config={"model": FOLDER})`.
+"""A parser as a spaCy component: `nlp.add_pipe("tagstruct")`, or with `config={"model": MODEL}`.
 
 spaCy finds `make` through the package's entry point, so nothing else imports spaCy.
 """
@@ -33,7 +33,7 @@ _DOCS_AT_ONCE = 256
 
 @Language.factory(
     "tagstruct",
-    default_config={"setting": "accurate", "device": "cpu", "threads": None},
+    default_config={"model": "english", "setting": "accurate", "device": "cpu", "threads": None},
     assigns=["token.tag", "token.pos", "token.morph", "token.lemma", "token.head", "token.dep", "doc.sents"],
 )
 def make(nlp: Language, name: str, model: str, setting: str, device: str, threads: int | None) -> "Pipe":

@@ -22,7 +22,7 @@ from tagstruct.treebank import MAX_WORDS, Sentence
 from tagstruct.treebank.arrivals import pauses
 from tagstruct.treebank.columns import needed_columns
 from tagstruct.treebank.reading import read_text
-from tagstruct.treebank.sentence import in_chunks
+from tagstruct.treebank.sentence import PLACE, in_chunks
 from tagstruct.treebank.tokeniser import Tokeniser
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,6 @@ _SLOW_WINDOW_TOKENS = (
     1_500  # With a transformer on a CPU, so that a short file still has work for every core.
 )
 _MOST_TREES = 1_000
-_PLACE = "where", "file", "document", "identifier"
 
 
 class Parser:
@@ -141,7 +140,7 @@ class Parser:
                 if not skip_bad:
                     raise
                 log.warning("skipping %s", error)
-                place = {name: getattr(sentence, name) for name in _PLACE if isinstance(sentence, Sentence)}
+                place = {name: getattr(sentence, name) for name in PLACE if isinstance(sentence, Sentence)}
                 return Sentence((), fault=str(error), **place)
 
         def until_pause_or_fault() -> Iterator[Sentence]:

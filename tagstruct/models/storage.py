@@ -1,9 +1,12 @@
 """Saved models: `model.json`, and a folder for each component. Nothing in them is ever executed."""
 
 import json
+import os
 import re
+import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import safetensors
@@ -12,15 +15,19 @@ from torch import nn
 from tagstruct import writing
 from tagstruct.errors import UserError
 from tagstruct.models import format_1, format_2
+from tagstruct.models.card import markdown
 from tagstruct.models.description import Description, describe, specify
+from tagstruct.models.sources import DESCRIPTION, Read, in_folder, opened
 from tagstruct.pipeline.component import is_sound
 from tagstruct.pipeline.pipeline import ComponentSpec, Pipeline
+
+Name = str | os.PathLike[str]
+"""A model, as `sources.opened` takes it."""
 
 FORMAT = 3
 NAME = re.compile(r"[A-Za-z0-9_]+")
 """What a component may be called, since its name is that of a folder."""
 
-_DESCRIPTION = "model.json"
 _FILE = re.compile(rf"{NAME.pattern}/\w[\w.-]*")
 _CHANGED = "its checksum shows that it changed after it was saved"
 _DAMAGE = (
@@ -31,14 +38,17 @@ _DAMAGE = (
     AttributeError,
     ArithmeticError,
     RuntimeError,
+    EOFError,
     safetensors.SafetensorError,
+    zipfile.BadZipFile,
+    zlib.error,
 )
 
 
 def file_names(components: Mapping[str, ComponentSpec]) -> list[str]:
     """The paths that a model of these components takes in its folder."""
     return [
-        _DESCRIPTION,
+        DESCRIPTION,
         *(f"{name}/{file}" for name, spec in components.items() for file in spec.type.files),
     ]
 
@@ -51,9 +61,9 @@ def contents(pipeline: Pipeline) -> dict[str, bytes]:
         for file, content in component.save().items()
     }
     checksums = {path: zlib.crc32(content) for path, content in files.items()}
-    description = {"format": FORMAT, "files": checksums, **describe(pipeline.spec)}
+    description = {"format": FORMAT, "files": checksums, **describe(pipeline.spec), "card": pipeline.card}
     description["checksum"] = _checksum(json.loads(json.dumps(description)))
-    return files | {_DESCRIPTION: json.dumps(description).encode()}
+    return files | {DESCRIPTION: json.dumps(description).encode()}
 
 
 def save(pipeline: Pipeline, folder: Path) -> None:
@@ -67,61 +77,72 @@ def save(pipeline: Pipeline, folder: Path) -> None:
 def saved_files(folder: Path) -> set[str]:
     """The files of the model in `folder` that are as `save` left them. Only these may be replaced."""
     try:
-        description = _read_description(_reader(folder))
+        description = _read_description(in_folder(folder))
         if description["format"] == 1:
-            format_1.read_weights(_reader(folder), description)
-            return {_DESCRIPTION, *format_1.FILES}
+            format_1.read_weights(in_folder(folder), description)
+            return {DESCRIPTION, *format_1.FILES}
         present = [path for path in description["files"] if (folder / path).is_file()]
         checksums = {path: zlib.crc32((folder / path).read_bytes()) for path in present}
     except _DAMAGE:
         return set()
-    return {_DESCRIPTION, *(path for path in present if checksums[path] == description["files"][path])}
+    return {DESCRIPTION, *(path for path in present if checksums[path] == description["files"][path])}
 
 
-def identity(model: Path | Pipeline) -> bytes:
+def identity(model: Name | Pipeline) -> bytes:
     """What tells a model from any other, since it has the checksums of all its files."""
-    return (model / _DESCRIPTION).read_bytes() if isinstance(model, Path) else contents(model)[_DESCRIPTION]
+    if isinstance(model, Pipeline):
+        return contents(model)[DESCRIPTION]
+    with opened(model) as read:
+        return read(DESCRIPTION)
 
 
 def load(
-    folder: Path, scorer: Callable[..., nn.Module] | None = None, classes: Iterable[type] = ()
+    model: Name, scorer: Callable[..., nn.Module] | None = None, classes: Iterable[type] = ()
 ) -> Pipeline:
-    if not (folder / _DESCRIPTION).is_file():
-        inner = folder / "model"
-        hint = f"did you mean {inner}?" if inner.is_dir() else "give a run's model folder"
-        cause = f"it has no {_DESCRIPTION}" if folder.exists() else "it does not exist"
-        raise UserError(f"{folder} is not a model: {cause}; {hint}")
-    return restore(_reader(folder), str(folder), scorer, classes)
+    with opened(model) as read:
+        return restore(read, str(model), scorer, classes)
+
+
+def card(model: Name) -> str:
+    """In Markdown. It needs none of the user's classes that the model may have."""
+    path = Path(model)
+    name = (path.resolve().parent if path.name == "model" else path).name.removesuffix(".zip")
+    with opened(model) as read, _refusing_damage(str(model)):
+        description, files = _read(read)
+        return markdown(name or "model", description, len(read(DESCRIPTION)) + sum(map(len, files.values())))
 
 
 def restore(
-    read: Callable[[str], bytes],
+    read: Read,
     source: str,
     scorer: Callable[..., nn.Module] | None = None,
     classes: Iterable[type] = (),
 ) -> Pipeline:
     """The inverse of `contents`. `read` gives a file by its path, and `source` is for messages."""
-    try:
+    with _refusing_damage(source):
         description, files = _read(read)
         pipeline = Pipeline(specify(description, scorer, classes))
+        pipeline.card = description.get("card", {})
         for name, component in pipeline.components.items():
             component.load({file: files.pop(f"{name}/{file}") for file in component.files})
             if not is_sound(component):
                 raise ValueError("it has invalid weights")
+    return pipeline
+
+
+@contextmanager
+def _refusing_damage(source: str) -> Iterator[None]:
+    try:
+        yield
     except UserError as error:
         raise UserError(f"{source}: {error}") from error
     except _DAMAGE as error:
         cause = " ".join(str(error).split())[:150]
         cause = f"{cause} is missing" if isinstance(error, KeyError) else cause
         raise UserError(f"{source} is damaged or incomplete ({cause}); copy it again, or retrain") from error
-    return pipeline
 
 
-def _reader(folder: Path) -> Callable[[str], bytes]:
-    return lambda path: (folder / path).read_bytes()
-
-
-def _read(read: Callable[[str], bytes]) -> tuple[Description, dict[str, bytes]]:
+def _read(read: Read) -> tuple[Description, dict[str, bytes]]:
     description = _read_description(read)
     if description["format"] == 1:
         description, files = format_1.translate(description, format_1.read_weights(read, description))
@@ -132,8 +153,8 @@ def _read(read: Callable[[str], bytes]) -> tuple[Description, dict[str, bytes]]:
     return description if description["format"] == FORMAT else format_2.translate(description), files
 
 
-def _read_description(read: Callable[[str], bytes]) -> Description:
-    description = json.loads(read(_DESCRIPTION))
+def _read_description(read: Read) -> Description:
+    description = json.loads(read(DESCRIPTION))
     version = description["format"]
     if version > FORMAT:
         raise UserError(f"it has format {version}, and this version reads up to {FORMAT}; upgrade tagstruct")

@@ -92,6 +92,7 @@ class Pipeline:
         self.spec, self.inventory = spec, spec.inventory
         self.device, self.chart_device, self.backend = CPU, CPU, "numba"
         self.components: dict[str, Component] = {}
+        self.card: dict[str, Any] = {}  # What its training recorded, for `tagstruct info`.
         self._takers: dict[type, list[Component]] = {}
         for name in spec.components:
             self.components[name] = self.make(name)

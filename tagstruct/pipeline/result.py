@@ -11,7 +11,7 @@ from tagstruct.grammar import Derivation
 from tagstruct.pipeline.layer import Layer, Output
 from tagstruct.treebank import TOP, Sentence
 from tagstruct.treebank.conllu import format_parse
-from tagstruct.treebank.sentence import OTHER_COLUMNS, UNKNOWN, Bracket, Span
+from tagstruct.treebank.sentence import OTHER_COLUMNS, PLACE, UNKNOWN, Bracket, Span
 from tagstruct.treebank.surface import surface_of
 from tagstruct.treebank.trees import phrase_spans, tree_of, with_functions
 
@@ -19,6 +19,7 @@ from tagstruct.treebank.trees import phrase_spans, tree_of, with_functions
 _IN_MISC = str.maketrans({"|": r"\p", " ": r"\s", "\t": r"\t", "\n": r"\n"})
 FIELD_OF = {"fine_tags": "fine_tags", "lemmas": "lemmas", "morphology": "features"}
 """The layers that a result also has as fields."""
+_RECORD_KEYS = {"lemmas": "lemma", "tags": "upos", "fine_tags": "xpos", "morphology": "feats"}
 FUNCTIONS = "functions"
 """The layer of function tags, which a tree shows in its labels."""
 
@@ -150,10 +151,42 @@ class Result:
                 phrases.append(Phrase(own_label, text, characters, start, end, probability))
         return phrases
 
-    def to_conllu(self, scores: bool = False) -> str:
-        """The table and the blank line after it. `scores` adds any probabilities and alternatives."""
+    def to_conllu(self, scores: bool = False, offsets: bool = False) -> str:
+        """The table and the blank line after it.
+
+        `scores` adds any probabilities and alternatives, and `offsets` each token's place in any raw text.
+        """
         parses = (self, *self.alternatives) if scores else (self,)
-        return "".join(parse._table(rank, scores) for rank, parse in enumerate(parses, 1))
+        return "".join(parse._table(rank, scores, offsets) for rank, parse in enumerate(parses, 1))
+
+    def records(self) -> list[dict[str, Any]]:
+        """A row for each word, as for `pandas.DataFrame`. docs/corpus.md has the columns."""
+        sentence, n = self.sentence, len(self.words)
+        columns: dict[str, Any] = {"tags": None, self._tag_column: self.tags}
+        columns |= {name: own for name, own in self._output().columns.items() if name != "tags"}
+        starts, ends = zip(*self.offsets, strict=True) if self.offsets else (None, None)
+        table = {
+            "id": range(1, n + 1),
+            "form": self.words,
+            **{key: columns.pop(name, None) for name, key in _RECORD_KEYS.items()},
+            "head": self.heads,
+            "deprel": self.relations,
+            "start": starts,
+            "end": ends,
+        }
+        if self.probabilities:
+            table |= {
+                "head_probability": self.probabilities,
+                "relation_probability": self.relation_probabilities,
+            }
+        table |= {name: own for name, own in columns.items() if name not in table}
+        place = {
+            "file": sentence.file or None,
+            "document": sentence.document,
+            "sent_id": sentence.identifier or None,
+        }
+        rows = zip(*(own or [None] * n for own in table.values()), strict=True)
+        return [place | dict(zip(table, row, strict=True)) for row in rows]
 
     def _as_sentence(self) -> Sentence:
         """The parse as a treebank would hold it."""
@@ -175,11 +208,12 @@ class Result:
         output.columns |= {name: own for name, key in FIELD_OF.items() if (own := getattr(self, key))}
         return output
 
-    def _table(self, rank: int, scores: bool) -> str:
+    def _table(self, rank: int, scores: bool, offsets: bool) -> str:
         sentence, output = self.sentence, self._output()
         tags: dict[str, Any] = {self._tag_column: self.tags} if self.tags else {}
         if sentence.tree is not None:  # It has no columns to keep, and its tags belong in the model's.
-            sentence = Sentence(sentence.words, identifier=sentence.identifier, **tags)
+            place = {name: getattr(sentence, name) for name in PLACE}
+            sentence = Sentence(sentence.words, **place, **tags)
         predicted: dict[str, Any] = {"heads": self.heads, "relations": self.relations} if self.heads else {}
         columns = tags | {name: own for name, own in output.columns.items() if name in OTHER_COLUMNS}
         kept = [name for name in columns if self._kept_tags and getattr(self.sentence, name)]
@@ -197,7 +231,7 @@ class Result:
             [f"{name}={str(cell).translate(_IN_MISC)}" for cell in own] for name, own in in_misc.items()
         )
         misc = list(map("|".join, zip(*entries, strict=True)))
-        return format_parse(sentence, predicted, output.comments, misc, rank, partly_copied=kept)
+        return format_parse(sentence, predicted, output.comments, misc, rank, kept, offsets)
 
     def _repr_svg_(self) -> str | None:
         """What a notebook shows."""

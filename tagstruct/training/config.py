@@ -104,6 +104,13 @@ class Student:
 
 
 @dataclass
+class Card:
+    language: str | None = None
+    licence: str | None = None
+    notes: str | None = None
+
+
+@dataclass
 class Config:
     """The values are in `conf/`, and docs/config.md says what they mean."""
 
@@ -118,6 +125,7 @@ class Config:
     pretrained: str = MISSING
     teacher: str | None = None
     student: Student = field(default_factory=Student)
+    card: Card = field(default_factory=Card)
     encoder: dict[str, Any] = field(default_factory=dict)
     rerank: dict[str, Any] = field(default_factory=dict)
     stack: dict[str, Any] = field(default_factory=dict)

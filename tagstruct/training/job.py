@@ -19,6 +19,7 @@ from tagstruct.models import storage
 from tagstruct.training import config as configs
 from tagstruct.training import outputs, tracking
 from tagstruct.training.cache import Cache, code_version, fingerprint
+from tagstruct.training.card import card_for
 from tagstruct.training.choosing import head_rules_for
 from tagstruct.training.folds import cross_validated
 from tagstruct.training.loop import Record
@@ -34,7 +35,7 @@ from tagstruct.treebank.corpora import Options
 log = logging.getLogger(__name__)
 
 # These keys do not change the model, or do so only through another that refers to them.
-_INCIDENTAL = "output", "overwrite", "cache", "threads", "logger", "pretrained"
+_INCIDENTAL = "output", "overwrite", "cache", "threads", "logger", "pretrained", "card"
 _SHOWN_FIRST = "words_f1", "sentences_f1", "f1", "precision", "recall", "uas", "las"
 
 
@@ -106,6 +107,7 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
         warn_if_poor(metrics.get("dev_text", {}), metrics["dev"])
         metrics |= validation | {"backend": pipeline.backend, "seconds": time.perf_counter() - start}
         metrics |= {"cache": config.cache, "threads": config.threads}
+        pipeline.card = card_for(config, pipeline, splits.train, taught, metrics)
         outputs.save(output, settings, pipeline, rules, metrics)
         tracker.results(metrics)
     log.info("the model is in %s", output / "model")

@@ -63,9 +63,9 @@ class Student:
         if not self.config.teacher:
             log.info("training a teacher in %s", output)
             train_teacher(replace(self.teachers_config, output=str(output)))
-        folder = Path(self.config.teacher or output / "model").expanduser()
-        pipeline = storage.load(folder).place(torch.device(self.config.device), self.config.backend)
-        return self._taught_by(pipeline, f"the teacher {folder}", storage.identity(folder), self.splits)
+        model = self.config.teacher or output / "model"
+        pipeline = storage.load(model).place(torch.device(self.config.device), self.config.backend)
+        return self._taught_by(pipeline, f"the teacher {model}", storage.identity(model), self.splits)
 
     def taught_in_fold(self, fold: Splits, rules: HeadRules | None) -> Taught:
         """By a teacher of the fold's own, since any other has learned from the held-out sentences."""

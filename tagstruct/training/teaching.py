@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, replace
-from functools import partial
 from typing import Any
 
 import torch
@@ -88,7 +87,8 @@ class Teacher:
         with tqdm(desc="teacher", total=words, unit="word", leave=False, disable=None) as progress:
             for chunk in in_chunks(sentences, _CHUNK_TOKENS):
                 text = [sentence.words for sentence in chunk]
-                state = self.cache.mapped(fingerprint(self._identity, repr(text)), partial(self._parse, text))
+                key = fingerprint(self._identity, repr(text))
+                state = self.cache.mapped(key, lambda text=text: self._parse(text))  # type: ignore[misc]
                 if self.with_vectors:
                     vectors = state["vectors"].split(list(map(len, text)))
                     chunk = [replace(s, _vectors=own) for s, own in zip(chunk, vectors, strict=True)]

@@ -19,6 +19,7 @@ _BREAKS = re.compile("[\t\r\n]")
 # What an earlier parse said of itself.
 _STALE_COMMENT = re.compile(r"#\s*(?:rank|log_probability|fallback|copied)\s*=")
 _STALE_ENTRIES = "HeadProbability=", "RelationProbability="
+_NEW_DOCUMENT, _GLOBAL_COLUMNS = re.compile(r"#\s*newdoc\b"), re.compile(r"#\s*global\.columns.*\n")
 _SENT_ID = re.compile(r"#\s*sent_id\s*=")
 
 
@@ -59,13 +60,32 @@ def format_parse(
     misc: Sequence[str] | None = None,
     rank: int = 1,
     partly_copied: Collection[str] = (),
+    offsets: bool = False,
 ) -> str:
     """`format_conllu` for a parser's output, in which nothing of the input may pass for a prediction.
 
     The columns that it keeps are named in `# copied`. What described an earlier parse is removed, and a
     missing `# sent_id` or `# text` is supplied. A parse of `rank` above 1 gets an ID of its own.
-    Any input but a table has its accents composed, as the format demands.
+    Any input but a table has its accents composed, as the format demands. The first sentence of one of
+    several files gets `# newdoc id`. With `offsets`, each token of raw text gets a `TokenRange`.
     """
+    table = _parse_table(sentence, predicted, comments, misc, rank, partly_copied, offsets)
+    if sentence.starts_file and rank == 1 and not any(map(_NEW_DOCUMENT.match, sentence.conll_lines or ())):
+        first_line = f"# newdoc id = {_one_line(sentence.file)}\n"
+        columns = _GLOBAL_COLUMNS.match(table)  # That comment must stay the first.
+        return columns[0] + first_line + table[columns.end() :] if columns else first_line + table
+    return table
+
+
+def _parse_table(
+    sentence: Sentence,
+    predicted: Columns,
+    comments: Sequence[str],
+    misc: Sequence[str] | None,
+    rank: int,
+    partly_copied: Collection[str],
+    offsets: bool,
+) -> str:
     if sentence.fault:
         return _placeholder(sentence)
     if not sentence.words:
@@ -75,7 +95,7 @@ def format_parse(
         copied = [
             name for name in kept if (own := getattr(sentence, name)) and set(map(str, own)) - {EMPTY, ""}
         ]
-        table = _new_table(sentence, predicted, _with_copied(comments, copied), misc, rank)
+        table = _new_table(sentence, predicted, _with_copied(comments, copied), misc, rank, offsets)
         return unicodedata.normalize("NFC", table)
     lines = _with_metadata(
         [line for line in sentence.conll_lines if not _STALE_COMMENT.match(line)], sentence
@@ -158,7 +178,12 @@ def _spaces_after(surface: Surface) -> list[bool]:
 
 
 def _new_table(
-    sentence: Sentence, predicted: Columns, comments: Sequence[str], misc: Sequence[str] | None, rank: int = 1
+    sentence: Sentence,
+    predicted: Columns,
+    comments: Sequence[str],
+    misc: Sequence[str] | None,
+    rank: int = 1,
+    offsets: bool = False,
 ) -> str:
     if not sentence.words:
         return "".join(f"# {comment}\n" for comment in comments) + "\n" * bool(comments)
@@ -169,6 +194,10 @@ def _new_table(
     heading += [f"sent_id = {metadata['sent_id']}{f'-rank{rank}' * (rank > 1)}", f"text = {metadata['text']}"]
 
     last_cells, ranges = [EMPTY if space else NO_SPACE for space in spaces], {}
+    if offsets and sentence.offsets:
+        start = sentence.offsets[0][0]
+        stretches = [f"TokenRange={start + i}:{start + j}" for i, j, _ in surface.tokens]
+        last_cells = list(map(_joined_entries, last_cells, stretches))
     if len(last_cells) < n:  # A multiword token has a row of its own, which says what follows it.
         of_tokens, last_cells = last_cells, []
         for token, cell in zip(surface.tokens, of_tokens, strict=True):
@@ -182,7 +211,7 @@ def _new_table(
                     cell,
                 )
     for i, entry in enumerate((misc or ())[:n]):
-        last_cells[i] = entry if last_cells[i] == EMPTY else f"{last_cells[i]}|{entry}"
+        last_cells[i] = _joined_entries(last_cells[i], entry)
     columns = [
         _cells(predicted[name] if name in predicted else getattr(sentence, name), n) for name in COLUMN_OF
     ]
@@ -192,6 +221,10 @@ def _new_table(
     for first, cells in ranges.items():
         rows[first] = "\t".join(cells) + "\n" + rows[first]
     return "# " + "\n# ".join([*heading, *comments]) + "\n" + "\n".join(rows) + "\n\n"
+
+
+def _joined_entries(cell: str, entry: str) -> str:
+    return entry if cell == EMPTY else f"{cell}|{entry}"
 
 
 def _word_rows(lines: list[str]) -> dict[int, list[str]]:

@@ -21,6 +21,10 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 _ENCODING_OPTIONS = "--encoding (data.encoding in training, --predicted-encoding for predictions)"
 
 
+class Unreadable(UserError):
+    """A file cannot be read beyond some point. Others may be."""
+
+
 def expand(paths: Paths) -> list[str]:
     """The files that paths, folders and glob patterns stand for, with `-` for standard input."""
     files = []
@@ -64,25 +68,25 @@ def read_lines(path: str, encoding: str) -> Iterator[str]:
         with _open(path, encoding) as file:
             for number, line in enumerate(iter(lambda: file.readline(MAX_CHARACTERS + 1), ""), 1):
                 if len(line) > MAX_CHARACTERS:
-                    raise UserError(
+                    raise Unreadable(
                         f"{name}, line {number}: over {MAX_CHARACTERS:,} characters long; break it into lines"
                     )
                 if "\0" in line:
-                    raise UserError(
+                    raise Unreadable(
                         f"{name}, line {number}: NUL bytes, so not {encoding} text; the file is damaged, "
                         f"or is UTF-16, which needs utf-16 as {_ENCODING_OPTIONS}"
                     )
                 if not line.isascii() and _UNDECODED.search(line):
-                    raise UserError(f"{name}, line {number}: not {encoding} text; {remedy}")
+                    raise Unreadable(f"{name}, line {number}: not {encoding} text; {remedy}")
                 yield line.removeprefix("\ufeff")
     except UnicodeError:
-        raise UserError(f"{name}: not {encoding} text; {remedy}") from None
+        raise Unreadable(f"{name}: not {encoding} text; {remedy}") from None
     except LookupError:
         raise UserError(f"{encoding!r} is not a text encoding; try utf-8, latin-1 or utf-16") from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise UserError(f"{name}: not a complete gzip file ({error})") from None
+        raise Unreadable(f"{name}: not a complete gzip file ({error})") from None
     except OSError as error:
-        raise UserError(f"{name}: {error.strerror}") from None
+        raise Unreadable(f"{name}: {error.strerror}") from None
 
 
 def _open(path: str, encoding: str) -> io.TextIOBase:
@@ -95,14 +99,29 @@ def _open(path: str, encoding: str) -> io.TextIOBase:
     return opener(path, "rt", encoding=encoding, errors="surrogateescape", newline="")
 
 
-def share_of_lines(files: list[str], encoding: str, index: int, count: int) -> list[range]:
+def count_lines(path: str, encoding: str, skip_bad: bool) -> int:
+    """With `skip_bad`, all that is `Unreadable` counts as one last line."""
+    count = 0
+    try:
+        for _ in read_lines(path, encoding):
+            count += 1
+    except Unreadable:
+        if not skip_bad:
+            raise
+        count += 1
+    return count
+
+
+def share_of_lines(
+    files: list[str], encoding: str, index: int, count: int, skip_bad: bool = False
+) -> list[range]:
     """Each file's line numbers in run `index`, when all the lines are cut into `count` equal runs."""
     if not 1 <= index <= count:
         raise UserError(f"there is no shard {index}/{count}; they count from 1")
     for path in files:
         if path == STDIN or not os.path.isfile(path):
             raise UserError(f"{display_name(path)} cannot be read twice, as a shard needs; name a file")
-    sizes = [sum(1 for _ in read_lines(path, encoding)) for path in files]
+    sizes = [count_lines(path, encoding, skip_bad) for path in files]
     start, stop = (1 + sum(sizes) * i // count for i in (index - 1, index))
     shares = []
     for size in sizes:

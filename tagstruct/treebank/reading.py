@@ -6,7 +6,7 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 from operator import itemgetter
 
 from tagstruct.errors import UserError
@@ -14,7 +14,16 @@ from tagstruct.treebank.arrivals import Arrivals, is_live
 from tagstruct.treebank.brackets import Notation, read_trees
 from tagstruct.treebank.columns import checked_names, learned_column, read_columns
 from tagstruct.treebank.conll import read_conll
-from tagstruct.treebank.files import Paths, display_name, expand, read_lines, share_of_lines, suffix
+from tagstruct.treebank.files import (
+    Paths,
+    Unreadable,
+    count_lines,
+    display_name,
+    expand,
+    read_lines,
+    share_of_lines,
+    suffix,
+)
 from tagstruct.treebank.guessing import SUFFIXES, guess_format, holds_columns
 from tagstruct.treebank.penn import PENN
 from tagstruct.treebank.sentence import ALL_LINES, MAX_WORDS, NO_HEAD, UNKNOWN, Entry, Sentence
@@ -61,6 +70,7 @@ def read(
         format: `trees`, `conll`, `columns`, `tokens`, `text` (raw) or `lines` (raw, one sentence a line).
             By default each file's suffix and first lines decide.
         skip_bad: warn of a malformed sentence and leave it out, instead of raising `UserError`.
+            Among several files, likewise the rest of one that cannot be read.
         keep_places: with `skip_bad`, put in its place a sentence with no words and with its `fault`.
         lemma_leaves: the leaves of trees are `(tag word lemma)`, or `(tag word-lemma)` in `.psd` files.
         spaced_words: a word in a tree may hold spaces.
@@ -74,12 +84,12 @@ def read(
     notation = Notation(lemma_leaves, spaced_words, function_separator)
     columns = checked_names(columns) if columns else columns
     files = expand(paths)
-    shares = share_of_lines(files, encoding, *shard) if shard else [ALL_LINES] * len(files)
-    guesses: set[tuple[str, str]] = set()
-    skipped = 0
-    for document, (path, wanted) in enumerate(zip(files, shares, strict=True)):
-        if not wanted:
-            continue
+    several, guesses = len(files) > 1, set[tuple[str, str]]()
+    shares = (
+        share_of_lines(files, encoding, *shard, skip_bad and several) if shard else [ALL_LINES] * len(files)
+    )
+
+    def entries_of(path: str, wanted: range) -> Iterator[Entry]:
         name, lines, live = display_name(path), read_lines(path, encoding), is_live(path)
         own_format = format or SUFFIXES.get(suffix(path))
         if columns is not None and own_format in (None, "conll"):  # Their files often end in `.conll`.
@@ -94,28 +104,52 @@ def read(
         # The readers pass cheaply over any sentence that does not start on a `wanted` line.
         match own_format:
             case "trees":
-                entries = read_trees(lines, name, wanted, notation)
+                return read_trees(lines, name, wanted, notation)
             case "conll":
-                entries = read_conll(lines, name, wanted, keep_heads, partial)
+                return read_conll(lines, name, wanted, keep_heads, partial)
             case "columns":
-                entries = read_columns(lines, name, wanted, columns or ())
+                return read_columns(lines, name, wanted, columns or ())
             case "tokens":
-                entries = read_tokens(lines, name, wanted)
+                return read_tokens(lines, name, wanted)
             case "lines":
-                entries = read_raw_lines(lines, name, wanted, tokenisation, live)
+                return read_raw_lines(lines, name, wanted, tokenisation, live)
             case "text":
-                entries = read_raw_text(lines, name, wanted, tokenisation, live)
+                return read_raw_text(lines, name, wanted, tokenisation, live)
             case _:
                 raise UserError(
                     f"unknown format {format!r}; choose trees, conll, columns, tokens, text or lines"
                 )
-        for sentence in _placed(entries, name, document, len(files) > 1, skip_bad):
+
+    def as_far_as_readable(path: str, wanted: range) -> Iterator[Entry]:
+        try:
+            yield from entries_of(path, wanted)
+        except Unreadable as error:
+            if not (skip_bad and several):
+                raise
+            line = count_lines(path, encoding, skip_bad=True)
+            if line in wanted:
+                yield line, UserError(f"the rest of the file: {error}")
+
+    skipped = 0
+    for document, (path, wanted) in enumerate(zip(files, shares, strict=True)):
+        if not wanted:
+            continue
+        is_first = several and (wanted.start <= 1 or _starts_with_blanks(path, encoding, wanted.start - 1))
+        for sentence in _placed(
+            as_far_as_readable(path, wanted), display_name(path), document, several, skip_bad
+        ):
             if sentence.fault and skip_bad and (skipped := skipped + 1) <= _SKIPS_SHOWN:
                 log.warning("skipping %s", sentence.fault)
             if keep_places or not (sentence.fault and skip_bad):
+                if is_first and (sentence.words or sentence.fault):
+                    sentence, is_first = replace(sentence, starts_file=True), False
                 yield sentence
     if skipped:
         log.warning("skipped %d bad sentence(s)", skipped)
+
+
+def _starts_with_blanks(path: str, encoding: str, lines: int) -> bool:
+    return all(map(str.isspace, islice(read_lines(path, encoding), lines)))
 
 
 def read_text(texts: str | Iterable[str], tokenisation: Tokeniser = PENN) -> Iterator[Sentence]:

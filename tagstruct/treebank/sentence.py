@@ -16,6 +16,8 @@ TOP = "TOP"
 NO_HEAD = -1
 OTHER_COLUMNS = "lemmas", "fine_tags", "morphology"
 """The fields of a sentence that go with its tags."""
+PLACE = "where", "file", "document", "identifier", "starts_file"
+"""The fields of a sentence that say where it is from."""
 UNKNOWN = "_"
 """A tag, relation or phrase label that has not been annotated."""
 
@@ -107,6 +109,8 @@ class Sentence:
     """From a file in columns, each of them by its name."""
     notes: tuple[str, ...] = field(default=(), compare=False, repr=False)
     """In such a file, the comments and `-DOCSTART-` lines before it."""
+    starts_file: bool = field(default=False, compare=False, repr=False)
+    """Whether it is the first of its file, among several that were read together."""
     _vectors: Any = field(default=None, compare=False, repr=False)
     """For a student to imitate: a tensor with its teacher's vector for each word."""
 

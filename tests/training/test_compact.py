@@ -73,7 +73,7 @@ def test_with_no_vectors_to_imitate_it_learns_from_trees_alone(train, taught, ta
 
 
 def test_the_saved_model_is_the_one_that_was_scored_and_is_small(train, tagstruct):
-    train("model=span", *LEARNS, "model.function_tags=true")
+    train("model=span", *LEARNS)
     tagstruct("parse", "out/model", "dev.mrg", "-o", "parsed.mrg")
     assert json.loads(tagstruct("evaluate", "dev.mrg", "parsed.mrg", "--json"))["f1"] == dev_scores()["f1"]
     encoder = load("out/model")._pipeline.components["encoder"]

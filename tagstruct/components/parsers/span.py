@@ -63,7 +63,8 @@ class SpanParser(DenseParser):
     gives = frozenset({"spines", ANALYSES})  # The head rules find the spines, if they are asked for.
 
     def __init__(self, setup: Setup, size: int = 128, chains: Sequence[Sequence[str]] = ()) -> None:
-        if not (formalism := setup.formalism).has_phrases:
+        formalism = setup.formalism
+        if not (formalism.has_phrases and formalism.rules):
             raise UserError("the span parser builds phrases; for dependencies, use model=biaffine")
         super().__init__(setup, 2 * setup.vector_size, size, len(chains))
         self.chains = [tuple(chain) for chain in chains]

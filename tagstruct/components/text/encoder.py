@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from tagstruct.components.text.encoding import check, given_attributes, given_tags
 from tagstruct.encoder import checkpoints
-from tagstruct.encoder.precision import Dense
+from tagstruct.encoder.precision import Dense, round_to_half
 from tagstruct.encoder.pretrained import Pretrained
 from tagstruct.encoder.recurrent import BiLSTM
 from tagstruct.encoder.store import Keep, VectorStore
@@ -83,7 +83,10 @@ class Encoder(Component):
         return {**options, "name": str(options["name"]), "architecture": architecture, "layers": layers}
 
     def start(self, corpora: Iterable[Sequence[Sentence]], keep: Keep) -> bytes:
-        store = self._adopt(Pretrained.fetch(self.name, self.architecture, self.depths))
+        transformer = Pretrained.fetch(self.name, self.architecture, self.depths)
+        if not self.finetune:
+            round_to_half(transformer)
+        store = self._adopt(transformer)
         train, dev, test = map(self._spelt, corpora)
         store.encoder.try_on(self.name, train[:_TRIAL_SENTENCES])
         if self.finetune:

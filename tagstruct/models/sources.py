@@ -1,0 +1,101 @@
+"""Where a named model's files are: in a folder, in a zip file, on the Hugging Face hub, or in the package."""
+
+import os
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+from tagstruct.errors import UserError
+
+Read = Callable[[str], bytes]
+"""Gives one of a model's files, by its path in the model's folder."""
+
+DESCRIPTION = "model.json"
+BUNDLED = {"english": Path(__file__).with_name("english")}
+
+_HUB = "hf://"
+_ON_THE_HUB = re.compile(r"(?P<repository>[\w.-]+/[\w.-]+)(?:@(?P<revision>\S+?))?/?", re.ASCII)
+_LARGEST_ARCHIVE, _LARGEST_DESCRIPTION = 4 * 10**9, 10**8  # bytes, when unpacked
+
+
+@contextmanager
+def opened(model: str | os.PathLike[str]) -> Iterator[Read]:
+    name = os.fspath(model)
+    path = Path(name).expanduser()
+    if name.startswith(_HUB):
+        yield _on_the_hub(name)
+    elif name in BUNDLED and not path.is_dir():
+        yield in_folder(BUNDLED[name])
+    elif path.is_file() and path.suffix.lower() == ".zip":
+        try:
+            archive = zipfile.ZipFile(path)
+        except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+            raise UserError(f"{name} is not a whole zip file ({error}); copy it again") from error
+        with archive:
+            yield _in_archive(archive, name)
+    elif (path / DESCRIPTION).is_file():
+        yield in_folder(path)
+    else:
+        inner = path / "model"
+        hint = f"did you mean {inner}?" if inner.is_dir() else "give a run's model folder"
+        if not path.is_dir():
+            hint += f", a .zip of one, {_HUB}OWNER/NAME, or {' or '.join(BUNDLED)}"
+        elif name in BUNDLED:
+            hint += "; this folder hides the bundled model of that name, so run from another"
+        cause = f"it has no {DESCRIPTION}" if path.exists() else "it does not exist"
+        raise UserError(f"{path} is not a model: {cause}; {hint}")
+
+
+def in_folder(folder: Path) -> Read:
+    return lambda path: (folder / path).read_bytes()
+
+
+def _in_archive(archive: zipfile.ZipFile, name: str) -> Read:
+    """The model nearest the top. Members are read into memory as it asks for them, and none goes to disk."""
+    members = {PurePosixPath(info.filename.replace("\\", "/")): info for info in archive.infolist()}
+    found = sorted((len(path.parts), path) for path in members if path.name == DESCRIPTION)
+    if not found:
+        raise UserError(f"{name} is not a model: it has no {DESCRIPTION}; make it of a run's model folder")
+    (depth, description), *others = found
+    if others and others[0][0] == depth:
+        raise UserError(
+            f"{name} holds several models, such as {description} and {others[0][1]}; zip just one"
+        )
+    folder = description.parent
+    size = sum(info.file_size for path, info in members.items() if path.is_relative_to(folder))
+    if size > _LARGEST_ARCHIVE or members[description].file_size > _LARGEST_DESCRIPTION:
+        raise UserError(
+            f"{name} is over the limit of {_LARGEST_ARCHIVE // 10**9} GB when unpacked, or of "
+            f"{_LARGEST_DESCRIPTION // 10**6} MB for {DESCRIPTION}; unzip it and name the folder"
+        )
+
+    def read(path: str) -> bytes:
+        if (info := members.get(folder / path)) is None:
+            raise KeyError(path)
+        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or info.flag_bits & 1:
+            # Python cannot bound what the other methods unpack to.
+            raise UserError("it has a password, or an unusual compression; unzip it and name the folder")
+        with archive.open(info) as member:
+            return member.read(info.file_size)
+
+    return read
+
+
+def _on_the_hub(name: str) -> Read:
+    """Only the files that the model names are fetched, and all from one commit."""
+    import huggingface_hub
+
+    if not (match := _ON_THE_HUB.fullmatch(name.removeprefix(_HUB))):
+        raise UserError(f"{name} is not a model's name; write {_HUB}OWNER/NAME, with any @REVISION after it")
+
+    def fetch(path: str, revision: str | None) -> Path:
+        try:
+            return Path(huggingface_hub.hf_hub_download(match["repository"], path, revision=revision))
+        except Exception as error:  # Which library its network errors are from depends on its version.
+            cause = " ".join(str(error).split())[:300]
+            raise UserError(f"could not get {path} of {name}: {cause}") from error
+
+    commit = fetch(DESCRIPTION, match["revision"]).parent.name
+    return lambda path: fetch(path, commit).read_bytes()
