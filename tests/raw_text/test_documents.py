@@ -12,7 +12,8 @@ PAGES = {"a one.txt": "\n\n\nShe didn't  go.\r\nIt rained.\n\nNobody minded.", "
 
 @pytest.fixture
 def folder(write):
-    return Path([write(f"pages/{name}", text) for name, text in PAGES.items()][0]).parent
+    paths = [write(f"pages/{name}", text) for name, text in PAGES.items()]
+    return Path(paths[0]).parent
 
 
 def documents(output):
@@ -63,4 +64,4 @@ def test_records_have_a_row_for_each_word(universal_model, tag_parser):
     }
     of_words, empty = tag_parser.parse([["She", "left"], []])
     assert list(of_words.records()[0]) == list(first) and empty.records() == []
-    assert [(row["upos"], row["xpos"], row["start"]) for row in of_words.records()][0] == (None, "PRP", None)
+    assert of_words.records()[0].items() >= {"upos": None, "xpos": "PRP", "start": None}.items()

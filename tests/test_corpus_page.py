@@ -1,0 +1,20 @@
+"""The examples of docs/corpus.md run, and print what it shows."""
+
+import doctest
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+PAGE = (Path(__file__).parents[1] / "docs/corpus.md").read_text("utf-8")
+
+
+def test_examples(tagstruct, tag_model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(tag_model, "outputs/demo/model")
+    examples = doctest.DocTestParser().get_doctest(PAGE, {}, "corpus.md", None, 0)
+    failed, attempted = doctest.DocTestRunner().run(examples)
+    assert attempted and not failed
+    [command] = re.findall(r"^```sh\n(.*?)^```", PAGE, re.M | re.S)
+    tagstruct(*shlex.split(command)[1:])
+    assert Path("corpus.conllu").read_text("utf-8").count("# newdoc id = pages") == 2
