@@ -35,9 +35,10 @@ class _Result:
     scores: dict[str, float]
     ratios: dict[str, list[tuple[int, int]]]
     conll18: dict[str, float] = field(default_factory=dict)
+    by_label: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
 
     def record(self) -> dict[str, Any]:
-        return {**self.scores, "conll18": self.conll18} if self.conll18 else self.scores
+        return self.scores | ({"conll18": self.conll18} if self.conll18 else {}) | self.by_label
 
 
 def add_command(commands: Commands) -> None:
@@ -67,6 +68,11 @@ def add_command(commands: Commands) -> None:
         metavar="RULES",
         help="score trees by their attachments, under the head rules in this file, or `collins`",
     )
+    parser.add_argument(
+        "--by-label",
+        action="store_true",
+        help="also give precision and recall for each label, and the commonest confusions",
+    )
     add_reading_options(parser)
     parser.add_argument(
         "--predicted-encoding",
@@ -79,6 +85,7 @@ def add_command(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from tagstruct.cli import by_label
     from tagstruct.metrics.significance import paired_bootstrap
     from tagstruct.treebank import read
 
@@ -93,6 +100,9 @@ def run(args: argparse.Namespace) -> None:
         gold, *systems = _dependencies([gold, *systems], args.heads)
     score = _brackets if any(sentence.tree is not None for sentence in gold) else _attachments
     convention, results = (_labels if gold[0].columns else score)(gold, systems, args)
+    if args.by_label:
+        for system, result in zip(systems, results, strict=True):
+            result.by_label = by_label.scores(gold, system, result.scores, args)
 
     first, second = results[0], results[-1]
     tests = {
@@ -109,6 +119,9 @@ def run(args: argparse.Namespace) -> None:
     if first.conll18:
         print("The CoNLL 2018 shared task's F1 scores:")
         print_table(*(result.conll18 for result in results))
+    for path, result in zip((args.predicted, args.second), results, strict=False):
+        if result.by_label:
+            by_label.show(path, result.by_label)
     for measure, test in tests.items():
         print(
             "{measure}, second less first: {difference:+.2f} (95% interval {low:+.2f} to {high:+.2f}), "

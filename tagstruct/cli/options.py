@@ -48,10 +48,10 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object in place of the table")
 
 
-def print_table(*columns: Mapping[str, float | str]) -> None:
-    """A row for each key of the first column."""
+def print_table(*columns: Mapping[str, float | str], spaced: bool = True) -> None:
+    """A row for each key of the first column. If it is `spaced`, a key's underscores are shown as spaces."""
     width = max(map(len, columns[0]))
     for key in columns[0]:
         values = (column.get(key, "") for column in columns)
         cells = (f"{value:10.2f}" if isinstance(value, float) else f"{value:>10}" for value in values)
-        print(key.replace("_", " ").ljust(width), *cells)
+        print((key.replace("_", " ") if spaced else key).ljust(width), *cells)

@@ -82,7 +82,7 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tagstruct.cli.writers import format_result
+    from tagstruct.models.writers import format_result
     from tagstruct.treebank import read
     from tagstruct.treebank.arrivals import Arrivals, is_live
     from tagstruct.treebank.files import STDIN, expand

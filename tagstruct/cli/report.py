@@ -9,6 +9,7 @@ from pathlib import Path
 from tagstruct import writing
 from tagstruct.cli.destination import destination
 from tagstruct.cli.options import Commands
+from tagstruct.tables import FORMATS
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +22,7 @@ _UNSEALED_PAGE = re.compile(
 def add_command(commands: Commands) -> None:
     parser = commands.add_parser(
         "report",
-        help="compare runs in one HTML file",
+        help="compare runs, in an HTML file or a table",
         description="Write the runs' scores, pruning figures, learning curves and worst parses to one "
         "self-contained HTML file, and print its path.",
     )
@@ -29,16 +30,34 @@ def add_command(commands: Commands) -> None:
         "folders", nargs="+", type=Path, metavar="RUN_OR_SWEEP", help="the output folder of a run or a sweep"
     )
     parser.add_argument(
-        "-o", "--output", type=Path, metavar="FILE", help="default: report.html in the first folder"
+        "--table", choices=list(FORMATS), help="print the table of scores in this format, and write no page"
+    )
+    parser.add_argument(
+        "--baseline", metavar="KEY=VALUE", help="test each row's difference from the row with this setting"
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="default for the page: report.html in the first folder",
     )
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
     from tagstruct.report import read_runs, render
+    from tagstruct.report.scores import score_table
+    from tagstruct.report.seeds import by_seed
 
     folders = [folder.expanduser() for folder in args.folders]
-    page = render(read_runs(folders), ", ".join(folder.resolve().name for folder in folders))
+    runs = read_runs(folders)
+    if args.table:
+        table = score_table(by_seed(runs), args.baseline, numbers=args.table == "csv")
+        with destination(args.output and str(args.output.expanduser())) as output:
+            output.write(FORMATS[args.table](table))
+        return
+    page = render(runs, ", ".join(folder.resolve().name for folder in folders), args.baseline)
     path = (args.output or folders[0] / "report.html").expanduser()
     if not args.output:
         _make_room(path)

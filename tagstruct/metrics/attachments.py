@@ -60,9 +60,7 @@ def _count(truth: Sentence, guess: Sentence, punctuation: str, whole_relations: 
             raise UserError(
                 f"{sentence.where}: no heads to score; give CoNLL with heads, or trees with --heads"
             )
-    scored = _scored_words(truth, punctuation)
-    if truth.heads and NO_HEAD in truth.heads:
-        scored = [i for i in scored if truth.heads[i] != NO_HEAD]
+    scored = _annotated_words(truth, punctuation)
     counts = Counter(tokens=len(scored))
     counts["copied tag_accuracy"] = "tags" in guess.copied
     counts["copied fine_tag_accuracy"] = "fine_tags" in guess.copied
@@ -88,6 +86,21 @@ def labelled_arcs(sentence: Sentence, whole_relations: bool = False) -> list[tup
         return list(zip(sentence.heads, sentence.relations, strict=True))
     universal = (match[1] if (match := _SUBTYPED.fullmatch(name)) else name for name in sentence.relations)
     return list(zip(sentence.heads, universal, strict=True))
+
+
+def scored_arcs(
+    sentence: Sentence, gold: Sentence, punctuation: str, whole_relations: bool
+) -> list[tuple[str, tuple[int, int]]]:
+    """Each as its relation, and its word and head. A failed parse has none."""
+    arcs = labelled_arcs(sentence, whole_relations)
+    return [(arcs[i][1], (i, arcs[i][0])) for i in _annotated_words(gold, punctuation)] if arcs else []
+
+
+def _annotated_words(truth: Sentence, punctuation: str) -> Sequence[int]:
+    scored = _scored_words(truth, punctuation)
+    return (
+        [i for i in scored if truth.heads[i] != NO_HEAD] if truth.heads and NO_HEAD in truth.heads else scored
+    )
 
 
 def _scored_words(truth: Sentence, punctuation: str) -> Sequence[int]:

@@ -41,6 +41,12 @@ def scored_phrases(tree: Tree, gold: Tree) -> list[tuple[Bracket, Bracket]]:
     return [(scored, phrase) for phrase in _flatten(tree)[1] for scored in _brackets([phrase], positions)]
 
 
+def scored_brackets(sentence: Sentence, gold: Sentence) -> list[tuple[str, tuple[int, int]]]:
+    """Each as its label and its place. A failed parse has none."""
+    phrases = scored_phrases(sentence.tree, gold.tree) if sentence.words else []
+    return [(label, (start, end)) for (label, start, end), _ in phrases]
+
+
 def _summary(n: Counter[str]) -> dict[str, float]:
     return {
         "sentences": n["sentences"],

@@ -5,6 +5,7 @@ of the whole corpus is the headline score: bracket F1, LAS, or UAS when there ar
 """
 
 import statistics
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -49,6 +50,7 @@ class _Parse(NamedTuple):
 def breakdown(gold: Iterable[Sentence], predicted: Iterable[Sentence], measure: str) -> dict[str, Any]:
     """The records `by_label`, `by_length` and `worst`, in which `score` is the `measure`: f1, las or uas.
 
+    `by_sentence` has each sentence's two terms of that score, and a digest of the sentences.
     For `uas`, an arc's label is the gold tag of its modifier. Arcs also have `by_arc_length` and `by_depth`.
     """
     pairs = [[_Parse(own, _items(own, pair[0], measure)) for own in pair] for pair in align(gold, predicted)]
@@ -83,6 +85,11 @@ def _records(pairs: Sequence[Sequence[_Parse]], measure: str, are_trees: bool) -
     wrong.sort(key=lambda entry: (_scores(entry[0])["score"], -_errors(entry[0])))
     return {
         "measure": measure,
+        "by_sentence": {
+            "right": " ".join(str(2 * n["matched"]) for n in counts),
+            "of": " ".join(str(n["gold"] + n["predicted"]) for n in counts),
+            "digest": zlib.crc32(repr([truth.sentence.words for truth, _ in pairs]).encode()),
+        },
         "by_label": [{"label": label, **_scores(by_label[label])} for label in labels],
         "by_length": [
             {"length": name, "sentences": n["sentences"], **_scores(n)} for name, n in by_length.items() if n

@@ -1,7 +1,9 @@
-"""The paired bootstrap test (Berg-Kirkpatrick, Burkett and Klein 2012)."""
+"""Whether two systems really differ: one run of each, or several with different seeds."""
 
+import math
 from collections.abc import Sequence
 
+import mpmath
 import numpy as np
 
 Ratios = Sequence[tuple[int, int]]
@@ -10,6 +12,7 @@ Ratios = Sequence[tuple[int, int]]
 def paired_bootstrap(first: Ratios, second: Ratios, samples: int = 10_000, seed: int = 0) -> dict[str, float]:
     """Compare two systems on a score that is a ratio of sums, given each sentence's two terms.
 
+    This is the paired bootstrap test (Berg-Kirkpatrick, Burkett and Klein 2012).
     Returns the `difference` (second less first, in percent), the ends `low` and `high` of its 95% interval,
     and the two-sided `p_value`: how often resampling the sentences moves the difference by its own size.
     """
@@ -28,3 +31,49 @@ def paired_bootstrap(first: Ratios, second: Ratios, samples: int = 10_000, seed:
     low, high = np.percentile(drawn, [2.5, 97.5]).tolist()
     extreme = int((abs(drawn - observed) >= abs(observed)).sum())
     return {"difference": observed, "low": low, "high": high, "p_value": (extreme + 1) / (samples + 1)}
+
+
+def across_seeds(first: np.ndarray, second: np.ndarray) -> dict[str, float]:
+    """The same figures for the mean of each system's runs, given as `[seed, sentence, term]`.
+
+    Both the seeds and the sentences are samples, so the variance of the difference has two parts:
+
+    - The sentences': how the difference between the systems' means varies from sentence to sentence.
+    - The seeds': how each system's runs vary, less what is only their chance luck on these sentences, since
+      the first part has that already. A system with one run has none that can be seen.
+
+    It is a t test, whose degrees of freedom are Satterthwaite's (1946).
+    """
+    count = first.shape[1]
+    means, influences, of_seeds, luck, unsureness = [], [], 0.0, 0.0, 0.0
+    for terms in first, second:
+        seeds, totals = len(terms), terms.sum(1).clip(min=[0, 1])
+        scores = 100 * totals[:, 0] / totals[:, 1]
+        influence = (100 * terms[..., 0] - scores[:, None] * terms[..., 1]) / totals[:, 1:]  # on the score
+        means.append(scores.mean())
+        influences.append(influence.mean(0))
+        if seeds > 1:
+            own, own_luck = scores.var(ddof=1) / seeds, influence.var(0, ddof=1).sum() / seeds
+            of_seeds, luck = of_seeds + own, luck + own_luck
+            unsureness += max(own, own_luck) ** 2 / (seeds - 1)
+    of_sentences = float(np.square(influences[1] - influences[0]).sum()) * count / max(1, count - 1)
+    variance, difference = of_sentences + max(0.0, of_seeds - luck), float(means[1] - means[0])
+    if not variance:
+        return {
+            "difference": difference,
+            "low": difference,
+            "high": difference,
+            "p_value": float(not difference),
+        }
+    freedom = max(1.0, variance**2 / (unsureness + of_sentences**2 / max(1, count - 1)))
+
+    def p_value(t: float) -> float:
+        return float(mpmath.betainc(freedom / 2, 0.5, 0, freedom / (freedom + t * t), regularized=True))
+
+    low, high = 1.9, 13.0  # The 97.5th percentile of t is between these.
+    while high - low > 1e-3:
+        middle = (low + high) / 2
+        low, high = (middle, high) if p_value(middle) > 0.05 else (low, middle)
+    error = math.sqrt(variance)
+    interval = {"low": difference - high * error, "high": difference + high * error}
+    return {"difference": difference, **interval, "p_value": p_value(min(abs(difference) / error, 1e3))}

@@ -1,12 +1,11 @@
 """A model's card: what it predicts and where it is from, in Markdown for the Hugging Face hub."""
 
-import re
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import yaml
 
 from tagstruct.models.description import Description
+from tagstruct.tables import as_markdown, markdown_text
 
 _VERSION_OF_FORMAT = {1: "0.1", 2: "0.2"}
 _UNKNOWN = "not recorded"
@@ -17,7 +16,6 @@ _NAMES = {
     "functions": "function tags",
 }
 _SPLITS = {"dev": "Dev", "dev_text": "Dev, from raw text", "test": "Test"}
-_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#!]|^[-+=]|(?<=\d)[.)](?= |$)")
 
 
 def markdown(name: str, description: Description, size: int) -> str:
@@ -42,15 +40,15 @@ def markdown(name: str, description: Description, size: int) -> str:
     metadata = yaml.safe_dump({key: value for key, value in heading.items() if value}, allow_unicode=True)
     blocks = [
         f"---\n{metadata}---",
-        f"# {_text(name)}",
-        _table(["", ""], [[fact, value or _UNKNOWN] for fact, value in facts.items()]),
+        f"# {markdown_text(name)}",
+        as_markdown([["", ""], *([fact, value or _UNKNOWN] for fact, value in facts.items())]).rstrip(),
         "## Scores",
         _scores(card["scores"])
         if card.get("scores")
         else "They are not recorded here; see the run's metrics.json.",
     ]
     if notes := card.get("notes"):
-        blocks += "## Notes", *map(_text, filter(str.strip, notes.splitlines()))
+        blocks += "## Notes", *map(markdown_text, filter(str.strip, notes.splitlines()))
     return "\n\n".join(blocks) + "\n"
 
 
@@ -74,15 +72,4 @@ def _scores(by_split: Mapping[str, Mapping[str, float]]) -> str:
         ]
         for measure in measures
     ]
-    return _table(["", *(_SPLITS.get(split, split) for split in by_split)], rows)
-
-
-def _table(header: list[str], rows: list[list[Any]]) -> str:
-    lines = [map(_text, header), ["---"] * len(header), *(map(_text, row) for row in rows)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-
-
-def _text(value: object) -> str:
-    """On one line, and with nothing that Markdown would take for its own."""
-    visible = "".join(c if c.isprintable() else " " for c in str(value))
-    return _MARKUP.sub(lambda mark: "\\" + mark[0], " ".join(visible.split()))
+    return as_markdown([["", *(_SPLITS.get(split, split) for split in by_split)], *rows]).rstrip()

@@ -9,13 +9,14 @@ import jinja2
 from tagstruct.grammar.pictures import well_formed
 from tagstruct.report import parses, plots
 from tagstruct.report.runs import Run
+from tagstruct.report.scores import SCORES, figures, score_table
+from tagstruct.report.seeds import by_seed
 
-_SCORES = {"f1": "F1", "precision": "precision", "recall": "recall", "las": "LAS", "uas": "UAS"}
 _PRUNING_COLUMNS = {
     ("pruning", "arcs_per_word"): "arcs a word",
     ("pruning", "discarded"): "discarded (%)",
     ("pruning", "gold_coverage"): "gold arcs kept (%)",
-    **{("pruning", f"oracle_{key}"): f"oracle {_SCORES[key]}" for key in ("f1", "las", "uas")},
+    **{("pruning", f"oracle_{key}"): f"oracle {SCORES[key]}" for key in ("f1", "las", "uas")},
     ("pruning", "tokens_per_second"): "tokens/s",
     ("dev", "fallbacks"): "fallbacks",
 }
@@ -33,8 +34,9 @@ def templates() -> jinja2.Environment:
     return pages
 
 
-def render(runs: Sequence[Run], title: str) -> str:
+def render(runs: Sequence[Run], title: str, baseline: str | None = None) -> str:
     """A page with no script, and no link to any other file."""
+    runs = by_seed(runs)
     tables = {key: _scores_by(runs, key, count) for key, count in _BREAKDOWNS.items()}
     return (
         templates()
@@ -42,8 +44,8 @@ def render(runs: Sequence[Run], title: str) -> str:
         .render(
             title=title,
             runs=runs,
-            scores=_figures(runs, _score_columns(runs)),
-            pruning=_figures(runs, _PRUNING_COLUMNS),
+            scores=score_table(runs, baseline),
+            pruning=figures(runs, _PRUNING_COLUMNS),
             settings=[
                 ["setting", *(run.name for run in runs)],
                 *([key, *(str(run.varied[key]) for run in runs)] for key in runs[0].varied),
@@ -58,21 +60,6 @@ def render(runs: Sequence[Run], title: str) -> str:
             picture=parses.picture,
         )
     )
-
-
-def _score_columns(runs: Sequence[Run]) -> dict[tuple[str, str], str]:
-    """The usual scores, and those of any other layer."""
-    others = {key: key.replace("_", " ") for run in runs for key in run.metrics.get("measures", ())}
-    names = _SCORES | {"tag_accuracy": "tags"}
-    names |= {key: name for key, name in others.items() if key not in names}
-    return {(split, key): f"{split} {name}" for split in ("dev", "test") for key, name in names.items()}
-
-
-def _figures(runs: Sequence[Run], columns: dict[tuple[str, str], str]) -> Table:
-    """A row for each run, in the columns that any of them has."""
-    values = {name: [run.metrics.get(s, {}).get(key) for run in runs] for (s, key), name in columns.items()}
-    kept = [[name, *by_run] for name, by_run in values.items() if any(value is not None for value in by_run)]
-    return list(map(list, zip(["run", *(run.name for run in runs)], *kept, strict=True)))
 
 
 def _scores_by(runs: Sequence[Run], key: str, count: str) -> Table:

@@ -8,11 +8,13 @@ from functools import wraps
 from typing import Any, ParamSpec
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from tagstruct.report.runs import Run
+from tagstruct.report.seeds import Row
 
 Arguments = ParamSpec("Arguments")
 
@@ -92,20 +94,31 @@ def thresholds(runs: Sequence[Run]) -> Figure:
 
 
 @svg
-def learning_curves(runs: Sequence[Run]) -> Figure:
-    """A panel for each figure that a stage reports after a pass, with the dev scores first."""
-    curves: dict[tuple[str, str], dict[int, list[float]]] = {}
-    for number, run in enumerate(runs):
-        for stage, records in run.metrics["history"].items():
+def learning_curves(runs: Sequence[Row]) -> Figure:
+    """A panel for each figure that a stage reports after a pass, with the dev scores first.
+
+    Of several seeds the line is the mean, in a band of one standard deviation.
+    """
+    curves: dict[tuple[str, str], dict[int, list[list[float]]]] = {}
+    for number, row in enumerate(runs):
+        for stage, records in (item for run in row.seeds for item in run.metrics["history"].items()):
             hidden = {"pass", "duality gap"} if "loss" in records[0] else {"pass"}
             for name in (name for name in records[0] if name not in hidden):
-                curves.setdefault((stage, name), {})[number] = [record[name] for record in records]
+                by_row = curves.setdefault((stage, name), {})
+                by_row.setdefault(number, []).append([record[name] for record in records])
     figure, grid = _grid(len(curves))
     scored_on_dev = {stage for stage, name in curves if name.startswith("dev")}
     order = sorted(curves, key=lambda key: (not key[1].startswith("dev"), key[0] not in scored_on_dev))
     for axes, (stage, name) in zip(grid, order, strict=True):
-        for number, values in curves[stage, name].items():
-            axes.plot(range(1, len(values) + 1), values, **_line(number))
+        for number, by_seed in curves[stage, name].items():
+            values = np.array(list(zip(*by_seed, strict=False)))
+            passes, mean = range(1, len(values) + 1), values.mean(1)
+            axes.plot(passes, mean, **_line(number))
+            if len(by_seed) > 1:
+                deviation = values.std(1, ddof=1)
+                axes.fill_between(
+                    passes, mean - deviation, mean + deviation, color=f"C{number}", alpha=0.15, lw=0
+                )
         title = f"dev {name[4:].upper()}" if name.startswith("dev ") else f"{name} a word"
         axes.set(title=f"{stage}: {title}", xlabel="pass")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

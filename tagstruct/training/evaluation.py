@@ -11,6 +11,7 @@ from tagstruct import threads
 from tagstruct.models.decoding import batches
 from tagstruct.models.parser import Parser
 from tagstruct.models.pieces import WHOLE_WORDS
+from tagstruct.models.writers import format_result
 from tagstruct.pipeline import Batch, Layer, Request
 from tagstruct.pipeline.batch import ANALYSES, ORACLE
 from tagstruct.pipeline.candidates import Candidates
@@ -57,6 +58,7 @@ class Evaluator:
         return {f"dev {name}": scores[name] for name in measures if name in scores and name not in _HALVES}
 
     def metrics(self, splits: Splits) -> dict[str, Any]:
+        """The records of a run's metrics.json, and the text of its `predictions`."""
         self.parse(splits.dev[:_WARM_UP_SENTENCES], workers=1)  # Rounded weights have kernels of their own.
         start = time.perf_counter()
         results = self.parse(splits.dev, workers=1)
@@ -65,15 +67,26 @@ class Evaluator:
         metrics: dict[str, Any] = {"dev": self.scores(results)}
         metrics["measures"] = list(dict.fromkeys(name for layer in self.layers for name in layer.measures))
         metrics["breakdown"] = self.layers[0].breakdown(results)
+        metrics["by_sentence"] = {"dev": metrics["breakdown"].pop("by_sentence", None)}
+        metrics["predictions"] = {"dev": self.as_text(results)}
         parse = self.parse if self.pipeline.parses and not self.keep_tags else None
         if from_text := raw_text_scores(results, Parser(self.pipeline).tokenisation, parse):
             if "las" not in metrics["measures"]:
                 from_text.pop("las", None)
             metrics["dev_text"] = from_text
         if splits.test:
-            metrics["test"] = self.scores(self.parse(splits.test))
+            metrics["test"] = self.scores(results := self.parse(splits.test))
+            metrics["by_sentence"]["test"] = self.layers[0].breakdown(results).get("by_sentence")
+            metrics["predictions"]["test"] = self.as_text(results)
+        if not (metrics["by_sentence"]["dev"] or {}).get("of"):  # A user's layer need not have a breakdown.
+            del metrics["by_sentence"]
         pruning = self.pruning_figures([sentence for sentence in splits.dev if not sentence.is_partial])
         return {**metrics, "pruning": {**pruning, "tokens_per_second": speed}}
+
+    def as_text(self, results: Sequence[Result]) -> str:
+        """As `tagstruct parse` writes them."""
+        format = Parser(self.pipeline).output
+        return "".join(format_result(result, format) for result in results)
 
     def pruning_figures(self, sentences: Sequence[Sentence]) -> dict[str, float]:
         """What the pruner keeps, as docs/results.md defines it. Nothing, if the model has no pruner."""

@@ -17,7 +17,7 @@ from tagstruct import threads
 from tagstruct.errors import UserError
 from tagstruct.models import storage
 from tagstruct.training import config as configs
-from tagstruct.training import outputs, tracking
+from tagstruct.training import outputs, predictions, tracking
 from tagstruct.training.cache import Cache, code_version, fingerprint
 from tagstruct.training.card import card_for
 from tagstruct.training.choosing import head_rules_for
@@ -82,6 +82,8 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
     model_files = storage.file_names(recipe.components)
     outputs.refuse_to_overwrite(output, settings, config.overwrite, model_files)
     splits = _read(config.data)
+    format = "columns" if splits.train[0].columns else recipe.formalism.output
+    predictions.refuse_files_in_the_way(output, format, has_test=bool(splits.test))
     student = Student(config, splits)
     rules = head_rules_for(config.grammar.heads, splits)
     with (
@@ -92,7 +94,7 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
         to_learn, taught = student.taught(output / "teacher", train_teacher=partial(_train, place=None))
         if wandb:
             if place and not wandb.group:
-                wandb = replace(wandb, group=Path(config.output).resolve().name)
+                wandb = replace(wandb, group=place.group(Path(config.output).resolve().name))
             data = [annotation(split or []) for split in (splits.train, splits.dev, splits.test, taught)]
             key = fingerprint(code, settings, data, rules and rules.to_dict())
             tracker.start(wandb, output, (place and place.name) or output.resolve().name, settings, key)
@@ -108,7 +110,10 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
         metrics |= validation | {"backend": pipeline.backend, "seconds": time.perf_counter() - start}
         metrics |= {"cache": config.cache, "threads": config.threads}
         pipeline.card = card_for(config, pipeline, splits.train, taught, metrics)
-        outputs.save(output, settings, pipeline, rules, metrics)
+        texts = metrics.pop("predictions")
+        outputs.save(
+            output, settings, pipeline, rules, metrics, partial(predictions.save, output, format, texts)
+        )
         tracker.results(metrics)
     log.info("the model is in %s", output / "model")
     return metrics

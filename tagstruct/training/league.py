@@ -1,13 +1,17 @@
 """The table with which `+experiment=league` ends."""
 
 import json
+import statistics
 from pathlib import Path
 from typing import Any
 
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 
-_HEADING = "Parser", "Dev UAS", "Dev LAS", "Training, seconds", "Words/s on one thread"
+from tagstruct.tables import Cell, as_markdown, spread
+from tagstruct.training.sweep import without_seed
+
+_HEADING = "Parser", "Dev UAS", "Dev LAS", "Training, seconds", "Words/s on one thread", "Seeds"
 
 
 class PrintTable(Callback):
@@ -17,12 +21,22 @@ class PrintTable(Callback):
 
 def table(folder: Path) -> str:
     """In Markdown: every finished run in a sweep's folder, earlier ones too, from the least accurate up."""
-    paths = folder.glob("*entry=*/metrics.json")
-    runs = {path.parent.name.replace("entry=", ""): json.loads(path.read_bytes()) for path in paths}
-    rows = [_HEADING, ("---",) * len(_HEADING)]
-    for name, metrics in sorted(runs.items(), key=lambda run: run[1]["dev"].get("las", run[1]["dev"]["uas"])):
-        uas, las = (f"{metrics['dev'][key]:.2f}" if key in metrics["dev"] else "" for key in ("uas", "las"))
-        rows.append(
-            (name, uas, las, f"{metrics['seconds']:,.0f}", f"{metrics['pruning']['tokens_per_second']:,.0f}")
-        )
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    by_entry: dict[str, list[dict[str, Any]]] = {}
+    for path in sorted(folder.glob("*entry=*/metrics.json")):
+        name = without_seed(path.parent.name).replace("entry=", "")
+        by_entry.setdefault(name, []).append(json.loads(path.read_bytes()))
+
+    def accuracy(name: str) -> float:
+        return statistics.fmean(run["dev"].get("las", run["dev"]["uas"]) for run in by_entry[name])
+
+    rows: list[list[Cell]] = [list(_HEADING)]
+    for name in sorted(by_entry, key=accuracy):
+        runs = by_entry[name]
+        scores = [
+            spread([run["dev"][key] for run in runs]) if key in runs[0]["dev"] else None
+            for key in ("uas", "las")
+        ]
+        times = [run["seconds"] for run in runs], [run["pruning"]["tokens_per_second"] for run in runs]
+        rows.append([name, *scores, *(spread(own, ",.0f") for own in times), len(runs)])
+    has_seeds = any(len(runs) > 1 for runs in by_entry.values())
+    return as_markdown([row if has_seeds else row[:-1] for row in rows]).rstrip()

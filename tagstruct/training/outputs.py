@@ -8,7 +8,7 @@ import math
 import os
 import re
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -100,7 +100,12 @@ def claimed(
 
 
 def save(
-    output: Path, settings: Settings, pipeline: Pipeline, rules: HeadRules | None, metrics: dict[str, Any]
+    output: Path,
+    settings: Settings,
+    pipeline: Pipeline,
+    rules: HeadRules | None,
+    metrics: dict[str, Any],
+    save_predictions: Callable[[], None],
 ) -> None:
     """metrics.json comes last, and so marks a finished run."""
     heads = output / "heads.yaml"
@@ -114,6 +119,7 @@ def save(
     _refuse_other_heads(output, rules)
     if rules and not heads.exists():
         _write(heads, writing.sealed(rules.to_yaml(), _YAML_COMMENT))
+    save_predictions()
     _write_record(output / "metrics.json", metrics)
 
 

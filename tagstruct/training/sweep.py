@@ -39,11 +39,20 @@ class Place:
         lowered = "pruner.alpha" in varied and "pruner.floor" not in every
         return cls(name, _least(every["pruner.alpha"]) if lowered else None)
 
+    def group(self, sweep: str) -> str:
+        """In W&B. If the sweep is over seeds, each other setting has a group of its own."""
+        others = without_seed(self.name)
+        return f"{sweep}: {others}" if others and others != self.name else sweep
+
     @property
     def folder(self) -> str:
         """The name itself if it is safe, or else a tidied name with a digest of it."""
         tidy = re.sub(r"[^\w=,.+-]+", "_", self.name).encode()[:_LONGEST_NAME].decode(errors="ignore")
         return tidy if tidy == self.name else f"{tidy}-{fingerprint(self.name)[:6]}"
+
+
+def without_seed(name: str) -> str:
+    return ",".join(setting for setting in name.split(",") if not setting.startswith("seed="))
 
 
 def _parsed(settings: Sequence[str]) -> list[Override]:

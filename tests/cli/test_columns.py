@@ -2,7 +2,7 @@
 
 import json
 
-from tagstruct.cli.writers import format_result
+from tagstruct.models.writers import format_result
 from tagstruct.pipeline.result import Result
 from tagstruct.treebank import Sentence
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from tagstruct.cli.writers import format_result
 from tagstruct.grammar import Derivation, Kind
+from tagstruct.models.writers import format_result
 from tagstruct.pipeline.result import Result
 from tagstruct.treebank import Sentence, canonical, read
 

@@ -1,0 +1,124 @@
+"""The table of scores: a row for each setting, over its seeds, and its difference from a baseline."""
+
+import statistics
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+import yaml
+
+from tagstruct.errors import UserError
+from tagstruct.metrics.significance import across_seeds
+from tagstruct.report.seeds import Row
+from tagstruct.tables import Cell, spread
+
+SCORES = {"f1": "F1", "precision": "precision", "recall": "recall", "las": "LAS", "uas": "UAS"}
+Columns = dict[tuple[str, str], str]
+"""The title of each figure, by its section and key in a run's metrics."""
+
+_SPLITS = "dev", "test"
+_LEAST_P = 0.001
+
+
+def score_table(rows: Sequence[Row], baseline: str | None = None, numbers: bool = False) -> list[list[Cell]]:
+    """With `numbers`, each cell has just one, as a spreadsheet needs."""
+    others = {key: key.replace("_", " ") for row in rows for key in row.metrics.get("measures", ())}
+    names = SCORES | {"tag_accuracy": "tags"}
+    names |= {key: name for key, name in others.items() if key not in names}
+    table = figures(rows, {(s, key): f"{s} {name}" for s in _SPLITS for key, name in names.items()}, numbers)
+    if baseline:
+        baselines = _baselines(rows, baseline)
+        for split in (split for split in _SPLITS if any(split in row.metrics for row in rows)):
+            interval = [f"{split} low", f"{split} high"] if numbers else [f"{split} 95% interval"]
+            table[0] += [f"{split} difference", *interval, f"{split} p"]
+            for line, row, other in zip(table[1:], rows, baselines, strict=True):
+                line += _difference(other, row, split, numbers) or [None] * (2 + len(interval))
+    return table
+
+
+def figures(rows: Sequence[Row], columns: Columns, numbers: bool = False) -> list[list[Cell]]:
+    """In the columns that any of the rows has."""
+    table: list[list[Cell]] = [["run", *(row.name for row in rows)]]
+    has_seeds = any(len(row.seeds) > 1 for row in rows)
+    if has_seeds or numbers:
+        table.append(["seeds", *(len(row.seeds) for row in rows)])
+    for place, title in columns.items():
+        by_row = [row.values(*place) for row in rows]
+        if any(by_row) and numbers:
+            table.append([title, *(statistics.fmean(own) if own else None for own in by_row)])
+            table.append(
+                [f"{title} deviation", *(statistics.stdev(own) if own[1:] else None for own in by_row)]
+            )
+        elif any(by_row):
+            table.append([title, *(_shown(own) if own else None for own in by_row)])
+    return list(map(list, zip(*table, strict=True)))
+
+
+def _shown(values: Sequence[float]) -> str:
+    is_count = len(values) == 1 and isinstance(values[0], int)
+    return spread(values, ",.0f" if is_count or min(values) >= 1000 else ".2f")
+
+
+def _baselines(rows: Sequence[Row], setting: str) -> list[Row | None]:
+    """For each row, the one with that setting and the same dev set that is most like it in all else."""
+    key, equals, text = setting.partition("=")
+    if not equals:
+        raise UserError(f"--baseline takes KEY=VALUE, such as optimizer=perceptron, not {setting!r}")
+    values: list[object] = [text]
+    for convert in float, yaml.safe_load:
+        with suppress(ValueError, yaml.YAMLError):
+            values.append(convert(text))  # type: ignore[operator]
+
+    def has_it(row: Row) -> bool:
+        own = [row.varied[name] for name in (key, f"{key}.name") if name in row.varied]
+        return setting.lstrip("+") in _pieces(row) or any(value in values for value in own)
+
+    if not (found := list(filter(has_it, rows))):
+        raise UserError(f"no row has {setting}; the rows are {'; '.join(row.name for row in rows)}")
+
+    def likeness(row: Row, other: Row) -> tuple[int, int]:
+        same = sum(value == other.varied.get(name) for name, value in row.varied.items())
+        return same, len(_pieces(row) & _pieces(other))
+
+    def baseline_of(row: Row) -> Row | None:
+        if any(row is other for other in found):
+            return None
+        comparable = [other for other in found if _are_comparable(row, other, "dev")]
+        best, *others = sorted(comparable, key=lambda other: likeness(row, other), reverse=True) or [None]
+        if best and others and others[0] and likeness(row, best) == likeness(row, others[0]):
+            raise UserError(f"both {best.name} and {others[0].name} could be the baseline of {row.name}")
+        return best
+
+    return list(map(baseline_of, rows))
+
+
+def _pieces(row: Row) -> set[str]:
+    return set(row.name.replace("/", ",").split(","))
+
+
+def _are_comparable(first: Row, second: Row, split: str) -> bool:
+    """Whether they were scored on the same sentences, as far as their records tell."""
+    runs = [*first.seeds, *second.seeds]
+    if first.measure != second.measure or not all(split in run.metrics for run in runs):
+        return False
+    digests = {own[split]["digest"] for run in runs if (own := run.metrics.get("by_sentence"))}
+    return len(digests) < 2 and len({run.metrics[split].get("sentences") for run in runs}) == 1
+
+
+def _difference(baseline: Row | None, row: Row, split: str, numbers: bool) -> list[Cell] | None:
+    """A run from before version 0.3 has no record of its sentences, and so gets no interval."""
+    if not baseline or not _are_comparable(baseline, row, split):
+        return None
+    if not all("by_sentence" in run.metrics for run in (*baseline.seeds, *row.seeds)):
+        gain = row.metrics[split][row.measure] - baseline.metrics[split][row.measure]
+        return [gain, None, None, None] if numbers else [f"{gain:+.2f}", None, None]
+    test = across_seeds(_terms(baseline, split), _terms(row, split))
+    if numbers:
+        return [test[key] for key in ("difference", "low", "high", "p_value")]
+    p = f"< {_LEAST_P}" if test["p_value"] < _LEAST_P else f"{test['p_value']:.3f}"
+    return ["{difference:+.2f}".format(**test), "{low:+.2f} to {high:+.2f}".format(**test), p]
+
+
+def _terms(row: Row, split: str) -> np.ndarray:
+    records = [run.metrics["by_sentence"][split] for run in row.seeds]
+    return np.array([[own["right"].split(), own["of"].split()] for own in records], float).swapaxes(1, 2)

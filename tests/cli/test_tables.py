@@ -1,0 +1,123 @@
+"""From a sweep over seeds to a table, and from a run's predictions to scores by label."""
+
+import csv
+import io
+import json
+import shutil
+import statistics
+from pathlib import Path
+
+import pytest
+
+from tagstruct.cli import main
+from tagstruct.tables import as_csv, as_latex, as_markdown
+from tagstruct.training.league import table as league_table
+from tagstruct.training.sweep import Place
+
+DEMO = Path(__file__).parents[2] / "tagstruct/treebank/demo"
+
+
+@pytest.fixture(scope="module")
+def sweep(tmp_path_factory, briefly, universal):
+    folder = tmp_path_factory.mktemp("seeds")
+    data = ["data=files", f"data.train={universal}/test.conllu", f"data.dev={universal}/dev.conllu"]
+    settings = *data, *briefly, "tags=given", "model=mst1", "optimizer=perceptron,margin", "seed=1,2"
+    assert main(["train", "-m", *settings, f"output={folder}"]) == 0
+    return folder
+
+
+def las(sweep, optimizer):
+    return [
+        json.loads(path.read_bytes())["dev"]["las"]
+        for path in sweep.glob(f"optimizer={optimizer},*/metrics.json")
+    ]
+
+
+def test_seeds_are_one_row_with_a_difference_from_the_baseline(tagstruct, sweep):
+    printed = tagstruct("report", sweep, "--table", "csv", "--baseline", "optimizer=perceptron")
+    rows = {row["run"]: row for row in csv.DictReader(io.StringIO(printed))}
+    base, other, scores = rows.pop("optimizer=perceptron"), rows.pop("optimizer=margin"), las(sweep, "margin")
+    assert not rows and other["seeds"] == "2" and base["dev p"] == ""
+    assert float(other["dev LAS"]) == pytest.approx(statistics.mean(scores))
+    assert float(other["dev LAS deviation"]) == pytest.approx(statistics.stdev(scores))
+    assert float(other["dev difference"]) == pytest.approx(float(other["dev LAS"]) - float(base["dev LAS"]))
+    assert float(other["dev low"]) < float(other["dev difference"]) < float(other["dev high"])
+    assert not (sweep / "report.html").exists()
+
+    shown = f"{statistics.mean(scores):.2f} ± {statistics.stdev(scores):.2f}"
+    assert f"| optimizer=margin | 2 | {shown} |" in tagstruct("report", sweep, "--table", "markdown")
+    assert shown.replace("±", r"$\pm$") in tagstruct("report", sweep, "--table", "latex")
+    page = tagstruct("report", sweep, "--baseline", "optimizer=perceptron", "-o", "-")
+    assert shown in page and "dev 95% interval" in page
+    assert "no row has" in tagstruct("report", sweep, "--baseline", "optimizer=eg", status=1)
+
+
+def test_a_run_of_an_earlier_version_gets_a_difference_and_no_test(tagstruct, sweep, tmp_path):
+    copy = shutil.copytree(sweep, tmp_path / "sweep")
+    for path in copy.glob("*/metrics.json"):
+        path.write_text(
+            json.dumps({k: v for k, v in json.loads(path.read_bytes()).items() if k != "by_sentence"})
+        )
+    printed = tagstruct("report", copy, "--table", "csv", "--baseline", "optimizer=perceptron")
+    assert {(bool(row["dev difference"]), row["dev p"]) for row in csv.DictReader(io.StringIO(printed))} == {
+        (True, ""),
+        (False, ""),
+    }
+
+
+def test_the_league_and_wandb_group_seeds(sweep, tmp_path):
+    for run in sweep.glob("optimizer=*"):
+        shutil.copytree(run, tmp_path / run.name.replace("optimizer=", "entry="))
+    heading, _, *rows = league_table(tmp_path).splitlines()
+    assert (
+        heading.endswith("| Seeds |")
+        and len(rows) == 2
+        and all(row.endswith("| 2 |") and "±" in row for row in rows)
+    )
+    groups = [
+        Place(name).group("s") for name in ("model=mst1,seed=1", "model=mst1,seed=2", "model=mst1", "seed=1")
+    ]
+    assert groups == ["s: model=mst1", "s: model=mst1", "s", "s"]
+
+
+def test_users_text_stays_text():
+    table = [["run", "score"], ["=cmd|a_b\n50% & \\x", -1.5], ["[1]", None]]
+    assert list(csv.reader(io.StringIO(as_csv(table))))[1] == ["'=cmd|a_b 50% & \\x", "-1.5"]
+    assert r"| =cmd\|a\_b 50% \& \\x | -1.50 |" in as_markdown(table)
+    assert "=cmd\\textbar{}a\\_b 50\\% \\& \\textbackslash{}x & -1.50 \\\\\n{[}1{]} & " in as_latex(table)
+
+
+def test_a_runs_predictions_give_its_scores_and_each_labels(tagstruct, sweep, universal, tag_model):
+    for run, gold, name, measure in [
+        (sweep / "optimizer=margin,seed=1", universal / "dev.conllu", "dev.conllu", "las"),
+        (tag_model.parent, DEMO / "dev.mrg", "dev.mrg", "f1"),
+    ]:
+        scores = json.loads(tagstruct("evaluate", gold, run / "predictions" / name, "--json", "--by-label"))
+        assert scores[measure] == json.loads((run / "metrics.json").read_bytes())["dev"][measure]
+        weights = [row["gold"] + row["predicted"] for row in scores["by_label"]]
+        assert statistics.fmean([row["f1"] for row in scores["by_label"]], weights) == pytest.approx(
+            scores[measure]
+        )
+
+
+def test_confusions_are_wrong_labels_in_the_right_place(tagstruct, write):
+    gold = write("gold.mrg", "(S (NP_X (N a)) (VP (V b) (ADVP (R c))))")
+    guess = write("guess.mrg", "(S (NP_X (N a) (V b)) (ADJP (R c)))")
+    lines = [line.split() for line in tagstruct("evaluate", gold, guess, "--by-label").splitlines()]
+    assert ["NP_X", "1", "1", "0.00", "0.00", "0.00"] in lines and ["S", "1", "1", *["100.00"] * 3] in lines
+    assert [line for line in lines if "taken" in line] == [["1", "ADVP", "taken", "for", "ADJP"]]
+
+
+def test_predictions_are_replaced_only_if_they_are_ours(tagstruct, briefly, tmp_path):
+    data = "data=files", f"data.train={DEMO}/dev.mrg", f"data.dev={DEMO}/test.mrg"
+    command, folder = (
+        ("train", *briefly, *data, f"output={tmp_path}", "overwrite=true"),
+        tmp_path / "predictions",
+    )
+    tagstruct(*command)
+    (folder / "notes.txt").write_text("mine")
+    tagstruct(*command, "model=mst1")
+    assert sorted(path.name for path in folder.glob("[!.]*")) == ["dev.conllu", "notes.txt"]
+    (folder / "dev.conllu").write_text("corrected")
+    assert "dev.conllu is in the way" in tagstruct(*command, "model=mst1", status=1)
+    assert (folder / "dev.conllu").read_text() == "corrected"
