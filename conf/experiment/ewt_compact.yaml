@@ -10,4 +10,4 @@ output: outputs/ewt_compact
 pretrained: FacebookAI/roberta-base
 data:
   unlabelled: {_target_: tagstruct.treebank.prose.varied}
-student: {gold_weight: 2}
+student: {gold_weight: 3}

@@ -193,34 +193,32 @@ def _new_table(
     heading = ["newpar"] * (surface.starts_paragraph and rank == 1)
     heading += [f"sent_id = {metadata['sent_id']}{f'-rank{rank}' * (rank > 1)}", f"text = {metadata['text']}"]
 
-    last_cells, ranges = [EMPTY if space else NO_SPACE for space in spaces], {}
+    of_tokens = [EMPTY if space else NO_SPACE for space in spaces]
     if offsets and sentence.offsets:
         start = sentence.offsets[0][0]
         stretches = [f"TokenRange={start + i}:{start + j}" for i, j, _ in surface.tokens]
-        last_cells = list(map(_joined_entries, last_cells, stretches))
-    if len(last_cells) < n:  # A multiword token has a row of its own, which says what follows it.
-        of_tokens, last_cells = last_cells, []
-        for token, cell in zip(surface.tokens, of_tokens, strict=True):
-            first, count = len(last_cells), len(token.words)
-            last_cells += [cell] if count == 1 else [EMPTY] * count
-            if count > 1:
-                ranges[first] = (
-                    f"{first + 1}-{first + count}",
-                    _form(token, surface.text),
-                    *[EMPTY] * (MISC - 2),
-                    cell,
-                )
+        of_tokens = list(map(_joined_entries, of_tokens, stretches))
+    of_words, ranges = (of_tokens, {}) if len(of_tokens) == n else _with_ranges(surface, of_tokens)
     for i, entry in enumerate((misc or ())[:n]):
-        last_cells[i] = _joined_entries(last_cells[i], entry)
-    columns = [
-        _cells(predicted[name] if name in predicted else getattr(sentence, name), n) for name in COLUMN_OF
-    ]
-    rows = list(
-        map("\t".join, zip(map(str, range(1, n + 1)), *columns, [EMPTY] * n, last_cells, strict=True))
-    )
-    for first, cells in ranges.items():
-        rows[first] = "\t".join(cells) + "\n" + rows[first]
+        of_words[i] = _joined_entries(of_words[i], entry)
+
+    columns = [_cells(predicted.get(name, getattr(sentence, name)), n) for name in COLUMN_OF]
+    rows = list(map("\t".join, zip(map(str, range(1, n + 1)), *columns, [EMPTY] * n, of_words, strict=True)))
+    for first, row in ranges.items():
+        rows[first] = f"{row}\n{rows[first]}"
     return "# " + "\n# ".join([*heading, *comments]) + "\n" + "\n".join(rows) + "\n\n"
+
+
+def _with_ranges(surface: Surface, of_tokens: Sequence[str]) -> tuple[list[str], dict[int, str]]:
+    """From each token's last cell to each word's, and the row of each multiword token by its first word."""
+    of_words, ranges = list[str](), {}
+    for token, cell in zip(surface.tokens, of_tokens, strict=True):
+        first, count = len(of_words), len(token.words)
+        of_words += [cell] if count == 1 else [EMPTY] * count
+        if count > 1:
+            cells = f"{first + 1}-{first + count}", _form(token, surface.text), *[EMPTY] * (MISC - 2), cell
+            ranges[first] = "\t".join(cells)
+    return of_words, ranges
 
 
 def _joined_entries(cell: str, entry: str) -> str:
