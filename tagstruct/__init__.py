@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tagstruct.errors import UserError
+from tagstruct.garbage import uncollected
 
 if TYPE_CHECKING:
     import torch
@@ -18,6 +19,7 @@ __version__ = "0.3.0"
 __all__ = ["UserError", "load"]
 
 
+@uncollected()
 def load(
     path: str | Path,
     device: "str | torch.device" = "cpu",

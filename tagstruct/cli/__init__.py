@@ -44,10 +44,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     Without `argv` the command is the whole process, and Ctrl-C ends that process at once.
     """
     args = parse_arguments(sys.argv[1:] if argv is None else argv)
+    args.is_the_process = argv is None
     if args.run is not train.run:  # Training sets up its own logging, and has W&B and launchers to close.
         logging.basicConfig(format="%(message)s")
         logging.getLogger("tagstruct").setLevel(logging.INFO)
-        if argv is None and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        if args.is_the_process and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             signal.signal(signal.SIGINT, _end_at_once)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")

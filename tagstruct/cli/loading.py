@@ -1,6 +1,7 @@
 """The options that name a model and the user's classes in it, for each command that parses."""
 
 import argparse
+import gc
 import importlib
 import os
 import pkgutil
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import tagstruct
 from tagstruct.errors import UserError
+from tagstruct.garbage import uncollected
 
 if TYPE_CHECKING:
     from tagstruct.models.parser import Parser
@@ -47,7 +49,11 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 def load_model(args: argparse.Namespace, device: str = "cpu") -> "Parser":
     scorer = _imported("--scorer", args.scorer) if args.scorer else None
     classes = [_imported("--class", name) for name in args.classes]
-    return tagstruct.load(args.model, device, scorer=scorer, classes=classes)
+    with uncollected():
+        parser = tagstruct.load(args.model, device, scorer=scorer, classes=classes)
+        if args.is_the_process:  # All that there is will stay, so the collector need never look at it again.
+            gc.freeze()
+    return parser
 
 
 def _imported(option: str, name: str) -> Any:

@@ -1,15 +1,14 @@
 """Sentences from files of any format."""
 
-import gc
 import io
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby, islice
 from operator import itemgetter
 
 from tagstruct.errors import UserError
+from tagstruct.garbage import uncollected
 from tagstruct.treebank.arrivals import Arrivals, is_live
 from tagstruct.treebank.brackets import Notation, read_trees
 from tagstruct.treebank.columns import checked_names, learned_column, read_columns
@@ -192,19 +191,7 @@ def _placed(
             yield replace(item, file=name, document=document, identifier=identifier)
 
 
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Trees hold no cycles, and Python's search for them would double the time to load a treebank."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
-@_without_garbage_collection()
+@uncollected()
 def read_treebank(
     paths: Paths,
     encoding: str = "utf-8",
