@@ -10,6 +10,7 @@ from tagstruct.memo import Memo
 
 _ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"} | dict.fromkeys(string.whitespace, "\xa0"))
 _UNSAFE = re.compile(r"[\s()]|\\$", re.ASCII)
+_new_node = list.__new__  # with no label yet, in a third of the time that `Tree` takes
 _child = list.__getitem__  # several times faster than NLTK's own indexing
 
 
@@ -74,16 +75,20 @@ def phrase_spans(tree: Tree) -> list[tuple[str, int, int]]:
 
 def tree_of(root: str, tagged: Sequence[tuple[str, str]], phrases: Sequence[tuple[str, int, int]]) -> Tree:
     """The inverse of `phrase_spans`, given each word with its tag."""
-    tree, waiting = Tree(root, []), list(reversed(phrases))
-    still_open = [(tree, len(tagged))]
+    tree, waiting = Tree(root, []), [("", len(tagged), 0), *reversed(phrases)]
+    parent, end, start = tree, len(tagged), waiting[-1][1]
+    still_open: list[tuple[Tree, int]] = []
     for position, (word, tag) in enumerate(tagged):
-        while still_open[-1][1] <= position:
-            still_open.pop()
-        while waiting and waiting[-1][1] == position:
-            label, _, end = waiting.pop()
-            still_open[-1][0].append(phrase := Tree(label, []))
-            still_open.append((phrase, end))
-        still_open[-1][0].append(Tree(tag, [word]))
+        while end <= position:
+            parent, end = still_open.pop()
+        while start == position:
+            still_open.append((parent, end))
+            parent.append(parent := _new_node(Tree))
+            parent._label, _, end = waiting.pop()
+            start = waiting[-1][1]
+        parent.append(node := _new_node(Tree))
+        node._label = tag
+        node.append(word)
     return tree
 
 

@@ -15,7 +15,7 @@ import torch
 from nltk import Tree
 from torch import Tensor
 
-from tagstruct.charts import CKY, backends
+from tagstruct.charts import CKY, backends, ragged
 from tagstruct.components.parsers.dense_parser import DenseParser, Posterior, Trees
 from tagstruct.components.words.tagger import tag_names
 from tagstruct.errors import UserError
@@ -83,8 +83,11 @@ class SpanParser(DenseParser):
     def inputs(self, batch: Batch) -> Tensor:
         """Gap g is described by tokens g and g + 1. The last gap has zeros for the latter."""
         assert batch.vectors is not None
-        is_word = (batch.tokens.position > 0).to(batch.vectors.device)
-        return torch.cat([batch.vectors, (batch.vectors * is_word[:, None]).roll(-1, 0)], 1)
+        vectors, is_last = batch.vectors, batch.tokens.position == batch.tokens.length
+        gaps = vectors.new_empty((len(vectors), 2, vectors.shape[1]))
+        gaps[:, 0], gaps[:-1, 1] = vectors, vectors[1:]
+        gaps[ragged.where(is_last).to(gaps.device), 1] = 0
+        return gaps.flatten(1)
 
     def chart(self, scores: Tensor, lengths: Tensor) -> CKY:
         return CKY(scores, lengths, backends.or_tensor(self.backend, CKY._backends))
