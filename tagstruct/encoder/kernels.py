@@ -164,9 +164,7 @@ def _tanh(x: np.float32) -> np.float32:
 
 
 @kernel
-def _step(
-    gates: np.ndarray, more: np.ndarray, memory: np.ndarray, state: np.ndarray, total: np.ndarray
-) -> None:
+def _step(gates: np.ndarray, more: np.ndarray, memory: np.ndarray, state: np.ndarray) -> None:
     """One word of one sentence. The gates are in torch's order: input, forget, candidate and output."""
     size, half = len(state), np.float32(0.5)
     for j in range(len(gates)):
@@ -177,41 +175,76 @@ def _step(
         memory[j] = kept + (half + half * _tanh(half * enter[j])) * _tanh(candidate[j])
     for j in range(size):
         state[j] = (half + half * _tanh(half * show[j])) * _tanh(memory[j])
-        total[j] += state[j]
 
 
 @kernel
-def read(
+def _normalise(row: np.ndarray, result: np.ndarray) -> None:
+    """A layer norm with no weights. The two may be one array."""
+    mean = variance = np.float32(0)
+    for j in range(len(row)):
+        mean += row[j]
+    mean /= np.float32(len(row))
+    for j in range(len(row)):
+        variance += (row[j] - mean) * (row[j] - mean)
+    scale = np.float32(1) / np.sqrt(variance / np.float32(len(row)) + np.float32(1e-5))
+    for j in range(len(row)):
+        result[j] = (row[j] - mean) * scale
+
+
+@kernel
+def bilstm(
+    inputs: np.ndarray, row: np.ndarray, sizes: np.ndarray, matrices: tuple[Matrix, ...], is_last: bool
+) -> np.ndarray:
+    """For each token, `x + BiLSTM(norm(x))`, where x is `inputs[row[token]]`. The last layer's is normalised.
+
+    `sizes` count tokens by sentence. `matrices` are of the input and the state, forwards and then backwards.
+    """
+    result, start = np.empty((len(row), inputs.shape[1]), np.float32), 0
+    for first in range(0, len(sizes), _BLOCK):
+        own = sizes[first : first + _BLOCK]
+        roots = np.empty(len(own), np.int64)
+        for i in range(len(own)):
+            roots[i], start = start, start + own[i]
+        for side in range(2):
+            _read(inputs, row, roots, own, matrices[2 * side], matrices[2 * side + 1], side, result)
+        for token in range(roots[0], start if is_last else 0):
+            _normalise(result[token], result[token])
+    return result
+
+
+@kernel
+def _read(
     inputs: np.ndarray,
+    row: np.ndarray,
+    roots: np.ndarray,
     sizes: np.ndarray,
     of_input: Matrix,
     of_state: Matrix,
-    backwards: bool,
+    backwards: int,
     result: np.ndarray,
 ) -> None:
-    """Add an LSTM's states to one half of each token's `result`. A block of sentences keeps in step."""
-    size, end = result.shape[1] // 2, 0
-    words = np.zeros((_BLOCK, inputs.shape[1]), np.float32)
-    memory, state = np.empty((_BLOCK, size), np.float32), np.empty((_BLOCK, size), np.float32)
-    gates, more = np.empty((_BLOCK, 4 * size), np.float32), np.empty((_BLOCK, 4 * size), np.float32)
-    root, token = np.empty(_BLOCK, np.int64), np.empty(_BLOCK, np.int64)
-    for first in range(0, len(sizes), _BLOCK):
-        own, longest = sizes[first : first + _BLOCK], 0
-        for i in range(len(own)):
-            root[i], end, longest = end, end + own[i], max(longest, own[i])
-            for j in range(size):
-                memory[i, j] = state[i, j] = 0
-        done = 0  # The sentences before this one have ended.
-        for step in range(longest):
-            while step >= own[done]:
-                done += 1
-            for i in range(done, len(own)):
-                token[i] = root[i] + (max(0, own[i] - 1 - step) if backwards else min(step, own[i] - 1))
-                word, source = words[i], inputs[token[i]]
-                for j in range(len(word)):
-                    word[j] = source[j]
-            _multiply(words[done : len(own)], of_input, gates[done:])
-            _multiply(state[done : len(own)], of_state, more[done:])
-            for i in range(done, len(own)):
-                if step < own[i]:
-                    _step(gates[i], more[i], memory[i], state[i], result[token[i], size * backwards :])
+    """Fill in one half of the result for a block of sentences, which keep in step."""
+    count, size = len(sizes), result.shape[1] // 2
+    words, token = np.empty((count, 2 * size), np.float32), np.empty(count, np.int64)
+    memory, state = np.zeros((count, size), np.float32), np.zeros((count, size), np.float32)
+    gates, more = np.empty((count, 4 * size), np.float32), np.empty((count, 4 * size), np.float32)
+    step = done = 0  # The sentences before this one have ended.
+    while done < count:
+        for i in range(done, count):
+            position = min(step, sizes[i] - 1)
+            token[i] = roots[i] + (sizes[i] - 1 - position if backwards else position)
+            _normalise(inputs[row[token[i]]], words[i])
+        _multiply(words[done:], of_input, gates[done:])
+        _multiply(state[done:], of_state, more[done:])
+        for i in range(done, count):
+            if step < sizes[i]:
+                _step(gates[i], more[i], memory[i], state[i])
+                skipped, half = (
+                    inputs[row[token[i]], size * backwards :],
+                    result[token[i], size * backwards :],
+                )
+                for j in range(size):
+                    half[j] = skipped[j] + state[i, j]
+        step += 1
+        while done < count and step >= sizes[done]:
+            done += 1

@@ -38,11 +38,10 @@ class BiLSTM(Packs):
             halves.append(states.flatten(0, 1).index_select(0, cell))
         return torch.cat(halves, 1).float()
 
-    def add_quickly(self, inputs: Tensor, tokens: Tokens, fast: bool, result: Tensor) -> None:
-        """Add `forward(inputs)` to `result`, by the kernels."""
-        matrices, sizes = self.matrices(fast), tokens.lengths.numpy() + 1
-        kernels.read(inputs.numpy(), sizes, matrices[0], matrices[1], False, result.numpy())
-        kernels.read(inputs.numpy(), sizes, matrices[2], matrices[3], True, result.numpy())
+    def by_kernels(self, inputs: Tensor, row: Tensor, tokens: Tokens, fast: bool, is_last: bool) -> Tensor:
+        """A whole layer of the compact encoder, as `kernels.bilstm` says."""
+        arrays = inputs.numpy(), row.numpy(), tokens.lengths.numpy() + 1
+        return torch.from_numpy(kernels.bilstm(*arrays, tuple(self.matrices(fast)), is_last))
 
     def layers(self) -> list[tuple[Tensor, Tensor]]:
         return [

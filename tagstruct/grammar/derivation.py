@@ -1,7 +1,7 @@
 """Spinal TAG derivations (Carreras, Collins and Koo 2008, section 2), to and from trees."""
 
 from bisect import bisect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any
@@ -10,8 +10,10 @@ from nltk import Tree
 
 from tagstruct.grammar.heads import HeadRules
 from tagstruct.treebank import TOP, bottom_up, is_tag
-from tagstruct.treebank.sentence import Bracket
 from tagstruct.treebank.trees import tree_of
+
+Phrases = tuple[tuple[str, ...], tuple[int, ...], tuple[int, ...]]
+"""The labels, starts and ends of a tree's phrases, each phrase before those inside it."""
 
 
 class Kind(IntEnum):
@@ -48,7 +50,7 @@ class Derivation:
     def _of_phrases(
         words: tuple[str, ...],
         tags: tuple[str, ...],
-        phrases: Sequence[Bracket],
+        phrases: Phrases,
         extract: Callable[[Tree], "Derivation"],
     ) -> "Derivation":
         """That of the tree with these phrases. Its other fields are extracted when one is first read."""
@@ -65,7 +67,8 @@ class Derivation:
     def to_tree(self) -> Tree:
         """The derived tree under `TOP`. A level named `TOP` adds no bracket of its own, wherever it is."""
         if "_phrases" in vars(self):
-            return tree_of(TOP, list(zip(self.words, self.tags, strict=True)), self._phrases)
+            phrases = list(zip(*self._phrases, strict=True))
+            return tree_of(TOP, list(zip(self.words, self.tags, strict=True)), phrases)
         modifiers: list[list[int]] = [[] for _ in range(len(self.words) + 1)]
         for m, head in enumerate(self.heads):
             modifiers[head].append(m)

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from torch.nn.functional import layer_norm
 
 from tagstruct.encoder.quick import Quick
 from tagstruct.encoder.recurrent import BiLSTM
@@ -27,19 +28,23 @@ def test_a_product_of_any_shape(rows, inputs, outputs, fast):
 
 
 @pytest.mark.parametrize("fast", [False, True])
-@pytest.mark.parametrize("size", [2, 38])
+@pytest.mark.parametrize("size", [6, 38])
 def test_the_lstm_on_sentences_in_any_order(size, fast):
     layer, tokens = BiLSTM(size).eval(), Tokens.of(torch.randint(1, 12, (21,)), {})
-    x, result = torch.randn(len(tokens), size), torch.ones(len(tokens), size)
-    layer.add_quickly(x, tokens, fast, result)
-    torch.testing.assert_close(result, 1 + layer(x, tokens), atol=TOLERANCE[fast], rtol=0)
+    inputs, row = 3 * torch.randn(50, size), torch.randint(50, (len(tokens),))
+    expected = inputs[row] + layer(layer_norm(inputs[row], [size]), tokens)
+    for is_last in False, True:
+        found = layer.by_kernels(inputs, row, tokens, fast, is_last)
+        torch.testing.assert_close(
+            found, layer_norm(expected, [size]) if is_last else expected, atol=TOLERANCE[fast], rtol=0
+        )
 
 
 def test_gates_far_from_zero_saturate():
-    layer, tokens = BiLSTM(16).eval(), Tokens.of(torch.tensor([30]), {})
-    x, result = 100 * torch.randn(31, 16), torch.zeros(31, 16)
-    layer.add_quickly(x, tokens, False, result)
-    torch.testing.assert_close(result, layer(x, tokens), atol=1e-3, rtol=0)
+    layer, tokens, x = BiLSTM(16).eval(), Tokens.of(torch.tensor([30]), {}), torch.randn(31, 16)
+    layer.forwards.weight_ih_l0 *= 100
+    found = layer.by_kernels(x, torch.arange(31), tokens, False, False)
+    torch.testing.assert_close(found, x + layer(layer_norm(x, [16]), tokens), atol=1e-3, rtol=0)
 
 
 def test_packed_weights_follow_learning_and_loading():

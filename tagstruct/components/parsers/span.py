@@ -8,9 +8,10 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import torch
 from nltk import Tree
 from torch import Tensor
@@ -20,6 +21,7 @@ from tagstruct.components.parsers.dense_parser import DenseParser, Posterior, Tr
 from tagstruct.components.words.tagger import tag_names
 from tagstruct.errors import UserError
 from tagstruct.grammar import Derivation, extract
+from tagstruct.grammar.derivation import Phrases
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import ANALYSES, Batch
 from tagstruct.pipeline.component import Request, Setup
@@ -69,6 +71,9 @@ class SpanParser(DenseParser):
         super().__init__(setup, 2 * setup.vector_size, size, len(chains))
         self.chains = [tuple(chain) for chain in chains]
         self.numbers = {chain: number for number, chain in enumerate(self.chains)}
+        longest = max(map(len, chains))
+        self.labels = np.array([[*chain, *[""] * (longest - len(chain))] for chain in chains], object)
+        self.in_chain = np.arange(longest) < np.array(list(map(len, chains)))[:, None]
         self.extract = partial(
             extract, rules=formalism.rules, regular_adjunction=formalism.regular_adjunction
         )
@@ -138,7 +143,7 @@ class SpanParser(DenseParser):
         self, batch: Batch, ranks: Sequence[Trees], request: Request, posterior: Posterior | None = None
     ) -> Batch:
         """A tree counts by the best of its derivations."""
-        found: list[dict[tuple[Bracket, ...], float]] = [{} for _ in batch.sentences]
+        found: list[dict[Phrases, float]] = [{} for _ in batch.sentences]
         for trees in ranks:
             chances = trees.log_probabilities or [0.0] * len(found)
             for own, phrases, chance in zip(found, self._phrases(batch, trees), chances, strict=True):
@@ -154,13 +159,15 @@ class SpanParser(DenseParser):
             analyses = list(map(_with_probabilities, analyses, self._phrase_probabilities(batch, posterior)))
         return batch.with_annotation(ANALYSES, [own[: request.k] for own in analyses])
 
-    def _phrases(self, batch: Batch, trees: Trees) -> Iterator[tuple[Bracket, ...]]:
-        """Each sentence's, with each phrase before those inside it."""
-        rows = torch.stack([*trees.cell, trees.label])[:, trees.label > 0]
-        counts, chains = rows[0].bincount(minlength=len(batch.sentences)).tolist(), self.chains
-        spans = zip(*rows[1:].tolist(), strict=True)
-        for count in counts:
-            yield tuple([(label, i, j) for i, j, chain in islice(spans, count) for label in chains[chain]])
+    def _phrases(self, batch: Batch, trees: Trees) -> Iterator[Phrases]:
+        """Each sentence's."""
+        sentence, start, end, chain = (column.numpy(force=True) for column in (*trees.cell, trees.label))
+        span, depth = self.in_chain[chain].nonzero()
+        labels, starts, ends = (
+            tuple(own.tolist()) for own in (self.labels[chain[span], depth], start[span], end[span])
+        )
+        bounds = np.searchsorted(sentence[span], np.arange(len(batch.sentences) + 1)).tolist()
+        return ((labels[i:j], starts[i:j], ends[i:j]) for i, j in pairwise(bounds))
 
     def _phrase_probabilities(self, batch: Batch, posterior: Posterior) -> list[dict[Bracket, float]]:
         part, chain = (posterior.probabilities > _NEGLIGIBLE).nonzero().T

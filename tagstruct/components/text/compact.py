@@ -21,7 +21,7 @@ _NO_FEATURE, _LAST_KEY = 0, 2**62
 _MIXERS = np.random.default_rng(0).integers(2**63, size=32) | 1  # They make one number of a token's keys.
 _FEWEST_TIMES = 2
 _ROWS_A_WORD = 3  # A small treebank has fewer features than so many for each of its distinct words.
-_HIDING = 0.5  # In training, a word that was seen n times is hidden with probability this / (this + n).
+_HIDING = 2.0  # In training, a feature that was seen n times is hidden with probability this / (this + n).
 
 
 class CompactEncoder(Component):
@@ -75,14 +75,12 @@ class CompactEncoder(Component):
 
     def annotate(self, batch: Batch, request: Request) -> Batch:
         keys = self._keys(batch, request.keep_tags).to(self.keys.device)
-        if self.project.is_parsing(keys):
+        if self.recurrent and self.project.is_parsing(keys):
             return replace(batch, vectors=self._quickly(keys, batch.tokens, request.fast))
         rows = self._rows(keys)
         if self.training:  # So that the letters, and the context, learn to stand in for a new word.
-            is_hidden = (
-                torch.rand(len(rows), device=rows.device) * (_HIDING + self.counts[rows[:, 0]]) < _HIDING
-            )
-            rows[:, 0].masked_fill_(is_hidden, _NO_FEATURE)
+            is_hidden = torch.rand(rows.shape, device=rows.device) * (_HIDING + self.counts[rows]) < _HIDING
+            rows = rows.masked_fill(is_hidden, _NO_FEATURE)
         vectors = self.project(self._dropped(self.embeddings(rows).sum(1)))
         for layer in self.recurrent:
             vectors = vectors + layer(self._dropped(_normal(vectors)), batch.tokens, mixed=self.training)
@@ -93,10 +91,11 @@ class CompactEncoder(Component):
         digests = keys.numpy() @ _MIXERS[: keys.shape[1]]
         _, first, type_of_token = map(torch.from_numpy, np.unique(digests, True, return_inverse=True))
         sums = nn.functional.embedding_bag(self._rows(keys[first]), self.embeddings.weight, mode="sum")
-        vectors = self.project(sums, fast).index_select(0, type_of_token)
+        vectors, row = self.project(sums, fast), type_of_token
         for layer in self.recurrent:
-            layer.add_quickly(_normal(vectors), tokens, fast, vectors)  # type: ignore[operator]
-        return _normal(vectors)
+            vectors = layer.by_kernels(vectors, row, tokens, fast, layer is self.recurrent[-1])  # type: ignore[operator]
+            row = torch.arange(len(vectors))
+        return vectors
 
     def _dropped(self, vectors: Tensor) -> Tensor:
         if not self.training:
