@@ -24,7 +24,7 @@ LAYERS = [
     {"grammar"},
     {"treebank"},
     {"charts"},
-    {"conf_folder", "errors", "garbage", "jit", "memo", "tables", "threads", "writing"},
+    {"conf_folder", "errors", "garbage", "jit", "memo", "sizes", "tables", "threads", "writing"},
 ]
 MIGRATIONS = "format_1.py", "format_2.py"  # They describe the components of old models.
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}

@@ -18,7 +18,7 @@ from omegaconf.errors import ConfigKeyError, MissingMandatoryValue, OmegaConfBas
 from tagstruct.conf_folder import CONF
 from tagstruct.errors import UserError
 from tagstruct.pipeline.formalisms import FORMALISMS
-from tagstruct.training.recipe import SIZES
+from tagstruct.sizes import SIZES
 
 BySize = Any
 """A whole number, or a list with one for each size of treebank, whose last serves all larger sizes."""

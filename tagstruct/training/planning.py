@@ -17,10 +17,13 @@ from tagstruct.pipeline.formalisms import FORMALISMS, NoTrees
 from tagstruct.pipeline.pipeline import ComponentSpec, check_order, usable_device
 from tagstruct.pipeline.protocols import Searches
 from tagstruct.scorers import SCORERS
+from tagstruct.sizes import for_each_size
 from tagstruct.training.config import Caps, Config, by_size_rule, is_by_size, target
 from tagstruct.training.learners import learner
 from tagstruct.training.lines import SCHEDULE, Line, lines_of
-from tagstruct.training.recipe import SIZES, Group, Member, Recipe, Schedule
+from tagstruct.training.recipe import Group, Member, Recipe, Schedule
+
+_BY_SIZE = "lr", "weight_decay"  # The keys of an optimizer that may be lists.
 
 
 def plan(config: Config) -> Recipe:
@@ -118,7 +121,8 @@ def _check_arguments(key: str, make: partial, first: str) -> None:
 def _group(config: Config, name: str, lines: list[Line], components: Mapping[str, ComponentSpec]) -> Group:
     """A group has the schedule and the thresholds of its last component."""
     last = lines[-1]
-    make_learner = learner(last.homes["optimizer"], last.optimizer)
+    learners = _learners(last)
+    make_learner = learners[0]
     for line in lines:
         component = components[line.name]
         if "vectors" in component.needs and not any(
@@ -140,15 +144,24 @@ def _group(config: Config, name: str, lines: list[Line], components: Mapping[str
         value = getattr(last, key)
         if not is_by_size(value, least):
             raise UserError(f"{last.homes[key]} must be {by_size_rule(least)}, not {value}")
-        values = value if isinstance(value, list) else [value]
-        return values + values[-1:] * (len(SIZES) + 1 - len(values))
+        return for_each_size(value)
 
-    columns = by_size("passes", 1), by_size("batch_tokens", 1), by_size("folds", 0)
-    schedules = [Schedule(make_learner, *row) for row in zip(*columns, strict=True)]
+    columns = learners, by_size("passes", 1), by_size("batch_tokens", 1), by_size("folds", 0)
+    schedules = [Schedule(*row) for row in zip(*columns, strict=True)]
     members = {line.name: _member(line) for line in lines}
     if all(member.joins_at for member in members.values()):
         raise UserError(f"{last.key}.joins_at is for a component that joins others in a group")
     return Group(name, members, schedules, _training_pruning(config, last.settings))
+
+
+def _learners(line: Line) -> list[Any]:
+    """One for each size of treebank."""
+    given = line.optimizer if isinstance(line.optimizer, dict) else {}
+    lists = {key: for_each_size(given[key]) for key in _BY_SIZE if isinstance(given.get(key), list)}
+    if not lists:
+        return for_each_size(learner(line.homes["optimizer"], line.optimizer))
+    changes = (dict(zip(lists, values, strict=True)) for values in zip(*lists.values(), strict=True))
+    return [learner(line.homes["optimizer"], given | own) for own in changes]
 
 
 def _member(line: Line) -> Member:

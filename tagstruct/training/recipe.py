@@ -10,9 +10,8 @@ from tagstruct.pipeline import Component
 from tagstruct.pipeline.candidates import Pruning
 from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.pipeline import ComponentSpec
+from tagstruct.sizes import SIZES, for_size
 
-SIZES = 50_000, 150_000, 400_000
-"""The training words at which a treebank takes the next of a schedule's values."""
 _HEADING = "component", "type", "scorer", "group", "learner", "passes", "batch_tokens", "folds"
 _NOTES = """Of several numbers, the next applies from {} training words on.
 A component with nothing to learn from the data is left out."""
@@ -56,7 +55,7 @@ class Group:
     pruning: Pruning
 
     def schedule(self, words: int) -> Schedule:
-        return self.schedules[sum(words >= size for size in SIZES)]
+        return for_size(list(self.schedules), words)
 
 
 @dataclass(frozen=True)

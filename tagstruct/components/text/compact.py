@@ -14,6 +14,7 @@ from tagstruct.encoder.recurrent import BiLSTM
 from tagstruct.features import Tokens
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.component import Component, Request, Setup
+from tagstruct.sizes import for_size
 from tagstruct.treebank import Sentence
 
 _SPELLING = "word", "shape", "prefix1", "prefix3", "suffix1", "suffix2", "suffix3", "suffix4"
@@ -21,7 +22,7 @@ _NO_FEATURE, _LAST_KEY = 0, 2**62
 _MIXERS = np.random.default_rng(0).integers(2**63, size=32) | 1  # They make one number of a token's keys.
 _FEWEST_TIMES = 2
 _ROWS_A_WORD = 3  # A small treebank has fewer features than so many for each of its distinct words.
-_HIDING = 2.0  # In training, a feature that was seen n times is hidden with probability this / (this + n).
+_HIDING_OF_WORDS = 0.5
 
 
 class CompactEncoder(Component):
@@ -30,6 +31,8 @@ class CompactEncoder(Component):
     Args:
         size, recurrent_layers: The width of the vectors, and the depth of the BiLSTM.
         features: The most that may have an embedding.
+        hiding: In training, a feature that was seen n times is hidden with probability hiding / (hiding + n).
+            Rare words are hidden a little even without it.
     """
 
     gives = frozenset({"vectors"})
@@ -42,6 +45,7 @@ class CompactEncoder(Component):
         recurrent_layers: int = 2,
         features: int = 40_000,
         dropout: float = 0.1,
+        hiding: float = 0.0,
     ) -> None:
         super().__init__(setup)
         self.vector_size, self.columns = size, [*_SPELLING, *given_attributes(setup.lexicon)]
@@ -52,10 +56,12 @@ class CompactEncoder(Component):
             self.embeddings.weight *= 0.1
         self.project = Quick(size // 2, size)
         self.recurrent = nn.ModuleList(BiLSTM(size) for _ in range(recurrent_layers))
-        self.dropout = dropout
+        self.dropout, self.hiding = dropout, hiding
 
     @classmethod
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
+        words = sum(len(sentence.words) for sentence in sentences)
+        options = {key: for_size(value, words) for key, value in options.items()}
         check(options)
         enough = _ROWS_A_WORD * len({word for sentence in sentences for word in sentence.words})
         return {**options, "features": min(options.get("features", enough), enough)}
@@ -79,8 +85,8 @@ class CompactEncoder(Component):
             return replace(batch, vectors=self._quickly(keys, batch.tokens, request.fast))
         rows = self._rows(keys)
         if self.training:  # So that the letters, and the context, learn to stand in for a new word.
-            is_hidden = torch.rand(rows.shape, device=rows.device) * (_HIDING + self.counts[rows]) < _HIDING
-            rows = rows.masked_fill(is_hidden, _NO_FEATURE)
+            rows[:, 0] = self._hidden(rows[:, 0], _HIDING_OF_WORDS)
+            rows = self._hidden(rows, self.hiding) if self.hiding else rows
         vectors = self.project(self._dropped(self.embeddings(rows).sum(1)))
         for layer in self.recurrent:
             vectors = vectors + layer(self._dropped(_normal(vectors)), batch.tokens, mixed=self.training)
@@ -97,10 +103,14 @@ class CompactEncoder(Component):
             row = torch.arange(len(vectors))
         return vectors
 
+    def _hidden(self, rows: Tensor, hiding: float) -> Tensor:
+        is_hidden = torch.rand(rows.shape, device=rows.device) * (hiding + self.counts[rows]) < hiding
+        return rows.masked_fill(is_hidden, _NO_FEATURE)
+
     def _dropped(self, vectors: Tensor) -> Tensor:
         if not self.training:
             return vectors
-        return vectors * (torch.rand_like(vectors) >= self.dropout) * (1 / (1 - self.dropout))
+        return vectors * (torch.rand_like(vectors) >= self.dropout) * (1 / max(1 - self.dropout, 1e-3))
 
     def _keys(self, batch: Batch, keep_tags: bool) -> Tensor:
         """`[token, attribute]`: a number for each feature, from its attribute and its value's hash."""

@@ -32,6 +32,9 @@ def check(options: Mapping[str, Any]) -> None:
     def is_share(value: Any) -> bool:
         return type(value) in (int, float) and 0 <= value <= 1
 
+    def is_weight(value: Any) -> bool:
+        return type(value) in (int, float) and 0 <= value <= 1000
+
     rules: dict[str, tuple[Callable[[Any], Any], str]] = {
         "name": (bool, "the name or the folder of an encoder"),
         "depths": (
@@ -44,7 +47,8 @@ def check(options: Mapping[str, Any]) -> None:
         "size": (lambda v: type(v) is int and 0 < v <= 8192 and v % 2 == 0, "an even number up to 8192"),
         "recurrent_layers": (lambda v: type(v) is int and 0 <= v <= 16, "from 0 to 16"),
         "features": (lambda v: type(v) is int and 0 < v <= 10**7, "from 1 to 10,000,000"),
-        "imitation": (lambda v: type(v) in (int, float) and 0 <= v <= 1000, "from 0 to 1000"),
+        "imitation": (is_weight, "from 0 to 1000"),
+        "hiding": (is_weight, "from 0 to 1000"),
     }
     for key, (holds, rule) in rules.items():
         if key in options and not holds(options[key]):
