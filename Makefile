@@ -13,6 +13,7 @@ endif
 .PHONY: demo test bench gpu-check on-gpu
 
 demo: $(VENV)/.has-package
+	echo "The old ferry left the harbour before dawn." | $(BIN)/tagstruct parse english --from text --draw
 	$(BIN)/python -m tagstruct.train output=outputs/demo overwrite=true
 	echo "The old ferry left the harbour before dawn." | $(BIN)/tagstruct parse outputs/demo/model --from text --draw
 

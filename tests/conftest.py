@@ -1,5 +1,6 @@
 """Fixtures for small files and models, and for the public treebanks that are not part of the repository."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -14,6 +15,12 @@ from tagstruct.treebank.ordinary import ordinary_text
 
 DEMO = Path(__file__).parents[1] / "tagstruct/treebank/demo"
 BRIEFLY = ["cache=null", "threads=1", "tagger.folds=0", "pruner.folds=0", "pruner.passes=1", "model.passes=1"]
+
+
+def pytest_collection_finish():
+    """The collector would otherwise search the libraries' million objects again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -29,6 +29,7 @@ def files(folder):
 def test_a_read_only_wheel_trains_and_parses_from_another_folder(tmp_path, briefly):
     run(sys.executable, "-m", "pip", "wheel", *OFFLINE, "--wheel-dir", tmp_path, ROOT)
     package = install(*tmp_path.glob("*.whl"), tmp_path / "site")
+    assert next(tmp_path.glob("*.whl")).stat().st_size < 20e6
     assert files(package / "conf") == files(ROOT / "conf")
     for marker in package.rglob(
         "__init__.py"
@@ -46,6 +47,9 @@ def test_a_read_only_wheel_trains_and_parses_from_another_folder(tmp_path, brief
     command = package.parent / "bin/tagstruct"
     assert "test: f1" in run(command, "train", *briefly, **there)
     assert "(PRP We)" in run(command, "parse", "outputs/demo/model", input="We left .\n", **there)
+    assert "2\tleft\tleave\tVERB" in run(
+        command, "parse", "english", "--from", "text", input="We left.", **there
+    )
     assert files(package) == before
 
 

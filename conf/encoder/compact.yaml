@@ -9,7 +9,7 @@ encoder:
   size: 256
   recurrent_layers: 2
   features: 40000  # the most that have an embedding
-  dropout: [0.4, 0.4, 0.25, 0.1]  # by the size of the treebank, with any text that a teacher has parsed
+  dropout: [0.45, 0.45, 0.25, 0.1]  # by the size of the treebank, with any text that a teacher has parsed
   hiding: [4, 4, 2, 0]
   imitation: 4.0   # the weight of a teacher's vectors, if there is a teacher
 
@@ -24,5 +24,5 @@ model:
       features: ${encoder.features}
       dropout: ${encoder.dropout}
       hiding: ${encoder.hiding}
-  passes: [60, 36, 20, 10]
+  passes: [60, 60, 20, 10]
   batch_tokens: [400, 800, 1000, 1500]

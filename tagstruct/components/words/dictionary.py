@@ -19,6 +19,7 @@ from tagstruct.treebank.conll import EMPTY
 _LONGEST_WORD = 40  # A longer one, such as an address, teaches no edit.
 _LONGEST_END = 12
 _EDITS_AN_END = 8
+NO_CHANGE = Edit("", "", "", "")
 
 
 class Entry(NamedTuple):
@@ -55,6 +56,8 @@ def _edit_between(word: str, lemma: str) -> Edit | None:
     """Both are in lower case. None if it could serve no other word."""
     if max(len(word), len(lemma)) > _LONGEST_WORD:
         return None
+    if word == lemma:
+        return NO_CHANGE
     edit = Edit.between(word, lemma)
     return edit if edit.fits(word) and len(edit.old_end) <= _LONGEST_END else None
 
@@ -64,7 +67,7 @@ _EDITS = Memo[tuple[str, str], Edit | None](_edit_between)
 
 def _in_capitals(word: str, alphabet: Alphabet) -> tuple[str, ...]:
     """With and without its accents, if lower case would not lead back to it."""
-    if word.isascii() or len(word) < 2 or not word.islower():
+    if len(word) < 2 or not word.islower():
         return ()
     capitals = alphabet.upper(word)
     bare = "".join(c for c in unicodedata.normalize("NFD", capitals) if not unicodedata.combining(c))
@@ -85,15 +88,18 @@ class Dictionary(nn.Module):
         self.apostrophe = max("'’ʼ", key="".join(lemmas).count)
         self.by_word: dict[str, list[Entry]] = {}
         self.by_lemma: dict[str, list[Entry]] = {}
+        lowered = {lemma: self.lowered(lemma) for lemma in lemmas}
+        by_word, by_lemma = self.by_word, self.by_lemma
         for entry in entries:
-            self.by_word.setdefault(entry.word, []).append(entry)
-            self.by_lemma.setdefault(self.lowered(entry.lemma), []).append(entry)
+            by_word.setdefault(entry.word, []).append(entry)
+            by_lemma.setdefault(lowered[entry.lemma], []).append(entry)
         self._by_capitals = {  # The commonest word comes last, and so stays.
             capitals: word
-            for word in reversed(self.by_word)
+            for word in reversed(by_word)
+            if not word.isascii()
             for capitals in _in_capitals(word, self.alphabet)
         }
-        edits = [self.edit_of(entry.word, entry.lemma) for entry in entries]
+        edits = [_edit_between(word, lowered[lemma]) for word, _, lemma, _ in entries]
         served = Counter(
             edit for _, edit in dict.fromkeys(zip((e.word for e in entries), edits, strict=True))
         )
@@ -157,4 +163,4 @@ class Dictionary(nn.Module):
         return torch.frombuffer(bytearray(json.dumps(self.entries).encode()), dtype=torch.uint8)
 
     def set_extra_state(self, state: Tensor) -> None:
-        self.fill([Entry(*entry) for entry in json.loads(state.cpu().numpy().tobytes())])
+        self.fill(list(map(Entry._make, json.loads(state.cpu().numpy().tobytes()))))

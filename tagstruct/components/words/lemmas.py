@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from tagstruct.charts import ragged
-from tagstruct.components.words.dictionary import Dictionary, entries_of, lemmas_of
+from tagstruct.components.words.dictionary import NO_CHANGE, Dictionary, entries_of, lemmas_of
 from tagstruct.components.words.tagger import filled_in, kept_column, tag_names
 from tagstruct.features.hashing import hash_text
 from tagstruct.features.lexicon import normal
@@ -32,7 +32,6 @@ _SETTLED = 4  # A word seen so often with its tag gets only the lemmas that it h
 _IRREGULAR = 0  # The number of every edit that only one word has.
 _GUESSED_CASINGS = 3  # A new word is not tried in capitals.
 _ODD_CASING = len(Alphabet().casings)
-_NO_CHANGE = Edit("", "", "", "")
 _EVIDENCE = {"seen": 4, "relatives": 4, "spelt": 2, "listed": 2}
 """What training says of a lemma, and the number of values of each. docs/morphology.md defines them."""
 _EVIDENCE_NUMBERS = {row: n for n, row in enumerate(product(*map(range, _EVIDENCE.values())))}
@@ -151,7 +150,7 @@ class Lemmatiser(Classifier):
         }
         if total < _SETTLED and not (is_in_capitals and ways):
             casings = dictionary.alphabet.casings[:_GUESSED_CASINGS]
-            for edit in [edit for _, edit in dictionary.edits(word, tag)] or [_NO_CHANGE]:
+            for edit in [edit for _, edit in dictionary.edits(word, tag)] or [NO_CHANGE]:
                 edited = edit.apply(form).replace("'", dictionary.apostrophe)
                 for number, casing in enumerate(casings):
                     ways.setdefault(casing(edited).strip() or form, (edit, number))
