@@ -6,9 +6,12 @@ import shlex
 import shutil
 from pathlib import Path
 
+import pytest
+
 PAGE = (Path(__file__).parents[1] / "docs/corpus.md").read_text("utf-8")
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # NLTK uses old names of pyparsing.
 def test_examples(tagstruct, tag_model, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(tag_model, "outputs/demo/model")

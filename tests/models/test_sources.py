@@ -67,7 +67,7 @@ def test_a_bad_archive_is_refused_by_its_cause(tag_model, tmp_path, monkeypatch)
 
 def test_a_zip_may_teach_and_be_described(tagstruct, tag_model, briefly, write, tmp_path):
     path = zipped(tmp_path / "mine.zip", files_of(tag_model))
-    text = f"data.unlabelled={write('a.tok', 'The boats sank .')}"
+    text = f"data.unlabelled={write('a.tok', 'She opened the old door .')}"
     tagstruct("train", *briefly, f"teacher={path}", text, f"output={tmp_path}/out")
     assert "that a teacher model labelled" in tagstruct("info", tmp_path / "out/model")
     assert "# mine\n" in tagstruct("info", path)
