@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def uncollected() -> Iterator[None]:
-    """For a block that makes many objects which are to stay, and in which the search would find nothing."""
+    """For a block that makes many objects and no garbage in cycles, so that the search would find nothing."""
     enabled = gc.isenabled()
     gc.disable()
     try:

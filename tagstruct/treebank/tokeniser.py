@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain, islice
 
+from tagstruct.garbage import uncollected
 from tagstruct.treebank import layout
 from tagstruct.treebank.normal_text import NormalText
 from tagstruct.treebank.sentence import Span, Token, moved
@@ -21,6 +22,7 @@ class Tokeniser:
         """What a subclass defines: for each normal text, the tokens of its sentences, or of its only one."""
         raise NotImplementedError
 
+    @uncollected()
     def sentences(self, paragraphs: Sequence[str]) -> list[list[list[Token]]]:
         """For each paragraph, the tokens of each of its sentences, with their places in it."""
         texts = [NormalText(paragraph, self.keeps_marks) for paragraph in paragraphs]

@@ -6,7 +6,7 @@ scores all the cells of a sentence, so nothing is listed and nothing is pruned b
     p(labelled tree) = p(unlabelled tree) × Π over its parts of p(label | part)
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -19,6 +19,8 @@ from tagstruct.pipeline.batch import ANALYSES, Batch
 from tagstruct.pipeline.component import LARGEST, Component, Request, Setup
 from tagstruct.pipeline.constraints import PENALTY
 from tagstruct.scorers.cell_network import Cell, CellNetwork, Projected
+
+Chart = Distribution[Tensor, Any]
 
 _LIKELY, _LIKELY_FOR_K_BEST = 1e-4, 1e-9  # A part with a smaller marginal gets no label, and is ruled out.
 _PARTS_A_COLUMN = 16  # So is one that is not among so many of the likeliest.
@@ -104,21 +106,35 @@ class DenseParser(Component):
             labels -= PENALTY * self.label_violations(batch, request, cell)
         labels = labels.log_softmax(1)
 
-        best, label = labels.topk(1 if count == 1 else min(_LABELS_A_PART, labels.shape[1]))
-        table = scores.new_full((*scores.shape, best.shape[1]), -torch.inf)
-        labelled = self.chart(table.index_put_(cell, scores[cell][:, None] + best), batch.tokens.lengths)
-        row = torch.zeros_like(scores, dtype=torch.int64)
-        row[cell] = torch.arange(len(label), device=row.device)
-        ranks = []
-        for structure, slot, total in zip(*labelled.topk(count), strict=True):
-            own, used = _parts(labelled, structure)
-            chances = (total - unlabelled.log_partition).clamp(max=0).tolist()
-            ranks.append(Trees(own, label[row[own], slot[used]], chances))
+        if count == 1:
+            ranks = [self._best(unlabelled, scores, cell, labels, request.probabilities)]
+        else:
+            ranks = list(self._k_best(unlabelled, scores, cell, labels, count))
         if not request.probabilities:
             return self.read(batch, ranks, request)
-        return self.read(
-            batch, ranks, request, Posterior(cell, unlabelled.marginals[cell][:, None] * labels.exp())
-        )
+        probabilities = unlabelled.marginals[cell][:, None] * labels.exp()
+        return self.read(batch, ranks, request, Posterior(cell, probabilities))
+
+    def _best(self, unlabelled: Chart, scores: Tensor, cell: Cell, labels: Tensor, is_scored: bool) -> Trees:
+        """Each likely part has its best label. `labels` are log-probabilities, `[part, label]`."""
+        best, label = labels.max(1)
+        table = torch.full_like(scores, -torch.inf).index_put_(cell, scores[cell] + best)
+        labelled = self.chart(table, unlabelled.lengths)
+        own = _best_parts(labelled)
+        chances = (labelled.max - unlabelled.log_partition).clamp(max=0).tolist() if is_scored else None
+        return Trees(own, label[_rows(scores, cell)[own]], chances)
+
+    def _k_best(
+        self, unlabelled: Chart, scores: Tensor, cell: Cell, labels: Tensor, k: int
+    ) -> Iterator[Trees]:
+        best, label = labels.topk(min(_LABELS_A_PART, labels.shape[1]))
+        table = scores.new_full((*scores.shape, best.shape[1]), -torch.inf)
+        labelled = self.chart(table.index_put_(cell, scores[cell][:, None] + best), unlabelled.lengths)
+        rows = _rows(scores, cell)
+        for structure, slot, total in zip(*labelled.topk(k), strict=True):
+            own, used = _parts(labelled, structure)
+            chances = (total - unlabelled.log_partition).clamp(max=0).tolist()
+            yield Trees(own, label[rows[own], slot[used]], chances)
 
     @torch.no_grad()
     def calibrate(self, batches: Iterable[Batch], request: Request) -> None:
@@ -132,7 +148,7 @@ class DenseParser(Component):
         if losses.any():
             self.temperatures[:] = torch.tensor(_TEMPERATURES)[losses.argmin(1)]
 
-    def load(self, files: Any) -> None:
+    def load(self, files: Mapping[str, bytes]) -> None:
         super().load(files)
         if not ((self.temperatures > 1 / LARGEST) & (self.temperatures < LARGEST)).all():
             raise ValueError("it has invalid weights")
@@ -143,7 +159,7 @@ class DenseParser(Component):
         """A vector for each row or column of the tables."""
         raise NotImplementedError
 
-    def chart(self, scores: Tensor, lengths: Tensor) -> Distribution[Tensor, Any]:
+    def chart(self, scores: Tensor, lengths: Tensor) -> Chart:
         raise NotImplementedError
 
     def gold(self, batch: Batch) -> Trees:
@@ -172,17 +188,23 @@ class DenseParser(Component):
         raise NotImplementedError
 
 
-def _parts(chart: Distribution[Tensor, Any], structures: Tensor) -> tuple[Cell, Tensor]:
+def _rows(scores: Tensor, cell: Cell) -> Tensor:
+    """A table like the scores, with the number of each of these cells."""
+    numbers = torch.arange(len(cell.row), device=scores.device)
+    return torch.zeros_like(scores, dtype=torch.int64).index_put_(cell, numbers)
+
+
+def _parts(chart: Chart, structures: Tensor) -> tuple[Cell, Tensor]:
     """The parts of a structure for each sentence, and which entries of the structures are not padding."""
     index, used = chart._main_parts(structures)
     return Cell(*(column.expand(used.shape)[used] for column in index)), used
 
 
-def _best_parts(chart: Distribution[Tensor, Any]) -> Cell:
+def _best_parts(chart: Chart) -> Cell:
     return _parts(chart, chart.argmax)[0]
 
 
-def _likely_parts(chart: Distribution[Tensor, Any], least: float) -> Cell:
+def _likely_parts(chart: Chart, least: float) -> Cell:
     """Those of the best tree are among them, so that some tree is left."""
     marginals = chart.marginals
     is_likely = marginals > least
