@@ -21,6 +21,13 @@ def points() -> dict[str, list[tuple[float, float]]]:
     return found
 
 
+def speed_of_spacy() -> float:
+    [line] = [
+        line for line in (DOCS / "results.md").read_text("utf-8").splitlines() if line.startswith("| spaCy |")
+    ]
+    return float(line.split("|")[2].replace(",", ""))
+
+
 @svg
 def plot() -> Figure:
     figure = Figure((6, 3.2))
@@ -28,6 +35,15 @@ def plot() -> Figure:
     for model, settings in points().items():
         axes.plot(*zip(*settings, strict=True), marker="o")
         axes.annotate(model, settings[0], (0, 6), textcoords="offset points")
+    axes.axvline(speed := speed_of_spacy(), color="grey", linestyle=":")
+    axes.annotate(
+        "spaCy's small pipeline,\nfrom raw text",
+        (speed, 0.04),
+        (4, 0),
+        xycoords=("data", "axes fraction"),
+        textcoords="offset points",
+        color="grey",
+    )
     axes.set(xscale="log", xlabel="words a second, on one core", ylabel=f"dev F1, {CORPUS}")
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.margins(0.1, 0.12)

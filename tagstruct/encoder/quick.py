@@ -33,6 +33,10 @@ class Packs(nn.Module):
         self._matrices = {}
         round_to_half(self)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy may go to another kind of processor, which packs otherwise."""
+        return {**super().__getstate__(), "_matrices": {}}
+
     def train(self, mode: bool = True) -> Self:
         self._matrices = {}
         return super().train(mode)

@@ -125,7 +125,7 @@ def read(
         except Unreadable as error:
             if not (skip_bad and several):
                 raise
-            line = count_lines(path, encoding, skip_bad=True)
+            line = 0 if is_live(path) else count_lines(path, encoding, skip_bad=True)
             if line in wanted:
                 yield line, UserError(f"the rest of the file: {error}")
 

@@ -1,5 +1,7 @@
 """Torch's own layers check the kernels."""
 
+import pickle
+
 import pytest
 import torch
 from torch.nn.functional import layer_norm
@@ -54,3 +56,4 @@ def test_packed_weights_follow_learning_and_loading():
     torch.testing.assert_close(layer.eval()(x), before + 1)
     layer.load_state_dict(other.state_dict())
     assert torch.equal(layer(x), other(x))
+    assert layer._matrices and not pickle.loads(pickle.dumps(layer))._matrices

@@ -81,6 +81,12 @@ def test_the_saved_model_is_the_one_that_was_scored_and_is_small(train, tagstruc
     assert Path("out/model/encoder/weights.safetensors").stat().st_size < 2.5 * floats
 
 
+def test_a_span_parser_learns_function_tags(train, write, trees):
+    write("train.mrg", "".join(trees[:60]).replace("(S (NP ", "(S (NP-SBJ "))
+    train("model=span", *LEARNS, "model.function_tags=true", "data.dev=train.mrg")
+    assert dev_scores()["function_f1"] > 80
+
+
 def test_given_tags_are_read(train, universal):
     data = [f"data.{split}={universal / split}.conllu" for split in ("train", "dev")]
     train("model=biaffine", *data, *LEARNS, "model.passes=2", "tags=given")
