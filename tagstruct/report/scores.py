@@ -84,10 +84,10 @@ def _baselines(rows: Sequence[Row], setting: str) -> list[Row | None]:
         if any(row is other for other in found):
             return None
         comparable = [other for other in found if _are_comparable(row, other, "dev")]
-        best, *others = sorted(comparable, key=lambda other: likeness(row, other), reverse=True) or [None]
-        if best and others and others[0] and likeness(row, best) == likeness(row, others[0]):
-            raise UserError(f"both {best.name} and {others[0].name} could be the baseline of {row.name}")
-        return best
+        ranked = sorted(comparable, key=lambda other: likeness(row, other), reverse=True)
+        if len(ranked) > 1 and likeness(row, ranked[0]) == likeness(row, ranked[1]):
+            raise UserError(f"both {ranked[0].name} and {ranked[1].name} could be the baseline of {row.name}")
+        return ranked[0] if ranked else None
 
     return list(map(baseline_of, rows))
 
