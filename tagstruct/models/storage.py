@@ -97,10 +97,11 @@ def identity(model: Name | Pipeline) -> bytes:
 
 
 def load(
-    model: Name, scorer: Callable[..., nn.Module] | None = None, classes: Iterable[type] = ()
+    folder: Name, scorer: Callable[..., nn.Module] | None = None, classes: Iterable[type] = ()
 ) -> Pipeline:
-    with opened(model) as read:
-        return restore(read, str(model), scorer, classes)
+    """Besides a folder, this takes an archive, a repository on the hub or a bundled name."""
+    with opened(folder) as read:
+        return restore(read, str(folder), scorer, classes)
 
 
 def card(model: Name) -> str:
