@@ -117,7 +117,7 @@ def test_a_sweep_and_its_report(chunker, train_chain, tagstruct):
 @pytest.mark.parametrize("encoder", ["pretrained", "compact"])
 def test_with_an_encoder_and_folds(chunker, train_chain, tiny_encoder, encoder):
     network = f"encoder={encoder}", f"pretrained={tiny_encoder}", "encoder.size=48", "optimizer.lr=1e-2"
-    run = train_chain(chunker.parent, *network, "model.passes=4", "data.folds=2", output="network")
+    run = train_chain(chunker.parent, *network, "model.passes=4", "data.folds=2", output=encoder)
     assert metrics_of(run)["dev"]["f1"] > 40 and metrics_of(run)["cross_validation"]["mean"]["f1"] > 25
     for result in load(run / "model").parse(dev_of(run)):
         assert (
