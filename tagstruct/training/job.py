@@ -83,7 +83,8 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
     outputs.refuse_to_overwrite(output, settings, config.overwrite, model_files)
     splits = _read(config.data)
     format = "columns" if splits.train[0].columns else recipe.formalism.output
-    predictions.refuse_files_in_the_way(output, format, has_test=bool(splits.test))
+    if output.is_dir():
+        predictions.refuse_files_in_the_way(output, format, has_test=bool(splits.test))
     student = Student(config, splits)
     rules = head_rules_for(config.grammar.heads, splits)
     with (

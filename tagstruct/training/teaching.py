@@ -63,7 +63,7 @@ class Teacher:
         """Before it spends hours on the text, try the teacher on the treebank."""
         if not self.parser._pipeline.parses:
             raise UserError(f"{self.name} has no parser, and only a parser can teach")
-        tried = [sentence for sentence in gold if len(sentence.words) <= WHOLE_WORDS][:10]
+        tried = [Sentence(sentence.words) for sentence in gold if len(sentence.words) <= WHOLE_WORDS][:10]
         results = self.parser.parse([sentence.words for sentence in tried], threads=1)
         found = [_restored(s, _plain(result)) for s, result in zip(tried, results, strict=True)]
         check_alike(found, gold, self.name)

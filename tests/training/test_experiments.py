@@ -74,6 +74,7 @@ LAYOUTS = {
     "wsj_full": ldc,
     "craft": craft,
     "ewt": universal("en_ewt"),
+    "english": universal("en_ewt"),
     "hungarian": universal("hu_szeged"),
     "basque": lambda trees: {"eus.train": conll(220), "eus.test": conll(4)},
 }
@@ -106,14 +107,14 @@ def test_chunking(tagstruct, write):
 def test_an_experiment_trains_and_scores(name, start, trees, tiny_encoder, write, monkeypatch):
     layout = LAYOUTS[max((prefix for prefix in LAYOUTS if name.startswith(prefix)), key=len)]
     corpus, settings = layout(trees), ["data.root=corpus"]
-    if name.endswith(("student", "compact")):
+    if name.endswith(("student", "compact", "english")):
         small = "model.passes=1", "encoder.size=16", f"encoder.name={tiny_encoder}"
         teacher = ",".join(f"'{setting}'" for setting in ["encoder=pretrained", *small])
         settings += [f"student.teacher_settings=[{teacher}]"]
     if name.endswith("student"):
         corpus |= gum(trees[40:]) | dict.fromkeys(["train.txt", "test.txt"], CHUNKS)
         settings += ["+data.unlabelled.root=corpus"]
-    if name.endswith("compact"):
+    if name.endswith(("compact", "english")):
         monkeypatch.setenv("TAGSTRUCT_DATA", "data")
         for path, text in PROSE.items():
             write(f"data/nltk_data/corpora/{path}", text)
