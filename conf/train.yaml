@@ -25,6 +25,7 @@ device: cpu
 backend: null     # numba, tensor or triton; null follows the device
 tags: predicted   # or given
 pretrained: FacebookAI/xlm-roberta-base  # what encoder.name is by default; a recipe may name another
+init: null        # a saved network to go on from
 teacher: null     # a model, to parse data.unlabelled for this one to learn from; null trains one
 student:
   teacher_settings: [encoder=pretrained]  # for a teacher that this job trains
@@ -35,7 +36,7 @@ card:             # what `tagstruct info` says of the model, beside what trainin
   language: null  # such as fr
   licence: null   # such as cc-by-sa-4.0
   notes: null     # credits, limits and the like
-data:             # the arguments of its _target_; data.columns, data.unlabelled and data.folds may be added
+data:             # the arguments of its _target_; columns, related, lexicon, unlabelled and folds may be added
   encoding: utf-8
   skip_bad: false
   lemma_leaves: false

@@ -1,7 +1,6 @@
 """What the parser does for an annotator, on a dependency treebank: by default Hungarian, with given tags.
 
 python experiments/annotation.py keep        # with every second arc of dev given, the LAS of the others
-python experiments/annotation.py errors      # heads are spoilt at random, and cross-validation looks for them
 python experiments/annotation.py simulate    # annotating what `review` chooses, against choosing at random
 """
 
@@ -24,13 +23,11 @@ from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.report.plots import svg
 from tagstruct.training import config, trainer
 from tagstruct.training.cache import Cache
-from tagstruct.training.folds import folds
+from tagstruct.training.evaluation import Evaluator
 from tagstruct.training.planning import plan
 from tagstruct.treebank import Sentence, Splits
-from tagstruct.treebank.conll import word_on_a_cycle
 
 PLOT = Path(__file__).resolve().parents[1] / "docs/images/annotation.svg"
-SPOILT, LOOKED_AT = 0.02, 0.04
 FIRST_SENTENCES, ARCS_A_ROUND, ROUNDS, SEEDS = 100, 1500, 4, 3
 CHOICES = "random sentences", "the least sure sentences", "the least sure words"
 
@@ -44,8 +41,8 @@ class Study:
 
     def train(self, sentences: list[Sentence], dev: list[Sentence] | None = None) -> tuple[Pipeline, float]:
         splits, recipe = Splits(sentences, dev or self.splits.dev, None), plan(config.checked(self.config))
-        pipeline, metrics = trainer.train(splits, [], None, recipe, Cache(None), lambda *_: None)
-        return pipeline, metrics["dev"]["las"]
+        evaluator = Evaluator(trainer.train(splits, None, recipe, Cache(None)), keep_tags=True)
+        return evaluator.pipeline, evaluator.scores(evaluator.parse(splits.dev))["las"]
 
     def keep(self) -> None:
         parser, dev = Parser(self.train(self.splits.train)[0]), self.splits.dev
@@ -56,26 +53,6 @@ class Study:
             return score_attachments(others, [result._as_sentence() for result in results])["las"]
 
         runs.table(["LAS of the other words, unaided", "With every second arc"], [[las(False), las(True)]])
-
-    def errors(self) -> None:
-        rng, sentences, spoilt = random.Random(0), list(self.splits.train), set()
-        words = [(n, m) for n, s in enumerate(sentences) for m, head in enumerate(s.heads, 1) if head]
-        total = sum(len(sentence.words) for sentence in sentences)
-        for n, m in rng.sample(words, len(words)):
-            heads = sentences[n].heads
-            trees = [(*heads[: m - 1], h, *heads[m:]) for h in range(1, len(heads) + 1) if h != heads[m - 1]]
-            if len(spoilt) < SPOILT * total and (valid := [t for t in trees if not word_on_a_cycle(t)]):
-                sentences[n] = replace(sentences[n], heads=rng.choice(valid))
-                spoilt.add((sentences[n].where, m))
-        found = []
-        for rest, held_out in folds(sentences, 5):
-            found += review.suspects(self.train(rest, held_out)[0], held_out, True, "accurate")
-        top = review.ranked(found)[: round(LOOKED_AT * total)]
-        caught = len(spoilt & {(suspect.result.sentence.where, suspect.annotated[2]) for suspect in top})
-        runs.table(
-            ["Heads changed", f"Percent in the top {LOOKED_AT:.0%}"],
-            [[len(spoilt), 100 * caught / len(spoilt)]],
-        )
 
     def simulate(self) -> None:
         curves: dict[str, list[list[float]]] = {choice: [] for choice in CHOICES}
@@ -148,7 +125,7 @@ def plot(arcs: list[float], curves: dict[str, list[float]]) -> Figure:
 
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    arguments.add_argument("study", choices=["keep", "errors", "simulate"])
+    arguments.add_argument("study", choices=["keep", "simulate"])
     arguments.add_argument("settings", nargs="*", help="overrides for every training run")
     args = arguments.parse_args()
     getattr(Study(args.settings), args.study)()

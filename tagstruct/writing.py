@@ -114,6 +114,12 @@ def write_folder(folder: Path, files: Mapping[str, bytes], ours: Collection[str]
         _remove_outdated(target, set(ours) - set(files))
 
 
+def unchanged(folder: Path, checksums: Mapping[str, int]) -> list[str]:
+    """Those of these files that are there, with the CRC-32 that they were written with."""
+    present = [path for path in checksums if (folder / path).is_file()]
+    return [path for path in present if zlib.crc32((folder / path).read_bytes()) == checksums[path]]
+
+
 def refuse_files_in_the_way(folder: Path, names: Iterable[str], ours: Collection[str]) -> None:
     """Raise `UserError` if one of `names` cannot be written without the loss of a file outside `ours`."""
     for name in names:

@@ -35,12 +35,13 @@ def add_command(commands: Commands) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from tagstruct.grammar import HeadRules, extract, suitable_heads
+    from tagstruct.metrics.slips import Labels
     from tagstruct.metrics.statistics import describe_derivations, describe_sentences
     from tagstruct.treebank import Sentence, read
     from tagstruct.treebank.sentence import UNKNOWN
 
     rules = HeadRules.load(args.heads) if args.heads else None
-    trees, partial = [], []
+    trees, partial, labels = [], [], Labels()
     untrainable: Counter[str] = Counter()
     first: dict[str, str] = {}
 
@@ -48,6 +49,7 @@ def run(args: argparse.Namespace) -> None:
         for sentence in read(
             args.files, skip_bad=args.skip_bad, partial=True, columns=(), **reading_options(args)
         ):
+            labels.add(sentence)
             is_only_tagged = sentence.conll_lines and sentence.tags and sentence.heads is None
             if sentence.is_partial or (is_only_tagged and UNKNOWN not in (sentence.tags or ())):
                 partial.append(sentence.where)
@@ -68,6 +70,11 @@ def run(args: argparse.Namespace) -> None:
     if partial:
         message = "%d sentence(s) are only partly annotated, and their trees are not counted; first at %s"
         log.warning(message, len(partial), partial[0])
+    for slip in labels.slips():
+        message = (
+            "{where}: the {column} {label} occurs {times} time(s); is it a slip for {meant} ({its_times})?"
+        )
+        log.warning("%s", message.format(**slip._asdict()))
     if trees:
         rules = rules or suitable_heads(HeadRules.collins(), trees)
         figures["percent_with_head_rule"] = 100 * rules.coverage(trees)

@@ -26,8 +26,8 @@ def add_command(commands: Commands) -> None:
     parser = commands.add_parser(
         "review",
         help="find doubtful annotations, and the sentences to annotate next",
-        description="List the annotated arcs or brackets that are most likely to be wrong, and then the "
-        "unannotated sentences of which the model is least sure.",
+        description="List the annotated arcs, brackets, tags and lemmas that are most likely to be wrong, "
+        "and then the unannotated sentences of which the model is least sure.",
     )
     add_model_options(parser)
     parser.add_argument("files", nargs="+", metavar="FILE", help="files, folders or patterns")
@@ -66,6 +66,7 @@ def add_command(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> None:
     from tagstruct import threads
     from tagstruct.models import review
+    from tagstruct.models.suspects import ranked
     from tagstruct.report.review import as_page, as_records, as_text
     from tagstruct.treebank import read
     from tagstruct.treebank.files import expand
@@ -81,7 +82,7 @@ def run(args: argparse.Namespace) -> None:
         is_tagged = all(sentence.tags or sentence.conll_lines or not sentence.words for sentence in sentences)
         options = args.keep_tags or (is_tagged and bool(pipeline.spec.lexicon.given)), args.setting
         judges = _fold_parsers(args, sentences) if args.cross_validate else [(pipeline, sentences)]
-        suspects = review.ranked([one for pair in judges for one in review.suspects(*pair, *options)])
+        suspects = ranked([one for pair in judges for one in review.judged(*pair, *options)])
         unsure = review.unsure(pipeline, sentences, *options)
         log.info(
             "%d annotation(s) differ from the model's; %d sentence(s) to annotate", len(suspects), len(unsure)

@@ -25,9 +25,9 @@ import hashlib
 import zlib
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from jaxtyping import Int
@@ -35,7 +35,7 @@ from torch import Tensor, nn
 
 from tagstruct.charts import ragged
 from tagstruct.features import cpu
-from tagstruct.features.parts import Table, Tokens
+from tagstruct.features.parts import Table, Tokens, names_of
 from tagstruct.features.templates import BETWEEN, Atom, Template
 
 Column = tuple[str, int]
@@ -135,7 +135,7 @@ class Hasher(nn.Module):
     def __init__(self, part: str, templates: Sequence[Template], symbols: Mapping[str, Table], bits: int):
         """`symbols` has the table of each role that is not a token."""
         super().__init__()
-        self.templates = templates
+        self.templates, self.symbols = templates, symbols
         self.mask = (1 << bits) - 1
         atoms = {atom for template in templates for atom in template}
         token_atoms = {atom for atom in atoms if atom.role not in symbols}
@@ -171,6 +171,37 @@ class Hasher(nn.Module):
         self.register_buffer("salts", salts, persistent=False)
         self.register_buffer("factors", factors, persistent=False)
         self.register_buffer("term_columns", term_columns, persistent=False)
+
+    def save_symbol_keys(self) -> None:
+        """For those that `take_symbol_keys` gives, which cannot be computed again."""
+        self.register_buffer("symbol_keys", self.symbol_keys)
+
+    def _load_from_state_dict(self, *arguments: Any) -> None:
+        super()._load_from_state_dict(*arguments)
+        self.symbol_keys &= self.mask  # The kernels trust every ID to be a slot.
+
+    def take_symbol_keys(self, earlier: "Hasher") -> None:
+        """Give a feature the ID that it has in another model, which numbers its symbols otherwise."""
+        for t, template in enumerate(self.templates):
+            for role in (
+                {atom.role for atom in template} & set(self.symbols) if template in earlier.templates else ()
+            ):
+                keys = earlier._keys_of(role)[:, earlier.templates.index(template)].tolist()
+                known = dict(zip(earlier._values(role, template), keys, strict=True))
+                own = [
+                    known.get(value, hash_text(repr((template, value))))
+                    for value in self._values(role, template)
+                ]
+                self._keys_of(role)[:, t] = torch.tensor(own) & self.mask
+
+    def _keys_of(self, role: str) -> Int[Tensor, "symbol template"]:
+        return self.symbol_keys.split(self.symbol_counts)[self.roles.index(role)]
+
+    def _values(self, role: str, template: Template) -> list[tuple[Hashable, ...]]:
+        """What the template reads of each symbol in that role, with its name for its number."""
+        table, attributes = self.symbols[role], [atom.attribute for atom in _atoms(template, role)]
+        columns = [names_of(table) if name == "id" else table[name].tolist() for name in attributes]
+        return list(zip(*columns, strict=True))
 
     def keys(self, tokens: Tokens, backend: str) -> Keys:
         rows_by_role = self.symbol_counts + [len(tokens)] * len(self.token_roles)

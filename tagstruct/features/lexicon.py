@@ -12,6 +12,7 @@ import torch
 from tagstruct.charts.devices import send
 from tagstruct.errors import UserError
 from tagstruct.features.hashing import hash_text, hash_texts, packed_hashes
+from tagstruct.features.listed import Listed
 from tagstruct.features.parts import Tokens
 from tagstruct.memo import Memo
 from tagstruct.treebank import Sentence, canonical_words
@@ -55,6 +56,7 @@ class Lexicon:
         given: The fields of `Sentence`, besides the tags, that training was given.
         inflections: The values in the morphology column, those that say most about a word's arc first.
         inputs: The columns of a file that are read beside its words. They are the `INPUTS`, in order.
+        listed: What a user's word list adds to the training text.
         folds_quotes: False in a model from before version 0.3, which learned `«` and `„` as they were.
     """
 
@@ -68,10 +70,11 @@ class Lexicon:
         inflections: Sequence[str] = (),
         folds_quotes: bool = True,
         inputs: Sequence[str] = (),
+        listed: Listed | None = None,
     ) -> None:
         self.counts, self.usual, self.common, self.frequent = counts, usual, common, frequent
         self.given, self.inflections, self.folds_quotes = given, inflections, folds_quotes
-        self.inputs = inputs
+        self.inputs, self.listed = inputs, listed or {}
         self.names = [*ATTRIBUTES, *INPUTS[: len(inputs)]]
         """The attributes that it gives."""
         self._ranks = {value: rank for rank, value in enumerate(inflections)}
@@ -86,6 +89,7 @@ class Lexicon:
         given: bool,
         common: int,
         frequent: int,
+        listed: Listed | None = None,
     ) -> "Lexicon":
         pairs: Counter[tuple[str, str]] = Counter()
         for sentence, its_tags in zip(sentences, tags, strict=True):
@@ -104,11 +108,17 @@ class Lexicon:
         if len(inputs) > len(INPUTS):
             raise UserError(f"a model reads up to {len(INPUTS)} columns beside the words; name the others _")
         inflections = ranked_inflections(sentences) if given else ()
-        return cls(counts, usual, common, frequent, fields, inflections, inputs=inputs)
+        return cls(counts, usual, common, frequent, fields, inflections, inputs=inputs, listed=listed)
+
+    def extended(self, more: "Lexicon") -> "Lexicon":
+        """Another, with this one's words too."""
+        counts = dict(Counter(self.counts) + Counter(more.counts))
+        fields: dict[str, Any] = {"counts": counts, "usual": {**more.usual, **self.usual}}
+        return Lexicon(**more.to_dict() | fields)
 
     def to_dict(self) -> dict:
         names = "counts", "usual", "common", "frequent", "given", "inflections", "folds_quotes", "inputs"
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in (*names, "listed")}
 
     def spell(self, sentence: Sentence) -> list[str]:
         """The sentence's words as components see them."""

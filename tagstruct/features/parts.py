@@ -1,6 +1,6 @@
 """What a scorer is given: a batch's tokens, and parts that point at tokens and symbols."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -13,6 +13,20 @@ Table = Mapping[str, Tensor]
 """Integer columns of one length, by name."""
 
 TOKEN = "token"
+
+
+class Symbols(dict[str, Tensor]):
+    """A table of symbols with `names`, by which one model's are found among another's."""
+
+    def __init__(self, names: Sequence[Hashable], /, **columns: Tensor) -> None:
+        super().__init__(id=torch.arange(len(names)), **columns)
+        self.names = names
+
+
+def names_of(symbols: Table) -> Sequence[Hashable]:
+    """Symbols with no names are taken to be the same in any table of their size."""
+    count = len(symbols["id"])
+    return getattr(symbols, "names", None) or [(number, count) for number in range(count)]
 
 
 def combinations(sizes: Mapping[str, int]) -> Table:

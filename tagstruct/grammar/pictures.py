@@ -1,9 +1,9 @@
 """Trees and arcs as SVG, for notebooks and reports. The browser sets the text, so it may be in any script."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import svgling
@@ -64,34 +64,78 @@ def arc_picture(
     wrong: Collection[int] = (),
 ) -> str | None:
     """Arcs above the words, and relations and tags below. `wrong` has the words whose arcs to colour."""
-    if not 0 < len(words) <= _MOST_WORDS:
+    rows = [Row(words, is_words=True), *(Row(row, wrong) for row in (relations, tags) if row)]
+    drawn = between_arcs(rows, Arcs(heads, wrong))
+    return drawn and drawn.svg
+
+
+class Row(NamedTuple):
+    """A text for each word, and the words at which to colour it, from 1."""
+
+    texts: Sequence[str]
+    wrong: Collection[int] = ()
+    is_words: bool = False
+
+
+class Arcs(NamedTuple):
+    heads: Sequence[int]
+    wrong: Collection[int] = ()
+
+
+class Drawn(NamedTuple):
+    """A picture, and how many pixels from its left each word is."""
+
+    svg: str
+    middles: Mapping[int, int]
+
+
+def between_arcs(rows: Sequence[Row], above: Arcs, below: Arcs | None = None) -> Drawn | None:
+    """Rows of text, with one tree over them and perhaps another under them. None if it is too large."""
+    if not 0 < len(above.heads) <= _MOST_WORDS:
         return None
-    columns = list(zip(*(row for row in (words, relations, tags) if row), strict=True))
+    columns = zip(*(row.texts for row in rows), strict=True)
     widths = [_LETTER * (max(map(text_width, column)) + 2) for column in columns]
     middles = {mod: end - widths[mod - 1] // 2 for mod, end in enumerate(accumulate(widths), 1)}
-    storeys = _storeys(heads)
-    top = 1 + max(storeys.values(), default=0)
-    ground = _STOREY * top + _LETTER
+    top = _height(above.heads)
+    bottom = top + _STOREY * len(rows)
 
-    size = {"width": str(sum(widths)), "height": str(ground + _STOREY * len(columns[0]))}
+    size = {"width": str(sum(widths)), "height": str(bottom + (_height(below.heads) if below else 0))}
     style = "background: white; font: 13px sans-serif; text-anchor: middle"
     picture = ElementTree.Element("svg", size, xmlns="http://www.w3.org/2000/svg", style=style)
     picture.set("viewBox", f"0 0 {size['width']} {size['height']}")
-    for mod, (column, head) in enumerate(zip(columns, heads, strict=True), 1):
-        colour = _WRONG if mod in wrong else _RIGHT
-        x, y = middles[mod], ground - _STOREY * storeys.get(mod, top)
+    _draw_arcs(picture, above, middles, top, away=-1)
+    if below:
+        _draw_arcs(picture, below, middles, bottom, away=1)
+    for number, row in enumerate(rows, 1):
+        for mod, text in enumerate(row.texts, 1):
+            place = {"x": str(middles[mod]), "y": str(top + _STOREY * number - _LETTER)}
+            look = {"fill": "black"} if row.is_words else {"fill": _RIGHT, "font-size": "11px"}
+            look |= {"fill": _WRONG, "font-weight": "bold"} if mod in row.wrong else {}
+            ElementTree.SubElement(picture, "text", place | look).text = well_formed(text)
+    return Drawn(ElementTree.tostring(picture, encoding="unicode"), middles)
+
+
+def _draw_arcs(
+    picture: ElementTree.Element, arcs: Arcs, middles: Mapping[int, int], ground: int, away: int
+) -> None:
+    """`away` is -1 for arcs that rise from the ground, and 1 for those that hang from it."""
+    storeys = _storeys(arcs.heads)
+    highest = 1 + max(storeys.values(), default=0)
+    for mod, head in sorted(enumerate(arcs.heads, 1), key=lambda arc: arc[0] in arcs.wrong):
+        colour = _WRONG if mod in arcs.wrong else _RIGHT
+        x, y = middles[mod], ground + away * _STOREY * storeys.get(mod, highest)
         line = f"M{x},{y} V{ground}"
         if head > 0:
             start = middles[head] + (_LETTER if mod > head else -_LETTER)
             line = f"M{start},{ground} V{y} H{x} V{ground}"
         if head != NO_HEAD:
-            ElementTree.SubElement(picture, "path", d=line, fill="none", stroke=colour)
-            ElementTree.SubElement(picture, "path", d=f"M{x},{ground} l-3,-7 h6 z", fill=colour)
-        for row, text in enumerate(column):
-            place = {"x": str(x), "y": str(ground + _STOREY * (row + 1) - _LETTER)}
-            look = {"fill": colour, "font-size": "11px"} if row else {"fill": "black"}
-            ElementTree.SubElement(picture, "text", place | look).text = well_formed(text)
-    return ElementTree.tostring(picture, encoding="unicode")
+            width = {"stroke-width": "2"} if mod in arcs.wrong else {}
+            ElementTree.SubElement(picture, "path", width, d=line, fill="none", stroke=colour)
+            ElementTree.SubElement(picture, "path", d=f"M{x},{ground} l-3,{7 * away} h6 z", fill=colour)
+
+
+def _height(heads: Sequence[int]) -> int:
+    return _STOREY * (1 + max(_storeys(heads).values(), default=0)) + _LETTER
 
 
 def _storeys(heads: Sequence[int]) -> dict[int, int]:

@@ -50,11 +50,20 @@ class _Parse(NamedTuple):
 def breakdown(gold: Iterable[Sentence], predicted: Iterable[Sentence], measure: str) -> dict[str, Any]:
     """The records `by_label`, `by_length` and `worst`, in which `score` is the `measure`: f1, las or uas.
 
-    `by_sentence` has each sentence's two terms of that score, and a digest of the sentences.
+    `by_sentence` has each sentence's two terms of that score and of `uas`, and a digest of the sentences.
     For `uas`, an arc's label is the gold tag of its modifier. Arcs also have `by_arc_length` and `by_depth`.
     """
     pairs = [[_Parse(own, _items(own, pair[0], measure)) for own in pair] for pair in align(gold, predicted)]
-    return _records(pairs, measure, are_trees=measure == "f1")
+    records = _records(pairs, measure, are_trees=measure == "f1")
+    heads = [
+        list(zip(truth.sentence.heads or (), guess.sentence.heads or (), strict=False))
+        for truth, guess in pairs
+    ]
+    records["by_sentence"]["uas"] = {
+        "right": " ".join(str(sum(a == b for a, b in own)) for own in heads),
+        "of": " ".join(str(len(truth.sentence.heads or ())) for truth, _ in pairs),
+    }
+    return records
 
 
 def breakdown_of_spans(

@@ -67,13 +67,27 @@ def across_seeds(first: np.ndarray, second: np.ndarray) -> dict[str, float]:
         }
     freedom = max(1.0, variance**2 / (unsureness + of_sentences**2 / max(1, count - 1)))
 
-    def p_value(t: float) -> float:
-        return float(mpmath.betainc(freedom / 2, 0.5, 0, freedom / (freedom + t * t), regularized=True))
+    error, factor = math.sqrt(variance), _critical_t(freedom)
+    ends = {"low": difference - factor * error, "high": difference + factor * error}
+    return {"difference": difference, **ends, "p_value": _p_value(min(abs(difference) / error, 1e3), freedom)}
 
+
+def interval(terms: np.ndarray) -> tuple[float, float]:
+    """The 95% interval of one score, from `[sentence, term]`. It is no narrower than if words erred alone."""
+    count, (right, total) = len(terms), terms.sum(0).clip(min=[0, 1])
+    share, steadied = right / total, (right + 2) / (total + 4)
+    by_sentence = np.square(terms[:, 0] - share * terms[:, 1]).sum() / total**2 * count / max(1, count - 1)
+    margin = _critical_t(max(1, count - 1)) * math.sqrt(max(by_sentence, steadied * (1 - steadied) / total))
+    return 100 * max(0.0, share - margin), 100 * min(1.0, share + margin)
+
+
+def _p_value(t: float, freedom: float) -> float:
+    return float(mpmath.betainc(freedom / 2, 0.5, 0, freedom / (freedom + t * t), regularized=True))
+
+
+def _critical_t(freedom: float) -> float:
     low, high = 1.9, 13.0  # The 97.5th percentile of t is between these.
     while high - low > 1e-3:
         middle = (low + high) / 2
-        low, high = (middle, high) if p_value(middle) > 0.05 else (low, middle)
-    error = math.sqrt(variance)
-    interval = {"low": difference - high * error, "high": difference + high * error}
-    return {"difference": difference, **interval, "p_value": p_value(min(abs(difference) / error, 1e3))}
+        low, high = (middle, high) if _p_value(middle, freedom) > 0.05 else (low, middle)
+    return high

@@ -111,11 +111,13 @@ def _check(spec: ModelSpec) -> None:
     lexicon, prunings = spec.lexicon, spec.prunings.values()
     numbers = chain([lexicon.common, lexicon.frequent], lexicon.counts.values())
     texts = chain(lexicon.usual.values(), lexicon.given, lexicon.inputs, spec.columns)
+    listed = [tag for readings in lexicon.listed.values() for tag, _, _ in readings if tag]
     thresholds = [threshold for pruning in prunings for threshold in pruning.thresholds.values()]
     sound = {
         "tags, spines or labels": spec.inventory.is_sound(),
         "structure": spec.formalism.suits(spec.inventory) and spec.tag_column in ("tags", "fine_tags"),
         "lexicon": all(isinstance(n, int) for n in numbers) and all(isinstance(text, str) for text in texts),
+        "word list": spec.inventory.count_known(listed) == len(listed),
         "prunings": bool(prunings)
         and all(0 <= pruning.mix < LARGEST for pruning in prunings)
         and all(0 < alpha <= 1 and isinstance(cap, int) and 1 <= cap < LARGEST for alpha, cap in thresholds),

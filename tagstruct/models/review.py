@@ -1,4 +1,4 @@
-"""Where an annotator's time is best spent: the least sure parses, and the least likely annotations."""
+"""What a model makes of a user's file: its least sure parses, and how likely it finds each annotation."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,15 +13,14 @@ from tagstruct.grammar.projective import plain_relation
 from tagstruct.models.decoding import batches
 from tagstruct.models.parser import Parser
 from tagstruct.models.pieces import WHOLE_WORDS
+from tagstruct.models.suspects import Judged
 from tagstruct.pipeline.batch import POSTERIOR, Batch
 from tagstruct.pipeline.candidates import Candidates, Threshold
 from tagstruct.pipeline.component import Request
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.result import Result
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.conll import place_of_word
-from tagstruct.treebank.sentence import NO_HEAD, UNKNOWN, Bracket
-from tagstruct.treebank.trees import phrase_spans
+from tagstruct.treebank.sentence import NO_HEAD, UNKNOWN
 
 _EVERYTHING = Threshold(1e-30, WHOLE_WORDS)
 _PRUNERS_SHARE = 0.1  # The last stage gives 0 to all that was pruned, so the pruner's opinion is mixed in.
@@ -40,22 +39,6 @@ class Unsure:
     result: Result
     probability: float
     words: tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Suspect:
-    """An annotated arc or bracket, or the lack of a bracket, on which the model's parse differs.
-
-    Attributes:
-        annotated, alternative: An arc as (relation, head, word) or a bracket as (label, start, end).
-    """
-
-    result: Result
-    where: str
-    annotated: Bracket | None
-    probability: float
-    alternative: Bracket | None
-    alternative_probability: float
 
 
 def unsure(pipeline: Pipeline, sentences: Sequence[Sentence], keep_tags: bool, setting: str) -> list[Unsure]:
@@ -80,12 +63,9 @@ def unsure(pipeline: Pipeline, sentences: Sequence[Sentence], keep_tags: bool, s
     return sorted(found, key=lambda entry: entry.probability)
 
 
-def suspects(
-    pipeline: Pipeline, sentences: Sequence[Sentence], keep_tags: bool, setting: str
-) -> list[Suspect]:
-    """Each annotation from which the model's own parse differs, the least likely first."""
+def judged(pipeline: Pipeline, sentences: Sequence[Sentence], keep_tags: bool, setting: str) -> list[Judged]:
+    """Each sentence that has some annotation, in order."""
     annotated = [sentence for sentence in sentences if sentence.heads or sentence.tree]
-    has_phrases = pipeline.spec.formalism.has_phrases
     for sentence in annotated:
         if len(sentence.words) > WHOLE_WORDS:
             raise UserError(f"{sentence.where}: the limit for an annotation to review is {WHOLE_WORDS} words")
@@ -94,65 +74,38 @@ def suspects(
             annotated, keep_tags=keep_tags, setting=setting, probabilities=True, threads=threads.count()
         )
     )
-    if has_phrases:
-        return ranked([suspect for result in results for suspect in _suspect_brackets(result)])
     request = Request(pipeline.spec.prunings[setting], keep_tags, probabilities=True)
+    has_phrases = pipeline.spec.formalism.has_phrases
+    tagging = [name for name, own in pipeline.components.items() if "tags" in own.gives]
 
-    def of_group(group: list[int]) -> list[Suspect]:
-        return list(_suspect_arcs(pipeline, [results[number] for number in group], request))
+    def of_group(group: list[int]) -> Iterator[tuple[int, Judged]]:
+        own = [results[number] for number in group]
+        batch = pipeline.batch([result.sentence for result in own], keep_tags, gold=True)
+        parsed = (pipeline.through(tagging[-1]) if has_phrases else pipeline).annotate(batch, request)
+        nothing = [()] * len(own)
+        arcs = nothing if has_phrases else _arc_probabilities(pipeline, batch, parsed, request)
+        tags = nothing if keep_tags else _tag_probabilities(pipeline, parsed, own)
+        return zip(group, map(Judged, own, arcs, tags), strict=True)
 
-    return ranked([one for found in threads.imap(of_group, batches(pipeline, annotated)) for one in found])
-
-
-def ranked(found: list[Suspect]) -> list[Suspect]:
-    """By the odds of the annotation against the alternative."""
-    return sorted(
-        found,
-        key=lambda s: (s.probability / max(s.alternative_probability, 1e-6), -s.alternative_probability),
-    )
-
-
-def _suspect_brackets(result: Result) -> Iterator[Suspect]:
-    assert result.derivation
-    sentence, chances = result.sentence, result._phrase_probabilities or {}
-    annotated, parsed = phrase_spans(sentence.tree), phrase_spans(result.derivation.to_tree())
-    extra = [phrase for phrase in parsed if phrase not in annotated]
-    for phrase in annotated:
-        if phrase not in parsed and phrase[0] != UNKNOWN:
-            probability = chances.get(phrase, 0.0)
-            others = {other: chances.get(other, 0.0) for other in extra if _conflict(phrase, other)}
-            rival = max(others, key=others.__getitem__, default=None)
-            of_rival = others[rival] if rival else 1 - probability
-            yield Suspect(result, sentence.where, phrase, probability, rival, of_rival)
-    for phrase in [] if sentence.is_partial else extra:
-        if not any(_conflict(phrase, other) for other in annotated if other not in parsed):
-            probability = chances.get(phrase, 0.0)
-            yield Suspect(result, sentence.where, None, 1 - probability, phrase, probability)
+    found = dict(pair for pairs in threads.imap(of_group, batches(pipeline, annotated)) for pair in pairs)
+    return [found[number] for number in sorted(found)]
 
 
-def _conflict(first: Bracket, second: Bracket) -> bool:
-    """Whether they have the same words, or cross."""
-    (a, b), (c, d) = sorted([first[1:], second[1:]])
-    return (a, b) == (c, d) or a < c < b < d
-
-
-def _suspect_arcs(pipeline: Pipeline, results: Sequence[Result], request: Request) -> Iterator[Suspect]:
-    batch = pipeline.batch([result.sentence for result in results], request.keep_tags, gold=True)
-    for result, chances in zip(results, _arc_probabilities(pipeline, batch, request), strict=True):
-        sentence, unknown = result.sentence, (UNKNOWN,) * len(result.words)
-        assert sentence.heads and result.relation_probabilities
-        for i, chance in enumerate(chances):
-            word = i + 1
-            annotated = (sentence.relations or unknown)[i], sentence.heads[i], word
-            parsed = (result.relations or unknown)[i], result.heads[i], word
-            relations_differ = annotated[0] != parsed[0] and UNKNOWN not in (annotated[0], parsed[0])
-            if annotated[1] != NO_HEAD and (annotated[1] != parsed[1] or relations_differ):
-                where = place_of_word(sentence, word)
-                yield Suspect(result, where, annotated, chance, parsed, result.relation_probabilities[i])
+def _tag_probabilities(
+    pipeline: Pipeline, parsed: Batch, results: Sequence[Result]
+) -> list[tuple[tuple[float, float], ...]]:
+    """By sentence and word, that of the annotated tag and that of the model's."""
+    tags, size, columns = parsed.candidates["tags"], len(parsed.tokens), []
+    for numbers in parsed.gold["tag"], pipeline.inventory.number_tags(result.tags for result in results):
+        own = tags.where(tags.value == numbers[tags.token])
+        columns.append(ragged.log_sums(own.score, own.token, size).exp().clamp(max=1).tolist())
+    return parsed.by_sentence(list(zip(*columns, strict=True)))
 
 
 @torch.no_grad()
-def _arc_probabilities(pipeline: Pipeline, batch: Batch, request: Request) -> list[tuple[float, ...]]:
+def _arc_probabilities(
+    pipeline: Pipeline, batch: Batch, parsed: Batch, request: Request
+) -> list[tuple[float, ...]]:
     """By sentence, the probability of each word's annotated head with its relation."""
     tensor, size = batch.tokens.position.new_tensor, len(batch.tokens)
     heads = tensor([head for sentence in batch.sentences for head in (NO_HEAD, *(sentence.heads or ()))])
@@ -173,7 +126,7 @@ def _arc_probabilities(pipeline: Pipeline, batch: Batch, request: Request) -> li
     def total(arcs: Candidates) -> Tensor:
         return ragged.log_sums(arcs.score, arcs.token, size).exp()
 
-    posterior = pipeline.annotate(batch, request).candidates[POSTERIOR]
+    posterior = parsed.candidates[POSTERIOR]
     of_parser = total(posterior.where(is_annotated(posterior)))
     labeller = next((name for name, own in pipeline.components.items() if "labels" in own.gives), None)
     if not labeller:  # Nothing was pruned.

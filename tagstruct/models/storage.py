@@ -81,11 +81,9 @@ def saved_files(folder: Path) -> set[str]:
         if description["format"] == 1:
             format_1.read_weights(in_folder(folder), description)
             return {DESCRIPTION, *format_1.FILES}
-        present = [path for path in description["files"] if (folder / path).is_file()]
-        checksums = {path: zlib.crc32((folder / path).read_bytes()) for path in present}
+        return {DESCRIPTION, *writing.unchanged(folder, description["files"])}
     except _DAMAGE:
         return set()
-    return {DESCRIPTION, *(path for path in present if checksums[path] == description["files"][path])}
 
 
 def identity(model: Name | Pipeline) -> bytes:

@@ -18,7 +18,8 @@ class Descent(Learner):
     """The one learner that can train any scorer.
 
     Args:
-        params: Tensors, or torch's groups of them, each with settings of its own such as `lr`.
+        params: Tensors, or torch's groups of them, each with settings of its own such as `lr`, or a `pace`,
+            which multiplies that.
         optimizer: Makes the torch optimizer from the parameters. The linear scorer's gradients stay sparse
             for `Adagrad`, `SparseAdam` and plain `SGD`. For any other, each step touches every weight.
         average: Keep the average of the weights over all steps.
@@ -47,6 +48,9 @@ class Descent(Learner):
         self.optimizer = optimizer([dict(group) if isinstance(group, dict) else group for group in params])
         super().__init__(params, average)
         self.loss, self.clip, self.warmup, self.decay, self.accumulate = loss, clip, warmup, decay, accumulate
+        for group in self.optimizer.param_groups:
+            if "pace" in group:
+                group["lr"] *= group["pace"]
         self.rates = [group.get("lr", 0.0) for group in self.optimizer.param_groups]
         self.sparse = isinstance(self.optimizer, Adagrad | SparseAdam | SGD) and not any(
             map(self.optimizer.defaults.get, ("weight_decay", "momentum"))

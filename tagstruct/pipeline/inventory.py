@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from tagstruct.errors import UserError
 from tagstruct.features.hashing import hash_texts
-from tagstruct.features.parts import Table
+from tagstruct.features.parts import Symbols, Table
 from tagstruct.grammar import Kind
 from tagstruct.pipeline.analysis import NOTHING, ROOT, Analysis, Label, Spine, site_of, top_of
 from tagstruct.treebank import TOP
@@ -75,6 +75,11 @@ class Inventory(nn.Module):
         labels = list(dict.fromkeys([*labels, *(own for label in labels for own in label.lowered())]))
         nothing = [Label(NOTHING, NOTHING, NOTHING, 0, rightward, NOTHING) for rightward in (False, True)]
         return cls([ROOT, NOTHING, *tags], [(ROOT,), *spines], [*nothing, *labels], tag_classes)
+
+    def extended(self, more: "Inventory") -> "Inventory":
+        """With those symbols of another that it lacks, after its own."""
+        tags, spines, labels = (list(own | more._numbers[name]) for name, own in self._numbers.items())
+        return Inventory(tags, spines, labels, more.tag_classes)
 
     def is_sound(self) -> bool:
         """Whether it is laid out as `collect` leaves it, which the components take on trust."""
@@ -172,9 +177,7 @@ class Inventory(nn.Module):
                 "direction": torch.tensor([int(label.rightward) for label in labels]),
             },
         }
-        return {
-            name: {"id": torch.arange(len(self._numbers[name])), **table} for name, table in tables.items()
-        }
+        return {name: Symbols(list(self._numbers[name]), **table) for name, table in tables.items()}
 
     def _tag_class(self, tag: str) -> int:
         """1 for a verb, 2 for a comma or the like, 3 for a conjunction, or else 0."""

@@ -34,6 +34,22 @@ class Searches(Protocol):
 
 
 @runtime_checkable
+class ReadsLists(Protocol):
+    @staticmethod
+    def reads(entry: Sentence) -> bool:
+        """Whether it can learn from this entry of a word list, which is a sentence of one word."""
+
+
+@runtime_checkable
+class Inherits(Protocol):
+    def inherit(self, earlier: Any, extends: bool) -> bool:
+        """Start from its like in an earlier model, and say whether that fitted. Any module may do this.
+
+        Others just have their weights copied. If this model `extends` that one, it is of the same language.
+        """
+
+
+@runtime_checkable
 class Calibrates(Protocol):
     def calibrate(self, batches: Iterable[Batch], request: Request) -> None:
         """After learning, adjust to held-out batches, which the earlier components have annotated."""

@@ -1,17 +1,30 @@
 """What a review has found: as records, as text, and as a page with the trees drawn."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from tagstruct.grammar.pictures import arc_picture, tree_picture
-from tagstruct.models.review import Suspect, Unsure
+from tagstruct.grammar.pictures import Arcs, Row, between_arcs, tree_picture
+from tagstruct.models.review import Unsure
+from tagstruct.models.suspects import LEMMAS, TAGS, TREE, Suspect
 from tagstruct.pipeline.result import Result
 from tagstruct.report.page import templates
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.sentence import NO_HEAD, UNKNOWN, Bracket
+from tagstruct.treebank.conll import comment
+from tagstruct.treebank.sentence import UNKNOWN, Bracket
 
 _WORDS_SHOWN = 3
 _WORDS_OF_A_PHRASE = 6
+
+
+_OF_A_WORD = {TAGS: "tag", LEMMAS: "lemma"}
+
+
+class _Picture(NamedTuple):
+    """`focus` is how many pixels from its left it opens."""
+
+    caption: str
+    svg: str | None
+    focus: int = 0
 
 
 def as_records(suspects: Sequence[Suspect], unsure: Sequence[Unsure]) -> dict[str, Any]:
@@ -19,10 +32,12 @@ def as_records(suspects: Sequence[Suspect], unsure: Sequence[Unsure]) -> dict[st
         "suspects": [
             {
                 **_place(entry.where),
+                "sent_id": _sent_id(entry.result),
+                "layer": entry.layer,
                 "words": entry.result.words,
-                "annotated": _record(entry.annotated, entry.result),
+                "annotated": _record(entry, entry.annotated, entry.result.sentence),
                 "probability": entry.probability,
-                "alternative": _record(entry.alternative, entry.result),
+                "alternative": _record(entry, entry.alternative, entry.result._as_sentence()),
                 "alternative_probability": entry.alternative_probability,
             }
             for entry in suspects
@@ -30,6 +45,7 @@ def as_records(suspects: Sequence[Suspect], unsure: Sequence[Unsure]) -> dict[st
         "unsure": [
             {
                 **_place(entry.result.sentence.where),
+                "sent_id": _sent_id(entry.result),
                 "words": entry.result.words,
                 "probability": entry.probability,
                 "least_sure": entry.words,
@@ -49,25 +65,16 @@ def as_text(suspects: Sequence[Suspect], unsure: Sequence[Unsure]) -> str:
 
 def as_page(suspects: Sequence[Suspect], unsure: Sequence[Unsure], title: str) -> str:
     """It has no script, and no link to any other file."""
-    sections: dict[str, list[tuple[Any, ...]]] = {
-        "Annotations that may be wrong": [],
-        "The least sure parses": [],
+    sections = {
+        "Annotations that may be wrong": [
+            (_sent_id(entry.result), entry.where, entry.result.words, _complaint(entry), _dispute(entry))
+            for entry in suspects
+        ],
+        "The least sure parses": [
+            (_sent_id(e.result), e.result.sentence.where, e.result.words, _doubt(e), [_parse(e)])
+            for e in unsure
+        ],
     }
-    of_suspects, of_unsure = sections.values()
-    for suspect in suspects:
-        pictures = {
-            "annotated": _picture(suspect.result.sentence, suspect.annotated, suspect.result),
-            "the model's parse": _picture(suspect.result._as_sentence(), suspect.alternative, suspect.result),
-        }
-        of_suspects.append((suspect.where, suspect.result.words, _complaint(suspect), pictures))
-    for entry in unsure:
-        result, marked = entry.result, entry.words[:_WORDS_SHOWN]
-        picture = (
-            tree_picture(result.tree)
-            if result.tree
-            else arc_picture(result.words, result.heads, result.relations, wrong=marked)
-        )
-        of_unsure.append((result.sentence.where, result.words, _doubt(entry), {"the model's parse": picture}))
     return templates().get_template("review.html").render(title=title, sections=sections)
 
 
@@ -76,22 +83,42 @@ def _place(where: str) -> dict[str, Any]:
     return {"file": file, "line": int(line)}
 
 
-def _record(item: Bracket | None, result: Result) -> dict[str, Any] | None:
-    names = ("label", "start", "end") if result.derivation else ("relation", "head", "word")
+def _sent_id(result: Result) -> str | None:
+    return comment(result.sentence.conll_lines or (), "sent_id")
+
+
+def _record(entry: Suspect, item: Bracket | None, sentence: Sentence) -> dict[str, Any] | None:
+    """A tag or a lemma has the keys of its word's arc too, so that a program can read all entries alike."""
+    if item and entry.layer != TREE and not entry.result.derivation:
+        value, i, word = item
+        relation = sentence.relations[i] if sentence.relations else UNKNOWN
+        return {
+            "relation": relation,
+            "head": (sentence.heads or ())[i],
+            "word": word,
+            _OF_A_WORD[entry.layer]: value,
+        }
+    names = ("label", "start", "end") if entry.result.derivation else ("relation", "head", "word")
     return dict(zip(names, item, strict=True)) if item else None
 
 
 def _complaint(entry: Suspect) -> str:
-    annotated, alternative = (_in_words(item, entry.result) for item in (entry.annotated, entry.alternative))
-    subject = (
-        ""
-        if entry.result.derivation or not entry.annotated
-        else f"{_word(entry.result, entry.annotated[2])} "
-    )
-    return (
-        f"{subject}is annotated {annotated} (probability {entry.probability:.2g}); "
-        f"the model has {alternative} ({entry.alternative_probability:.2g})"
-    ).removeprefix("is ")
+    result, chances = entry.result, (entry.probability, entry.alternative_probability)
+    if entry.layer == TREE:
+        annotated, alternative = (_in_words(item, result) for item in (entry.annotated, entry.alternative))
+        subject = (
+            f"{_word(result, entry.annotated[2])} is " if entry.annotated and not result.derivation else ""
+        )
+        annotated = f"{subject}annotated {annotated}"
+    else:
+        assert entry.annotated and entry.alternative
+        annotated = (
+            f"{_word(result, entry.annotated[2])} has the {_OF_A_WORD[entry.layer]} {entry.annotated[0]}"
+        )
+        alternative = entry.alternative[0]
+    if entry.layer == LEMMAS:
+        return f"{annotated}; the model has {alternative}"
+    return f"{annotated} (probability {chances[0]:.2g}); the model has {alternative} ({chances[1]:.2g})"
 
 
 def _doubt(entry: Unsure) -> str:
@@ -116,8 +143,31 @@ def _word(result: Result, position: int) -> str:
     return f"{result.words[position - 1]} [{position}]" if position else "the root"
 
 
-def _picture(sentence: Sentence, marked: Bracket | None, result: Result) -> str | None:
+def _dispute(entry: Suspect) -> list[_Picture]:
+    """Dependencies share one row of words. Phrases are two trees."""
+    result, annotated, parsed = entry.result, entry.result.sentence, entry.result._as_sentence()
     if result.derivation:
-        return tree_picture(sentence.tree, [marked] if marked else [])
-    heads = sentence.heads or (NO_HEAD,) * len(sentence.words)
-    return arc_picture(sentence.words, heads, sentence.relations, wrong=marked[2:] if marked else ())
+        sides = ("annotated", annotated, entry.annotated), ("the model's parse", parsed, entry.alternative)
+        return [_Picture(name, tree_picture(own.tree, [item] if item else [])) for name, own, item in sides]
+    assert entry.annotated and entry.alternative and annotated.heads
+    word = entry.annotated[2]
+    marked = {layer: [word] * (entry.layer == layer) for layer in (TREE, TAGS, LEMMAS)}
+
+    def rows(sentence: Sentence) -> list[Row]:
+        """From the words outwards."""
+        columns = {LEMMAS: marked[LEMMAS] and sentence.lemmas, TAGS: sentence.tags, TREE: sentence.relations}
+        return [Row(column, marked[layer]) for layer, column in columns.items() if column]
+
+    every = [*reversed(rows(annotated)), Row(result.words, [word], is_words=True), *rows(parsed)]
+    drawn = between_arcs(every, Arcs(annotated.heads, marked[TREE]), Arcs(result.heads, marked[TREE]))
+    caption = "the annotation is above the words, and the model's parse below"
+    return [_Picture(caption, drawn.svg, drawn.middles[word])] if drawn else []
+
+
+def _parse(entry: Unsure) -> _Picture:
+    result, marked, caption = entry.result, entry.words[:_WORDS_SHOWN], "the model's parse"
+    if result.tree:
+        return _Picture(caption, tree_picture(result.tree))
+    rows = [Row(row, marked) for row in (result.relations, result.tags) if row]
+    drawn = between_arcs([Row(result.words, is_words=True), *rows], Arcs(result.heads, marked))
+    return _Picture(caption, drawn.svg, drawn.middles[marked[0]]) if drawn else _Picture(caption, None)

@@ -3,12 +3,15 @@
 import statistics
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import yaml
 
 from tagstruct.errors import UserError
 from tagstruct.metrics.significance import across_seeds
+from tagstruct.report.runs import Run
 from tagstruct.report.seeds import Row
 from tagstruct.tables import Cell, spread
 
@@ -27,10 +30,11 @@ def score_table(rows: Sequence[Row], baseline: str | None = None, numbers: bool 
     names |= {key: name for key, name in others.items() if key not in names}
     table = figures(rows, {(s, key): f"{s} {name}" for s in _SPLITS for key, name in names.items()}, numbers)
     if baseline:
+        rows, measure = _on_one_measure(rows)
         baselines = _baselines(rows, baseline)
         for split in (split for split in _SPLITS if any(split in row.metrics for row in rows)):
             interval = [f"{split} low", f"{split} high"] if numbers else [f"{split} 95% interval"]
-            table[0] += [f"{split} difference", *interval, f"{split} p"]
+            table[0] += [f"{split} {measure}difference", *interval, f"{split} p"]
             for line, row, other in zip(table[1:], rows, baselines, strict=True):
                 line += _difference(other, row, split, numbers) or [None] * (2 + len(interval))
     return table
@@ -57,6 +61,23 @@ def figures(rows: Sequence[Row], columns: Columns, numbers: bool = False) -> lis
 def _shown(values: Sequence[float]) -> str:
     is_count = len(values) == 1 and isinstance(values[0], int)
     return spread(values, ",.0f" if is_count or min(values) >= 1000 else ".2f")
+
+
+def _on_one_measure(rows: Sequence[Row]) -> tuple[Sequence[Row], str]:
+    """Parsers of one dev set whose headline scores differ are compared by UAS, which all have."""
+    records = [run.metrics.get("by_sentence", {}).get("dev", {}) for row in rows for run in row.seeds]
+    is_shared = all("uas" in own and own["digest"] == records[0]["digest"] for own in records)
+    if len({row.measure for row in rows}) == 1 or not is_shared:
+        return rows, ""
+
+    def by_uas(run: Run) -> dict[str, Any]:
+        terms = {split: own | own["uas"] for split, own in run.metrics["by_sentence"].items()}
+        return {**run.metrics, "by_sentence": terms, "breakdown": {"measure": "uas"}}
+
+    seeds = [[replace(run, metrics=by_uas(run)) for run in row.seeds] for row in rows]
+    return [
+        replace(row, metrics=by_uas(row), seeds=own) for row, own in zip(rows, seeds, strict=True)
+    ], "UAS "
 
 
 def _baselines(rows: Sequence[Row], setting: str) -> list[Row | None]:

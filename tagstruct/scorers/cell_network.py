@@ -1,5 +1,6 @@
 """The network of the dense parsers, which scores every pair of a sentence's tokens, and labels a few."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 
 from tagstruct.encoder.quick import Quick
 from tagstruct.features import Tokens
+from tagstruct.pipeline.inheriting import by_symbol
 
 _LEAK = 0.1
 _FARTHEST = 24  # Greater distances are all alike.
@@ -28,10 +30,11 @@ class CellNetwork(nn.Module):
     its labels' score = V relu(c + d + c * d + an embedding of the distance)
     """
 
-    def __init__(self, inputs: int, size: int, labels: int) -> None:
+    def __init__(self, inputs: int, size: int, labels: Sequence[Hashable]) -> None:
         super().__init__()
         self.size, self.project = size, Quick(inputs, 4 * size)
-        self.bilinear, self.output = Quick(size, size), Quick(size, labels)
+        self.bilinear, self.output = Quick(size, size), Quick(size, len(labels))
+        by_symbol(self.output, labels)
         self.distance_bias = nn.Parameter(torch.zeros(2 * _FARTHEST + 1))
         self.distance_embedding = nn.Parameter(torch.zeros(2 * _FARTHEST + 1, size))
         for weights in (*self.bilinear.parameters(), *self.output.parameters()):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from tagstruct.features import LinearScorer, Schema
@@ -16,13 +17,22 @@ _FEWEST_BITS = 16
 
 
 class Linear(Scorer):
-    """Sums the weights of a part's hashed features."""
+    """Sums the weights of a part's hashed features.
+
+    Args:
+        inherits: Whether it starts from an earlier model's weights, and so has that one's keys for symbols.
+    """
 
     has_templates = True
 
-    def __init__(self, schema: Schema, templates: Mapping[str, Sequence[str]], bits: int) -> None:
+    def __init__(
+        self, schema: Schema, templates: Mapping[str, Sequence[str]], bits: int, inherits: bool = False
+    ) -> None:
         super().__init__()
         self.schema, self.module = schema, LinearScorer(schema, templates, bits)
+        if inherits:
+            for _, hasher in self.module.types:
+                hasher.save_symbol_keys()
 
     @classmethod
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
@@ -30,6 +40,20 @@ class Linear(Scorer):
         words = sum(len(sentence.words) for sentence in sentences)
         enough = max(_FEWEST_BITS, (_SLOTS_A_WORD * words).bit_length())
         return {**options, "bits": min(options["bits"], enough)}
+
+    @classmethod
+    def options_after(cls, options: dict[str, Any], earlier: dict[str, Any]) -> dict[str, Any]:
+        return {**options, "bits": max(options["bits"], earlier["bits"]), "inherits": True}
+
+    @torch.no_grad()
+    def inherit(self, earlier: "Linear", extends: bool) -> bool:
+        """An ID's lower bits do not depend on how many there are, so a larger table repeats a smaller."""
+        weight = self.module.bag.weight
+        weight.view(-1, 1 << earlier.module.bits).copy_(earlier.module.bag.weight.T)
+        for part, hasher in self.module.types:
+            for other in (other for name, other in earlier.module.types if name == part):
+                hasher.take_symbol_keys(other)
+        return True
 
     def forward(self, batch: Batch, parts: Parts) -> Mapping[str, Tensor]:
         return by_type(parts, self.module(batch.tokens, parts, self.backend))

@@ -10,9 +10,10 @@ from tagstruct.encoder.precision import Dense
 from tagstruct.encoder.quick import Quick
 from tagstruct.errors import UserError
 from tagstruct.features import Schema, Tokens
-from tagstruct.features.parts import TOKEN, Table
+from tagstruct.features.parts import TOKEN, Table, names_of
 from tagstruct.features.states import StateScorer
 from tagstruct.pipeline.batch import Batch
+from tagstruct.pipeline.inheriting import Axes, by_symbol
 from tagstruct.pipeline.scorer import Parts, Scorer
 from tagstruct.scorers.state_network import StateNetwork
 
@@ -44,15 +45,16 @@ class Network(Scorer):
             raise UserError(f"a scorer's `without` takes some of {', '.join(schema.roles)}, not {without}")
         networks: dict[str, Biaffine | Hidden] = {}
         self.states, self.tables = nn.ModuleDict(), nn.ParameterDict()
+        axes: Axes = {}
+        self.tables.axes = axes  # type: ignore[assignment]
         for name, roles in schema.roles.items():
             if name in without:
                 continue
             if len(_symbol_roles(roles)) > _MOST_SYMBOLS:
                 self.states[name] = StateNetwork(schema, roles, size // 2)
             elif not _token_roles(roles):  # It has a weight for each combination of its symbols.
-                self.tables[name] = torch.zeros(
-                    [len(schema.symbols[table]["id"]) for table in roles.values()]
-                )
+                axes[name] = [names_of(schema.symbols[table]) for table in roles.values()]
+                self.tables[name] = torch.zeros(list(map(len, axes[name])))
             elif roles == _ARC_ROLES:
                 networks[name] = Biaffine(schema, size)
             else:
@@ -126,9 +128,13 @@ class Hidden(nn.Module):
         super().__init__()
         self.size, self.symbol_roles = size, _symbol_roles(roles)
         self.distance = DistanceEmbedding(schema, size) if roles.get(_SPAN) == _SPAN else None
-        counts = [len(schema.symbols[roles[role]]["id"]) for role in self.symbol_roles]
+        names = [names_of(schema.symbols[roles[role]]) for role in self.symbol_roles]
+        counts = list(map(len, names))
         self.outputs = nn.ModuleList(_zero_layer(size, count) for count in counts or [1])
         self.pairs = nn.ParameterList(torch.zeros(shape) for shape in combinations(counts, 2))
+        for output, own in zip(self.outputs, names, strict=False):
+            by_symbol(output, own)
+        self.pairs.axes = {str(i): list(pair) for i, pair in enumerate(combinations(names, 2))}  # type: ignore[assignment]
 
     def forward(self, projections: Table, part: Table, tokens: Tokens) -> Tensor:
         device = next(self.parameters()).device

@@ -8,8 +8,9 @@ from torch import Tensor, nn
 
 from tagstruct.encoder.precision import Dense
 from tagstruct.features import Schema
-from tagstruct.features.parts import TOKEN, Table
+from tagstruct.features.parts import TOKEN, Table, names_of
 from tagstruct.features.states import StateOptions, StateScorer
+from tagstruct.pipeline.inheriting import by_symbol
 
 
 class StateNetwork(nn.Module):
@@ -38,6 +39,10 @@ class StateNetwork(nn.Module):
         self.project = Dense(schema.vector_size, len(self.token_roles) * size)
         self.embeddings = nn.Parameter(torch.zeros(int(counts.sum()), size))
         self.output = nn.Linear(size, len(schema.symbols[options]["id"]))
+        by_symbol(self.output, names_of(schema.symbols[options]))
+        symbols = [(role, table) for role, table in zip(roles, tables, strict=False) if table != TOKEN]
+        rows = [(role, name) for role, table in symbols for name in names_of(schema.symbols[table])]
+        self.axes = {"embeddings": [rows]}
         for weights in self.output.parameters():
             nn.init.zeros_(weights)
 

@@ -27,6 +27,13 @@ def card_for(
     data = f"{_size(gold)} of {', '.join(files) if 0 < len(files) <= _FILES_NAMED else corpus}"
     if taught:
         data += f"; and {_size(taught)} that a teacher model labelled"
+    related = config.data.get("related") or []
+    aids = {
+        "after": related if isinstance(related, list) else [related],
+        "going on from": [config.init] if config.init and pipeline.has_networks else [],
+    }
+    data += "".join(f"; {how} {', '.join(map(_name, names))}" for how, names in aids.items() if names)
+    data += "; with a word list" * bool(pipeline.spec.lexicon.listed)
     measures = *_FROM_RAW_TEXT, *metrics["measures"]
     scores = {
         split: {measure: round(own[measure], 2) for measure in measures if measure in own}
@@ -40,6 +47,16 @@ def card_for(
         "data": data,
         "scores": scores,
     }
+
+
+def _name(source: object) -> str:
+    """A run's model goes by the run's name."""
+    path = PurePath(str(source))
+    return (
+        str(source)
+        if str(source).startswith("hf://")
+        else (path.parent if path.name == "model" else path).name
+    )
 
 
 def _size(sentences: Sequence[Sentence]) -> str:

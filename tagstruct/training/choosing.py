@@ -9,6 +9,7 @@ from tagstruct.errors import UserError
 from tagstruct.features.lexicon import INPUTS, Lexicon
 from tagstruct.grammar import HeadRules, induce_heads, suitable_heads
 from tagstruct.pipeline.pipeline import ComponentSpec
+from tagstruct.training.material import learns_from
 from tagstruct.training.recipe import Recipe
 from tagstruct.treebank import Sentence, Splits
 from tagstruct.treebank.sentence import OTHER_COLUMNS
@@ -24,11 +25,12 @@ def components_for(
 
     A line of templates that names an attribute of a component which is left out is left out with it.
     """
-    makers = {}
+    makers, own = {}, {}
     for name, component in recipe.components.items():
         if recipe.given_tags and component.type.gives & _NEEDLESS_IF_GIVEN:
             continue
-        if (options := component.type.options_for(sentences, component.make.keywords)) is not None:
+        own[name] = [sentence for sentence in sentences if learns_from(component.type, sentence)]
+        if (options := component.type.options_for(own[name], component.make.keywords)) is not None:
             makers[name] = partial(component.type, **options)
     absent = _optional_attributes(recipe) - set(lexicon.names)
     absent -= {attribute for name in makers for attribute in recipe.components[name].type.attributes}
@@ -36,7 +38,7 @@ def components_for(
     for name, make in makers.items():
         scorer = recipe.components[name].scorer
         if scorer and hasattr(scorer.func, "options_for"):
-            scorer = partial(scorer.func, **scorer.func.options_for(sentences, scorer.keywords))
+            scorer = partial(scorer.func, **scorer.func.options_for(own[name], scorer.keywords))
         if scorer and recipe.components[name].has_templates:
             scorer = _without(absent, scorer)
         components[name] = ComponentSpec(make, scorer)

@@ -123,6 +123,7 @@ class Config:
     backend: str | None = MISSING
     tags: str = MISSING
     pretrained: str = MISSING
+    init: str | None = None
     teacher: str | None = None
     student: Student = field(default_factory=Student)
     card: Card = field(default_factory=Card)
@@ -147,6 +148,8 @@ def checked(given: DictConfig) -> Config:
         raise UserError("only a parser can have a reranker; leave out rerank")
     if OmegaConf.select(given, "rerank") and OmegaConf.select(given, "model.name") in _DENSE_MODELS:
         raise UserError("a reranker needs a pruner's candidates, which this model lacks; leave out rerank")
+    if OmegaConf.select(given, "data.related") and OmegaConf.is_missing(given.data, "train"):
+        given.data.train = None
     try:
         values = OmegaConf.to_container(given, resolve=True, throw_on_missing=True)
         config = OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Config), values))
@@ -191,6 +194,8 @@ def checked(given: DictConfig) -> Config:
             "data.folds cannot score a student whose teacher may have learned from every fold; leave out "
             "data.folds, or leave out teacher and student.parsed, so that each fold trains its own teacher"
         )
+    if config.data.get("train", True) is None and not config.data.get("related"):
+        raise UserError("data.train is needed; add data.train=..., or for a first draft, data.related=...")
     require("output", bool, "a folder")
     if config.model.components is None:  # The user's own model file may rely on its name for these.
         require("model.name", _FIRST_MODELS.__contains__, " or ".join(_FIRST_MODELS))

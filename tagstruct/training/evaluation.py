@@ -20,6 +20,7 @@ from tagstruct.pipeline.protocols import Calibrates, Encodes
 from tagstruct.pipeline.result import Result
 from tagstruct.training.raw_text import raw_text_scores
 from tagstruct.treebank import Sentence, Splits
+from tagstruct.treebank.sentence import OTHER_COLUMNS
 
 _CALIBRATION_SENTENCES = 400
 _WARM_UP_SENTENCES = 3
@@ -48,6 +49,8 @@ class Evaluator:
     def scores(self, results: Sequence[Result]) -> dict[str, float]:
         scores: dict[str, float] = {}
         for layer in self.layers:
+            if layer.name in OTHER_COLUMNS and not any(getattr(r.sentence, layer.name) for r in results):
+                continue  # A word list or an earlier model has taught it, and the treebank cannot score it.
             scores |= {name: value for name, value in layer.scores(results).items() if name not in scores}
         return {**scores, "fallbacks": sum(result.fallback for result in results)}
 
@@ -57,8 +60,8 @@ class Evaluator:
         scores, measures = main.scores(self.parse(sentences)), main.measures
         return {f"dev {name}": scores[name] for name in measures if name in scores and name not in _HALVES}
 
-    def metrics(self, splits: Splits) -> dict[str, Any]:
-        """The records of a run's metrics.json, and the text of its `predictions`."""
+    def metrics(self, splits: Splits) -> tuple[dict[str, Any], dict[str, str]]:
+        """The records of a run's metrics.json, and the text of its predictions by split."""
         self.parse(splits.dev[:_WARM_UP_SENTENCES], workers=1)  # Rounded weights have kernels of their own.
         start = time.perf_counter()
         results = self.parse(splits.dev, workers=1)
@@ -68,7 +71,7 @@ class Evaluator:
         metrics["measures"] = list(dict.fromkeys(name for layer in self.layers for name in layer.measures))
         metrics["breakdown"] = self.layers[0].breakdown(results)
         metrics["by_sentence"] = {"dev": metrics["breakdown"].pop("by_sentence", None)}
-        metrics["predictions"] = {"dev": self.as_text(results)}
+        predictions = {"dev": self.as_text(results)}
         parse = self.parse if self.pipeline.parses and not self.keep_tags else None
         if from_text := raw_text_scores(results, Parser(self.pipeline).tokenisation, parse):
             if "las" not in metrics["measures"]:
@@ -77,11 +80,11 @@ class Evaluator:
         if splits.test:
             metrics["test"] = self.scores(results := self.parse(splits.test))
             metrics["by_sentence"]["test"] = self.layers[0].breakdown(results).get("by_sentence")
-            metrics["predictions"]["test"] = self.as_text(results)
+            predictions["test"] = self.as_text(results)
         if not (metrics["by_sentence"]["dev"] or {}).get("of"):  # A user's layer need not have a breakdown.
             del metrics["by_sentence"]
         pruning = self.pruning_figures([sentence for sentence in splits.dev if not sentence.is_partial])
-        return {**metrics, "pruning": {**pruning, "tokens_per_second": speed}}
+        return {**metrics, "pruning": {**pruning, "tokens_per_second": speed}}, predictions
 
     def as_text(self, results: Sequence[Result]) -> str:
         """As `tagstruct parse` writes them."""

@@ -11,12 +11,14 @@ from tagstruct.errors import UserError
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.training import config as configs
 from tagstruct.training import outputs
+from tagstruct.training.aids import Sources
 from tagstruct.training.cache import Cache
 from tagstruct.training.choosing import head_rules_for
+from tagstruct.training.evaluation import Evaluator
 from tagstruct.training.planning import plan
 from tagstruct.training.recipe import Recipe
 from tagstruct.training.student import Student
-from tagstruct.training.trainer import train
+from tagstruct.training.trainer import Aids, train
 from tagstruct.treebank import Sentence, Splits
 
 log = logging.getLogger(__name__)
@@ -35,7 +37,7 @@ def folds(sentences: Sequence[Sentence], count: int) -> Iterator[tuple[list[Sent
 
 
 def cross_validated(
-    splits: Splits, config: configs.Config, student: Student, recipe: Recipe
+    splits: Splits, config: configs.Config, student: Student, recipe: Recipe, aids: Aids
 ) -> dict[str, Any]:
     """Each fold's parser chooses its best pass on dev, and is scored on the stretch that it has not seen."""
     scores = []
@@ -43,9 +45,9 @@ def cross_validated(
         fold = Splits(rest, splits.dev, held_out)
         rules = head_rules_for(config.grammar.heads, fold)
         fold, taught = student.taught_in_fold(fold, rules)
-        scores.append(
-            train(fold, taught, rules, recipe, Cache.named(config.cache), lambda *_: None)[1]["test"]
-        )
+        pipeline = train(fold, rules, recipe, Cache.named(config.cache), aids._replace(taught=taught))
+        evaluator = Evaluator(pipeline, recipe.given_tags)
+        scores.append(evaluator.scores(evaluator.parse(held_out)))
     return {"cross_validation": _summary(scores)}
 
 
@@ -59,14 +61,14 @@ def fold_parsers(
     """
     config, job = configs.of_settings(outputs.settings_of(run)), outputs.metrics_of(run)
     recipe, cache = plan(config), Cache.named(job.get("cache"))
-    for rest, held_out in folds(sentences, count):
-        fold = Splits(
-            [s for i, s in enumerate(rest, 1) if i % _ONE_IN], rest[_ONE_IN - 1 :: _ONE_IN] or rest, None
-        )
-        with threads.limit(workers or job.get("threads") or threads.cores()):
-            rules = head_rules_for(config.grammar.heads, fold)
-            pipeline, _ = train(fold, [], rules, recipe, cache, lambda *_: None)
-            yield pipeline, held_out
+    with threads.limit(workers or job.get("threads") or threads.cores()):
+        sources = Sources(config, recipe, cache)
+        splits = sources.beside(Splits(sentences, [], None))
+        aids = sources.aids(head_rules_for(config.grammar.heads, splits))
+        for rest, held_out in folds(sentences, count):
+            dev = rest[_ONE_IN - 1 :: _ONE_IN] or rest
+            fold = Splits([s for i, s in enumerate(rest, 1) if i % _ONE_IN], dev, None)
+            yield train(fold, head_rules_for(config.grammar.heads, fold), recipe, cache, aids), held_out
 
 
 def _summary(scores: Sequence[dict[str, float]]) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from tagstruct.pipeline.candidates import Candidates
 from tagstruct.training.cache import State
 from tagstruct.training.joint import JointModel
 from tagstruct.training.loop import Record, TrainingLoop
+from tagstruct.training.material import stretches
 
 _BATCH_TOKENS = 2_000
 
@@ -38,8 +39,6 @@ def jackknife(
     fit: Callable[[], list[Record]],
     model: JointModel,
     new_model: Callable[[], JointModel],
-    request: Request,
-    is_linear: bool,
     averages: bool,
 ) -> tuple[list[Record], State]:
     """Train `model` by `fit`, and a new model for each fold. Return the records, and what `extended` takes.
@@ -48,16 +47,14 @@ def jackknife(
     all the models' weights.
     """
     corpus, count = loop.corpus, len(loop.corpus.sentences)
-    folds = min(loop.schedule.folds, count) if model.learns else 0
-    stretches = [
-        range(count * k // folds, count * (k + 1) // folds) for k in range(folds if folds > 1 else 0)
-    ]
+    folds, request = stretches(corpus.sentences, loop.schedule.folds) if model.learns else [], loop.request
+    folds = folds if len(folds) > 1 else []
     records: list[Record] = []
 
-    def job(held_out: range | None) -> tuple[list[_Added], JointModel]:
+    def job(held_out: list[int] | None) -> tuple[list[_Added], JointModel]:
         if held_out is None:
             records.extend(fit())
-            return [] if stretches else _annotate(model, corpus, range(count), request), model
+            return [] if folds else _annotate(model, corpus, range(count), request), model
         fold_model = new_model()
         loop.fit(fold_model, held_out)
         return _annotate(fold_model, corpus, held_out, request), fold_model
@@ -65,7 +62,7 @@ def jackknife(
     added: list[_Added] = []
     try:
         # Torch has one stream of random numbers, so folds that may draw from it take turns.
-        jobs = threads.imap(job, [None, *stretches], None if is_linear else 1)
+        jobs = threads.imap(job, [None, *folds], None if model.is_linear else 1)
         for done, (pieces, trained) in enumerate(jobs, 1):
             added += pieces
             if averages:
@@ -87,7 +84,7 @@ def extended(corpus: Batch, additions: State) -> Batch:
 
 
 @torch.no_grad()
-def _annotate(model: JointModel, corpus: Batch, numbers: range, request: Request) -> list[_Added]:
+def _annotate(model: JointModel, corpus: Batch, numbers: Sequence[int], request: Request) -> list[_Added]:
     def new(after: Any, before: Any) -> dict[str, Any]:
         return {name: value for name, value in after.items() if value is not before.get(name)}
 

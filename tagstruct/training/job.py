@@ -18,9 +18,12 @@ from tagstruct.errors import UserError
 from tagstruct.models import storage
 from tagstruct.training import config as configs
 from tagstruct.training import outputs, predictions, tracking
+from tagstruct.training.advice import advise
+from tagstruct.training.aids import Sources
 from tagstruct.training.cache import Cache, code_version, fingerprint
 from tagstruct.training.card import card_for
 from tagstruct.training.choosing import head_rules_for
+from tagstruct.training.evaluation import Evaluator
 from tagstruct.training.folds import cross_validated
 from tagstruct.training.loop import Record
 from tagstruct.training.planning import plan
@@ -81,39 +84,59 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
     settings = _settings(config)
     model_files = storage.file_names(recipe.components)
     outputs.refuse_to_overwrite(output, settings, config.overwrite, model_files)
-    splits = _read(config.data)
+    cache = Cache.named(config.cache)
+    sources = Sources(config, recipe, cache)
+    splits = sources.beside(_read(config.data))
     format = "columns" if splits.train[0].columns else recipe.formalism.output
-    if output.is_dir():
-        predictions.refuse_files_in_the_way(output, format, has_test=bool(splits.test))
+    predicted = predictions.file_names(format, has_test=bool(splits.test))
     student = Student(config, splits)
     rules = head_rules_for(config.grammar.heads, splits)
     with (
-        outputs.claimed(output, settings, config.overwrite, rules, model_files),
+        outputs.claimed(output, settings, config.overwrite, rules, model_files, predicted),
         threads.limit(config.threads or threads.cores()),
         tracking.tracked() as tracker,
     ):
         to_learn, taught = student.taught(output / "teacher", train_teacher=partial(_train, place=None))
+        aids = sources.aids(rules)._replace(taught=taught)
         if wandb:
             if place and not wandb.group:
                 wandb = replace(wandb, group=place.group(Path(config.output).resolve().name))
             data = [annotation(split or []) for split in (splits.train, splits.dev, splits.test, taught)]
-            key = fingerprint(code, settings, data, rules and rules.to_dict())
+            key = fingerprint(
+                code,
+                settings,
+                data,
+                rules and rules.to_dict(),
+                aids.earlier and aids.earlier.identity,
+                repr(aids.rows),
+            )
             tracker.start(wandb, output, (place and place.name) or output.resolve().name, settings, key)
 
+        history: dict[str, list[Record]] = {}
+
         def report(stage: str, record: Record) -> None:
+            history.setdefault(stage, []).append(record)
             figures = (f"{name} {value:.4g}" for name, value in record.items() if name != "pass")
             log.info("%s, pass %d: %s", stage, record["pass"], ", ".join(figures))
             tracker.record(stage, record)
 
-        validation = cross_validated(splits, config, student, recipe) if config.data.get("folds") else {}
-        pipeline, metrics = train(to_learn, taught, rules, recipe, Cache.named(config.cache), report)
+        validation = (
+            cross_validated(splits, config, student, recipe, aids) if config.data.get("folds") else {}
+        )
+        pipeline = train(to_learn, rules, recipe, cache, aids, report)
+        metrics, texts = Evaluator(pipeline, recipe.given_tags).metrics(splits)
         warn_if_poor(metrics.get("dev_text", {}), metrics["dev"])
-        metrics |= validation | {"backend": pipeline.backend, "seconds": time.perf_counter() - start}
+        advise(config, splits, metrics)
+        metrics |= {
+            "history": history,
+            **validation,
+            "backend": pipeline.backend,
+            "seconds": time.perf_counter() - start,
+        }
         metrics |= {"cache": config.cache, "threads": config.threads}
         pipeline.card = card_for(config, pipeline, splits.train, taught, metrics)
-        texts = metrics.pop("predictions")
         outputs.save(
-            output, settings, pipeline, rules, metrics, partial(predictions.save, output, format, texts)
+            output, settings, pipeline, rules, metrics, {predicted[key]: texts[key] for key in texts}
         )
         tracker.results(metrics)
     log.info("the model is in %s", output / "model")
@@ -121,17 +144,19 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
 
 
 def _settings(config: configs.Config) -> outputs.Settings:
-    """Those that decide the model. A job with no student, reranker or stack has none of their keys."""
+    """Those that decide the model. A job with no student, reranker, stack or init has none of their keys."""
     settings = {key: value for key, value in asdict(config).items() if key not in _INCIDENTAL}
     settings["student"]["unlabelled"] = settings["data"].pop("unlabelled", None)
     if not settings["student"]["unlabelled"]:
         del settings["teacher"], settings["student"]
     settings["data"].pop("folds", None)
-    return {key: value for key, value in settings.items() if value or key not in ("rerank", "stack")}
+    return {key: value for key, value in settings.items() if value or key not in ("rerank", "stack", "init")}
 
 
 def _read(data: dict[str, Any]) -> Splits:
-    arguments = {key: value for key, value in data.items() if key not in ("unlabelled", "folds")}
+    arguments = {
+        key: value for key, value in data.items() if key not in ("unlabelled", "folds", "related", "lexicon")
+    }
     read = configs.target("data", arguments)
     known = {*inspect.signature(read.func).parameters, *Options.__annotations__} - {"options"}
     if unknown := set(read.keywords) - known:

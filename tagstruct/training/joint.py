@@ -7,8 +7,9 @@ from torch import nn
 
 from tagstruct.optim import Example
 from tagstruct.optim.example import Joint
-from tagstruct.pipeline import Batch, Component, Request
+from tagstruct.pipeline import Batch, Component, Request, Scorer
 from tagstruct.pipeline.protocols import Searches
+from tagstruct.training.material import learns_from
 from tagstruct.training.recipe import Member
 
 
@@ -19,6 +20,7 @@ class JointModel(nn.Module):
         super().__init__()
         self.components, self.members = list(components), members
         self.registered = nn.ModuleList(components)
+        self.paces: dict[nn.Parameter, float] = {}  # Inherited weights learn at a share of their rate.
 
     @property
     def learns(self) -> bool:
@@ -28,6 +30,18 @@ class JointModel(nn.Module):
     def searches(self) -> bool:
         """Whether making an example needs the current weights."""
         return len(self.components) > 1 or isinstance(self.components[0], Searches)
+
+    @property
+    def is_linear(self) -> bool:
+        scorers = [module for module in self.modules() if isinstance(module, Scorer)]
+        has_others = any("vectors" in component.gives for component in self.components)
+        return bool(scorers) and not has_others and all(scorer.has_templates for scorer in scorers)
+
+    def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
+        for component in self.components:
+            component.prepare(
+                corpus, [n for n in numbers if learns_from(type(component), corpus.sentences[n])]
+            )
 
     def example(self, batch: Batch, request: Request, progress: float) -> Example | None:
         """The sum of the examples of those that have joined, when this share of the passes has gone by."""
@@ -59,6 +73,8 @@ class JointModel(nn.Module):
                 settings |= dict.fromkeys(group["params"], special)
         groups: dict[str, dict[str, Any]] = {}
         for weights, setting in settings.items():
+            if weights in self.paces:
+                settings[weights] = setting = {**setting, "pace": self.paces[weights], "weight_decay": 0.0}
             if weights.requires_grad:
                 groups.setdefault(repr(setting), {**setting, "params": []})["params"].append(weights)
         return list(groups.values()) if any(settings.values()) else groups["{}"]["params"]

@@ -19,7 +19,7 @@ def main(argv: Sequence[str]) -> None:
     """Train with these command-line arguments. A mistake in them raises `UserError`."""
     only_plan = "--plan" in argv
     settings, options = overrides.for_hydra([argument for argument in argv if argument != "--plan"])
-    settings += overrides.model_for_data(settings, options)
+    settings += overrides.implied(settings, options)
     if only_plan:
         if not {"-m", "--multirun"}.isdisjoint(options):
             raise UserError("--plan shows one job; leave out -m, and give each key one value")

@@ -3,7 +3,7 @@
 import math
 import random
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import torch
@@ -25,40 +25,52 @@ Record = dict[str, float]
 
 @dataclass(frozen=True)
 class TrainingLoop:
-    """Passes over a corpus, each with so many `visits` to a sentence. `seed` decides all that is random."""
+    """Passes over a corpus, each with so many `visits` to a sentence. `seed` decides all that is random.
+
+    `start` may give a model its first weights, and is shown the examples.
+    """
 
     schedule: Schedule
     corpus: Batch
     visits: Sequence[int]
     request: Request
     seed: str
+    start: Callable[[JointModel, Iterable[Example]], None] | None = None
     checkpoint: Entry = field(default_factory=Entry)
     abandoned: threading.Event = field(default_factory=threading.Event)
 
     def fit(
         self,
         model: JointModel,
-        held_out: range = range(0),
+        held_out: Sequence[int] = (),
         report: Callable[[Record], None] | None = None,
         evaluate: Callable[[], Mapping[str, float]] | None = None,
+        picks: bool = True,
     ) -> list[Record]:
         """Train on all but the `held_out` sentences, going on from the checkpoint if there is one.
 
-        With `evaluate`, the model ends with the weights of the pass whose first score was highest.
+        If it `picks` by `evaluate`, the model ends as it was after the pass whose first score was highest.
         """
-        lengths, seed = self.corpus.tokens.lengths.tolist(), f"{self.seed} {held_out}"
-        numbers = [number for number in range(len(lengths)) if number not in held_out]
+        sentences, lengths = self.corpus.sentences, self.corpus.tokens.lengths.tolist()
+        stretch = range(held_out[0], held_out[-1] + 1) if held_out else range(0)
+        seed, numbers = f"{self.seed} {stretch}", sorted(set(range(len(lengths))) - set(held_out))
         random.Random(seed).shuffle(numbers)
-        for component in model.components:
-            component.prepare(self.corpus, numbers)
+        model.prepare(self.corpus, numbers)
         if not model.learns:
             return []
         numbers = [n for visit in range(max(self.visits)) for n in numbers if visit < self.visits[n]]
         # Batches are fixed, since EG keeps state for each, and their order is shuffled.
         batches = group_by_length(lengths, numbers, self.schedule.batch_tokens)
+        if self.start:
+            own = group_by_length(
+                lengths, [n for n in numbers if not sentences[n]._is_entry], self.schedule.batch_tokens
+            )
+            self.start(
+                model, filter(None, (model.example(self.corpus.select(b), self.request, 1.0) for b in own))
+            )
         learner = self.schedule.learner(model.parameter_groups())
         learner.plan(self.schedule.passes, len(batches))
-        checkpoint = self.checkpoint.part(f"{held_out.stop}")
+        checkpoint = self.checkpoint.part(f"{stretch.stop}")
         state = checkpoint.read() or {"records": []}
         if state["records"]:
             model.load_state_dict(state["weights"])
@@ -73,13 +85,13 @@ class TrainingLoop:
                 record = {"pass": epoch + 1} | {name: value / words for name, value in sums.items()}
                 if evaluate:
                     with learner.averaged():
-                        record |= _evaluate_and_keep_the_best(model, evaluate, state)
+                        record |= _evaluate_and_keep_the_best(model, evaluate, state) if picks else evaluate()
                 state["records"].append(record)
                 checkpoint.write({**state, "weights": model.state_dict(), "learner": learner.state_dict()})
             if report:
                 report(state["records"][epoch])
         learner.finish()
-        if evaluate:
+        if evaluate and picks:
             model.load_state_dict(state["best"])
         model.zero_grad()
         return state["records"]

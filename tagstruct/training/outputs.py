@@ -8,7 +8,7 @@ import math
 import os
 import re
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from tagstruct.errors import UserError
 from tagstruct.grammar import HeadRules
 from tagstruct.models import storage
 from tagstruct.pipeline.pipeline import Pipeline
-from tagstruct.training import earlier
+from tagstruct.training import earlier, predictions
 
 Settings = dict[str, Any]
 """The keys of a config that decide the model."""
@@ -78,6 +78,7 @@ def claimed(
     overwrite: bool,
     rules: HeadRules | None,
     model_files: Collection[str],
+    predicted: Mapping[str, str],
 ) -> Iterator[None]:
     """Hold `output` for one job. What would stop `save` is refused now, before any training."""
     _refuse_another_lock_file(output / ".lock")
@@ -92,6 +93,7 @@ def claimed(
         ) from error
     with lock, writing.tidy_if_terminated():
         refuse_to_overwrite(output, settings, overwrite, model_files)
+        predictions.refuse_files_in_the_way(output, predicted.values())
         _refuse_other_heads(output, rules)
         _refuse_read_only(output / "model")
         if not storage.saved_files(output / "model"):  # An old model keeps its config until it is replaced.
@@ -105,9 +107,9 @@ def save(
     pipeline: Pipeline,
     rules: HeadRules | None,
     metrics: dict[str, Any],
-    save_predictions: Callable[[], None],
+    texts: Mapping[str, str],
 ) -> None:
-    """metrics.json comes last, and so marks a finished run."""
+    """`texts` are the predictions, by file. metrics.json comes last, and so marks a finished run."""
     heads = output / "heads.yaml"
     heads_were_ours = _heads_are_ours(output)  # The old model may be needed to tell.
     storage.save(pipeline, output / "model")
@@ -119,7 +121,7 @@ def save(
     _refuse_other_heads(output, rules)
     if rules and not heads.exists():
         _write(heads, writing.sealed(rules.to_yaml(), _YAML_COMMENT))
-    save_predictions()
+    predictions.save(output, texts)
     _write_record(output / "metrics.json", metrics)
 
 

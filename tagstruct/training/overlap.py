@@ -19,7 +19,7 @@ _BLOCK = 12  # letters
 _NO_LETTER = regex.compile(r"[\W_]+")
 
 
-def unseen(text: Iterable[Sentence], splits: Splits) -> Iterator[Sentence]:
+def unseen(text: Iterable[Sentence], splits: Splits, sort: str = "unlabelled") -> Iterator[Sentence]:
     treebank, repeated = _Index([*splits.train, *splits.dev, *(splits.test or [])]), 0
     for sentence in text:
         if sentence.words and any(map(treebank.has, _spellings(sentence))):
@@ -27,7 +27,7 @@ def unseen(text: Iterable[Sentence], splits: Splits) -> Iterator[Sentence]:
         elif sentence.words:
             yield sentence
     if repeated:
-        log.info("left out %d unlabelled sentence(s) that the treebank has too", repeated)
+        log.info("left out %d %s sentence(s) that the treebank has too", repeated, sort)
 
 
 def _spellings(sentence: Sentence) -> set[str]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from copy import deepcopy
@@ -14,7 +14,7 @@ from hydra import compose, initialize_config_dir
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException
 from hydra.experimental.callback import Callback
 from hydra.types import RunMode
@@ -25,12 +25,23 @@ from yaml import YAMLError
 from tagstruct import writing
 from tagstruct.conf_folder import CONF
 from tagstruct.errors import UserError
+from tagstruct.training.going_on import settings_of_network
 
 _SPLITS = {"data.train", "data.dev", "data.test"}
 _FOLDERS = {"output", "cache"}
-_PATHS = {"grammar.heads", "data.root", "data.unlabelled", "teacher", *_FOLDERS, *_SPLITS}
+_PATHS = {
+    "grammar.heads",
+    "data.root",
+    "data.unlabelled",
+    "teacher",
+    "init",
+    "data.related",
+    "data.lexicon",
+    *_FOLDERS,
+    *_SPLITS,
+}
 _ABSENT_UNLESS_GIVEN = re.compile(
-    r"data\.(unlabelled|folds|columns)"
+    r"data\.(unlabelled|folds|columns|related|lexicon)"
     r"|model\.components\.\w+\.(passes|batch_tokens|folds|optimizer|scorer|group|cost|settings)(\..*)?"
 )
 _LEARNERS = {"tagger.optimizer", "pruner.optimizer"}
@@ -57,16 +68,30 @@ def for_hydra(argv: Sequence[str]) -> tuple[list[str], list[str]]:
     return settings, options
 
 
-def model_for_data(settings: Sequence[str], options: Sequence[str]) -> list[str]:
-    """`model=mst2` for CoNLL files or `model=chain` for columns, if nothing else chooses the model.
-
-    The model decides which keys the config has, so it must be known before Hydra composes one.
-    """
+def implied(settings: Sequence[str], options: Sequence[str]) -> list[str]:
+    """The settings that follow from others. They decide which keys the config has, so they come first."""
     given = {o.key_or_group: o for o in OverridesParser.create().parse_overrides(list(settings))}
+    found = []
+    if "data.related" in given and not given.keys() & {"data", "experiment"}:
+        found.append("data=files")
+    if "init" in given and not given["init"].is_sweep_override() and given["init"].value() is not None:
+        found += settings_of_network(_text(given["init"].value()), settings)
+    return (
+        found if any(own.startswith("model=") for own in found) else found + _model_for_data(given, options)
+    )
+
+
+def _text(value: Any) -> str:
+    return value.text if isinstance(value, QuotedString) else str(value)
+
+
+def _model_for_data(given: Mapping[str, Override], options: Sequence[str]) -> list[str]:
+    """`model=mst2` for CoNLL files or `model=chain` for columns, if nothing else chooses the model."""
     own_config = any(option.partition("=")[0] in ("--config-name", "-cn") for option in options)
-    if "model" in given or own_config or not given.keys() & {"data.train", "experiment"}:
+    if "model" in given or own_config or not given.keys() & {"data.train", "data.related", "experiment"}:
         return []
-    from tagstruct.treebank.guessing import holds_conll  # `--help` need not wait for this import.
+    from tagstruct.treebank.corpora import is_ud_name  # `--help` need not wait for these imports.
+    from tagstruct.treebank.guessing import holds_conll
 
     values: list[Any] = []
     has_columns = "data.columns" in given and given["data.columns"].value() is not None
@@ -77,11 +102,14 @@ def model_for_data(settings: Sequence[str], options: Sequence[str]) -> list[str]
         values, has_columns = [data.get("train") or []], has_columns or bool(data.get("columns"))
     if has_columns:
         return ["model=chain"]
-    if train := given.get("data.train"):
-        values = list(train.sweep_iterator()) if train.is_discrete_sweep() else [train.value()]
+    for files in filter(None, map(given.get, ("data.related", "data.train"))):
+        own = list(files.sweep_iterator()) if files.is_discrete_sweep() else [files.value()]
+        values = [value for value in own if value is not None] or values
     paths = [path for value in values for path in (value if isinstance(value, list) else [value])]
-    names = [path.text if isinstance(path, QuotedString) else str(path) for path in paths]
-    return ["model=mst2"] if names and all(map(holds_conll, names)) else []
+    are_conll = [
+        holds_conll(name) or (is_ud_name(name) and not os.path.exists(name)) for name in map(_text, paths)
+    ]
+    return ["model=mst2"] if paths and all(are_conll) else []
 
 
 def _in_experiment(setting: str, options: Sequence[str]) -> tuple[bool, Any]:

@@ -1,7 +1,8 @@
 """A run's `predictions/`. A list of checksums beside them tells our files from the user's."""
 
+import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from tagstruct import writing
@@ -12,14 +13,17 @@ _SUFFIXES = {"trees": "mrg", "conllu": "conllu", "columns": "txt"}
 _COMMENT = "# {}"
 
 
-def refuse_files_in_the_way(output: Path, format: str, has_test: bool) -> None:
-    names = [_name(split, format) for split in ("dev", "test")[: 1 + has_test]]
+def file_names(format: str, has_test: bool) -> dict[str, str]:
+    """By split."""
+    return {split: f"{split}.{_SUFFIXES[format]}" for split in ("dev", "test")[: 1 + has_test]}
+
+
+def refuse_files_in_the_way(output: Path, names: Iterable[str]) -> None:
     writing.refuse_files_in_the_way(output / _FOLDER, [*names, _LIST], _ours(output / _FOLDER))
 
 
-def save(output: Path, format: str, texts: Mapping[str, str]) -> None:
-    """`texts` are by split."""
-    files = {_name(split, format): text.encode(errors="replace") for split, text in texts.items()}
+def save(output: Path, texts: Mapping[str, str]) -> None:
+    files = {name: text.encode(errors="replace") for name, text in texts.items()}
     listing = "".join(f"{name} {zlib.crc32(content)}\n" for name, content in files.items())
     files[_LIST] = writing.sealed(listing, _COMMENT).encode()
     try:
@@ -28,16 +32,8 @@ def save(output: Path, format: str, texts: Mapping[str, str]) -> None:
         raise UserError(f"could not write {output / _FOLDER}: {error.strerror}") from error
 
 
-def _name(split: str, format: str) -> str:
-    return f"{split}.{_SUFFIXES[format]}"
-
-
 def _ours(folder: Path) -> set[str]:
     if not writing.is_sealed(folder / _LIST, _COMMENT):
         return set()
-    listed = writing.text_of(folder / _LIST).splitlines()
-    paths = [folder / _name(split, format) for split in ("dev", "test") for format in _SUFFIXES]
-    return {
-        _LIST,
-        *(p.name for p in paths if p.is_file() and f"{p.name} {zlib.crc32(p.read_bytes())}" in listed),
-    }
+    listed = re.findall(r"(?m)^(\w+\.\w+) (\d+)$", writing.text_of(folder / _LIST))
+    return {_LIST, *writing.unchanged(folder, {name: int(checksum) for name, checksum in listed})}

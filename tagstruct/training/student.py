@@ -13,6 +13,7 @@ from tagstruct.grammar import HeadRules
 from tagstruct.models import storage
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.training import overrides
+from tagstruct.training.aids import Sources
 from tagstruct.training.cache import Cache
 from tagstruct.training.config import Config, checked, composed, target
 from tagstruct.training.overlap import unseen
@@ -73,7 +74,8 @@ class Student:
             return Taught(fold, [])
         log.info("training a teacher for this fold")
         recipe, without_test = plan(self.teachers_config), replace(fold, test=None)
-        pipeline, _ = train(without_test, [], rules, recipe, self.cache, lambda *_: None)
+        sources = Sources(self.teachers_config, recipe, self.cache)
+        pipeline = train(sources.beside(without_test), rules, recipe, self.cache, sources.aids(rules))
         return self._taught_by(pipeline, "the teacher", storage.identity(pipeline), fold)
 
     def _taught_by(self, pipeline: Pipeline, name: str, identity: bytes, splits: Splits) -> Taught:
@@ -102,5 +104,5 @@ def _teachers_config(student: Config, has_trees: bool) -> Config:
     teacher = composed(["model=tag" if has_trees else "model=mst2", *given])
     teacher.output, teacher.pretrained = student.output, student.pretrained
     shared = {key: getattr(student, key) for key in _SHARED}
-    data = student.data | {"unlabelled": None, "folds": None}
+    data = student.data | dict.fromkeys(("unlabelled", "folds"))
     return replace(checked(teacher), data=data, grammar=student.grammar, **shared)

@@ -4,34 +4,33 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import torch
 from torch import nn
 
 from tagstruct.errors import UserError
-from tagstruct.features.lexicon import Lexicon
 from tagstruct.grammar import HeadRules
 from tagstruct.models.pieces import WHOLE_WORDS
 from tagstruct.pipeline import Batch, Component, Request
-from tagstruct.pipeline.analysis import Analysis
-from tagstruct.pipeline.batch import ANALYSES, PROJECTIVE
-from tagstruct.pipeline.formalisms import Formalism, NoTrees
-from tagstruct.pipeline.inventory import FIRST_TAG, Inventory
-from tagstruct.pipeline.pipeline import ModelSpec, Pipeline
-from tagstruct.pipeline.protocols import Encodes, Finishes
-from tagstruct.pipeline.scorer import Scorer
+from tagstruct.pipeline.batch import ANALYSES
+from tagstruct.pipeline.formalisms import NoTrees
+from tagstruct.pipeline.pipeline import Pipeline
+from tagstruct.pipeline.protocols import Encodes, Finishes, ReadsLists
+from tagstruct.training.advice import is_too_small
 from tagstruct.training.cache import Cache, Entry, State, code_version, fingerprint
-from tagstruct.training.choosing import components_for
 from tagstruct.training.evaluation import Evaluator
 from tagstruct.training.jackknife import extended, jackknife
 from tagstruct.training.joint import JointModel
 from tagstruct.training.loop import Record, TrainingLoop
+from tagstruct.training.material import visits_of
 from tagstruct.training.recipe import Group, Recipe
-from tagstruct.treebank import Sentence, Splits, Tokenisation, format_tree
-from tagstruct.treebank.conll import coarse_tags
-from tagstruct.treebank.sentence import MAX_WORDS, NO_HEAD, OTHER_COLUMNS, UNKNOWN
+from tagstruct.training.transfer import Earlier
+from tagstruct.training.untrained import untrained
+from tagstruct.treebank import Sentence, Splits, format_tree
+from tagstruct.treebank.sentence import MAX_WORDS, OTHER_COLUMNS
 from tagstruct.treebank.surface import has_raw_text, surface_of
+from tagstruct.treebank.word_lists import Row
 
 log = logging.getLogger(__name__)
 
@@ -41,38 +40,41 @@ Report = Callable[[str, Record], None]
 """Told the group's name and the record of every pass, those read from the cache too."""
 
 
+class Aids(NamedTuple):
+    """A model to go on from, the rows of a word list, and sentences that have a teacher's analyses."""
+
+    earlier: Earlier | None = None
+    rows: Sequence[Row] = ()
+    taught: Sequence[Sentence] = ()
+
+
 def train(
     splits: Splits,
-    taught: Sequence[Sentence],
     rules: HeadRules | None,
     recipe: Recipe,
     cache: Cache,
-    report: Report,
-) -> tuple[Pipeline, dict[str, Any]]:
-    """Train every group of components in turn.
-
-    `taught` have a teacher's analyses. `rules` are None for a dependency treebank.
-    """
+    aids: Aids = Aids(),  # noqa: B008
+    report: Report = lambda *_: None,
+) -> Pipeline:
+    """Train every group of components in turn. `rules` are None for a dependency treebank."""
     limit = MAX_WORDS if recipe.formalism is NoTrees else WHOLE_WORDS
     gold = _short_enough(splits.train, limit)
-    sentences = gold + _short_enough(taught, limit)
-    visits = [recipe.gold_weight if taught else 1] * len(gold) + [1] * (len(sentences) - len(gold))
-    pipeline, corpus = _untrained(recipe, rules, sentences)
-    log.info("training on %d sentences, %d words", len(sentences), corpus.tokens.lengths.sum())
-    trainer = _Trainer(pipeline, recipe, corpus, visits, splits, cache)
+    sentences = gold + _short_enough(aids.taught, limit)
+    pipeline, corpus, earlier = untrained(recipe, rules, sentences, aids.rows, aids.earlier)
+    log.info("training on %d sentences, %d words", len(sentences), sum(len(s.words) for s in sentences))
+    visits = [recipe.gold_weight if aids.taught else 1] * len(gold) + [1] * (
+        len(corpus.sentences) - len(gold)
+    )
+    trainer = _Trainer(pipeline, recipe, corpus, visits, splits, cache, earlier)
     del corpus
-    history = {}
     for group in recipe.groups:
-        members = {name: member for name, member in group.members.items() if name in pipeline.components}
-        if members and (
-            records := trainer.train(replace(group, members=members), partial(report, group.name))
-        ):
-            history[group.name] = records
+        if members := {name: member for name, member in group.members.items() if name in pipeline.components}:
+            trainer.train(replace(group, members=members), partial(report, group.name))
     del trainer
     for module in nn.ModuleList(pipeline.components.values()).modules():
         if isinstance(module, Finishes):
             module.finish()
-    return pipeline, {**Evaluator(pipeline, recipe.given_tags).metrics(splits), "history": history}
+    return pipeline
 
 
 class _Trainer:
@@ -86,15 +88,21 @@ class _Trainer:
         visits: Sequence[int],
         splits: Splits,
         cache: Cache,
+        earlier: Earlier | None,
     ) -> None:
         self.pipeline, self.recipe, self.corpus, self.cache = pipeline, recipe, corpus, cache
         self.dev, self.test = splits.dev, splits.test or []
-        self.visits, self.words = visits, int(corpus.tokens.lengths.sum())
+        self.visits, self.earlier = visits, earlier
         self.kept: dict[str, State] = {}
         self.sources = {name: self._start(component) for name, component in pipeline.components.items()}
         data = annotation(corpus.sentences), corpus.tokens.columns, corpus.gold, pipeline.inventory.to_dict()
         formalism = pipeline.spec.formalism.to_dict()
-        self.key = fingerprint(code_version(), data, repr(visits), formalism, recipe.device, pipeline.backend)
+        aids = (
+            repr(visits),
+            repr(pipeline.spec.lexicon.listed),
+            earlier and (earlier.identity, earlier.extends),
+        )
+        self.key = fingerprint(code_version(), data, aids, formalism, recipe.device, pipeline.backend)
 
     def _start(self, component: Component) -> object:
         """What one copy of a component has made is kept for those of the folds, even with no cache."""
@@ -104,21 +112,31 @@ class _Trainer:
                 self.kept[key] = self.cache.mapped(key, make)
             return self.kept[key]
 
-        corpora = self.corpus.sentences, self.dev, self.test
+        corpora = [s for s in self.corpus.sentences if not s._is_entry], self.dev, self.test
         return component.start(corpora, keep) if isinstance(component, Encodes) else None
 
-    def train(self, group: Group, report: Callable[[Record], None]) -> list[Record]:
+    def train(self, group: Group, report: Callable[[Record], None]) -> None:
         """Train a group, or find it in the cache."""
-        spec, schedule = self.pipeline.spec, group.schedule(self.words)
+        self._drop_spent_entries(next(iter(group.members)))
+        spec, sentences = self.pipeline.spec, self.corpus.sentences
         model = JointModel(
             [self.pipeline.components[name] for name in group.members], list(group.members.values())
         )
+        visits = visits_of(model.components, sentences, self.visits, model.is_linear)
+        words = sum(
+            len(s.words) for s, times in zip(sentences, visits, strict=True) if times and not s._is_entry
+        )
+        schedule = group.schedule(words)
+        if self.earlier and model.is_linear and not self._keeps_best_pass(model):
+            schedule = self.earlier.lengthened(schedule, words)
         request = Request(
             group.pruning, keep_tags=self._gives_the_last_tags(group) and self.recipe.given_tags
         )
         if request.keep_tags and len(group.members) == 1:  # No later component will see its guesses.
             schedule = schedule._replace(folds=0)
-        loop = TrainingLoop(schedule, self.corpus, self.visits, request, f"{self.recipe.seed} {group.name}")
+        loop = TrainingLoop(schedule, self.corpus, visits, request, f"{self.recipe.seed} {group.name}")
+        if earlier := self.earlier:
+            loop = replace(loop, start=partial(earlier.hand_on, list(group.members)))
 
         settings = [
             [(spec.components[name], self.sources[name]) for name in group.members],
@@ -133,14 +151,20 @@ class _Trainer:
         state, found = self.cache.fetch(self.key, partial(self._fit, group, model, loop, report))
         if found:
             log.info("%s: found in the cache", group.name)
-            for component in model.components:  # What it counts need not be in its `state_dict`.
-                component.prepare(self.corpus, list(range(len(self.corpus.sentences))))
+            model.prepare(self.corpus, range(len(sentences)))  # What it counts need not be in its state.
             model.load_state_dict(state["weights"])
             for record in state["records"]:
                 report(record)
         if state["additions"]:
             self.corpus = extended(self.corpus, state["additions"])
-        return state["records"]
+
+    def _drop_spent_entries(self, name: str) -> None:
+        """A word list's entries end the corpus, until no component from this one on reads them."""
+        names = list(self.pipeline.components)
+        later = [self.pipeline.components[own] for own in names[names.index(name) :]]
+        if self.corpus.sentences[-1]._is_entry and not any(isinstance(own, ReadsLists) for own in later):
+            count = sum(not sentence._is_entry for sentence in self.corpus.sentences)
+            self.corpus, self.visits = self.corpus.select(range(count)), self.visits[:count]
 
     def _fit(
         self,
@@ -156,7 +180,8 @@ class _Trainer:
         def fit() -> list[Record]:
             if not self._keeps_best_pass(model):
                 return loop.fit(model, report=report)
-            records = loop.fit(model, report=report, evaluate=partial(evaluator.headline, self.dev))
+            evaluate = partial(evaluator.headline, self.dev)
+            records = loop.fit(model, report=report, evaluate=evaluate, picks=not is_too_small(self.dev))
             evaluator.calibrate(self.dev)
             return records
 
@@ -170,12 +195,10 @@ class _Trainer:
         if last == list(self.pipeline.components)[-1]:
             records, additions = fit(), None
         else:
-            scorers = [module for module in model.modules() if isinstance(module, Scorer)]
-            is_linear = bool(scorers) and all(scorer.has_templates for scorer in scorers)
             # It helps a table's columns. Pruners and the taggers of phrase parsers gain nothing by it.
             is_column = bool(model.components[-1].layers) and not self.pipeline.spec.formalism.has_phrases
-            averages = is_linear and is_column and not self._keeps_best_pass(model)
-            records, additions = jackknife(loop, fit, model, new_model, loop.request, is_linear, averages)
+            averages = model.is_linear and is_column and not self._keeps_best_pass(model)
+            records, additions = jackknife(loop, fit, model, new_model, averages)
         return {"records": records, "weights": model.state_dict(), "additions": additions}
 
     def _keeps_best_pass(self, model: JointModel) -> bool:
@@ -206,68 +229,3 @@ def _short_enough(train: Sequence[Sentence], limit: int) -> list[Sentence]:
             raise UserError(f"there is nothing to train on but {message}")
         log.warning("left out %s", message)
     return [sentence for sentence in train if len(sentence.words) <= limit]
-
-
-def _untrained(
-    recipe: Recipe, rules: HeadRules | None, sentences: Sequence[Sentence]
-) -> tuple[Pipeline, Batch]:
-    """The pipeline that suits the treebank, and the treebank as one batch."""
-    can_cross = not any(PROJECTIVE in component.type.gives for component in recipe.components.values())
-    formalism = recipe.formalism.for_treebank(sentences, rules, recipe.asked, can_cross)
-    analyses = [formalism.analysis(sentence) for sentence in sentences]
-    inventory = Inventory.collect(analyses, recipe.tag_classes)
-    if recipe.formalism is not NoTrees:
-        _check_partial(sentences, analyses, inventory)
-        _log_choices(formalism, sentences, analyses)
-    tags = [analysis.derivation.tags for analysis in analyses]
-    lexicon = Lexicon.collect(sentences, tags, recipe.given_tags, **recipe.lexicon)
-    has_one_column = all(s.tree or s.tags == s.fine_tags for s in sentences)
-    repeats_tags = has_one_column and bool(coarse_tags(sentences[0]))
-    spec = ModelSpec(
-        formalism,
-        inventory,
-        lexicon,
-        components_for(recipe, sentences, lexicon),
-        recipe.prunings,
-        "fine_tags" if has_one_column and not repeats_tags else "tags",
-        Tokenisation.of(sentences),
-        repeats_tags,
-        tuple(sentences[0].columns or ()),
-    )
-    torch.manual_seed(recipe.seed)
-    pipeline = Pipeline(spec).place(torch.device(recipe.device), recipe.backend)
-    corpus = pipeline.batch(sentences, recipe.given_tags)
-    return pipeline, replace(corpus, gold=pipeline.inventory.number(analyses))
-
-
-def _check_partial(sentences: Sequence[Sentence], analyses: Sequence[Analysis], inventory: Inventory) -> None:
-    pairs = zip(sentences, analyses, strict=True)
-    unfinished = [sentence for sentence, analysis in pairs if NO_HEAD in analysis.derivation.heads]
-    if not unfinished:
-        return
-    log.info("%d sentence(s) are only partly annotated, first at %s", len(unfinished), unfinished[0].where)
-    if set(inventory.tags[FIRST_TAG:]) != {UNKNOWN}:
-        for sentence in unfinished:
-            if UNKNOWN in (sentence.tags or (UNKNOWN,)):
-                raise UserError(
-                    f"{sentence.where}: training needs every word's tag; parse --keep-tags fills them in"
-                )
-    if not inventory.has_trees():
-        raise UserError("no sentence has its root marked, with its relation; annotate at least one in full")
-
-
-def _log_choices(formalism: Formalism, sentences: Sequence[Sentence], analyses: Sequence[Analysis]) -> None:
-    log.info(
-        "%s: %s, %s, %s",
-        formalism.name,
-        "labelled" if formalism.labelled else "unlabelled",
-        "projective" if formalism.projective else "non-projective",
-        "one root" if formalism.single_root else "several roots",
-    )
-    pairs = zip(sentences, analyses, strict=True)
-    if changed := sum(
-        sentence.heads not in (None, analysis.derivation.heads) and not sentence.is_partial
-        for sentence, analysis in pairs
-    ):
-        how = ", with marks on lifted arcs" if formalism.lifts else ""
-        log.info("%d gold tree(s) are beyond the chart; it learns the nearest that are not%s", changed, how)

@@ -52,17 +52,21 @@ class Options(TypedDict, total=False):
 
 
 def files(
-    train: Paths, dev: Paths | None = None, test: Paths | None = None, **options: Unpack[Options]
+    train: Paths | None, dev: Paths | None = None, test: Paths | None = None, **options: Unpack[Options]
 ) -> Splits:
     """The user's own files, folders or glob patterns. Without `dev`, the end of `train` is held out."""
     # Every path is looked up before the first is read, so that a misspelt one is reported at once.
-    paths = [expand(split) for split in (train, dev, test) if split is not None]
-    first, *others = splits = [read_treebank(split, **options) for split in paths]
-    for split in others:
-        if (split[0].tree is None) != (first[0].tree is None):
-            raise UserError(f"{split[0].where}: trees and CoNLL cannot be mixed (compare {first[0].where})")
-    sentences, held_out = _hold_out(first, "the treebank", "development") if dev is None else splits[:2]
-    return Splits(sentences, held_out, None if test is None else splits[-1])
+    paths = [None if split is None else expand(split) for split in (train, dev, test)]
+    sentences, held_out, tested = (
+        [] if split is None else read_treebank(split, **options) for split in paths
+    )
+    firsts = [split[0] for split in (sentences, held_out, tested) if split]
+    for first in firsts:
+        if (first.tree is None) != (firsts[0].tree is None):
+            raise UserError(f"{first.where}: trees and CoNLL cannot be mixed (compare {firsts[0].where})")
+    if sentences and not held_out:
+        sentences, held_out = hold_out(sentences, "the treebank", "development")
+    return Splits(sentences, held_out, tested or None)
 
 
 def demo(**options: Unpack[Options]) -> Splits:
@@ -189,11 +193,8 @@ def ud(treebank: str, root: Root = None, **options: Unpack[Options]) -> Splits:
 
     If it has only one of the training and development files, the end of that is held out for development.
     """
-    folder = Path(root).expanduser() if root else _ud_folder(str(treebank).removeprefix("UD_"))
-    if not folder.is_dir():
-        raise UserError(f"{folder}: no such file or folder")
-    # The files are named by a language code, and a large training set comes in several.
-    train, dev, test = (sorted(folder.glob(f"*-ud-{split}*.conllu")) for split in ("train", "dev", "test"))
+    folder = Path(root).expanduser() if root else _ud_folder(str(treebank))
+    train, dev, test = _ud_files(folder)
     if not train and not dev:
         raise UserError(
             f"{folder} has no *-ud-train.conllu or *-ud-dev.conllu; small treebanks have only a test file. "
@@ -208,15 +209,34 @@ def ud(treebank: str, root: Root = None, **options: Unpack[Options]) -> Splits:
     if train and dev:
         held_out = read_treebank(dev, **options)
     else:
-        sentences, held_out = _hold_out(sentences, folder, "development" if train else "training")
+        sentences, held_out = hold_out(sentences, folder, "development" if train else "training")
     if not test:
         log.warning("%s lacks the test files, so there will be no test scores", folder)
     return Splits(sentences, held_out, read_treebank(test, **options) if test else None)
 
 
+def is_ud_name(name: str) -> bool:
+    return bool(_UD_NAME.fullmatch(name))
+
+
+def ud_training_files(treebank: str) -> list[Path]:
+    """Or else its development or its test files, since a small treebank may have no others."""
+    folder = _ud_folder(treebank)
+    if files := next(filter(None, _ud_files(folder)), None):
+        return files
+    raise UserError(f"{folder} has no *-ud-train.conllu")
+
+
+def _ud_files(folder: Path) -> list[list[Path]]:
+    """They are named by a language code, and a large training set comes in several."""
+    if not folder.is_dir():
+        raise UserError(f"{folder}: no such file or folder")
+    return [sorted(folder.glob(f"*-ud-{split}*.conllu")) for split in ("train", "dev", "test")]
+
+
 def _ud_folder(name: str) -> Path:
     """The user's copy, or else the release. That has its own folder, since `ewt` is at another commit."""
-    if not _UD_NAME.fullmatch(name):
+    if not is_ud_name(name := name.removeprefix("UD_")):
         raise UserError(f"{name!r} is not a treebank's name; write it like data.treebank=French-Sequoia")
     copy = downloads.data_folder() / f"UD_{name}"
     if copy.is_dir():
@@ -230,17 +250,21 @@ def _ud_folder(name: str) -> Path:
     return release
 
 
-def _hold_out(
+def hold_out(
     sentences: list[Sentence], folder: Path | str, lacking: str
 ) -> tuple[list[Sentence], list[Sentence]]:
-    if len(sentences) < 2:
+    """Sentences with only tags stay in training, if others have trees."""
+    scorable = [number for number, sentence in enumerate(sentences) if not sentence._has_only_tags]
+    scorable = scorable or list(range(len(sentences)))
+    if len(scorable) < 2:
         raise UserError(f"{folder} has no {lacking} file, and too few sentences to hold some out")
-    count = max(1, len(sentences) // _HELD_OUT)
+    count = max(1, len(scorable) // _HELD_OUT)
     log.warning(
         "%s has no %s file, so the last %d of its other %d sentences are held out for development",
-        *(folder, lacking, count, len(sentences)),
+        *(folder, lacking, count, len(scorable)),
     )
-    return sentences[:-count], sentences[-count:]
+    held_out = dict.fromkeys(scorable[-count:])
+    return [s for n, s in enumerate(sentences) if n not in held_out], [sentences[n] for n in held_out]
 
 
 def ewt(root: Root = None, **options: Unpack[Options]) -> Splits:

@@ -113,6 +113,8 @@ class Sentence:
     """Whether it is the first of its file, among several that were read together."""
     _vectors: Any = field(default=None, compare=False, repr=False)
     """For a student to imitate: a tensor with its teacher's vector for each word."""
+    _is_entry: bool = field(default=False, compare=False, repr=False)
+    """Whether it is no sentence, but a word from a list."""
 
     def __post_init__(self) -> None:
         if isinstance(self.words, str):
@@ -124,6 +126,10 @@ class Sentence:
             object.__setattr__(self, "heads", tuple(NO_HEAD if h is None else h for h in self.heads))
         if self.relations and None in self.relations:
             object.__setattr__(self, "relations", tuple(name or UNKNOWN for name in self.relations))
+
+    @property
+    def _has_only_tags(self) -> bool:
+        return bool(self.heads) and max(self.heads or ()) == NO_HEAD
 
     @property
     def is_partial(self) -> bool:

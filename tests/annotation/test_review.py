@@ -45,9 +45,9 @@ def test_a_fold_chooses_nothing_on_what_it_judges_and_runs_as_the_run_did(
 ):
     jobs, real = [], folds.train
 
-    def watched(splits, taught, rules, recipe, cache, report):
+    def watched(splits, rules, recipe, cache, aids):
         jobs.append(({s.words for s in splits.train + splits.dev}, cache.folder, threads.count()))
-        return real(splits, taught, rules, recipe, cache, report)
+        return real(splits, rules, recipe, cache, aids)
 
     monkeypatch.setattr(folds, "train", watched)
     (tmp_path / "link").symlink_to(mst2_model)

@@ -31,7 +31,7 @@ class BiaffineParser(DenseParser):
         if setup.formalism.has_phrases:
             raise UserError("the biaffine parser builds no phrases; use model=span")
         inventory = setup.inventory
-        super().__init__(setup, setup.vector_size, size, len(inventory.labels))
+        super().__init__(setup, setup.vector_size, size, inventory.labels)
         on_root, rightward = inventory.levels[:, ROOT_SPINE, 0], inventory.rightward
         suits = torch.stack([~on_root & ~rightward, ~on_root & rightward, on_root])
         self.unsuitable = PENALTY * (

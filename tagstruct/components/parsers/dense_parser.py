@@ -6,7 +6,7 @@ scores all the cells of a sentence, so nothing is listed and nothing is pruned b
     p(labelled tree) = p(unlabelled tree) × Π over its parts of p(label | part)
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -57,7 +57,7 @@ class DenseParser(Component):
     needs, gives = frozenset({"vectors", "tags"}), frozenset({ANALYSES})
     temperatures: Tensor  # Of the parts, and of their labels.
 
-    def __init__(self, setup: Setup, inputs: int, size: int, labels: int) -> None:
+    def __init__(self, setup: Setup, inputs: int, size: int, labels: Sequence[Hashable]) -> None:
         super().__init__(setup)
         self.network = CellNetwork(inputs, size, labels)
         self.register_buffer("temperatures", torch.ones(2))

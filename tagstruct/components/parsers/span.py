@@ -68,7 +68,7 @@ class SpanParser(DenseParser):
         formalism = setup.formalism
         if not (formalism.has_phrases and formalism.rules):
             raise UserError("the span parser builds phrases; for dependencies, use model=biaffine")
-        super().__init__(setup, 2 * setup.vector_size, size, len(chains))
+        super().__init__(setup, 2 * setup.vector_size, size, list(map(tuple, chains)))
         self.chains = [tuple(chain) for chain in chains]
         self.numbers = {chain: number for number, chain in enumerate(self.chains)}
         longest = max(map(len, chains))

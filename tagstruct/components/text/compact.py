@@ -14,13 +14,14 @@ from tagstruct.encoder.recurrent import BiLSTM
 from tagstruct.features import Tokens
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.component import Component, Request, Setup
+from tagstruct.pipeline.inheriting import copy_weights
 from tagstruct.sizes import for_size
 from tagstruct.treebank import Sentence
 
 _SPELLING = "word", "shape", "prefix1", "prefix3", "suffix1", "suffix2", "suffix3", "suffix4"
 _NO_FEATURE, _LAST_KEY = 0, 2**62
 _MIXERS = np.random.default_rng(0).integers(2**63, size=32) | 1  # They make one number of a token's keys.
-_FEWEST_TIMES = 2
+_FEWEST_TIMES, _OFTEN = 2, 100
 _ROWS_A_WORD = 3  # A small treebank has fewer features than so many for each of its distinct words.
 _HIDING_OF_WORDS = 0.5
 
@@ -65,6 +66,23 @@ class CompactEncoder(Component):
         check(options)
         enough = _ROWS_A_WORD * len({word for sentence in sentences for word in sentence.words})
         return {**options, "features": min(options.get("features", enough), enough)}
+
+    @classmethod
+    def options_after(cls, options: dict[str, Any], earlier: dict[str, Any]) -> dict[str, Any]:
+        """It keeps the features of an earlier model, beside its own."""
+        return {**options, "features": options["features"] + earlier["features"]}
+
+    def inherit(self, earlier: "CompactEncoder", extends: bool) -> bool:
+        own, theirs = self.keys[self.keys != _LAST_KEY], earlier.keys[earlier.keys != _LAST_KEY].to(self.keys)
+        keys = torch.cat([own, theirs]).unique()
+        counts = self.counts[self._rows(keys)].masked_fill(torch.isin(keys, theirs), _OFTEN)
+        self.keys[: len(keys)], self.counts = keys, nn.functional.pad(counts, (1, 0))
+        nn.init.zeros_(self.embeddings.weight)  # So a new feature changes nothing until it is learned.
+        for encoder in self, earlier:
+            encoder.embeddings.axes = {"weight": [[None, *encoder.keys.tolist()]]}  # type: ignore[assignment]
+        fits = copy_weights(self, earlier, extends)
+        del self.embeddings.axes
+        return fits
 
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
         keys, counts = self._keys(corpus, keep_tags=True)[corpus.rows(numbers)].unique(return_counts=True)

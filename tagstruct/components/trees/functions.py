@@ -13,7 +13,7 @@ import torch
 from nltk import Tree
 
 from tagstruct.errors import UserError
-from tagstruct.features.parts import TOKEN
+from tagstruct.features.parts import TOKEN, Symbols
 from tagstruct.grammar import HeadRules
 from tagstruct.metrics.functions import score_functions
 from tagstruct.pipeline.batch import Batch
@@ -81,8 +81,8 @@ class FunctionTagger(Classifier):
         self.functions = list(dict.fromkeys(["", *(function for _, function in pairs)]))
         super().__init__(
             setup,
-            category={"id": torch.arange(len(self.categories))},
-            function={"id": torch.arange(len(self.functions))},
+            category=Symbols(list(self.categories)),
+            function=Symbols(self.functions),
         )
         self.layers = (_Functions(setup.formalism),)
         allowed = torch.zeros((len(self.categories), len(self.functions)), dtype=torch.bool)

@@ -17,7 +17,7 @@ from torch import Tensor
 from tagstruct.charts import LinearChain, backends
 from tagstruct.errors import UserError
 from tagstruct.features.hashing import hash_texts
-from tagstruct.features.parts import TOKEN, Table
+from tagstruct.features.parts import TOKEN, Symbols, Table
 from tagstruct.pipeline import Batch, Column, Component, Problem, Request, Setup
 from tagstruct.pipeline.analysis import Prediction
 from tagstruct.pipeline.layer import Spans
@@ -49,7 +49,7 @@ class Chain(Component):
         self.column = Spans(str(layer)) if scheme else Column(str(layer), "accuracy")
         self.layers = (self.column,)
         self.numbers = {label: number for number, label in enumerate(labels)}
-        states = {"id": torch.arange(len(labels)), "name": hash_texts(labels)}
+        states = Symbols(labels, name=hash_texts(labels))
         states["place"] = hash_texts(label[0] if scheme else label for label in labels)
         states["type"] = hash_texts(label[2:] if scheme else label for label in labels)
         self.scorer = setup.scorer(self.roles, state=states)

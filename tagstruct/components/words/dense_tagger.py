@@ -14,7 +14,8 @@ from tagstruct.optim.example import Cells
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import ONLY_THE_BEST, Candidates
 from tagstruct.pipeline.component import Component, Request, Setup
-from tagstruct.pipeline.inventory import ROOT_TAG, UNKNOWN_TAG
+from tagstruct.pipeline.inheriting import by_symbol
+from tagstruct.pipeline.inventory import UNKNOWN_TAG
 from tagstruct.treebank import Sentence
 
 _WEIGHT = 0.5  # of its loss, beside the parser's
@@ -35,7 +36,7 @@ class DenseTagger(Component):
     def __init__(self, setup: Setup, size: int = 128, readings: Sequence[Sequence[str]] = ()) -> None:
         super().__init__(setup)
         inventory = setup.inventory
-        self.readings = Readings(inventory.tags[ROOT_TAG], readings)
+        self.readings = Readings(setup, readings)
         self.others = [] if setup.lexicon.given else self.readings.layers
         self.layers = [Tags(inventory), *self.others]
         self.gives = frozenset(layer.name for layer in self.layers)
@@ -46,6 +47,10 @@ class DenseTagger(Component):
     @classmethod
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
         return {**options, "readings": readings_of(sentences)}
+
+    @staticmethod
+    def reads(entry: Sentence) -> bool:
+        return entry.morphology is not None
 
     def _scores(self, batch: Batch, fast: bool = False) -> Tensor:
         """`[token, reading]`, without the root's reading."""
@@ -61,6 +66,9 @@ class DenseTagger(Component):
     def annotate(self, batch: Batch, request: Request) -> Batch:
         scores = self._scores(batch, request.fast)
         tag_of = self.tag_of.to(scores.device)
+        if self.setup.lexicon.listed:
+            token, column = torch.ones_like(scores).nonzero().T
+            scores += self.readings.bonuses(batch, Candidates.of(token, value=column + 1)).view_as(scores)
         if request.keep_tags:
             batch = batch.with_annotation(
                 KEPT_TAGS, [own_tags(self.setup.inventory, s) for s in batch.sentences]
@@ -95,6 +103,7 @@ class _SharedWeights(Quick):
             for r in readings
         ]
         super().__init__(size, len(numbers))
+        by_symbol(self, list(numbers))
         nn.init.zeros_(self.weight)
         nn.init.zeros_(self.bias)
         slots = max(map(len, rows))

@@ -113,6 +113,14 @@ class Dictionary(nn.Module):
                 if edit.old_start or edit.new_start or len(listed) < _EDITS_AN_END:
                     listed.append(edit)
 
+    def inherit(self, earlier: "Dictionary", extends: bool) -> bool:
+        if extends:
+            times: Counter[tuple[str, str, str]] = Counter()
+            for entry in (*self.entries, *earlier.entries):
+                times[entry[:3]] += entry.times
+            self.fill([Entry(*key, count) for key, count in times.most_common()])
+        return True
+
     def lowered(self, lemma: str) -> str:
         return self.alphabet.lower(plain(lemma))
 
@@ -146,8 +154,8 @@ class Dictionary(nn.Module):
         with_any: dict[str, int] = {}
         for _, its_tag, lemma, times in self.by_word.get(word, ()):
             with_any[lemma] = with_any.get(lemma, 0) + times
-            if its_tag == tag:
-                with_tag[lemma] = times
+            if its_tag in (tag, EMPTY):  # A word list need not have tags.
+                with_tag[lemma] = with_tag.get(lemma, 0) + times
         for counts in with_tag, with_any:
             if but in counts:
                 counts[but] -= 1

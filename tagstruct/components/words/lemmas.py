@@ -14,7 +14,8 @@ from tagstruct.components.words.dictionary import NO_CHANGE, Dictionary, entries
 from tagstruct.components.words.tagger import filled_in, kept_column, tag_names
 from tagstruct.features.hashing import hash_text
 from tagstruct.features.lexicon import normal
-from tagstruct.features.parts import TOKEN
+from tagstruct.features.listed import readings_listed
+from tagstruct.features.parts import TOKEN, Symbols
 from tagstruct.grammar.edits import Alphabet, Edit
 from tagstruct.memo import Memo
 from tagstruct.pipeline import Column
@@ -28,7 +29,9 @@ from tagstruct.treebank import Sentence
 from tagstruct.treebank.characters import plain
 from tagstruct.treebank.sentence import UNKNOWN
 
-_SETTLED = 4  # A word seen so often with its tag gets only the lemmas that it had then.
+_SETTLED = (
+    4  # A word that is listed with its tag, or seen so often with it, gets only the lemmas that it had then.
+)
 _IRREGULAR = 0  # The number of every edit that only one word has.
 _GUESSED_CASINGS = 3  # A new word is not tried in capitals.
 _ODD_CASING = len(Alphabet().casings)
@@ -65,7 +68,7 @@ class Lemmatiser(Classifier):
         evidence = torch.tensor(list(_EVIDENCE_NUMBERS))
         super().__init__(
             setup,
-            edit={"id": torch.arange(1 + len(edits))},
+            edit=Symbols([None, *map(tuple, edits)]),
             casing={"id": torch.arange(_ODD_CASING + 1)},
             evidence={"id": torch.arange(len(evidence)), **dict(zip(_EVIDENCE, evidence.T, strict=True))},
         )
@@ -79,6 +82,10 @@ class Lemmatiser(Classifier):
         dictionary = Dictionary()
         dictionary.fill(entries_of(sentences))
         return {**options, "edits": list(map(list, dictionary.shared_edits))} if dictionary.entries else None
+
+    @staticmethod
+    def reads(entry: Sentence) -> bool:
+        return entry.lemmas is not None
 
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
         self.dictionary.fill(entries_of(corpus.sentences[number] for number in sorted(numbers)))
@@ -142,13 +149,16 @@ class Lemmatiser(Classifier):
         form, word = dictionary.look_up(form)
         with_tag, with_any = dictionary.counts(word, tag, but=gold)
         total = sum(with_tag.values())
-        if total >= _SETTLED and len(with_tag) == 1:
+        is_listed = (
+            gold is None and total > 0 and bool(readings_listed(self.setup.lexicon.listed, plain(form)))
+        )
+        is_settled = total >= _SETTLED or is_listed
+        if is_settled and len(with_tag) == 1:
             return _Options(tuple(with_tag), b"")
         ways = {
-            lemma: _way(dictionary, form, word, lemma)
-            for lemma in (with_tag if total >= _SETTLED else with_any)
+            lemma: _way(dictionary, form, word, lemma) for lemma in (with_tag if is_settled else with_any)
         }
-        if total < _SETTLED and not (is_in_capitals and ways):
+        if not is_settled and not (is_in_capitals and ways):
             casings = dictionary.alphabet.casings[:_GUESSED_CASINGS]
             for edit in [edit for _, edit in dictionary.edits(word, tag)] or [NO_CHANGE]:
                 edited = edit.apply(form).replace("'", dictionary.apostrophe)

@@ -19,11 +19,11 @@ from tagstruct.components.words.tagger import Tagger, runners_up, tag_columns
 from tagstruct.features.hashing import hash_texts
 from tagstruct.features.inflection import INFLECTION, Inflections, values_of
 from tagstruct.features.lexicon import ranked_inflections
-from tagstruct.features.parts import TOKEN, Table
+from tagstruct.features.parts import TOKEN, Symbols, Table
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import ONLY_THE_BEST, Candidates, Pruning
 from tagstruct.pipeline.component import Request, Setup
-from tagstruct.pipeline.inventory import FIRST_TAG, ROOT_TAG, UNKNOWN_TAG
+from tagstruct.pipeline.inventory import FIRST_TAG, UNKNOWN_TAG
 from tagstruct.pipeline.problem import Problem
 from tagstruct.pipeline.stage import Stage
 from tagstruct.treebank import Sentence
@@ -58,17 +58,13 @@ class Morphology(Stage):
     def __init__(
         self, setup: Setup, readings: Sequence[Sequence[str]] = (), inflections: Sequence[str] = ()
     ) -> None:
-        self.readings = Readings(setup.inventory.tags[ROOT_TAG], readings)
+        self.readings = Readings(setup, readings)
         values = [EMPTY, *inflections]
         tag, fine_tag, _ = zip(*self.readings, strict=True)
         super().__init__(
             setup,
-            reading={
-                "id": torch.arange(len(self.readings)),
-                "tag": hash_texts(tag),
-                "fine": hash_texts(fine_tag),
-            },
-            value={"id": torch.arange(len(values))},
+            reading=Symbols(self.readings, tag=hash_texts(tag), fine=hash_texts(fine_tag)),
+            value=Symbols(values),
         )
         self.value_count = len(values)
         self.inflections = Inflections(inflections)
@@ -98,6 +94,10 @@ class Morphology(Stage):
         if not inflections and all(fine_tag == EMPTY for _, fine_tag, _ in readings):
             return None
         return {**options, "readings": readings, "inflections": inflections}
+
+    @staticmethod
+    def reads(entry: Sentence) -> bool:
+        return entry.morphology is not None
 
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
         training = corpus.select(numbers)
@@ -139,6 +139,8 @@ class Morphology(Stage):
             return forest.max(totals) if maximum else forest.log_partition(totals)
 
         problem = Problem(self.scorer, batch, parts, chart, options)
+        if not training and self.setup.lexicon.listed:
+            return replace(problem, prior=problem.vector(reading=self.readings.bonuses(batch, options)))
         if not training:
             return problem
         right = options.value == gold[options.token]

@@ -11,9 +11,13 @@ from torch import Tensor
 
 from tagstruct.components.words.tagger import filled_in, kept_column
 from tagstruct.features.inflection import in_order
+from tagstruct.features.listed import bonuses, readings_listed
+from tagstruct.memo import Memo
 from tagstruct.pipeline import Column
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates
+from tagstruct.pipeline.component import Setup
+from tagstruct.pipeline.inventory import ROOT_TAG
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.conll import EMPTY
 
@@ -39,10 +43,12 @@ class Readings(list[Reading]):
         layers: The fine tags and the features, as far as any reading has them.
     """
 
-    def __init__(self, root_tag: str, readings: Sequence[Sequence[str]]) -> None:
+    def __init__(self, setup: Setup, readings: Sequence[Sequence[str]]) -> None:
+        root_tag, self._lexicon = setup.inventory.tags[ROOT_TAG], setup.lexicon
         super().__init__([Reading(root_tag, EMPTY, EMPTY), *(Reading(*reading) for reading in readings)])
         self._numbers: dict[tuple[str, ...], int] = {reading: number for number, reading in enumerate(self)}
         _, self._fine_tags, self._features = zip(*self, strict=True)
+        self._listed = Memo[str, list[int]](self._numbers_listed)
         self._has_fine_tags = set(self._fine_tags) != {EMPTY}
         self.layers = [Column("fine_tags", "fine_tag_accuracy")] * self._has_fine_tags
         self.layers += [_Features("morphology", "feature_accuracy")] * (set(self._features) != {EMPTY})
@@ -61,6 +67,19 @@ class Readings(list[Reading]):
             guesses = batch.by_sentence([texts[number] for number in chosen])
             columns[name] = filled_in(kept_column(batch, name), guesses) if keep else guesses
         return columns
+
+    def bonuses(self, batch: Batch, options: Candidates) -> Tensor:
+        """For the options that a word list has."""
+        words = map(self._lexicon.spell, batch.sentences)
+        return bonuses(words, self._listed.__getitem__, options.token, options.value)
+
+    def _numbers_listed(self, form: str) -> list[int]:
+        return [
+            number
+            for listed in filter(any, readings_listed(self._lexicon.listed, form))
+            for number, reading in enumerate(self)
+            if all(cell in (None, own) for cell, own in zip(listed, reading, strict=True))
+        ]
 
     def penalties(self, batch: Batch, options: Candidates) -> Tensor:
         """For each option, a `CONTRADICTION` for each of the sentence's own columns that it goes against."""

@@ -39,6 +39,10 @@ class Stems(Component):
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any] | None:
         return options if any(sentence.lemmas for sentence in sentences) else None
 
+    @staticmethod
+    def reads(entry: Sentence) -> bool:
+        return entry.lemmas is not None
+
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
         self.dictionary.fill(entries_of(corpus.sentences[number] for number in sorted(numbers)))
 

@@ -1,6 +1,7 @@
 """The taggers, which choose each word's part of speech."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -8,12 +9,14 @@ from torch import Tensor
 
 from tagstruct.components.words.tag_dictionary import TagDictionary
 from tagstruct.features.context import CONTEXT, context
+from tagstruct.features.listed import bonuses, readings_listed
 from tagstruct.features.parts import TOKEN, Table
 from tagstruct.pipeline import Column
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import ONLY_THE_BEST, Candidates, Pruning
 from tagstruct.pipeline.component import Request, Setup
 from tagstruct.pipeline.inventory import FIRST_TAG, ROOT_TAG, UNKNOWN_TAG, Inventory
+from tagstruct.pipeline.problem import Problem
 from tagstruct.pipeline.stage import WordClassifier, options_by_key
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.sentence import UNKNOWN
@@ -67,6 +70,10 @@ class Tagger(WordClassifier):
         tags = {tag for sentence in sentences for tag in sentence.tags or ()}
         return {"many_tags": True, **options} if cls.key_count and len(tags) > _MANY_TAGS else options
 
+    @staticmethod
+    def reads(entry: Sentence) -> bool:
+        return entry.tags is not None
+
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
         training = corpus.select(numbers)
         if self.guesser:
@@ -84,6 +91,17 @@ class Tagger(WordClassifier):
         if training or self.scorer.dense:
             keys = keys.clamp(max=_ANY_WORD_KEY)
         return options_by_key(self.seen, keys)
+
+    def problem(self, batch: Batch, pruning: Pruning, training: bool = False) -> Problem:
+        problem, lexicon = super().problem(batch, pruning, training), self.setup.lexicon
+        if training or not lexicon.listed:
+            return problem
+        words, options = map(lexicon.spell, batch.sentences), problem.candidates
+        return replace(problem, prior=bonuses(words, self._tags_listed, options.token, options.value))
+
+    def _tags_listed(self, form: str) -> list[int]:
+        listed = readings_listed(self.setup.lexicon.listed, form)
+        return [self.inventory.tags.index(tag) for tag, _, _ in listed if tag]
 
     def annotate(self, batch: Batch, request: Request) -> Batch:
         if not request.keep_tags:

@@ -8,7 +8,7 @@ It cuts a paragraph into fragments, and then makes three kinds of choice, each a
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate
@@ -25,7 +25,7 @@ from tagstruct.components.text.tokeniser.gold import GoldText, in_normal_text
 from tagstruct.components.text.tokeniser.multiword import Rule, RuleIndex, folded
 from tagstruct.components.text.tokeniser.rows import ATTRIBUTES, Known, Rows
 from tagstruct.features.hashing import hash_texts
-from tagstruct.features.parts import TOKEN, Table
+from tagstruct.features.parts import TOKEN, Symbols, Table
 from tagstruct.memo import Memo
 from tagstruct.optim import Example
 from tagstruct.optim.example import Joint
@@ -68,8 +68,10 @@ class LearnedTokeniser(Component, Tokeniser):
         super().__init__(setup)
         self.unspaced, self.spaces_in_tokens = frozenset(unspaced), spaces_in_tokens
         self.keeps_marks = not setup.lexicon.folds_quotes
-        self.known: Known = dict.fromkeys(known)
-        self._in_tokens = frozenset("".join(known))
+        self.listed = set(map(folded, setup.lexicon.listed))
+        self.in_pieces = dict.fromkeys(form for form in sorted(self.listed) if unspaced or not form.isalpha())
+        self.known: Known = dict.fromkeys(known) | self.in_pieces
+        self._in_tokens = frozenset("".join(form for form in self.known if len(form) > 1))
         self.rules = RuleIndex(
             [Rule(prefix, suffix, tuple(words), *rest) for prefix, suffix, words, *rest in rules]
         )
@@ -141,7 +143,7 @@ class LearnedTokeniser(Component, Tokeniser):
 
     def _token_spans(self, rows: Rows, whole_addresses: set[Span]) -> list[list[Span]]:
         """From the rows of fragments, each paragraph's tokens."""
-        joins = self._joins(rows, self.known).taken(self.scorer)
+        joins = {*self._joins(rows, self.known).taken(self.scorer), *self._in_listed_forms(rows)}
         tokens: list[list[Span]] = []
 
         def is_alone(row: int) -> bool:
@@ -155,6 +157,17 @@ class LearnedTokeniser(Component, Tokeniser):
             else:
                 tokens[-1].append(span)
         return tokens
+
+    def _in_listed_forms(self, rows: Rows) -> Iterator[int]:
+        """The rows that a word list joins to the next. Its `no.` may still part, if `no` is a word."""
+        lengths = rows.tokens.columns["known_start"].tolist() if self.listed else []
+        for first, length in enumerate(lengths):
+            form = (
+                folded(rows.text[rows.spans[first][0] : rows.spans[first + length - 1][1]]) if length else ""
+            )
+            if form in self.listed and not form.isalpha():
+                is_open = form[:-1] in self.listed or form[:-1] in self.setup.lexicon.counts
+                yield from range(first, first + length - 1 - (is_open and not form[-1].isalnum()))
 
     def _is_new_mark(self, rows: Rows, row: int) -> bool:
         """Whether it is at the edge of a word, and is a mark that no longer token of the treebank has."""
@@ -181,7 +194,12 @@ class LearnedTokeniser(Component, Tokeniser):
         return Choices("split", rows.tokens, dict(zip(self.roles["split"], columns, strict=True)))
 
     def _rules_and_stems(self, form: str) -> tuple[tuple[int, int], ...]:
-        return tuple([(rule, self._stem(form, self.rules.rules[rule])) for rule in self.rules.fitting(form)])
+        """A listed form is one word, unless the treebank has split that very form."""
+        rules, is_listed = self.rules.rules, folded(form) in self.listed
+        fitting = [
+            number for number in self.rules.fitting(form) if not (is_listed and rules[number].has_stem)
+        ]
+        return tuple([(number, self._stem(form, rules[number])) for number in fitting])
 
     def _stem(self, form: str, rule: Rule) -> int:
         """The usual tags of the word that would have the stem, by their number. 0 is for an unknown word."""
@@ -192,13 +210,15 @@ class LearnedTokeniser(Component, Tokeniser):
         """A batch has sentences from here and there, so all rows are made now, each among its neighbours."""
         sentences = [s for s in corpus.sentences if has_raw_text(s) and any(map(visible, s.words))]
         self._numbers = {id(sentence): number for number, sentence in enumerate(sentences)}
+        if not sentences:  # It is an earlier model's, and stays as it is.
+            return
         gold = GoldText(_to_learn_from(list(paragraphs(sentences))), self.unspaced)
         of_fragments, of_tokens = (
             self._rows(gold.text, gold.fragments),
             self._rows(gold.text, gold.runs_of_tokens()),
         )
         joins, ends, splits = (
-            self._joins(of_fragments, gold.known),
+            self._joins(of_fragments, self.in_pieces | gold.known),
             self._ends(of_tokens),
             self._splits(of_tokens),
         )
@@ -229,9 +249,8 @@ def _to_learn_from(texts: Sequence[Paragraph]) -> list[Paragraph]:
 def _rule_table(rules: Sequence[Rule]) -> Table:
     """A rule's `sort` says which of a prefix, a stem and a suffix it has."""
     sorts = [f"{bool(rule.prefix)} {rule.has_stem} {bool(rule.suffix)} {rule.apart}" for rule in rules]
-    return {"id": torch.arange(len(rules)), "sort": hash_texts(sorts)}
+    return Symbols(rules, sort=hash_texts(sorts))
 
 
 def _stem_table(usual: Sequence[str]) -> Table:
-    number = torch.arange(len(usual) + 1)
-    return {"id": number, "is_word": (number > 0).int()}
+    return Symbols(["", *usual], is_word=(torch.arange(len(usual) + 1) > 0).int())

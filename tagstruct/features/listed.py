@@ -1,0 +1,32 @@
+"""What a user's word list says of each form.
+
+No weight is learned for this. The list may have been made from the training sentences, where it would look
+complete and always right. So a listed tag or reading gets a fixed `BONUS`, which the context can outweigh.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import torch
+from torch import Tensor
+
+BONUS = 3.0
+
+Listed = Mapping[str, Sequence[Sequence[str | None]]]
+"""For each form, its tags, each with a fine tag and features. None stands for any."""
+
+
+def readings_listed(listed: Listed, form: str) -> Sequence[Sequence[str | None]]:
+    """A capital may be the sentence's, so `Rose` may be `rose`, but not the reverse."""
+    return [reading for own in dict.fromkeys((form, form.lower())) for reading in listed.get(own, ())]
+
+
+def bonuses(
+    sentences: Iterable[Sequence[str]],
+    symbols_of: Callable[[str], Sequence[int]],
+    token: Tensor,
+    symbol: Tensor,
+) -> Tensor:
+    """For each pair of a token and a symbol. `symbols_of` gives the numbers of those listed for a form."""
+    forms = (form for words in sentences for form in ("", *words))
+    pairs = [number << 32 | own for number, form in enumerate(forms) for own in symbols_of(form)]
+    return BONUS * torch.isin(token << 32 | symbol, token.new_tensor(pairs))

@@ -1,0 +1,69 @@
+"""Starting a component from the weights of one in an earlier model, whose tags and labels may be others.
+
+Weights go by their names in the two modules. Where some have a row for each symbol, their module says so in
+its attribute `axes`: by the weights' name, the names of the symbols along each leading axis.
+"""
+
+from collections.abc import Hashable, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from tagstruct.pipeline.analysis import Label
+from tagstruct.pipeline.protocols import Inherits
+
+Axes = dict[str, list[Sequence[Hashable]]]
+
+
+def inherit(module: nn.Module, earlier: nn.Module, extends: bool) -> bool:
+    """Returns whether all of it fitted. What did not keeps its fresh weights."""
+    if type(module) is not type(earlier):
+        return False
+    if isinstance(module, Inherits):
+        return module.inherit(earlier, extends)
+    return copy_weights(module, earlier, extends)
+
+
+@torch.no_grad()
+def copy_weights(module: nn.Module, earlier: nn.Module, extends: bool) -> bool:
+    own_axes, earlier_axes = getattr(module, "axes", {}), getattr(earlier, "axes", {})
+    weights, children = dict(earlier.named_parameters(recurse=False)), dict(earlier.named_children())
+    fits = [
+        name in weights and _copy(own, weights[name], own_axes.get(name, []), earlier_axes.get(name, []))
+        for name, own in module.named_parameters(recurse=False)
+    ]
+    fits += [
+        name in children and inherit(own, children[name], extends) for name, own in module.named_children()
+    ]
+    return all(fits)
+
+
+def by_symbol(layer: nn.Module, names: Sequence[Hashable]) -> None:
+    """Declare that a linear layer has an output for each of these."""
+    layer.axes = {"weight": [names], "bias": [names]}  # type: ignore[assignment]
+
+
+def _copy(
+    weights: Tensor, earlier: Tensor, axes: list[Sequence[Hashable]], earlier_axes: list[Sequence[Hashable]]
+) -> bool:
+    if weights.shape[len(axes) :] != earlier.shape[len(earlier_axes) :]:
+        return False
+    pairs = list(map(_counterparts, axes, earlier_axes))
+    own, theirs = (
+        (torch.meshgrid(*side, indexing="ij") for side in zip(*pairs, strict=True)) if pairs else ((), ())
+    )
+    weights[own] = earlier[theirs].to(weights)
+    return True
+
+
+def _counterparts(names: Sequence[Hashable], earlier: Sequence[Hashable]) -> tuple[Tensor, Tensor]:
+    """The numbers on each side of the symbols that both have. A new `obl:arg` starts as `obl`."""
+    numbers = {name: number for number, name in enumerate(earlier)}
+    pairs = []
+    for number, name in enumerate(names):
+        if name not in numbers and isinstance(name, Label):
+            name = name._replace(relation=name.relation.partition(":")[0])
+        if name in numbers:
+            pairs.append((number, numbers[name]))
+    own, theirs = torch.tensor(pairs, dtype=torch.int64).view(-1, 2).T
+    return own, theirs

@@ -1,0 +1,50 @@
+"""What to tell someone with little data: how far to believe the score, and what would help most."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tagstruct.metrics.significance import interval
+from tagstruct.training.config import Config
+from tagstruct.treebank import Sentence, Splits
+
+log = logging.getLogger(__name__)
+
+_SMALL_DEV, _SMALL_TREEBANK = 1_000, 10_000  # words
+_MANY_NEW_WORDS = 0.2
+
+
+def is_too_small(dev: Sequence[Sentence]) -> bool:
+    """Whether the best pass on it would mostly be the luckiest."""
+    return _words(dev) < _SMALL_DEV
+
+
+def advise(config: Config, splits: Splits, metrics: Mapping[str, Any]) -> None:
+    if is_too_small(splits.dev) and (terms := metrics.get("by_sentence", {}).get("dev")):
+        low, high = interval(np.array([terms["right"].split(), terms["of"].split()], float).T)
+        log.warning(
+            "dev has only %d sentence(s), so its %s could be from %.0f to %.0f (a 95%% interval), and the "
+            "last pass was kept, not the best; data.folds=5 gives a surer score",
+            *(len(splits.dev), metrics["breakdown"]["measure"], low, high),
+        )
+    if _words(splits.train) < _SMALL_TREEBANK and (helps := _helps(config, splits)):
+        log.info("with so few sentences, what would help most is %s", "; then ".join(helps))
+
+
+def _helps(config: Config, splits: Splits) -> list[str]:
+    """In the order of the gains in docs/annotation.md."""
+    known = {word.lower() for sentence in splits.train for word in sentence.words}
+    new = sum(word.lower() not in known for s in splits.dev for word in s.words) / _words(splits.dev)
+    helps = {
+        "encoder=pretrained, if one knows the language": not (config.encoder.get("name") or config.init),
+        "a treebank of a related language, as data.related": not (config.data.get("related") or config.init),
+        f"a word list, as data.lexicon ({new:.0%} of dev's words are new)": new > _MANY_NEW_WORDS
+        and not (config.data.get("lexicon") or config.init or splits.train[0].columns),
+    }
+    return [text for text, would_help in helps.items() if would_help]
+
+
+def _words(sentences: Sequence[Sentence]) -> int:
+    return sum(len(sentence.words) for sentence in sentences)
