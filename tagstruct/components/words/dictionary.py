@@ -2,9 +2,12 @@
 
 import json
 import unicodedata
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import repeat
+from os.path import commonprefix
 from typing import NamedTuple
 
 import torch
@@ -19,6 +22,7 @@ from tagstruct.treebank.conll import EMPTY
 _LONGEST_WORD = 40  # A longer one, such as an address, teaches no edit.
 _LONGEST_END = 12
 _EDITS_AN_END = 8
+_NEAR, _SHORTEST_STEM = 4, 3
 NO_CHANGE = Edit("", "", "", "")
 
 
@@ -70,8 +74,11 @@ def _in_capitals(word: str, alphabet: Alphabet) -> tuple[str, ...]:
     if len(word) < 2 or not word.islower():
         return ()
     capitals = alphabet.upper(word)
-    bare = "".join(c for c in unicodedata.normalize("NFD", capitals) if not unicodedata.combining(c))
-    return capitals, bare
+    return capitals, _without_accents(capitals)
+
+
+def _without_accents(word: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFD", word) if not unicodedata.combining(c))
 
 
 class Dictionary(nn.Module):
@@ -83,6 +90,7 @@ class Dictionary(nn.Module):
 
     def fill(self, entries: Sequence[Entry]) -> None:
         self.entries = entries
+        vars(self).pop("_in_order", None)
         lemmas = {entry.lemma for entry in entries}
         self.alphabet = Alphabet.of(lemmas)
         self.apostrophe = max("'’ʼ", key="".join(lemmas).count)
@@ -166,6 +174,26 @@ class Dictionary(nn.Module):
     def relatives(self, word: str, lemma: str) -> list[Entry]:
         """The other words with that lemma. A training word has these just as a new word would."""
         return [entry for entry in self.by_lemma.get(lemma, ()) if entry.word != word]
+
+    def neighbours(self, word: str, tag: str) -> list[str]:
+        """The lemma of the other word with that tag which starts most like this one, if any does enough.
+
+        With a long list, a new word is often a form of a known lemma that no edit leads to.
+        """
+        letters, entries = _without_accents(word), self._in_order.get(tag) or self._in_order.get(EMPTY, [])
+        place = bisect(entries, (letters,))
+        near = [entry for entry in entries[max(0, place - _NEAR) : place + _NEAR] if entry[1] != word]
+        shared = {(len(commonprefix([letters, own])), -len(own)): lemma for own, _, lemma in near}  # noqa: RUF071
+        enough = max(_SHORTEST_STEM, len(letters) / 2)
+        return [shared[best]] if shared and (best := max(shared))[0] >= enough else []
+
+    @cached_property
+    def _in_order(self) -> dict[str, list[tuple[str, str, str]]]:
+        """By tag: each word without its accents and with them, and its lemma."""
+        by_tag: dict[str, list[tuple[str, str, str]]] = {}
+        for word, tag, lemma, _ in self.entries:
+            by_tag.setdefault(tag, []).append((_without_accents(word), word, lemma))
+        return {tag: sorted(own) for tag, own in by_tag.items()}
 
     def get_extra_state(self) -> Tensor:
         return torch.frombuffer(bytearray(json.dumps(self.entries).encode()), dtype=torch.uint8)

@@ -164,6 +164,8 @@ class Lemmatiser(Classifier):
                 edited = edit.apply(form).replace("'", dictionary.apostrophe)
                 for number, casing in enumerate(casings):
                     ways.setdefault(casing(edited).strip() or form, (edit, number))
+            for lemma in dictionary.neighbours(word, tag) if self.setup.lexicon.listed else ():
+                ways.setdefault(lemma, _way(dictionary, form, word, lemma))
         symbols, numbers = array("q"), self.numbers
         for lemma, (its_edit, its_casing) in ways.items():
             times = with_tag.get(lemma, 0)
