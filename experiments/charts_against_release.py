@@ -1,6 +1,6 @@
 """Time the charts beside those of version 0.1, which were not yet PyTorch operators.
 
-Each version has a process of its own, with one thread, and the two take turns at each measurement. A time is
+Each version has a process of its own, on the same core, and the two take turns at each measurement. A time is
 the least of all its turns.
 """
 
@@ -55,6 +55,8 @@ def main() -> None:
     arguments.add_argument("--output", type=Path, default=Path("outputs/release_0.1"), help="for its code")
     arguments.add_argument("--charts", nargs="+", choices=CHARTS, default=CHARTS)
     args = arguments.parse_args()
+    if hasattr(os, "sched_setaffinity"):  # Cores differ in how busy their neighbours are.
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     with worker(runs.unpacked(RELEASE, args.output)) as old, worker(runs.ROOT) as new:
 
         def seconds(process: subprocess.Popen[str], *question: object) -> float:

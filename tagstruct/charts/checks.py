@@ -23,7 +23,7 @@ def scores(**tensors: Tensor) -> list[Tensor]:
     for name, tensor in tensors.items():
         if not isinstance(tensor, Tensor) or not tensor.is_floating_point():
             raise UserError(f"{name} must be a floating-point tensor, not {_kind(tensor)}")
-        if tensor.device != tensors[first].device:
+        if name != first and tensor.device != tensors[first].device:
             raise UserError(f"{name} is on {tensor.device}, but {first} is on {tensors[first].device}")
         if tensor.dtype == torch.float64:
             dtype = torch.float64
@@ -41,7 +41,7 @@ def square(name: str, tensor: Tensor, axes: str, meaning: str) -> None:
 
 
 def shape(name: str, tensor: Tensor, axes: str, expected: Sequence[int]) -> None:
-    if list(tensor.shape) != list(expected):
+    if tensor.shape != tuple(expected):
         raise UserError(f"{name} has shape {list(tensor.shape)}, but must be {axes} = {list(expected)}")
 
 
@@ -78,6 +78,8 @@ def count(name: str, value: int) -> int:
 def integers(name: str, values: Tensor | Sequence[int], axes: str, expected: Sequence[int]) -> Tensor:
     result = values if isinstance(values, Tensor) else torch.tensor(values, device="cpu")
     shape(name, result, axes, expected)
+    if result.dtype == torch.int64:
+        return result
     if result.numel() and (result.is_floating_point() or result.dtype == torch.bool):
         raise UserError(f"{name} must hold integers, not {result.dtype}")
     return result.long()

@@ -9,8 +9,10 @@ from torch import Tensor
 
 from tagstruct.charts import checks, parts
 from tagstruct.charts.distribution import Distribution, Marginals
+from tagstruct.charts.library import is_plain
 
 _SECOND_ORDER = {"sibling": "[batch, head, sibling, mod]", "grandchild": "[batch, head, mod, child]"}
+_NAMES = "arc", *_SECOND_ORDER
 
 
 class Trees(NamedTuple):
@@ -30,7 +32,7 @@ class TreeDistribution(Distribution[Marginals, Trees]):
     def __init__(
         self, scores: Sequence[Tensor], lengths: checks.Lengths, single_root: bool, backend: str | None
     ) -> None:
-        arc, *others = checks.scores(**dict(zip(["arc", *_SECOND_ORDER], scores, strict=False)))
+        arc, *others = checks.scores(**dict(zip(_NAMES, scores, strict=False)))
         checks.square("arc", arc, "head, mod", "head and mod both count the root and at least one word")
         for (name, axes), other in zip(_SECOND_ORDER.items(), others, strict=False):
             checks.shape(name, other, axes, [*arc.shape[:3], arc.shape[1]])
@@ -53,8 +55,15 @@ class TreeDistribution(Distribution[Marginals, Trees]):
         """
         words = parts.words(self.lengths, self._scores[0].shape[1])
         heads = checks.indices("heads", heads, "[batch, position]", words, self.lengths[:, None])
-        valid = parts.is_tree(heads, self.lengths, self.single_root, self._projective)
-        return self._log_prob(heads, labels, valid)
+        return self._log_prob(heads, labels, self._is_tree(heads))
+
+    def _is_tree(self, heads: Tensor) -> Bool[Tensor, "batch"]:
+        kind = self.single_root, self._projective
+        if self.backend != "numba" or not is_plain([heads, self.lengths]):
+            return parts.is_tree(heads, self.lengths, *kind)
+        from tagstruct.charts.kernels import host, trees  # Other back ends need not wait for Numba.
+
+        return host.tensors([trees.are_trees(*host.arrays([heads, self.lengths]), *kind)], heads.device)[0]
 
     def _shape(self) -> list[int]:
         return list(self._scores[0].shape[:2])

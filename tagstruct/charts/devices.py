@@ -13,4 +13,6 @@ def wide(device: torch.device) -> torch.dtype:
 
 def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
     """`tensor` on `device`. A copy from the host joins a GPU's queue, where a plain `to` would wait."""
+    if tensor.device == device:
+        return tensor
     return tensor.to(device, non_blocking=tensor.is_cpu and device.type not in _UNSAFE_TO_QUEUE)

@@ -172,7 +172,7 @@ class Distribution(Generic[Marginals, Several]):
 
     def _best_labelled(self) -> list[Tensor]:
         """The scores under each part's best label, with no gradient."""
-        main, *others = [score.detach() for score in self._scores]
+        main, *others = [score.detach() for score in self._scores] if self._differentiable else self._scores
         return [main.amax(-1) if self._labelled else main, *others]
 
     def _label_scores(self, possible: Tensor, structures: Tensor) -> Float[Tensor, "*k batch part label"]:

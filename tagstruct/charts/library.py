@@ -14,6 +14,9 @@ from torch import Tensor
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _LIBRARY = torch.library.Library("tagstruct", "DEF")
+_CONSTANTS = frozenset(
+    {str, int, bool, float, type(None)}
+)  # Torch is slow to tell that these are no tensors.
 
 
 def is_plain(arguments: Iterable[Any]) -> bool:
@@ -23,10 +26,9 @@ def is_plain(arguments: Iterable[Any]) -> bool:
     if torch._C._are_functorch_transforms_active() or torch._C._len_torch_dispatch_stack():
         return False
     for argument in arguments:
-        if isinstance(argument, Tensor) and (type(argument) is not Tensor or argument.is_meta):
-            return False
-        if type(argument) is list and not is_plain(argument):
-            return False
+        for item in argument if type(argument) is list else (argument,):
+            if type(item) not in _CONSTANTS and (type(item) is not Tensor or item.is_meta):
+                return False
     return True
 
 

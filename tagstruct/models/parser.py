@@ -28,9 +28,7 @@ from tagstruct.treebank.tokeniser import Tokeniser
 log = logging.getLogger(__name__)
 
 _WINDOW_TOKENS = 8_000  # A thread takes this much of the input at a time, and sorts it by length.
-_SLOW_WINDOW_TOKENS = (
-    1_500  # With a transformer on a CPU, so that a short file still has work for every core.
-)
+_SLOW_WINDOW_TOKENS = 1_500  # With a transformer on a CPU, so that a short file has work for every core.
 _MOST_TREES = 1_000
 
 

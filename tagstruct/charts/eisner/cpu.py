@@ -34,11 +34,11 @@ class EisnerSentence(NamedTuple):
     def load(self, chart: Chart, batch: Arrays, b: int) -> None:
         """Lay the scores out by width, with -inf in the margins."""
         n, arc = self.n, batch[0][b]
-        scores = as_scores(chart)
+        scores, u = as_scores(chart), np.uintp  # Unsigned indices need no wrapping.
         for w in range(1, n + 1):
-            for s in range(n + 1 - w):
-                t = np.uintp(s + w)
-                chart.cells[ARC_RIGHT, w, s], chart.cells[ARC_LEFT, w, s] = arc[s, t], arc[t, s]
+            rightward, leftward = chart.cells[ARC_RIGHT, w], chart.cells[ARC_LEFT, w]
+            for s in range(u(n + 1 - w)):
+                rightward[s], leftward[s] = arc[s, s + u(w)], arc[s + u(w), s]
             scores[ARC_RIGHT, w, n + 1 - w] = scores[ARC_LEFT, w, n + 1 - w] = zeros(scores)
             chart.cells[ARC_LEFT, w, 0] = -math.inf
 
@@ -107,12 +107,12 @@ class EisnerSentence(NamedTuple):
                     chart[OUT + TO_LEFT, w - k, s + k] += left * chart[LEFT, k, s]
 
     def store(self, chart: Chart, marginals: Arrays, b: int) -> None:
-        n, arc = self.n, marginals[0][b]
+        n, arc, u = self.n, marginals[0][b], np.uintp
         clear(arc)
         for w in range(1, n + 1):
-            for s in range(n + 1 - w):
-                t = np.uintp(s + w)
-                arc[s, t], arc[t, s] = chart.cells[ARC_RIGHT, w, s], chart.cells[ARC_LEFT, w, s]
+            rightward, leftward = chart.cells[ARC_RIGHT, w], chart.cells[ARC_LEFT, w]
+            for s in range(u(n + 1 - w)):
+                arc[s, s + u(w)], arc[s + u(w), s] = rightward[s], leftward[s]
 
     def row(self, chart: Chart, w: int) -> np.ndarray:
         return chart.cells[RIGHT, w, : self.n + 1 - w]

@@ -37,7 +37,7 @@ _AGREEMENT = 1e-10
 
 def arrays(tensors: Sequence[Tensor]) -> tuple[np.ndarray, ...]:
     """The tensors as contiguous arrays, sharing their memory where they can."""
-    return tuple([np.ascontiguousarray(tensor.numpy(force=True)) for tensor in tensors])
+    return tuple([np.ascontiguousarray(x.numpy(force=x.requires_grad or not x.is_cpu)) for x in tensors])
 
 
 def tensors(arrays: Sequence[np.ndarray], device: torch.device) -> tuple[Tensor, ...]:
@@ -60,9 +60,8 @@ def grain(steps: int) -> int:
 
 def deal(run: Callable[[np.ndarray], None], batch: int, steps: int) -> None:
     """Give each thread every so many sentences, which evens out a batch that is sorted by length."""
-    hands = max(1, min(threads.count(), batch // grain(steps)))
-
-    if hands == 1:
+    hands = batch // grain(steps)
+    if hands < 2 or (hands := min(hands, threads.count())) < 2:
         return run(np.arange(batch))
 
     def play(start: int, stop: int) -> None:
@@ -90,7 +89,7 @@ class Kernel(NamedTuple):
     def decode(self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool) -> tuple[Tensor, ...]:
         batch = _Batch(self, scores, lengths, single_root)
         counts, found = batch.best(1)
-        return tensors([counts > 0, found[:, 0]], lengths.device)
+        return tensors([counts.astype(bool), found[:, 0]], lengths.device)
 
     def topk(
         self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool, k: int
@@ -118,7 +117,8 @@ class Kernel(NamedTuple):
 
 class _Batch:
     def __init__(self, kernel: Kernel, scores: Sequence[Tensor], lengths: Tensor, single_root: bool) -> None:
-        self.scores, (self.lengths,) = arrays(scores), arrays([lengths])
+        converted = arrays([*scores, lengths])
+        self.scores, self.lengths = converted[:-1], converted[-1]
         self.kernel, self.single_root = kernel, single_root
         self.layout = kernel.layout(*[score.shape for score in self.scores])
 
@@ -140,10 +140,9 @@ class _Batch:
         """Run a job that sums, and return the log-partitions. A sentence with no structure gets 0 results."""
         total, steps = job.ledger[TOTAL], self.layout.steps
         deal(lambda sentences: self._run(job, RealChart, sentences), len(total), steps)
-        log_count = self.lengths * math.log(self.layout.branching)
-        proved = (total + LOG_RANGE > log_count) & (log_count < LOG_RANGE)
-        if not proved.all():
-            doubtful = np.flatnonzero(~proved)
+        a_word = math.log(self.layout.branching)
+        if not total.min(initial=0) + LOG_RANGE > a_word * self.scores[0].shape[1]:  # Usually all are proved.
+            doubtful = np.flatnonzero(~(np.minimum(total, 0) + LOG_RANGE > a_word * self.lengths))
             deal(lambda share: self._settle(job, doubtful[share]), len(doubtful), steps)
             for result in results:
                 result[total == -np.inf] = 0

@@ -95,8 +95,9 @@ def product(chart: Chart, first: Item, second: Item) -> float:
 @shared
 def clear(array: np.ndarray) -> None:
     """Fill a contiguous array with 0. This compiles and runs faster than `array[:] = 0`."""
-    for i in range(array.size):
-        array.flat[i] = 0
+    cells = array.ravel()
+    for i in range(np.uintp(array.size)):
+        cells[i] = 0
 
 
 @shared

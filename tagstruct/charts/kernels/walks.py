@@ -20,18 +20,19 @@ def find_first(sentence: Sentence, chart: Chart, structure: np.ndarray) -> None:
     pending, step = [sentence.goal()], 0
     while pending:
         item = pending.pop()
-        sentence.record(item, structure, step)
-        step += 1
-        rules = sentence.rules(item)
-        if rules:
+        while True:  # Down the first items of the rules, which need not wait their turn.
+            sentence.record(item, structure, step)
+            step += 1
+            rules = sentence.rules(item)
+            if not rules:
+                break
             best, chosen = -math.inf, 0
             for k in range(rules):
                 weight = sentence.rule(chart, item, k)[0]
                 if weight > best:
                     best, chosen = weight, k
-            _, first, second = sentence.rule(chart, item, chosen)
+            _, item, second = sentence.rule(chart, item, chosen)
             pending.append(second)
-            pending.append(first)
 
 
 @shared
