@@ -20,8 +20,8 @@ demo: $(VENV)/.has-package
 test: $(VENV)/.has-tools $(VENV)/.has-peers
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(BIN)/python -m compileall -q tagstruct  # for the many processes that the tests start
+	$(BIN)/mypy & types=$$!; $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal && wait $$types
 
 bench: $(VENV)/.has-package $(VENV)/.has-peers
 	$(BIN)/python experiments/bench_charts.py

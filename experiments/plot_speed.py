@@ -1,4 +1,4 @@
-"""Draw accuracy against speed on the WSJ sample, from the table of speeds in docs/results.md."""
+"""Draw accuracy against speed on the WSJ sample, from the tables in docs/results.md."""
 
 from pathlib import Path
 
@@ -10,22 +10,27 @@ DOCS = Path(__file__).resolve().parents[1] / "docs"
 CORPUS = "WSJ sample"
 
 
+def rows() -> list[list[str]]:
+    lines = (DOCS / "results.md").read_text("utf-8").splitlines()
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if line.startswith("|")]
+
+
+def number(cell: str) -> float:
+    return float(cell.replace(",", "") or 0)
+
+
 def points() -> dict[str, list[tuple[float, float]]]:
     """For each model, the speed and the score of each of its settings."""
-    section = (DOCS / "results.md").read_text("utf-8").partition("## Parsing speed")[2].partition("###")[0]
+    scores = {row[1]: number(row[2]) for row in rows() if row[0] == CORPUS and len(row) == 6}
+    scores["Berkeley parser"] = next(number(row[1]) for row in rows() if "Berkeley" in row[0])
     found: dict[str, list[tuple[float, float]]] = {}
-    for line in section.splitlines():
-        if line.startswith(f"| {CORPUS} |"):
-            _, model, _, score, speed, _ = (cell.strip() for cell in line.strip("|").split("|"))
-            found.setdefault(model, []).append((float(speed.replace(",", "")), float(score)))
+    for model, _, change, speed, _ in (row for row in rows() if row[0] in scores):
+        found.setdefault(model, []).append((number(speed), scores[model] + number(change)))
     return found
 
 
 def speed_of_spacy() -> float:
-    [line] = [
-        line for line in (DOCS / "results.md").read_text("utf-8").splitlines() if line.startswith("| spaCy |")
-    ]
-    return float(line.split("|")[2].replace(",", ""))
+    return next(number(row[1]) for row in rows() if row[0] == "spaCy")
 
 
 @svg

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
+from hydra._internal.hydra import Hydra
 
 from tagstruct import cli, load
 from tagstruct.grammar import HeadRules, extract
@@ -28,6 +29,23 @@ def private_cache(tmp_path_factory):
     """No test, and no process that it starts, writes to the user's cache folder."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compose_once():
+    """Hydra composes a whole config just to see whether it is a sweep, which is a quarter of a small job.
+
+    Only an experiment, or a setting of Hydra's own, can make it one.
+    """
+    real = Hydra.get_mode
+
+    def get_mode(self, config_name, overrides):
+        may_sweep = config_name != "train" or any("experiment" in own or "hydra" in own for own in overrides)
+        return real(self, config_name, overrides) if may_sweep else None
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Hydra, "get_mode", get_mode)
         yield
 
 

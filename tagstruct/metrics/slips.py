@@ -15,18 +15,16 @@ _RAREST, _TIMES_AS_COMMON = 5, 5
 _MOST_LABELS = 300  # A larger set is made of codes, most of which are rare and alike.
 
 # Universal Dependencies and the Penn Treebank have many real labels that differ by a letter.
-_STANDARD = frozenset(
-    """
-    ADJ ADP ADV AUX CCONJ CONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X
-    acl advcl advmod amod appos aux case cc ccomp clf compound conj cop csubj dep det discourse dislocated
-    expl fixed flat goeswith iobj list mark nmod nsubj nummod obj obl orphan parataxis punct reparandum root
-    vocative xcomp
-    CC CD DT EX FW IN JJ JJR JJS LS MD NN NNS NNP NNPS PDT POS PRP PRP$ RB RBR RBS RP TO UH
-    VB VBD VBG VBN VBP VBZ WDT WP WP$ WRB -LRB- -RRB-
-    ADJP ADVP CONJP FRAG LST NAC NML NP NX PP PRN PRT QP RRC S SBAR SBARQ SINV SQ UCP VP
-    WHADJP WHADVP WHNP WHPP
-    """.split()  # noqa: SIM905
-)
+_STANDARD = {
+    "tag": """ADJ ADP ADV AUX CCONJ CONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X
+        CC CD DT EX FW IN JJ JJR JJS LS MD NN NNS NNP NNPS PDT POS PRP PRP$ RB RBR RBS RP TO UH
+        VB VBD VBG VBN VBP VBZ WDT WP WP$ WRB -LRB- -RRB-""",
+    "relation": """acl advcl advmod amod appos aux case cc ccomp clf compound conj cop csubj dep det discourse
+        dislocated expl fixed flat goeswith iobj list mark nmod nsubj nummod obj obl orphan parataxis punct
+        reparandum root vocative xcomp""",
+    "phrase": """ADJP ADVP CONJP FRAG INTJ LST NAC NML NP NX PP PRN PRT QP RRC S SBAR SBARQ SINV SQ UCP VP
+        WHADJP WHADVP WHNP WHPP X""",
+}
 
 
 class Slip(NamedTuple):
@@ -42,7 +40,7 @@ class Labels:
     """Counts the tags, relations and phrase labels of the sentences that it is shown."""
 
     def __init__(self) -> None:
-        self.counts: dict[str, Counter[str]] = {"tag": Counter(), "relation": Counter(), "phrase": Counter()}
+        self.counts: dict[str, Counter[str]] = {column: Counter() for column in _STANDARD}
         self.first: dict[tuple[str, str], str] = {}
 
     def add(self, sentence: Sentence) -> None:
@@ -55,19 +53,20 @@ class Labels:
 
     def slips(self) -> Iterator[Slip]:
         for column, counts in self.counts.items():
+            standard = _STANDARD[column].split()
             for label, times in counts.items() if len(counts) <= _MOST_LABELS else ():
-                if times <= _RAREST and label != UNKNOWN and label not in _STANDARD:
+                if times <= _RAREST and label != UNKNOWN and label not in standard:
                     common = (pair for pair in counts.most_common() if pair[1] >= _TIMES_AS_COMMON * times)
-                    if meant := next((pair for pair in common if _is_slip(label, pair[0])), None):
+                    if meant := next((pair for pair in common if _is_slip(label, pair[0], standard)), None):
                         yield Slip(column, label, times, self.first[column, label], *meant)
 
 
-def _is_slip(label: str, common: str) -> bool:
+def _is_slip(label: str, common: str, standard: list[str]) -> bool:
     """A letter more, less, other or out of turn; or capitals. `acl:x` is no slip for `obl:x`."""
     (base, _, subtype), (common_base, _, its_subtype) = label.partition(":"), common.partition(":")
     if label.casefold() == common.casefold():
         return True
-    if base in _STANDARD and base != common_base and subtype == its_subtype:
+    if base in standard and base != common_base and subtype == its_subtype:
         return False
     is_near = abs(len(label) - len(common)) <= 1 and len(common) > 1 and any(map(str.isalpha, common))
     return is_near and edit_distance(label, common, transpositions=True) == 1

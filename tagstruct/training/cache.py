@@ -52,11 +52,11 @@ def _plain(thing: Any) -> object:
 
 @cache
 def _source(thing: Any) -> bytes | None:
-    """Read once, since a file that is edited during a sweep no longer says what is running."""
+    """Its file's digest. That is read once, since an edit during a sweep does not change what is running."""
     if thing.__module__ == "builtins":
         return None
     try:
-        return Path(inspect.getfile(thing)).read_bytes()
+        return hashlib.blake2b(Path(inspect.getfile(thing)).read_bytes(), digest_size=16).digest()
     except (OSError, TypeError):  # It was typed at a prompt, so no other process has the same.
         return os.urandom(16)
 

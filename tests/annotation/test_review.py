@@ -1,9 +1,12 @@
+import base64
 import json
+import re
 from dataclasses import replace
+from xml.etree import ElementTree
 
 from tagstruct import threads
 from tagstruct.training import folds
-from tagstruct.treebank import corpora, format_conllu, format_tree
+from tagstruct.treebank import corpora, format_conllu, format_tree, read
 
 
 def spoilt(sentence):
@@ -59,6 +62,43 @@ def test_a_fold_chooses_nothing_on_what_it_judges_and_runs_as_the_run_did(
     )
     words = [sentence.words for sentence in tables[:15]]
     assert jobs == [(set(words) - set(words[i : i + 3]), None, 1) for i in range(0, 15, 3)]
+
+
+def test_a_wrong_tag_lemma_and_relation_come_before_the_models_own_errors(
+    tagstruct, universal_model, universal, write
+):
+    sentences = [
+        replace(s, conll_lines=None, identifier=f"s{n}") for n, s in enumerate(read(universal / "dev.conllu"))
+    ]
+    places = [(n, s.words.index("the")) for n, s in enumerate(sentences) if "the" in s.words][:3]
+    for (n, i), (column, value) in zip(
+        places, [("tags", "VERB"), ("lemmas", "teh"), ("relations", "nsubj")], strict=True
+    ):
+        cells = getattr(sentences[n], column)
+        sentences[n] = replace(sentences[n], **{column: (*cells[:i], value, *cells[i + 1 :])})
+    path = write("a.conllu", "".join(map(format_conllu, sentences)))
+    found = json.loads(tagstruct("review", universal_model, path, "--json"))["suspects"]
+    top = {(own["sent_id"], own["annotated"]["word"], own["layer"]): own for own in found[: len(found) // 5]}
+    tag, lemma, arc = (
+        top[f"s{n}", i + 1, layer] for (n, i), layer in zip(places, ["tags", "lemmas", "tree"], strict=True)
+    )
+    assert (tag["annotated"]["tag"], tag["alternative"]["tag"], lemma["alternative"]["lemma"]) == (
+        "VERB",
+        "DET",
+        "the",
+    )
+    assert arc["annotated"]["relation"] == "nsubj" and tag["annotated"]["relation"] == "det"
+    assert "has the lemma teh; the model has the" in tagstruct("review", universal_model, path)
+
+    page = tagstruct("review", universal_model, path, "--html", "--top", "1")
+    [picture] = re.findall(r'left: (\d+)px"></span><img [^>]*base64,([^"]*)"', page)
+    texts = ElementTree.fromstring(base64.b64decode(picture[1])).findall("{*}text")
+    column = [text.text for text in texts if text.get("x") == picture[0]]
+    assert f"sent_id = {found[0]['sent_id']}" in page
+    assert column[len(column) // 2] == found[0]["words"][found[0]["annotated"]["word"] - 1]
+    assert (
+        column[0] == found[0]["annotated"]["relation"] and column[-1] == found[0]["alternative"]["relation"]
+    )
 
 
 def test_a_wrong_bracket_has_its_rival(tagstruct, tag_model, tag_parser, write):

@@ -6,7 +6,8 @@ from itertools import product
 import pytest
 import torch
 
-from tagstruct.charts import CKY, Eisner, Grandchild, LinearChain, Sibling, SpanningTree
+from tagstruct.charts import CKY, Eisner, Grandchild, LinearChain, Sibling, SpanningTree, parts
+from tagstruct.charts.kernels.trees import are_trees
 
 from .cases import cases, close, log_prob, marginals
 from .enumeration import indices, is_tree
@@ -307,3 +308,13 @@ def test_zero_second_order_scores_give_the_first_order_chart(case):
     dist, expected = case([arc, *map(torch.zeros_like, others)], [11, 6]), Eisner(arc, [11, 6])
     close(dist.marginals[0], expected.marginals)
     assert torch.equal(dist.argmax, expected.argmax)
+
+
+@pytest.mark.parametrize("single_root", [True, False])
+@pytest.mark.parametrize("projective", [True, False])
+def test_both_checks_of_a_tree_agree_with_enumeration(single_root, projective):
+    heads = torch.cartesian_prod(torch.zeros(1, dtype=torch.int64), *[torch.arange(6)] * 5)
+    padded, lengths = torch.nn.functional.pad(heads, (0, 2)), torch.full((len(heads),), 5)
+    expected = [is_tree(own, single_root, projective) for own in heads.tolist()]
+    assert parts.is_tree(padded, lengths, single_root, projective).tolist() == expected
+    assert are_trees(padded.numpy(), lengths.numpy(), single_root, projective).tolist() == expected

@@ -68,3 +68,17 @@ def test_the_basque_column_of_the_conll_2007_table(tagstruct, corpus):
         "percent_nonprojective_sentences": 26.1,
     }
     assert {key: round(figures[key], 1) for key in expected} == expected
+
+
+def test_a_rare_label_one_slip_from_a_common_one_is_named(tagstruct, write, caplog):
+    rows = "1\ta\t_\t{}\t_\t_\t2\t{}\t_\t_\n2\tb\t_\t{}\t_\t_\t0\troot\t_\t_\n\n".format
+    usual = rows("DET", "det", "NOUN") * 6 + rows("PRON", "nsubj:pass", "VERB") * 6
+    rare = rows("DET", "dte", "NUON") + rows("det", "csubj:pass", "PROPN") + rows("INTJ", "nsubj:pas", "VERB")
+    tagstruct("check", path := write("a.conllu", usual + rare))
+    found = [message.removeprefix(f"{path}, line ") for message in caplog.messages if "slip" in message]
+    assert found == [
+        "38: the tag NUON occurs 1 time(s); is it a slip for NOUN (6)?",
+        "40: the tag det occurs 1 time(s); is it a slip for DET (7)?",
+        "37: the relation dte occurs 1 time(s); is it a slip for det (6)?",
+        "43: the relation nsubj:pas occurs 1 time(s); is it a slip for nsubj:pass (6)?",
+    ]

@@ -121,3 +121,10 @@ def test_predictions_are_replaced_only_if_they_are_ours(tagstruct, briefly, tmp_
     (folder / "dev.conllu").write_text("corrected")
     assert "dev.conllu is in the way" in tagstruct(*command, "model=mst1", status=1)
     assert (folder / "dev.conllu").read_text() == "corrected"
+
+
+def test_parsers_with_other_headline_scores_are_compared_by_uas(tagstruct, tag_model, mst2_model):
+    runs = tag_model.parent, mst2_model.parent
+    printed = tagstruct("report", *runs, "--table", "csv", "--baseline", "model=mst2")
+    mst2, tag = sorted(csv.DictReader(io.StringIO(printed)), key=lambda row: row["run"])
+    assert float(tag["dev UAS difference"]) == pytest.approx(float(tag["dev UAS"]) - float(mst2["dev UAS"]))

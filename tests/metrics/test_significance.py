@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tagstruct.metrics.significance import across_seeds
+from tagstruct.metrics.significance import across_seeds, interval
 
 
 def p_values(trials, seeds, seed_noise, sentence_noise, gain=0.0):
@@ -40,3 +40,12 @@ def test_the_interval_is_students_when_only_the_seeds_vary():
         {"difference": 10, "low": 10 - 2.776 * error, "high": 10 + 2.776 * error, "p_value": 0.0036}, abs=3e-3
     )
     assert across_seeds(first[:1], first[:1])["p_value"] == 1
+
+
+def test_the_interval_of_five_sentences_holds_the_true_score_about_as_often_as_it_says():
+    rng, held = np.random.default_rng(0), 0
+    for _ in range(200):
+        lengths = rng.integers(5, 35, 5)
+        low, high = interval(np.stack([rng.binomial(lengths, rng.beta(7, 3, 5)), lengths], 1))
+        held += low <= 70 <= high
+    assert 182 <= held < 200
