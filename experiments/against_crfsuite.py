@@ -9,6 +9,7 @@ It needs `pip install python-crfsuite`.
 """
 
 import argparse
+import importlib
 import json
 import tempfile
 import time
@@ -61,6 +62,7 @@ def chain(args: argparse.Namespace, folder: Path) -> tuple[Labeller, float]:
         f"data.columns=[{','.join(args.columns)}]",
     ]
     first = islice(read(args.train, encoding=args.encoding, columns=args.columns), 20)
+    importlib.import_module("torch._dynamo")  # Torch's optimizers would, and no import is timed for CRFsuite.
     dev = folder / "dev.txt"
     dev.write_text("".join(format_columns(list(s.columns.values())) for s in first), args.encoding)
     train(

@@ -5,6 +5,7 @@ not make their words look easier than those of new text.
 """
 
 import logging
+import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import product, repeat
 from typing import NamedTuple
@@ -35,6 +36,7 @@ def fitted(rows: Sequence[Row], sentences: Sequence[Sentence]) -> WordList:
     words = set(_words(sentences))
     has_fine_tags = any(word.fine_tag not in (word.tag, UNKNOWN) for word in words)
     has_features = any(word.features != UNKNOWN for word in words)
+    rows = _as_spelt(rows, {tag for word in words for tag in (word.tag, word.fine_tag) if tag})
     rows = _in_the_same_columns(rows, {word.tag for word in words}, has_fine_tags, has_features)
     repeats = {
         (word.form, *cells) for word in words for cells in product(*((cell, None) for cell in word[1:5]))
@@ -61,6 +63,20 @@ def _words(sentences: Sequence[Sentence]) -> Iterator[Row]:
 
 def _spelt(form: str) -> str:
     return normal_words(Sentence((form,)))[0]
+
+
+def _as_spelt(rows: Sequence[Row], tags: set[str]) -> list[Row]:
+    """`Noun` or `noun.` is the treebank's `NOUN`."""
+
+    def letters(tag: str) -> str:
+        return unicodedata.normalize("NFKC", tag).casefold().rstrip(".") or tag
+
+    by_letters = {letters(tag): tag for tag in sorted(tags)}
+
+    def spelt(tag: str | None) -> str | None:
+        return by_letters.get(letters(tag), tag) if tag and tag not in tags else tag
+
+    return [row._replace(tag=spelt(row.tag), fine_tag=spelt(row.fine_tag)) for row in rows]
 
 
 def _in_the_same_columns(

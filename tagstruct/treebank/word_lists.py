@@ -4,7 +4,7 @@ import csv
 import logging
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from tagstruct.errors import UserError
@@ -18,6 +18,7 @@ MOST_ROWS = 300_000
 
 _COLUMNS = "FORM", "LEMMA", "UPOS", "XPOS", "FEATS"
 _WORKBOOKS = ".xlsx", ".xls", ".ods", ".numbers"
+_HEADER, _TITLE_LINES = re.compile(r'(?:^|[\t;,])[\s"]*FORM[\s"]*(?:[\t;,]|$)', re.IGNORECASE), 10
 _BREAK = re.compile(r"[\r\n]|\S\t+\S")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
@@ -70,10 +71,6 @@ def _rows(path: str, encoding: str) -> Iterator[Row]:
 
 
 def _checked(header: list[str], where: str) -> list[str]:
-    if "FORM" not in header:
-        raise UserError(
-            f"{where}: a word list starts with a header that names FORM, and any of {', '.join(_COLUMNS[1:])}"
-        )
     if twice := [name for name in _COLUMNS if header.count(name) > 1]:
         raise UserError(f"{where}: the header names {twice[0]} twice")
     if others := [name for name in header if name and name not in _COLUMNS]:
@@ -82,28 +79,34 @@ def _checked(header: list[str], where: str) -> list[str]:
 
 
 def _records(path: str, encoding: str) -> Iterator[tuple[int, list[str]]]:
-    """Each record with its first line. The header tells what parts the cells."""
-    lines, opening = read_lines(path, encoding), []
-    for line in lines:
-        opening.append(line)
-        if line.strip():
+    """Each record from the header on, with its first line. The header tells what parts the cells."""
+    lines = read_lines(path, encoding)
+    titles = []
+    for header in islice(lines, _TITLE_LINES):
+        if _HEADER.search(header):
             break
-    delimiter = next((mark for mark in "\t;," if mark in "".join(opening[-1:])), "\t")
+        titles.append(header)
+    else:
+        raise UserError(
+            f"{path}: a word list needs a header that names FORM, and any of {', '.join(_COLUMNS[1:])}"
+        )
+    start = 1 + len(titles)
+    if any(map(str.isalnum, "".join(titles))):
+        log.warning("%s, line %d: this is the header, and what is above it is not read", path, start)
+    delimiter = next((mark for mark in "\t;," if mark in header), "\t")
+    lines, number = chain([header], lines), start
     if delimiter == "\t":
-        for number, line in enumerate(chain(opening, lines), 1):
+        for number, line in enumerate(lines, start):
             yield (
                 number,
                 [_unquoted(cell, f"{path}, line {number}") for cell in line.rstrip("\r\n").split("\t")],
             )
         return
-    reader, number = (
-        csv.reader(chain(opening, lines), delimiter=delimiter, skipinitialspace=True, strict=True),
-        1,
-    )
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
             yield number, cells
-            number = reader.line_num + 1
+            number = start + reader.line_num
     except csv.Error as error:
         raise UserError(
             f'{path}, line {number}: its quotes do not pair; the form " is written """"'

@@ -229,7 +229,7 @@ def test_sentences_with_only_tags_help_and_are_not_held_out(train, tables, saved
 
 
 def test_a_list_informs_the_tokeniser_and_a_parser_of_phrases(train, few, write):
-    words = write("words.csv", "Form;Xpos\nrock'n'roll;NN\napprox.;RB\nwow;UH\n")
+    words = write("words.csv", "Form;Xpos\nrock'n'roll;nn.\napprox.;RB\nwow;UH\n")
     assert "such as UH" in train(f"data.lexicon={words}", "output=phrases")
     [result] = load("phrases/model").parse([["We", "left", "wow", "."]])
     assert result.tags[2] == "UH" and result.tree

@@ -33,6 +33,7 @@ def exported(table, **dialect):
     "text",
     [
         *(exported(TABLE, delimiter=mark) for mark in ",;\t"),
+        "sep=;\nMy words; of any form or kind\n\n" + exported(TABLE, delimiter=";"),
         exported(TABLE, quoting=csv.QUOTE_ALL, lineterminator="\r"),
         "\ufeff\n" + exported(TABLE).replace("FORM,LEMMA", "Form, lemma ") + ",,,\n",
         "\n".join("\t".join(row).rstrip() for row in TABLE),
@@ -47,7 +48,7 @@ def test_every_way_of_saving_gives_the_same_rows(write, text):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", "chat,NOUN\n", "line 1: a word list starts with a header"),
+        ("a.csv", "chat,NOUN\n", "needs a header that names FORM"),
         ("a.csv", "FORM,UPOS\n", "no words"),
         ("a.csv", "FORM,UPOS,upos\na,b,c\n", "names UPOS twice"),
         ("a.csv", "FORM,FEATS\na,Case=Acc,Nom\n", "line 2: more cells"),
