@@ -79,11 +79,16 @@ def after(language: str, settings: tuple[str, ...]) -> Aids:
     return sources.aids(None)
 
 
+def fitted(own: Splits, settings: Sequence[str], aids: Aids) -> Pipeline:
+    """A linear model of so few sentences is not worth keeping."""
+    return train(own, None, plan(configured(settings)), CACHE if settings else Cache(None), aids)
+
+
 def trained(
     sentences: list[Sentence], scored: list[Sentence], settings: Sequence[str], aids: Aids
 ) -> Pipeline:
     """Its dev set is too small to pick a pass. As the test set, `scored` gets its vectors from the cache."""
-    return train(Splits(sentences, sentences[:2], scored), None, plan(configured(settings)), CACHE, aids)
+    return fitted(Splits(sentences, sentences[:2], scored), settings, aids)
 
 
 def scores(
@@ -200,7 +205,7 @@ def judged(sentences: list[Sentence], settings: Sequence[str], aids: Aids) -> li
     found = []
     for rest, held_out in folds(sentences, 5):
         fold = Splits([s for i, s in enumerate(rest, 1) if i % 10], rest[9::10], held_out)
-        pipeline = train(fold, None, plan(configured(settings)), CACHE, aids)
+        pipeline = fitted(fold, settings, aids)
         found += review.judged(pipeline, held_out, False, "accurate")
     return found
 

@@ -94,13 +94,15 @@ def comparison(name: str, output: Path, settings: list[str]) -> list[list[object
             trained(output / f"{varied},seed={seed}", own)
     command = "report", str(output), "--table", "markdown", "--baseline", next(iter(rows))
     printed = subprocess.check_output([sys.executable, "-m", "tagstruct", *command], text=True)
-    heading, _, *lines = ([cell.strip() for cell in line.split("|")[1:-1]] for line in printed.splitlines())
+    heading, _, *lines = (
+        [cell.strip().replace("\\", "") for cell in line.split("|")[1:-1]] for line in printed.splitlines()
+    )
     kept = [
         i
         for i, title in enumerate(heading)
         if re.fullmatch(f"run|{score}|dev .*(difference|interval|p)", title)
     ]
-    by_name = {line[0].replace("\\", ""): line for line in lines}
+    by_name = {line[0]: line for line in lines}
     table = [[heading[i] for i in kept], *([row, *(by_name[row][i] for i in kept[1:])] for row in rows)]
     if name == "thresholds":
         pruning = {own[0]: own[2:] for own in figures(by_seed(read_runs([output])), PRUNING)}

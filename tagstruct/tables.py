@@ -10,7 +10,7 @@ Cell = str | int | float | None
 Table = Sequence[Sequence[Cell]]
 """The first row is the heading. A float is shown with two decimals, and None as nothing."""
 
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#!]|^[-+=](?=\s|[-+=]|$)|(?<=\d)[.)](?= |$)")
+_MARKDOWN = re.compile(r"[\\`*_\[\]>|&~$#!]|<(?! )|^[-+=](?=\s|[-+=]|$)|(?<=\d)[.)](?= |$)")
 _LATEX = str.maketrans(
     {c: f"\\{c}" for c in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}

@@ -34,6 +34,7 @@ from tagstruct.treebank.word_lists import Row
 
 log = logging.getLogger(__name__)
 
+_FEW_WORDS = 10_000
 _VECTORS_APART = 1_000  # The vectors of a few sentences tell one teacher from another.
 
 Report = Callable[[str, Record], None]
@@ -127,8 +128,12 @@ class _Trainer:
             len(s.words) for s, times in zip(sentences, visits, strict=True) if times and not s._is_entry
         )
         schedule = group.schedule(words)
-        if self.earlier and model.is_linear and not self._keeps_best_pass(model):
-            schedule = self.earlier.lengthened(schedule, words)
+        # Inherited linear weights are many, and a few sentences give too few steps to correct them.
+        is_brief = bool(self.earlier) and model.is_linear and words < _FEW_WORDS
+        if is_brief and not self._keeps_best_pass(model):
+            schedule = schedule._replace(
+                passes=2 * schedule.passes, batch_tokens=max(1, schedule.batch_tokens // 3)
+            )
         request = Request(
             group.pruning, keep_tags=self._gives_the_last_tags(group) and self.recipe.given_tags
         )
@@ -148,7 +153,10 @@ class _Trainer:
         if self._keeps_best_pass(model):
             settings += [spec.prunings["accurate"], spec.lexicon.to_dict(), annotation(self.dev)]
         self.key = fingerprint(self.key, settings)
-        state, found = self.cache.fetch(self.key, partial(self._fit, group, model, loop, report))
+        fit = partial(
+            self._fit, group, model, loop, report
+        )  # A brief pass takes less time than a checkpoint.
+        state, found = self.cache.fetch(self.key, lambda entry: fit(Entry() if is_brief else entry))
         if found:
             log.info("%s: found in the cache", group.name)
             model.prepare(self.corpus, range(len(sentences)))  # What it counts need not be in its state.

@@ -16,7 +16,6 @@ from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.inheriting import inherit
 from tagstruct.pipeline.pipeline import ComponentSpec, ModelSpec, Pipeline
 from tagstruct.training.joint import JointModel
-from tagstruct.training.recipe import Schedule
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.sentence import OTHER_COLUMNS
 
@@ -24,7 +23,6 @@ log = logging.getLogger(__name__)
 
 _KNOWN_WORDS, _KNOWN_SYMBOLS = 0.5, 0.9
 _PACE, _WORDS_FOR_THAT_PACE = 0.5, 1_000_000
-_FEW_WORDS = 10_000
 _TRUSTS = 0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0
 
 
@@ -102,13 +100,6 @@ class Earlier:
         if hasattr(own.func, "options_after"):
             options = own.func.options_after(options, theirs.keywords)
         return partial(own.func, **options)
-
-    @staticmethod
-    def lengthened(schedule: Schedule, words: int) -> Schedule:
-        """A few sentences make too few steps to correct inherited linear weights, so they get more."""
-        if words >= _FEW_WORDS:
-            return schedule
-        return schedule._replace(passes=2 * schedule.passes, batch_tokens=max(1, schedule.batch_tokens // 3))
 
     def hand_on(self, names: Sequence[str], model: JointModel, examples: Iterable[Example]) -> None:
         """Start a group from the components of the same names. `examples` are of the user's sentences."""
