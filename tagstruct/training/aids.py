@@ -29,17 +29,14 @@ class Sources:
 
     def __init__(self, config: Config, recipe: Recipe, cache: Cache) -> None:
         self.recipe, self.cache, data = recipe, cache, config.data
-        self.rows = (
-            read_word_list(_names(data["lexicon"]), data.get("encoding", "utf-8"))
-            if data.get("lexicon")
-            else []
-        )
+        lists = _names(data.get("lexicon"))
+        self.rows = read_word_list(lists, data.get("encoding", "utf-8"))
         if self.rows and not any(hasattr(spec.type, "reads") for spec in recipe.components.values()):
             raise UserError(
                 "this model has no tagger or lemmatiser to use a word list; leave out data.lexicon"
             )
         options = {key: value for key, value in data.items() if key in corpora.Options.__annotations__}
-        self.related = [s for name in _names(data.get("related") or []) for s in _related(name, options)]
+        self.related = [s for name in _names(data.get("related")) for s in _related(name, options)]
         self.init = _saved_network(config.init, recipe) if config.init else None
 
     def beside(self, splits: Splits) -> Splits:
@@ -74,7 +71,7 @@ class Sources:
 
 
 def _names(value: Any) -> list[str]:
-    return list(map(str, value)) if isinstance(value, list) else [str(value)]
+    return list(map(str, value)) if isinstance(value, list) else [str(value)] * (value is not None)
 
 
 def _related(name: str, options: dict[str, Any]) -> list[Sentence]:

@@ -30,7 +30,7 @@ def card_for(
     related = config.data.get("related") or []
     aids = {
         "after": related if isinstance(related, list) else [related],
-        "going on from": [config.init] if config.init and pipeline.has_networks else [],
+        "going on from": [config.init] if config.init else [],
     }
     data += "".join(f"; {how} {', '.join(map(_name, names))}" for how, names in aids.items() if names)
     data += "; with a word list" * bool(pipeline.spec.lexicon.listed)

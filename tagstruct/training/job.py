@@ -86,6 +86,7 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
     outputs.refuse_to_overwrite(output, settings, config.overwrite, model_files)
     cache = Cache.named(config.cache)
     sources = Sources(config, recipe, cache)
+    config.init = config.init if sources.init else None  # A linear model is not gone on from.
     splits = sources.beside(_read(config.data))
     format = "columns" if splits.train[0].columns else recipe.formalism.output
     predicted = predictions.file_names(format, has_test=bool(splits.test))

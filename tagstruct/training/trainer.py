@@ -63,9 +63,8 @@ def train(
     sentences = gold + _short_enough(aids.taught, limit)
     pipeline, corpus, earlier = untrained(recipe, rules, sentences, aids.rows, aids.earlier)
     log.info("training on %d sentences, %d words", len(sentences), sum(len(s.words) for s in sentences))
-    visits = [recipe.gold_weight if aids.taught else 1] * len(gold) + [1] * (
-        len(corpus.sentences) - len(gold)
-    )
+    visits = [recipe.gold_weight if aids.taught else 1] * len(gold)
+    visits += [1] * (len(corpus.sentences) - len(gold))
     trainer = _Trainer(pipeline, recipe, corpus, visits, splits, cache, earlier)
     del corpus
     for group in recipe.groups:
@@ -98,11 +97,8 @@ class _Trainer:
         self.sources = {name: self._start(component) for name, component in pipeline.components.items()}
         data = annotation(corpus.sentences), corpus.tokens.columns, corpus.gold, pipeline.inventory.to_dict()
         formalism = pipeline.spec.formalism.to_dict()
-        aids = (
-            repr(visits),
-            repr(pipeline.spec.lexicon.listed),
-            earlier and (earlier.identity, earlier.extends),
-        )
+        inherited = earlier and (earlier.identity, earlier.extends)
+        aids = repr(visits), repr(pipeline.spec.lexicon.listed), inherited
         self.key = fingerprint(code_version(), data, aids, formalism, recipe.device, pipeline.backend)
 
     def _start(self, component: Component) -> object:
@@ -128,7 +124,7 @@ class _Trainer:
             len(s.words) for s, times in zip(sentences, visits, strict=True) if times and not s._is_entry
         )
         schedule = group.schedule(words)
-        # Inherited linear weights are many, and a few sentences give too few steps to correct them.
+        # A few sentences give too few steps to correct inherited linear weights, and need no checkpoints.
         is_brief = bool(self.earlier) and model.is_linear and words < _FEW_WORDS
         if is_brief and not self._keeps_best_pass(model):
             schedule = schedule._replace(
@@ -153,9 +149,7 @@ class _Trainer:
         if self._keeps_best_pass(model):
             settings += [spec.prunings["accurate"], spec.lexicon.to_dict(), annotation(self.dev)]
         self.key = fingerprint(self.key, settings)
-        fit = partial(
-            self._fit, group, model, loop, report
-        )  # A brief pass takes less time than a checkpoint.
+        fit = partial(self._fit, group, model, loop, report)
         state, found = self.cache.fetch(self.key, lambda entry: fit(Entry() if is_brief else entry))
         if found:
             log.info("%s: found in the cache", group.name)

@@ -28,9 +28,11 @@ _TRUSTS = 0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0
 
 @dataclass(frozen=True)
 class Earlier:
-    """Attributes:
-    name, identity: For messages, and to tell it from any other model.
-    extends: Whether the new model keeps all of its labels and words. If not, it has only the user's.
+    """A trained model, whose weights a new one starts from.
+
+    Attributes:
+        name, identity: For messages, and to tell it from any other model.
+        extends: Whether the new model keeps all of its labels and words. If not, it has only the user's.
         pace: The share of its learning rate at which a network goes on. A few sentences would soon make one
             forget the rest of their language. The outputs for symbols keep up, so as to learn new ones.
     """
@@ -83,10 +85,8 @@ class Earlier:
                 components[name] = own
         if not self.extends:
             return replace(spec, components=components)
-        inventory, lexicon = (
-            earlier.inventory.extended(spec.inventory),
-            earlier.lexicon.extended(spec.lexicon),
-        )
+        inventory = earlier.inventory.extended(spec.inventory)
+        lexicon = earlier.lexicon.extended(spec.lexicon)
         return replace(spec, components=components, inventory=inventory, lexicon=lexicon)
 
     def _after(self, own: Any, theirs: Any) -> Any:

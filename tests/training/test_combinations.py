@@ -17,6 +17,7 @@ CHOICES = {
     "stack": ["none", "transition", "mst2"],
     "student": [False, True],
     "folds": [False, True],
+    "aids": [False, True],
 }
 GUIDED = {"none": CHOICES["model"], "transition": ["mst1", "mst2"], "mst2": ["transition"]}
 
@@ -45,10 +46,14 @@ def test_a_combination(train, write, trees, universal, tiny_encoder, job):
     settings = [f"{group}={job[group]}" for group in ("model", "encoder", "rerank", "stack")]
     if job["model"] in ("tag", "span"):
         write("train.mrg", "".join(trees[:10]))
+        related, words = write("related.mrg", "".join(trees[50:56])), "FORM,XPOS\nnobody,NN\n"
     else:
         tables = [f"{table}\n\n" for table in (universal / "train.conllu").read_text("utf-8").split("\n\n")]
         settings += [f"data.train={write('a.conllu', ''.join(tables[:10]))}"]
         settings += [f"data.dev={write('b.conllu', ''.join(tables[10:13]))}"]
+        related, words = write("c.conllu", "".join(tables[50:56])), "FORM,UPOS,LEMMA\nminded,VERB,mind\n"
+    if job["aids"]:
+        settings += [f"data.related={related}", f"data.lexicon={write('words.csv', words)}"]
     if job["encoder"] != "none":
         settings += [f"pretrained={tiny_encoder}", "encoder.size=16"]
     if job["rerank"] != "none":
