@@ -15,11 +15,12 @@ from pathlib import Path
 import runs
 from omegaconf import OmegaConf
 
-from tagstruct.conf_folder import CONF
 from tagstruct.report import read_runs
 from tagstruct.report.scores import figures
 from tagstruct.report.seeds import by_seed
 from tagstruct.tables import as_markdown
+from tagstruct.training.config import composed
+from tagstruct.training.sweep import without_seed
 
 PAGE = runs.ROOT / "docs/results.md"
 SEEDS = 0, 1, 2
@@ -102,7 +103,7 @@ def comparison(name: str, output: Path, settings: list[str]) -> list[list[object
         for i, title in enumerate(heading)
         if re.fullmatch(f"run|{score}|dev .*(difference|interval|p)", title)
     ]
-    by_name = {line[0]: line for line in lines}
+    by_name = {without_seed(line[0]): line for line in lines}
     table = [[heading[i] for i in kept], *([row, *(by_name[row][i] for i in kept[1:])] for row in rows)]
     if name == "thresholds":
         pruning = {own[0]: own[2:] for own in figures(by_seed(read_runs([output])), PRUNING)}
@@ -112,10 +113,10 @@ def comparison(name: str, output: Path, settings: list[str]) -> list[list[object
 
 def write_features(folder: Path) -> Path:
     """`with_spines` has the dependency parser's templates, and only those of the TAG parser for spines."""
-    tag = OmegaConf.load(CONF / "features/tag.yaml")
+    tag, mst2 = (composed([f"model={name}"]).features for name in ("tag", "mst2"))
     parts = {name: tag.full[name] for name in ("spine", "attachment", "fit")}
+    features = {**tag, "arcs": mst2.arcs, "labels": mst2.labels, "full": {**mst2.full, **parts}}
     (folder / "features").mkdir(parents=True, exist_ok=True)
-    features = {"defaults": ["mst2", "_self_"], "spines": tag.spines, "full": parts}
     OmegaConf.save(features, folder / "features/with_spines.yaml")
     return folder.resolve()
 

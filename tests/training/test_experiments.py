@@ -1,11 +1,13 @@
 """Every corpus's recipe in conf/experiment, on a small corpus that is laid out like the real one."""
 
+import importlib
 import json
+import sys
 from pathlib import Path
 
 import pytest
 
-from tagstruct import load
+from tagstruct import cli, load
 from tagstruct.conf_folder import CONF
 from tagstruct.grammar import HeadRules, extract
 from tagstruct.training.config import checked, composed
@@ -155,6 +157,24 @@ def test_wsj_full_reads_upper_case_files_from_the_environment(start, trees, monk
     metrics = start("wsj_full", ldc(trees, str.upper))
     assert metrics["dev"]["sentences"] == metrics["test"]["sentences"] == 1
     assert "WSJ_2200.MRG" in metrics["breakdown"]["worst"][0]["where"]
+
+
+def test_the_results_page_is_made_from_runs(write, trees, briefly, monkeypatch):
+    monkeypatch.syspath_prepend(CONF.parent / "experiments")
+    results = importlib.import_module("results")
+    monkeypatch.setattr(
+        results, "PAGE", Path(write("page.md", "<!-- results.py supervision -->\n| old |\n\nMore.\n"))
+    )
+    monkeypatch.setattr(results, "SEEDS", [0])
+    monkeypatch.setattr(
+        results.runs, "train", lambda output, *own: cli.main(["train", f"output={output}", *own])
+    )
+    small = "data=files", "data.train=train.mrg", "data.dev=dev.mrg", *briefly
+    monkeypatch.setattr(sys, "argv", ["results.py", "supervision", "--set", *small])
+    results.main()
+    _, heading, _, *rows, _, more = Path("page.md").read_text().splitlines()
+    assert heading == "| run | dev UAS | dev UAS difference | dev 95% interval | dev p |"
+    assert len(rows) == 3 and "|  |" not in rows[2] and more == "More."
 
 
 def test_wsj_full_without_the_corpus_says_what_to_do(tagstruct):
