@@ -66,7 +66,7 @@ def main() -> None:
         def cell(*question: object) -> str:
             turns = [[seconds(process, *question) for process in (old, new)] for _ in range(TURNS)]
             before, now = map(min, zip(*turns, strict=True))
-            return f"{1000 * now:.3g} ({before / now:.2f}×)"
+            return f"{before / now:.2f}×"
 
         header = ["Chart", "Call", *(f"{batch} × {words} words" for batch, words in SIZES)]
         rows = (

@@ -14,6 +14,7 @@ from tagstruct.grammar.projective import arcs_cross
 from tagstruct.metrics import score_attachments
 from tagstruct.models import review
 from tagstruct.models.explanation import explain
+from tagstruct.models.suspects import ranked
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.conll import word_on_a_cycle
 
@@ -82,7 +83,7 @@ def test_a_reranker_has_probabilities(name, parser_of, crossing):
 def test_a_reranker_finds_a_wrong_annotation(parser_of, crossing):
     sentence = next(s for s in crossing if s.heads[0] == 2)
     wrong = replace(sentence, heads=(len(sentence.words), *sentence.heads[1:]))
-    suspect = review.suspects(parser_of("reranked")._pipeline, [wrong], True, "accurate")[0]
+    suspect = ranked(review.judged(parser_of("reranked")._pipeline, [wrong], True, "accurate"))[0]
     assert (
         suspect.annotated[1:] == (len(sentence.words), 1)
         and suspect.probability < suspect.alternative_probability
