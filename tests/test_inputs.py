@@ -109,7 +109,7 @@ def test_a_fault_is_named_before_training(tagstruct, train, write, briefly, name
 def test_the_sample_inputs_give_their_expected_results(
     tagstruct, train, cases_folder, tag_model, tmp_path, briefly
 ):
-    inputs = cases_folder / "inputs"
+    inputs, trained = cases_folder / "inputs", set()
     lines = (inputs / "expected.tsv").read_text(encoding="utf-8").splitlines()
     for case in csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE):
         path = inputs / case["file"]
@@ -125,5 +125,8 @@ def test_the_sample_inputs_give_their_expected_results(
         assert words(tmp_path / "out") == words(path)
         if path.parent.name == "text" or path.stem == "heads_missing":
             assert "no heads" in train(path, model, *briefly, status=1)
-        else:
+        elif (
+            sentences := repr([(s.words, s.tags, s.heads, s.relations, s.tree) for s in read(path)])
+        ) not in trained:  # Many are the same but for their layout.
+            trained.add(sentences)
             assert finite(train(path, model, *briefly))

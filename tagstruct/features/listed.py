@@ -1,7 +1,7 @@
 """What a user's word list says of each form.
 
 No weight is learned for this. The list may have been made from the training sentences, where it would look
-complete and always right. So a listed tag or reading gets a fixed `BONUS`, which the context can outweigh.
+complete and always right. So a listed tag or reading gets a fixed bonus, which the context can outweigh.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import torch
 from torch import Tensor
 
-BONUS = 3.0
+_BONUS = {False: 3.0, True: 6.0}  # A network of a few sentences is far surer of itself than a linear model.
 
 Listed = Mapping[str, Sequence[Sequence[str | None]]]
 """For each form, its tags, each with a fine tag and features. None stands for any."""
@@ -25,8 +25,9 @@ def bonuses(
     symbols_of: Callable[[str], Sequence[int]],
     token: Tensor,
     symbol: Tensor,
+    is_network: bool,
 ) -> Tensor:
     """For each pair of a token and a symbol. `symbols_of` gives the numbers of those listed for a form."""
     forms = (form for words in sentences for form in ("", *words))
     pairs = [number << 32 | own for number, form in enumerate(forms) for own in symbols_of(form)]
-    return BONUS * torch.isin(token << 32 | symbol, token.new_tensor(pairs))
+    return _BONUS[is_network] * torch.isin(token << 32 | symbol, token.new_tensor(pairs))

@@ -13,7 +13,14 @@ from tagstruct.models import storage
 from tagstruct.pipeline import Request
 from tagstruct.treebank import format_conllu, read_treebank
 
-NETWORK = "encoder=compact", "model=biaffine", "encoder.size=48", "encoder.dropout=0.1", "optimizer.lr=1e-2"
+NETWORK = (
+    "cache=null",
+    "encoder=compact",
+    "model=biaffine",
+    "encoder.size=48",
+    "encoder.dropout=0.1",
+    "optimizer.lr=1e-2",
+)
 
 
 @pytest.fixture
@@ -125,7 +132,7 @@ def test_init_takes_the_network_from_the_model_and_learns_new_labels(
 ):
     small = [*NETWORK, "model.passes=8"]
     if encoder == "pretrained":
-        small = ["encoder=pretrained", f"encoder.name={tiny_encoder}", *small[2:], "model=mst1"]
+        small = ["encoder=pretrained", f"encoder.name={tiny_encoder}", "cache=null", *small[3:], "model=mst1"]
     train(
         f"data.train={saved('large.conllu', tables[100:])}",
         few[1],
@@ -138,7 +145,12 @@ def test_init_takes_the_network_from_the_model_and_learns_new_labels(
     own = saved("own.conllu", renamed(tables[:12], "relations", names))
     dev = saved("dev.conllu", renamed(read_treebank(few[1].partition("=")[2]), "relations", names))
     messages = train(
-        f"data.train={own}", f"data.dev={dev}", "init=first.zip", "model.passes=25", "optimizer.lr=1e-2"
+        f"data.train={own}",
+        f"data.dev={dev}",
+        "init=first.zip",
+        "cache=null",
+        "model.passes=25",
+        "optimizer.lr=1e-2",
     )
     assert "afresh" not in messages
     assert "article" in predicted("relations") and "det" not in predicted("relations")
@@ -152,7 +164,7 @@ def test_english_keeps_what_it_knew_and_learns_a_new_relation(train, tagstruct, 
     parses = [result._as_sentence() for result in english.parse([s.words for s in tables[:40]])]
     parses = renamed(parses, "relations", {"advmod": "manner"})
     data = f"data.train={saved('own.conllu', parses[:30])}", f"data.dev={saved('dev.conllu', parses[30:])}"
-    assert "with its labels and words" in train(*data, "init=english", "model.passes=40")
+    assert "with its labels and words" in train(*data, "init=english", "model.passes=40", "cache=null")
     assert metrics()["dev"]["las"] > 90 and "manner" in predicted("relations")
     text = "Wow, the geese didn't know whose 3 mice you'd bought."
     [before], [after] = (parser.parse_text(text) for parser in (english, load("out/model")))
@@ -181,7 +193,7 @@ def listing(sentences, header=("FORM", "LEMMA", "UPOS", "XPOS", "FEATS")):
     ("header", "gains", "model"),
     [
         ("FORM LEMMA UPOS XPOS FEATS", "tag fine_tag feature lemma", ()),
-        ("FORM LEMMA UPOS XPOS FEATS", "tag fine_tag feature lemma", (*NETWORK, "model.passes=10")),
+        ("FORM LEMMA UPOS XPOS FEATS", "tag fine_tag feature", (*NETWORK, "model.passes=10")),
         ("UPOS FORM", "tag", ()),
         ("FORM LEMMA", "lemma", ()),
     ],

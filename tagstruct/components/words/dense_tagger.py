@@ -68,7 +68,8 @@ class DenseTagger(Component):
         tag_of = self.tag_of.to(scores.device)
         if self.setup.lexicon.listed:
             token, column = torch.ones_like(scores).nonzero().T
-            scores += self.readings.bonuses(batch, Candidates.of(token, value=column + 1)).view_as(scores)
+            options = Candidates.of(token, value=column + 1)
+            scores += self.readings.bonuses(batch, options, is_network=True).view_as(scores)
         if request.keep_tags:
             batch = batch.with_annotation(
                 KEPT_TAGS, [own_tags(self.setup.inventory, s) for s in batch.sentences]

@@ -140,7 +140,8 @@ class Morphology(Stage):
 
         problem = Problem(self.scorer, batch, parts, chart, options)
         if not training and self.setup.lexicon.listed:
-            return replace(problem, prior=problem.vector(reading=self.readings.bonuses(batch, options)))
+            bonuses = self.readings.bonuses(batch, options, self.scorer.dense)
+            return replace(problem, prior=problem.vector(reading=bonuses))
         if not training:
             return problem
         right = options.value == gold[options.token]

@@ -68,10 +68,10 @@ class Readings(list[Reading]):
             columns[name] = filled_in(kept_column(batch, name), guesses) if keep else guesses
         return columns
 
-    def bonuses(self, batch: Batch, options: Candidates) -> Tensor:
+    def bonuses(self, batch: Batch, options: Candidates, is_network: bool) -> Tensor:
         """For the options that a word list has."""
         words = map(self._lexicon.spell, batch.sentences)
-        return bonuses(words, self._listed.__getitem__, options.token, options.value)
+        return bonuses(words, self._listed.__getitem__, options.token, options.value, is_network)
 
     def _numbers_listed(self, form: str) -> list[int]:
         return [

@@ -97,7 +97,8 @@ class Tagger(WordClassifier):
         if training or not lexicon.listed:
             return problem
         words, options = map(lexicon.spell, batch.sentences), problem.candidates
-        return replace(problem, prior=bonuses(words, self._tags_listed, options.token, options.value))
+        prior = bonuses(words, self._tags_listed, options.token, options.value, self.scorer.dense)
+        return replace(problem, prior=prior)
 
     def _tags_listed(self, form: str) -> list[int]:
         listed = readings_listed(self.setup.lexicon.listed, form)
