@@ -46,12 +46,12 @@ RECIPES = {
 }
 
 SHORTENED = f"{WSJ} pruner.alpha=1e-2 pruner.floor=1e-2 pruner.folds=2 tagger.folds=2 model.passes=2"
-COMPARISONS = {  # For each, the settings of its rows, the baseline first; and the columns to show.
+COMPARISONS = {  # For each, the settings of its rows, the baseline first; and any score to show.
     "learners": (
         {f"optimizer={name}": "+experiment=hungarian" for name in ("perceptron", "mira", "eg", "margin")},
         "dev LAS",
     ),
-    "order": ({f"model={name}": "+experiment=hungarian" for name in ("mst1", "mst2")}, "dev LAS"),
+    "order": ({f"model={name}": "+experiment=hungarian" for name in ("mst1", "mst2")}, ""),
     "thresholds": ({f"pruner.alpha={alpha}": WSJ for alpha in (0.001, 0.01, 0.0001)}, "dev F1"),
     "supervision": (
         {
