@@ -23,8 +23,6 @@ GUIDED = {"none": CHOICES["model"], "transition": ["mst1", "mst2"], "mst2": ["tr
 
 
 def is_accepted(job):
-    if job["student"] and job["folds"] and job["aids"]:  # It works, but their times multiply.
-        return False
     if job["model"] in ("span", "biaffine") and (job["encoder"] == "none" or job["rerank"] != "none"):
         return False
     return job["model"] in GUIDED[job["stack"]] and "none" in (job["stack"], job["encoder"])
