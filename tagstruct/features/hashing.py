@@ -183,9 +183,9 @@ class Hasher(nn.Module):
     def take_symbol_keys(self, earlier: "Hasher") -> None:
         """Give a feature the ID that it has in another model, which numbers its symbols otherwise."""
         for t, template in enumerate(self.templates):
-            for role in (
-                {atom.role for atom in template} & set(self.symbols) if template in earlier.templates else ()
-            ):
+            if template not in earlier.templates:
+                continue
+            for role in {atom.role for atom in template} & set(self.symbols):
                 keys = earlier._keys_of(role)[:, earlier.templates.index(template)].tolist()
                 known = dict(zip(earlier._values(role, template), keys, strict=True))
                 own = [

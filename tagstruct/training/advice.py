@@ -34,7 +34,7 @@ def advise(config: Config, splits: Splits, metrics: Mapping[str, Any]) -> None:
 
 
 def _helps(config: Config, splits: Splits) -> list[str]:
-    """In the order of the gains in docs/annotation.md."""
+    """Those that the job does not use yet. docs/annotation.md has what each gains."""
     known = {word.lower() for sentence in splits.train for word in sentence.words}
     new = sum(word.lower() not in known for s in splits.dev for word in s.words) / _words(splits.dev)
     helps = {

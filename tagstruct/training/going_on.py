@@ -21,12 +21,9 @@ def settings_of_network(model: str, typed: Collection[str]) -> list[str]:
             settings = dict(_settings(json.loads(read(DESCRIPTION))))
     except (UserError, OSError, ValueError, LookupError, TypeError):
         return []
-    if "encoder" in given:  # The job refuses one that is not the model's.
-        settings = {
-            key: value for key, value in settings.items() if f"encoder={settings['encoder']}" in typed
-        }
-    plus = {key: "++" if "." in key else "" for key in settings}
-    return [f"{plus[key]}{key}={value}" for key, value in settings.items() if key not in given]
+    if "encoder" in given and f"encoder={settings.get('encoder')}" not in typed:
+        return []  # The job refuses an encoder that is not the model's.
+    return [f"{'++' * ('.' in key)}{key}={value}" for key, value in settings.items() if key not in given]
 
 
 def _settings(description: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -29,9 +29,7 @@ from tagstruct.treebank import Sentence
 from tagstruct.treebank.characters import plain
 from tagstruct.treebank.sentence import UNKNOWN
 
-_SETTLED = (
-    4  # A word that is listed with its tag, or seen so often with it, gets only the lemmas that it had then.
-)
+_SETTLED = 4  # A word that is listed, or seen so often, with its tag gets only the lemmas that it had then.
 _IRREGULAR = 0  # The number of every edit that only one word has.
 _GUESSED_CASINGS = 3  # A new word is not tried in capitals.
 _ODD_CASING = len(Alphabet().casings)
