@@ -159,7 +159,9 @@ class Parser:
             windows = in_chunks(until_pause_or_fault(), _SLOW_WINDOW_TOKENS if slow else _WINDOW_TOKENS)
             for results in pool.imap(work, windows, threads):
                 watching_tags = watching_tags and not self._warn_of_unknown_tags(results)
-                yield from results
+                results.reverse()
+                while results:  # Each is let go at once, so that its tree does not burden the collector.
+                    yield results.pop()
         if faults:
             raise faults[0]
 
