@@ -29,7 +29,7 @@ from tagstruct.training import config
 from tagstruct.training.aids import Sources
 from tagstruct.training.cache import Cache
 from tagstruct.training.evaluation import Evaluator
-from tagstruct.training.folds import folds
+from tagstruct.training.folds import folds, with_own_dev
 from tagstruct.training.planning import plan
 from tagstruct.training.trainer import Aids, train
 from tagstruct.treebank import Sentence, Splits, corpora, format_conllu, read_treebank
@@ -204,7 +204,7 @@ def judged(sentences: list[Sentence], settings: Sequence[str], aids: Aids) -> li
     """As `review --cross-validate` does."""
     found = []
     for rest, held_out in folds(sentences, 5):
-        fold = Splits([s for i, s in enumerate(rest, 1) if i % 10], rest[9::10], held_out)
+        fold = replace(with_own_dev(rest), test=held_out)
         pipeline = fitted(fold, settings, aids)
         found += review.judged(pipeline, held_out, False, "accurate")
     return found

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from tagstruct.errors import UserError
+from tagstruct.errors import UserError, gist
 
 Architecture = Mapping[str, Any]
 """The library's config, as JSON."""
@@ -113,8 +113,7 @@ def trying(name: str, message: str) -> Iterator[str]:
     except Unsuitable as error:
         raise UserError(f"cannot use the encoder {name!r}: {error}") from error
     except Exception as error:  # The hub, its HTTP client and each file format have errors of their own.
-        cause = " ".join(str(error).split()).partition(". ")[0][:200]
-        raise UserError(message.format(name=name, cause=cause or type(error).__name__)) from error
+        raise UserError(message.format(name=name, cause=gist(error).partition(". ")[0])) from error
     finally:
         logging.set_verbosity(verbosity)
         logging.set_tqdm_hook(hook)

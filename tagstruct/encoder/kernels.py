@@ -239,10 +239,8 @@ def _read(
         for i in range(done, count):
             if step < sizes[i]:
                 _step(gates[i], more[i], memory[i], state[i])
-                skipped, half = (
-                    inputs[row[token[i]], size * backwards :],
-                    result[token[i], size * backwards :],
-                )
+                skipped = inputs[row[token[i]], size * backwards :]
+                half = result[token[i], size * backwards :]
                 for j in range(size):
                     half[j] = skipped[j] + state[i, j]
         step += 1

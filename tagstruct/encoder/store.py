@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,12 +14,13 @@ from tqdm import tqdm
 from tagstruct import threads
 from tagstruct.encoder.int8 import has_int8, in_int8
 from tagstruct.encoder.pretrained import Pretrained
+from tagstruct.treebank.sentence import Sentence, in_chunks
 
 Words = tuple[str, ...]
 Keep = Callable[[str, Callable[[], dict[str, Any]]], dict[str, Any]]
 """Gives the state that is filed under a key, with its tensors mapped from disk. If none is, it is made."""
 
-_CHUNK_WORDS = 8_000
+_CHUNK_TOKENS = 8_000
 
 
 class Filled(NamedTuple):
@@ -46,7 +47,8 @@ class VectorStore:
         `mixed` allows mixed precision.
         """
         settings = self.identity, mixed and self.encoder.allows_bfloat16
-        chunks, encoded, seconds = list(_chunks(corpus)), [], 0.0
+        chunks = [[s.words for s in chunk] for chunk in in_chunks(map(Sentence, corpus), _CHUNK_TOKENS)]
+        encoded, seconds = [], 0.0
 
         def fetch(chunk: list[Words]) -> dict[str, Any]:
             def encode() -> dict[str, Any]:
@@ -88,15 +90,3 @@ def _encode(encoder: Pretrained, sentences: Sequence[Words], mixed: bool) -> Ten
     """Half precision halves the store. Fresh vectors are rounded too, so that they are the same."""
     largest = torch.finfo(torch.float16).max
     return encoder(sentences, mixed).clamp_(-largest, largest).half()
-
-
-def _chunks(corpus: Sequence[Words]) -> Iterator[list[Words]]:
-    chunk, size = [], 0
-    for words in corpus:
-        chunk.append(words)
-        size += len(words)
-        if size >= _CHUNK_WORDS:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk

@@ -21,9 +21,8 @@ def context(tokens: Tokens) -> Table:
     marker_before = _nearest_before(tokens, columns["class"] != _OTHER)
 
     verbs_so_far = _count_so_far(tokens, is_verb)
-    last_word = _rows(tokens) - tokens.position + tokens.length
     verbs_left = (verbs_so_far - is_verb.long()).clamp(max=_MOST_VERBS)
-    verbs_right = (verbs_so_far[last_word] - verbs_so_far).clamp(max=_MOST_VERBS)
+    verbs_right = (verbs_so_far[tokens.root + tokens.length] - verbs_so_far).clamp(max=_MOST_VERBS)
 
     opens = torch.isin(columns["word"], send(_OPENING, is_verb.device)).int()
     closes = torch.isin(columns["word"], send(_CLOSING, is_verb.device)).int()
@@ -37,25 +36,21 @@ def context(tokens: Tokens) -> Table:
     }
 
 
-def _rows(tokens: Tokens) -> Tensor:
-    return torch.arange(len(tokens), device=tokens.position.device)
-
-
 def _count_so_far(tokens: Tokens, counts: Tensor) -> Tensor:
     """The sum over each token's sentence, from the first word through that token."""
     through = counts.cumsum(0)
-    return through - through[_rows(tokens) - tokens.position]
+    return through - through[tokens.root]
 
 
 def _nearest_before(tokens: Tokens, marked: Tensor) -> Tensor:
     """For each token, the last marked one before it, or else its sentence's root."""
-    rows, is_root = _rows(tokens), tokens.position == 0
+    rows, is_root = tokens.number, tokens.position == 0
     here_or_before = rows.where(marked | is_root, 0).cummax(0).values
     return torch.where(is_root, rows, here_or_before.roll(1))
 
 
 def _nearest_after(tokens: Tokens, marked: Tensor) -> Tensor:
     """For each token, the first marked one after it, or else the next root. The first follows the last."""
-    rows, is_root = _rows(tokens), tokens.position == 0
+    rows, is_root = tokens.number, tokens.position == 0
     here_or_after = rows.where(marked | is_root, len(rows)).flip(0).cummin(0).values.flip(0)
     return here_or_after.roll(-1) % len(rows)

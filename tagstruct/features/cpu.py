@@ -169,10 +169,8 @@ def state_scores(
             for use in range(len(token_uses)):
                 shared[token_uses[use, 1]] ^= token_keys[np.uint64(fillers[token_uses[use, 0]]), use]
             for use in range(len(symbol_uses)):
-                row, template = (
-                    np.uint64(symbol_uses[use, 2] + fillers[symbol_uses[use, 0]]),
-                    symbol_uses[use, 1],
-                )
+                row = np.uint64(symbol_uses[use, 2] + fillers[symbol_uses[use, 0]])
+                template = symbol_uses[use, 1]
                 shared[template] ^= symbol_keys[row, template]
         own, total = option_keys[option[part]], np.float32(0.0)
         for template in range(len(shared)):  # Looking up comes apart from summing, which then takes vectors.

@@ -53,9 +53,8 @@ def hash_text(text: str) -> int:
 
 def packed_hashes(texts: Iterable[str]) -> bytes:
     """The same of each text, as the bytes of int32s."""
-    return array(
-        "i", [zlib.crc32(text.encode("utf-8", "surrogatepass")) - (1 << 31) for text in texts]
-    ).tobytes()
+    hashes = [zlib.crc32(text.encode("utf-8", "surrogatepass")) - (1 << 31) for text in texts]
+    return array("i", hashes).tobytes()
 
 
 def hash_texts(texts: Iterable[str]) -> Tensor:
@@ -268,15 +267,10 @@ def _serial_numbers(rows: Tensor) -> list[int]:
 def shifted(tokens: Tokens, columns: Iterable[Column]) -> dict[Column, Tensor]:
     """Each attribute at its offset from every token. It is 0 outside the sentence."""
     result = {}
-    in_sentence: dict[int, Tensor] = {}  # By offset, since many attributes share a few.
     for attribute, offset in columns:
-        values = tokens.columns[attribute]
-        if offset != 0:
-            if offset not in in_sentence:
-                position = tokens.position + offset
-                in_sentence[offset] = position >= 0 if offset < 0 else position <= tokens.length
-            values = values.roll(-offset) * in_sentence[offset]
-        result[attribute, offset] = values
+        position = tokens.position + offset
+        in_sentence = (position >= 0) & (position <= tokens.length)
+        result[attribute, offset] = tokens.columns[attribute].roll(-offset) * in_sentence
     return result
 
 

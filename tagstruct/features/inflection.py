@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from tagstruct.features.hashing import hash_text
+from tagstruct.features.hashing import packed_hashes
+from tagstruct.features.parts import table_of
 from tagstruct.memo import Memo
-from tagstruct.treebank.conll import EMPTY
+from tagstruct.treebank.sentence import UNKNOWN
 
 _UNIVERSAL = "Case", "Gender", "Number", "Person", "VerbForm"
 INFLECTION = "fine", "morphology", "feature1", "feature2", "feature3", *_UNIVERSAL, "agreement"
@@ -16,7 +16,7 @@ INFLECTION = "fine", "morphology", "feature1", "feature2", "feature3", *_UNIVERS
 
 def values_of(features: str) -> list[str]:
     """`Case=Nom|Number=Sing` has two values, and `_` none."""
-    return [value for value in dict.fromkeys(features.split("|")) if value not in ("", EMPTY)]
+    return [value for value in dict.fromkeys(features.split("|")) if value not in ("", UNKNOWN)]
 
 
 def _in_order(features: str) -> str:
@@ -28,7 +28,7 @@ def _in_order(features: str) -> str:
     if not all(equals for _, equals, _ in pairs):
         return features
     values = (f"{name}={','.join(sorted(value.split(','), key=str.lower))}" for name, _, value in pairs)
-    return "|".join(sorted(values, key=str.lower)) or EMPTY
+    return "|".join(sorted(values, key=str.lower)) or UNKNOWN
 
 
 in_order = Memo[str, str](_in_order).__getitem__
@@ -49,11 +49,10 @@ class Inflections:
         for its_fine_tags, its_features in zip(fine_tags, features, strict=True):
             pairs = zip(("(root)", *its_fine_tags), ("(root)", *its_features), strict=True)
             rows += map(self._rows.__getitem__, pairs)
-        table = np.frombuffer(b"".join(rows), np.int32).reshape(-1, len(INFLECTION)).T.copy()
-        return dict(zip(INFLECTION, torch.from_numpy(table).to(device), strict=True))
+        return table_of(rows, INFLECTION, device)
 
     def _hashes(self, fine_tag: str, features: str) -> bytes:
-        return np.array(list(map(hash_text, self.texts(fine_tag, features))), np.int32).tobytes()
+        return packed_hashes(self.texts(fine_tag, features))
 
     def texts(self, fine_tag: str, features: str) -> tuple[str, ...]:
         values = values_of(in_order(features))

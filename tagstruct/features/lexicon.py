@@ -6,14 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby, repeat
 from typing import Any
 
-import numpy as np
 import torch
 
 from tagstruct.charts.devices import send
 from tagstruct.errors import UserError
-from tagstruct.features.hashing import hash_text, hash_texts, packed_hashes
+from tagstruct.features.hashing import hash_texts, packed_hashes
 from tagstruct.features.listed import Listed
-from tagstruct.features.parts import Tokens
+from tagstruct.features.parts import Tokens, table_of
 from tagstruct.memo import Memo
 from tagstruct.treebank import Sentence, canonical_words
 from tagstruct.treebank.columns import input_columns
@@ -36,9 +35,8 @@ class _Shapes(dict[int, str]):
 
     def __missing__(self, code: int) -> str:
         c = chr(code)
-        return self.setdefault(
-            code, "A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c
-        )
+        self[code] = "A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c
+        return self[code]
 
 
 _SHAPES = _Shapes()
@@ -79,7 +77,7 @@ class Lexicon:
         """The attributes that it gives."""
         self._ranks = {value: rank for rank, value in enumerate(inflections)}
         self._rows = Memo[Any, bytes](self._hashes)
-        self._root = np.full(len(ATTRIBUTES), hash_text("(root)"), np.int32).tobytes()
+        self._root = packed_hashes(["(root)"] * len(ATTRIBUTES))
 
     @classmethod
     def collect(
@@ -144,10 +142,8 @@ class Lexicon:
         rows: list[bytes] = []
         for words in sentences:
             rows += self._root, *map(self._rows.__getitem__, words)
-        table = np.frombuffer(b"".join(rows), np.int32).reshape(-1, len(ATTRIBUTES)).T.copy()
         lengths = send(torch.tensor(list(map(len, sentences)), device="cpu"), device)
-        columns_by_name = dict(zip(ATTRIBUTES, send(torch.from_numpy(table), device), strict=True))
-        return Tokens.of(lengths, columns_by_name)
+        return Tokens.of(lengths, table_of(rows, ATTRIBUTES, device))
 
     def _column(self, sentence: Sentence, name: str) -> Iterable[str | None]:
         """A column that training lacked is ignored, and one that the sentence lacks is empty."""
@@ -165,24 +161,27 @@ class Lexicon:
         count = self.counts.get(word, 0)
         rare = f"{shape[:4]} {word[-2:]}"
         common, frequent = word if count >= self.common else rare, word if count >= self.frequent else ""
-        affixes = (
-            word[:1],
-            word[:2],
-            word[:3],
-            word[:4],
-            word[-1:],
-            word[-2:],
-            word[-3:],
-            word[-4:],
-            word[-5:],
-        )
+        prefixes = word[:1], word[:2], word[:3], word[:4]
+        suffixes = word[-1:], word[-2:], word[-3:], word[-4:], word[-5:]
         features = [word[-2:], word[-1:], word[-3:]]
         if morphology is not None:
             known = filter(self._ranks.__contains__, morphology.split("|"))
             features = [*sorted(known, key=self._ranks.__getitem__), "", "", ""][:3]
         usual = self.usual.get(word, rare)
         given = normal(lemma) if lemma else word[:5], fine or usual, morphology or word[-3:]
-        return [form, word, shape, shape[:1], common, frequent, usual, *affixes, *given, *features]
+        return [
+            form,
+            word,
+            shape,
+            shape[:1],
+            common,
+            frequent,
+            usual,
+            *prefixes,
+            *suffixes,
+            *given,
+            *features,
+        ]
 
 
 def ranked_inflections(sentences: Sequence[Sentence]) -> list[str]:

@@ -2,12 +2,15 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
+import numpy as np
 import torch
 from jaxtyping import Int
 from torch import Tensor
 
 from tagstruct.charts import ragged
+from tagstruct.charts.devices import send
 
 Table = Mapping[str, Tensor]
 """Integer columns of one length, by name."""
@@ -35,6 +38,12 @@ def combinations(sizes: Mapping[str, int]) -> Table:
     return {"id": torch.arange(len(rows)), **dict(zip(sizes, rows.T, strict=True))}
 
 
+def table_of(rows: Sequence[bytes], names: Sequence[str], device: torch.device) -> dict[str, Tensor]:
+    """From rows of int32s. They are kept as bytes, which Python joins far faster than numbers."""
+    columns = np.frombuffer(b"".join(rows), np.int32).reshape(-1, len(names)).T.copy()
+    return dict(zip(names, send(torch.from_numpy(columns), device), strict=True))
+
+
 @dataclass(frozen=True)
 class Tokens:
     """The tokens of a batch, one sentence after another, each sentence starting with its root.
@@ -56,6 +65,24 @@ class Tokens:
 
     def __len__(self) -> int:
         return len(self.position)
+
+    @cached_property
+    def number(self) -> Int[Tensor, " token"]:
+        return torch.arange(len(self), device=self.position.device)
+
+    @cached_property
+    def root(self) -> Int[Tensor, " token"]:
+        """The number of each token's root."""
+        return self.number - self.position
+
+    @cached_property
+    def starts(self) -> Int[Tensor, " batch_and_1"]:
+        """Each sentence's root, and then the number of tokens."""
+        return ragged.starts_of(self.lengths + 1)
+
+    def split(self, values: Tensor, axis: int = 0) -> Sequence[Tensor]:
+        """From a value for each token to a tensor for each sentence, on the CPU."""
+        return values.cpu().split((self.lengths + 1).tolist(), axis)
 
     def with_columns(self, columns: Table) -> "Tokens":
         return replace(self, columns={**self.columns, **columns})

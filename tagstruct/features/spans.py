@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tagstruct.charts import ragged
 from tagstruct.charts.devices import send
 from tagstruct.features import cpu
 from tagstruct.features.parts import Table, Tokens, combinations
@@ -14,7 +15,6 @@ from tagstruct.features.parts import Table, Tokens, combinations
 _BINS = torch.tensor([0, 1, 2, 3, 4, 5, 5, 6, 6, 6, 6, *[7] * 10, 8])  # The bin of each length, up to 21.
 _SIZES = {"direction": 2, "length": 9, "verbs": 3, "commas": 3, "conjunctions": 2, "nesting": 3}
 _COUNTED = "verbs", "commas", "conjunctions"  # The values 1, 2 and 3 of a token's `class`.
-_COUNT_BITS = 16
 _UNGUIDED = math.prod(_SIZES.values())
 
 GUIDE = "guide_offset"
@@ -64,7 +64,7 @@ class SpansOnHost:
 
 
 def _guide_heads(tokens: Tokens) -> Tensor:
-    return torch.arange(len(tokens), device=tokens.position.device) + tokens.columns[GUIDE]
+    return tokens.number + tokens.columns[GUIDE]
 
 
 def _kinship(head: Array, start: Array, end: Array) -> Array:
@@ -79,23 +79,9 @@ def _kinship(head: Array, start: Array, end: Array) -> Array:
 
 def spans_on_tensors(tokens: Tokens, start: Tensor, end: Tensor, direction: Tensor) -> Tensor:
     low, high = torch.minimum(start, end), torch.maximum(start, end)
-    length = send(_BINS, start.device).index_select(0, (high - low).clamp_(max=len(_BINS) - 1))
-    row = length.add_(direction, alpha=_SIZES["length"])
-    for name, count in zip(_COUNTED, _counts_between(tokens, low, high), strict=True):
-        row.mul_(_SIZES[name]).add_(count.clamp_(max=_SIZES[name] - 1))
+    row = direction * _SIZES["length"] + send(_BINS, start.device)[(high - low).clamp(max=len(_BINS) - 1)]
+    for value, name in enumerate(_COUNTED, 1):
+        before = ragged.starts_of(tokens.columns["class"] == value)
+        row = row * _SIZES[name] + (before[high] - before[low + 1]).clamp(0, _SIZES[name] - 1)
     depth = tokens.columns["depth"]
-    nesting = (depth.index_select(0, end) - depth.index_select(0, start)).sign_() + 1
-    return row.mul_(_SIZES["nesting"]).add_(nesting)
-
-
-def _counts_between(tokens: Tokens, low: Tensor, high: Tensor) -> list[Tensor]:
-    """How many of each `_COUNTED` class lie strictly between two tokens: a difference of running sums.
-
-    There is a pair for every possible arc, so the three sums share one integer, and are looked up at once.
-    """
-    shifts = [_COUNT_BITS * number for number in range(len(_COUNTED))]
-    of_class = send(torch.tensor([0, *(1 << shift for shift in shifts)], device="cpu"), low.device)
-    of_token = of_class[tokens.columns["class"]]
-    through = of_token.cumsum(0)
-    between = ((through - of_token).index_select(0, high) - through.index_select(0, low)).clamp_(min=0)
-    return [(between >> shift).bitwise_and_((1 << _COUNT_BITS) - 1) for shift in shifts]
+    return row * _SIZES["nesting"] + (depth[end] - depth[start]).sign() + 1

@@ -25,8 +25,8 @@ from tagstruct.pipeline.layer import Spans
 from tagstruct.pipeline.pipeline import usable_device
 from tagstruct.pipeline.result import Result
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.conll import EMPTY
 from tagstruct.treebank.reading import read_text
+from tagstruct.treebank.sentence import UNKNOWN
 
 _DOCS_AT_ONCE = 256
 
@@ -132,7 +132,7 @@ def _fill(doc: Doc, parses: Sequence[tuple[list[Token], Result]]) -> None:
             if result.lemmas:
                 token.lemma_ = result.lemmas[i]
             if result.features:
-                features = result.features[i] if "=" in result.features[i] else EMPTY
+                features = result.features[i] if "=" in result.features[i] else UNKNOWN
                 token.set_morph(features)  # type: ignore[attr-defined]
 
 

@@ -1,7 +1,7 @@
 """Spinal TAG derivations (Carreras, Collins and Koo 2008, section 2), to and from trees."""
 
 from bisect import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any
@@ -69,15 +69,9 @@ class Derivation:
         if "_phrases" in vars(self):
             phrases = list(zip(*self._phrases, strict=True))
             return tree_of(TOP, list(zip(self.words, self.tags, strict=True)), phrases)
-        modifiers: list[list[int]] = [[] for _ in range(len(self.words) + 1)]
-        for m, head in enumerate(self.heads):
-            modifiers[head].append(m)
-        top_down = list(modifiers[0])
-        for h in top_down:
-            top_down += modifiers[h + 1]
-
+        modifiers = modifiers_of(self.heads)
         built = [[Tree(tag, [word])] for word, tag in zip(self.words, self.tags, strict=True)]
-        for h in reversed(top_down):
+        for h in bottom_first(modifiers):
             if self.spines[h]:
                 built[h] = self._build_spine(h, modifiers[h + 1], built)
         return Tree(TOP, [node for m in modifiers[0] for node in built[m]])
@@ -119,6 +113,22 @@ class Derivation:
                 child, parent = chains[head - 1][level : level + 2]
                 labels.append(f"{parent}/{child if kind == _SISTER else parent}/{chain[-1]}")
         return tuple(labels)
+
+
+def modifiers_of(heads: Sequence[int]) -> list[list[int]]:
+    """Those of the root, and then of each word. They count from 0."""
+    modifiers: list[list[int]] = [[] for _ in range(len(heads) + 1)]
+    for m, head in enumerate(heads):
+        modifiers[head].append(m)
+    return modifiers
+
+
+def bottom_first(modifiers: list[list[int]]) -> list[int]:
+    """The words, each after all its modifiers."""
+    top_down = list(modifiers[0])
+    for h in top_down:
+        top_down += modifiers[h + 1]
+    return top_down[::-1]
 
 
 def extract(tree: Tree, rules: HeadRules, regular_adjunction: bool = True) -> Derivation:

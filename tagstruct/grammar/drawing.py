@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 
-from tagstruct.grammar.derivation import Derivation, Kind
+from tagstruct.grammar.derivation import Derivation, Kind, bottom_first, modifiers_of
 
 Node = tuple[str, list[int]]
 """A label in a word's column, and the words that attach there, counted from 0."""
@@ -14,7 +14,7 @@ _GLYPHS = " ╵╷│╴┘┐┤╶└┌├─┴┬┼"  # by the sum of the 
 
 def draw_spines(derivation: Derivation) -> str:
     """Each word under its spine. A level marked `*` is a copy, made by regular adjunction."""
-    modifiers = _modifiers(derivation.heads)
+    modifiers = modifiers_of(derivation.heads)
     columns = []
     for h, spine in enumerate(derivation.spines):
         of_head = modifiers[h + 1]
@@ -36,16 +36,9 @@ def draw_arcs(
     words: Sequence[str], tags: Sequence[str], heads: Sequence[int], relations: Sequence[str] | None
 ) -> str:
     """Each word under its relation, from which lines go down to its modifiers. They may cross."""
-    modifiers = _modifiers(heads)
+    modifiers = modifiers_of(heads)
     columns = [[node] for node in zip(relations or ["•"] * len(words), modifiers[1:], strict=True)]
     return _draw(words, tags, columns, modifiers)
-
-
-def _modifiers(heads: Sequence[int]) -> list[list[int]]:
-    modifiers: list[list[int]] = [[] for _ in range(len(heads) + 1)]
-    for m, head in enumerate(heads):
-        modifiers[head].append(m)
-    return modifiers
 
 
 def _draw(
@@ -57,11 +50,8 @@ def _draw(
     def link(column: int, row: int, direction: int) -> None:
         lines[column][row] = lines[column].get(row, 0) | direction
 
-    top_down = list(modifiers[0])
-    for h in top_down:
-        top_down += modifiers[h + 1]
     ceiling = [1] * len(words)
-    for h in reversed(top_down):
+    for h in bottom_first(modifiers):
         for label, attached in columns[h]:
             left, right = min(ends := [h, *attached]), max(ends)
             row = max(ceiling[left : right + 1]) + 1

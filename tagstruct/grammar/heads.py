@@ -141,11 +141,8 @@ class HeadRules:
         return preferences, (rank, direction)
 
 
-def _strings(items: object, what: str) -> list[str]:
-    if (
-        isinstance(items, str)
-        or not isinstance(items, Sequence)
-        or not all(isinstance(i, str) for i in items)
-    ):
+def _strings(items: Any, what: str) -> list[str]:
+    is_list = isinstance(items, Sequence) and not isinstance(items, str)
+    if not (is_list and all(isinstance(item, str) for item in items)):
         raise UserError(f"head rules: {what} must be a list of strings, not {items!r}")
     return list(items)

@@ -58,3 +58,16 @@ def total(counts: Iterable[Counter[str]]) -> Counter[str]:
 
 def percent(part: float, whole: float) -> float:
     return 100 * part / whole if whole else 0.0
+
+
+def f_scores(n: Counter[str], f1: str = "f1") -> dict[str, float]:
+    """From counts of `gold`, `predicted` and `matched` items. The F1 goes by the name `f1`."""
+    return {
+        "precision": percent(n["matched"], n["predicted"]),
+        "recall": percent(n["matched"], n["gold"]),
+        f1: percent(*f1_terms(n)),
+    }
+
+
+def f1_terms(n: Counter[str]) -> tuple[int, int]:
+    return 2 * n["matched"], n["gold"] + n["predicted"]

@@ -11,9 +11,10 @@ from itertools import accumulate
 from nltk import Tree
 
 from tagstruct.errors import UserError
-from tagstruct.metrics.alignment import align, percent, total
+from tagstruct.metrics.alignment import align, f_scores, percent, total
 from tagstruct.treebank import TOP, Sentence, bottom_up, is_tag
 from tagstruct.treebank.sentence import Bracket
+from tagstruct.treebank.trees import phrase_spans
 
 PENN_PUNCTUATION = frozenset({",", ":", ".", "``", "''"})
 _SHORT = 40
@@ -36,9 +37,14 @@ def summarise_brackets(counts: Sequence[Counter[str]]) -> dict[str, float]:
 
 
 def scored_phrases(tree: Tree, gold: Tree) -> list[tuple[Bracket, Bracket]]:
-    """Each phrase of `tree` that counts: as it is scored, and as it stands among all the words."""
-    positions = list(accumulate((tag not in PENN_PUNCTUATION for tag in _flatten(gold)[0]), initial=0))
-    return [(scored, phrase) for phrase in _flatten(tree)[1] for scored in _brackets([phrase], positions)]
+    """Each phrase that counts, after those inside it: as it is scored, and as it stands among all words."""
+    place = list(accumulate((tag not in PENN_PUNCTUATION for tag in _tags(gold)), initial=0))
+    by_end = sorted(reversed(phrase_spans(tree)), key=lambda phrase: phrase[2])
+    return [
+        ((_SAME_LABEL.get(label, label), place[i], place[j]), (label, i, j))
+        for label, i, j in by_end
+        if label != TOP and place[i] < place[j]
+    ]
 
 
 def scored_brackets(sentence: Sentence, gold: Sentence) -> list[tuple[str, tuple[int, int]]]:
@@ -51,9 +57,7 @@ def _summary(n: Counter[str]) -> dict[str, float]:
     return {
         "sentences": n["sentences"],
         "failed": n["failed"],
-        "recall": percent(n["matched"], n["gold"]),
-        "precision": percent(n["matched"], n["predicted"]),
-        "f1": percent(2 * n["matched"], n["gold"] + n["predicted"]),
+        **{name: f_scores(n)[name] for name in ("recall", "precision", "f1")},
         "complete_match": percent(n["complete"], n["sentences"]),
         "average_crossing": n["crossing"] / max(n["sentences"], 1),
         "no_crossing": percent(n["no_crossing"], n["sentences"]),
@@ -66,17 +70,14 @@ def _count(truth: Sentence, guess: Sentence) -> Counter[str]:
     for sentence in (truth, guess):
         if sentence.words and sentence.tree is None:
             raise UserError(f"{sentence.where}: no tree to score; both files must hold bracketed trees")
-    gold_tags, gold_phrases = _flatten(truth.tree)
+    gold_tags, gold = _tags(truth.tree), _scored(truth.tree, truth.tree)
     kept = [tag not in PENN_PUNCTUATION for tag in gold_tags]
-    positions = list(accumulate(kept, initial=0))
-    gold = _brackets(gold_phrases, positions)
     counts = Counter(sentences=1, length=len(kept), words=sum(kept), gold=gold.total())
     if not guess.words:
         counts["failed"] = 1
         return counts
 
-    tags, phrases = _flatten(guess.tree)
-    predicted = _brackets(phrases, positions)
+    tags, predicted = _tags(guess.tree), _scored(guess.tree, truth.tree)
     spans = {(i, j) for _, i, j in gold}
     crossing = sum(
         n
@@ -95,25 +96,9 @@ def _count(truth: Sentence, guess: Sentence) -> Counter[str]:
     return counts
 
 
-def _flatten(tree: Tree) -> tuple[list[str], list[Bracket]]:
-    """The tags, and each phrase as (label, start, end)."""
-    tags: list[str] = []
-    phrases = []
-    starts = []  # of the nodes whose parent is yet to come
-    for node in bottom_up(tree):
-        if is_tag(node):
-            starts.append(len(tags))
-            tags.append(node.label())
-        else:
-            del starts[len(starts) - len(node) + 1 :]
-            phrases.append((node.label(), starts[-1], len(tags)))
-    return tags, phrases
+def _scored(tree: Tree, gold: Tree) -> Counter[Bracket]:
+    return Counter(scored for scored, _ in scored_phrases(tree, gold))
 
 
-def _brackets(phrases: Iterable[Bracket], positions: Sequence[int]) -> Counter[Bracket]:
-    """The multiset that is scored, where `positions[i]` counts the undeleted words before word i."""
-    return Counter(
-        (_SAME_LABEL.get(label, label), positions[i], positions[j])
-        for label, i, j in phrases
-        if label != TOP and positions[i] < positions[j]
-    )
+def _tags(tree: Tree) -> list[str]:
+    return [node.label() for node in bottom_up(tree) if is_tag(node)]

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from tagstruct.metrics.alignment import align, percent
 from tagstruct.metrics.attachments import labelled_arcs
 from tagstruct.metrics.brackets import scored_phrases
+from tagstruct.metrics.by_label import scores_by_label, with_scores
 from tagstruct.treebank import TOP, Sentence, format_tree
 from tagstruct.treebank.trees import tree_of
 
@@ -79,17 +80,13 @@ def breakdown_of_spans(
 
 
 def _records(pairs: Sequence[Sequence[_Parse]], measure: str, are_trees: bool) -> dict[str, Any]:
-    by_label: dict[str, Counter[str]] = {}
     by_length = {name: Counter[str]() for name in _LENGTHS}
     counts = []
     for truth, guess in pairs:
         sets = {"gold": truth.scored, "predicted": guess.scored, "matched": truth.scored & guess.scored}
-        for name, items in sets.items():
-            for (label, _, _), n in items.items():
-                by_label.setdefault(label, Counter())[name] += n
         counts.append(Counter({name: items.total() for name, items in sets.items()}))
         by_length[_range_of(len(truth.sentence.words), _LENGTHS)].update(counts[-1], sentences=1)
-    labels = sorted(by_label, key=lambda label: (-by_label[label]["gold"], label))
+    labelled = ([[(item[0], item) for item, _ in own.items] for own in pair] for pair in pairs)
     wrong = [(n, truth, guess) for n, (truth, guess) in zip(counts, pairs, strict=True) if _errors(n)]
     wrong.sort(key=lambda entry: (_scores(entry[0])["score"], -_errors(entry[0])))
     return {
@@ -99,7 +96,7 @@ def _records(pairs: Sequence[Sequence[_Parse]], measure: str, are_trees: bool) -
             "of": " ".join(str(n["gold"] + n["predicted"]) for n in counts),
             "digest": zlib.crc32(repr([truth.sentence.words for truth, _ in pairs]).encode()),
         },
-        "by_label": [{"label": label, **_scores(by_label[label])} for label in labels],
+        "by_label": scores_by_label(labelled, "score"),
         "by_length": [
             {"length": name, "sentences": n["sentences"], **_scores(n)} for name, n in by_length.items() if n
         ],
@@ -151,13 +148,7 @@ def _range_of(size: int, ranges: Mapping[str, float]) -> str:
 def _two_sided_scores(n: Counter[str]) -> dict[str, float]:
     precision, recall = (percent(n[f"{side} matched"], n[side]) for side in ("predicted", "gold"))
     score = statistics.harmonic_mean([precision, recall])
-    return {
-        "gold": n["gold"],
-        "predicted": n["predicted"],
-        "precision": precision,
-        "recall": recall,
-        "score": float(score),
-    }
+    return _scores(n) | {"precision": precision, "recall": recall, "score": float(score)}
 
 
 def _items(sentence: Sentence, truth: Sentence, measure: str) -> list[tuple[Item, Item]]:
@@ -170,13 +161,7 @@ def _items(sentence: Sentence, truth: Sentence, measure: str) -> list[tuple[Item
 
 
 def _scores(n: Counter[str]) -> dict[str, float]:
-    return {
-        "gold": n["gold"],
-        "predicted": n["predicted"],
-        "precision": percent(n["matched"], n["predicted"]),
-        "recall": percent(n["matched"], n["gold"]),
-        "score": percent(2 * n["matched"], n["gold"] + n["predicted"]),
-    }
+    return with_scores(n, "score")
 
 
 def _errors(n: Counter[str]) -> int:

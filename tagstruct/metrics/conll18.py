@@ -11,7 +11,8 @@ from tagstruct.errors import UserError
 from tagstruct.metrics.alignment import percent, total
 from tagstruct.metrics.words import Text, match_words
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.conll import EMPTY, coarse_tags
+from tagstruct.treebank.conll import coarse_tags
+from tagstruct.treebank.sentence import UNKNOWN
 
 # Each measure of words, and what a predicted word must share with its gold one to count.
 _NEEDS = {
@@ -107,17 +108,17 @@ def count_conll18(
         count("unscored", (measure for measure, needs in _NEEDS.items() if needs & sentence.copied), start)
     for measure, field_name in _COLUMNS.items():
         cells = (cell for sentence in gold_text.sentences for cell in getattr(sentence, field_name) or ())
-        if counts and all(cell == EMPTY for cell in cells):
+        if counts and all(cell == UNKNOWN for cell in cells):
             counts[0][f"unscored {measure}"] += 1
     return counts
 
 
 def summarise_conll18(counts: Sequence[Counter[str]]) -> dict[str, float]:
     n = total(counts)
-    return {measure: percent(*f1_terms(n, measure)) for measure in MEASURES if not n[f"unscored {measure}"]}
+    return {measure: percent(*terms(n, measure)) for measure in MEASURES if not n[f"unscored {measure}"]}
 
 
-def f1_terms(n: Counter[str], measure: str) -> tuple[int, int]:
+def terms(n: Counter[str], measure: str) -> tuple[int, int]:
     """The numerator and denominator of a measure."""
     return 2 * n[f"right {measure}"], n[f"gold {measure}"] + n[f"predicted {measure}"]
 
@@ -153,7 +154,7 @@ def _shared(
         "tags": truth.tag == guess.tag,
         "fine_tags": truth.fine_tag == guess.fine_tag,
         "morphology": truth.features == guess.features,
-        "lemmas": truth.lemma in (guess.lemma, EMPTY),
+        "lemmas": truth.lemma in (guess.lemma, UNKNOWN),
         "heads": truth.head == matches.get(guess.head),
         "relations": truth.relation == guess.relation,
         "function words": gold_function_words == predicted_function_words,
@@ -166,7 +167,7 @@ def _annotations(sentences: Iterable[Sentence], whole_relations: bool) -> list[_
     for sentence in sentences:
         if sentence.heads is None:
             raise UserError(f"{sentence.where}: no heads to score; give CoNLL with heads")
-        first, blank = len(words), (EMPTY,) * len(sentence.words)
+        first, blank = len(words), (UNKNOWN,) * len(sentence.words)
         columns = coarse_tags(sentence), sentence.fine_tags, sentence.morphology, sentence.lemmas
         rows = zip(*(column or blank for column in columns), strict=True)
         arcs = zip(sentence.heads, sentence.relations or blank, strict=True)

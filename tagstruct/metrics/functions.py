@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from tagstruct.metrics.alignment import align, percent
+from tagstruct.metrics.alignment import align, f_scores
 from tagstruct.metrics.brackets import scored_phrases
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.sentence import Bracket
@@ -23,14 +23,9 @@ def score_functions(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> 
     for truth, guess in align(gold, predicted):
         right, found = _tags(truth, truth), _tags(guess, truth)
         for phrase in right.keys() & found.keys():
-            n.update(
-                gold=len(right[phrase]), found=len(found[phrase]), both=len(right[phrase] & found[phrase])
-            )
-    return {
-        "function_recall": percent(n["both"], n["gold"]),
-        "function_precision": percent(n["both"], n["found"]),
-        "function_f1": percent(2 * n["both"], n["gold"] + n["found"]),
-    }
+            truths, guesses = right[phrase], found[phrase]
+            n.update(gold=len(truths), predicted=len(guesses), matched=len(truths & guesses))
+    return {f"function_{name}": f_scores(n)[name] for name in ("recall", "precision", "f1")}
 
 
 def _tags(sentence: Sentence, truth: Sentence) -> dict[Bracket, set[str]]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from tagstruct.metrics.alignment import percent, total
+from tagstruct.metrics.alignment import f_scores, percent, total
 from tagstruct.treebank.schemes import spans_of
 
 
@@ -23,8 +23,4 @@ def summarise_labels(counts: Sequence[Counter[str]]) -> dict[str, float]:
         "tokens": n["tokens"],
         "accuracy": percent(n["right"], n["tokens"]),
     }
-    if "gold" in n:
-        scores["precision"] = percent(n["matched"], n["predicted"])
-        scores["recall"] = percent(n["matched"], n["gold"])
-        scores["f1"] = percent(2 * n["matched"], n["gold"] + n["predicted"])
-    return scores
+    return scores | f_scores(n) if "gold" in n else scores

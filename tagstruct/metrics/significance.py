@@ -1,12 +1,17 @@
 """Whether two systems really differ: one run of each, or several with different seeds."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import mpmath
 import numpy as np
 
 Ratios = Sequence[tuple[int, int]]
+
+
+def terms_of(record: Mapping[str, str]) -> np.ndarray:
+    """`[sentence, term]`, from a record of `by_sentence` in a run's metrics."""
+    return np.array([record["right"].split(), record["of"].split()], float).T
 
 
 def paired_bootstrap(first: Ratios, second: Ratios, samples: int = 10_000, seed: int = 0) -> dict[str, float]:
@@ -59,12 +64,7 @@ def across_seeds(first: np.ndarray, second: np.ndarray) -> dict[str, float]:
     of_sentences = float(np.square(influences[1] - influences[0]).sum()) * count / max(1, count - 1)
     variance, difference = of_sentences + max(0.0, of_seeds - luck), float(means[1] - means[0])
     if not variance:
-        return {
-            "difference": difference,
-            "low": difference,
-            "high": difference,
-            "p_value": float(not difference),
-        }
+        return dict.fromkeys(("difference", "low", "high"), difference) | {"p_value": float(not difference)}
     freedom = max(1.0, variance**2 / (unsureness + of_sentences**2 / max(1, count - 1)))
 
     error, factor = math.sqrt(variance), _critical_t(freedom)

@@ -16,9 +16,8 @@ import regex
 from tagstruct.metrics.alignment import Mismatch
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.characters import visible
+from tagstruct.treebank.sentence import Span
 from tagstruct.treebank.surface import surface_of
-
-Span = tuple[int, int]
 
 _SPACES = regex.compile(r"\s+")
 _SHOWN = 20  # characters

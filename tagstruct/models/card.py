@@ -9,6 +9,7 @@ from tagstruct.tables import as_markdown, markdown_text
 
 _VERSION_OF_FORMAT = {1: "0.1", 2: "0.2"}
 _UNKNOWN = "not recorded"
+_NO_SCORES = "They are not recorded here; see the run's metrics.json."
 _NAMES = {
     "tags": "parts of speech",
     "fine_tags": "fine tags",
@@ -43,9 +44,7 @@ def markdown(name: str, description: Description, size: int) -> str:
         f"# {markdown_text(name)}",
         as_markdown([["", ""], *([fact, value or _UNKNOWN] for fact, value in facts.items())]).rstrip(),
         "## Scores",
-        _scores(card["scores"])
-        if card.get("scores")
-        else "They are not recorded here; see the run's metrics.json.",
+        _scores(card["scores"]) if card.get("scores") else _NO_SCORES,
     ]
     if notes := card.get("notes"):
         blocks += "## Notes", *map(markdown_text, filter(str.strip, notes.splitlines()))
@@ -65,11 +64,5 @@ def _predictions(description: Description) -> Iterator[str]:
 
 def _scores(by_split: Mapping[str, Mapping[str, float]]) -> str:
     measures = dict.fromkeys(measure for scores in by_split.values() for measure in scores)
-    rows = [
-        [
-            measure.replace("_", " "),
-            *(f"{own[measure]:.2f}" if measure in own else "" for own in by_split.values()),
-        ]
-        for measure in measures
-    ]
+    rows = [[name.replace("_", " "), *(own.get(name) for own in by_split.values())] for name in measures]
     return as_markdown([["", *(_SPLITS.get(split, split) for split in by_split)], *rows]).rstrip()

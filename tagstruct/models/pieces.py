@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from itertools import accumulate, chain, pairwise
+from dataclasses import fields
+from itertools import accumulate, pairwise
+from typing import Any
 
 from tagstruct.grammar import Derivation, Kind
 from tagstruct.pipeline.analysis import Analysis
@@ -18,6 +20,7 @@ _PIECE_WORDS = 40
 _FULL_STOP = re.compile("[.!?。！？؟।]+")
 _CLOSING = frozenset(["''", "'", ")", "]", "」", "』"])
 _PAUSES = ";；", ":：", ",，、"  # From the best place to cut to the worst.
+_OF_A_JOINING_ARC = {"relations": "dep", "probabilities": 0.0, "relation_probabilities": 0.0}
 
 
 def cut(sentence: Sentence) -> list[Sentence]:
@@ -84,40 +87,32 @@ def _split_at(sentence: Sentence, ends: Sequence[int]) -> list[Sentence]:
 
 def join(pieces: Sequence[Analysis]) -> Analysis:
     """One analysis, in which the later pieces hang from the first one's root, at a new level `TOP`."""
+
+    def in_a_row(name: str, owners: Sequence[object] = pieces) -> list[Any]:
+        return [value for owner in owners for value in getattr(owner, name) or ()]
+
     derivations = [piece.derivation for piece in pieces]
-    words, tags, spines, levels, kinds = (
-        list(chain.from_iterable(getattr(derivation, name) for derivation in derivations))
-        for name in ("words", "tags", "spines", "levels", "kinds")
-    )
-    starts = list(accumulate((len(derivation.words) for derivation in derivations), initial=0))
-    heads = [head and head + start for d, start in zip(derivations, starts, strict=False) for head in d.heads]
-    relations = [relation for piece in pieces for relation in piece.relations or ()]
-    probabilities = [probability for piece in pieces for probability in piece.probabilities or ()]
-    of_relations = [probability for piece in pieces for probability in piece.relation_probabilities or ()]
+    words = {field.name: in_a_row(field.name, derivations) for field in fields(Derivation)}
+    arcs = {name: own for name in _OF_A_JOINING_ARC if (own := in_a_row(name))}
+    starts = list(accumulate((len(derivation.words) for derivation in derivations[:-1]), initial=0))
+    heads = [head and head + start for d, start in zip(derivations, starts, strict=True) for head in d.heads]
+    root, *later_roots = (m for m, head in enumerate(heads) if head == 0)
+    words["heads"], top = heads, len(words["spines"][root])
+    words["spines"][root] += (TOP,)
+    for m in later_roots:
+        heads[m], words["levels"][m], words["kinds"][m] = root + 1, top, Kind.SISTER
+        for name, column in arcs.items():
+            column[m] = _OF_A_JOINING_ARC[name]
     of_phrases = {
         (label, start + first, start + end): probability
-        for piece, start in zip(pieces, starts, strict=False)
+        for piece, start in zip(pieces, starts, strict=True)
         for (label, first, end), probability in (piece.phrase_probabilities or {}).items()
     }
-    root, *later_roots = (m for m, head in enumerate(heads) if head == 0)
-    spines[root] += (TOP,)
-    for m in later_roots:
-        heads[m], levels[m], kinds[m] = root + 1, len(spines[root]) - 1, Kind.SISTER
-        if relations:
-            relations[m] = "dep"
-        if probabilities:
-            probabilities[m] = 0.0
-        if of_relations:
-            of_relations[m] = 0.0
-    derivation = Derivation(*map(tuple, (words, tags, spines, heads, levels, kinds)))  # type: ignore[arg-type]
     known = [piece.log_probability for piece in pieces if piece.log_probability is not None]
-    total = sum(known) if len(known) == len(pieces) else None
     return Analysis(
-        derivation,
-        tuple(relations) or None,
-        tuple(probabilities) or None,
-        total,
+        Derivation(**{name: tuple(column) for name, column in words.items()}),
+        log_probability=sum(known) if len(known) == len(pieces) else None,
         fallback=True,
-        relation_probabilities=tuple(of_relations) or None,
         phrase_probabilities=of_phrases or None,
+        **{name: tuple(column) for name, column in arcs.items()},  # type: ignore[arg-type]
     )

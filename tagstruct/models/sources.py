@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from tagstruct.errors import UserError
+from tagstruct.errors import UserError, gist
 
 Read = Callable[[str], bytes]
 """Gives one of a model's files, by its path in the model's folder."""
@@ -46,6 +46,14 @@ def opened(model: str | os.PathLike[str]) -> Iterator[Read]:
             hint += "; this folder hides the bundled model of that name, so run from another"
         cause = f"it has no {DESCRIPTION}" if path.exists() else "it does not exist"
         raise UserError(f"{path} is not a model: {cause}; {hint}")
+
+
+def short_name(model: str | os.PathLike[str]) -> str:
+    """Without the folders that it is in. A run's model goes by the run's name."""
+    if os.fspath(model).startswith(_HUB):
+        return os.fspath(model)
+    path = Path(os.path.abspath(model))
+    return (path.parent if path.name == "model" else path).name
 
 
 def in_folder(folder: Path) -> Read:
@@ -94,8 +102,7 @@ def _on_the_hub(name: str) -> Read:
         try:
             return Path(huggingface_hub.hf_hub_download(match["repository"], path, revision=revision))
         except Exception as error:  # Which library its network errors are from depends on its version.
-            cause = " ".join(str(error).split())[:300]
-            raise UserError(f"could not get {path} of {name}: {cause}") from error
+            raise UserError(f"could not get {path} of {name}: {gist(error)}") from error
 
     commit = fetch(DESCRIPTION, match["revision"]).parent.name
     return lambda path: fetch(path, commit).read_bytes()

@@ -13,11 +13,11 @@ import safetensors
 from torch import nn
 
 from tagstruct import writing
-from tagstruct.errors import UserError
+from tagstruct.errors import UserError, gist
 from tagstruct.models import format_1, format_2
 from tagstruct.models.card import markdown
 from tagstruct.models.description import Description, describe, specify
-from tagstruct.models.sources import DESCRIPTION, Read, in_folder, opened
+from tagstruct.models.sources import DESCRIPTION, Read, in_folder, opened, short_name
 from tagstruct.pipeline.component import is_sound
 from tagstruct.pipeline.pipeline import ComponentSpec, Pipeline
 
@@ -104,18 +104,14 @@ def load(
 
 def card(model: Name) -> str:
     """In Markdown. It needs none of the user's classes that the model may have."""
-    path = Path(model)
-    name = (path.resolve().parent if path.name == "model" else path).name.removesuffix(".zip")
+    name = Path(short_name(model)).name.removesuffix(".zip")
     with opened(model) as read, _refusing_damage(str(model)):
         description, files = _read(read)
         return markdown(name or "model", description, len(read(DESCRIPTION)) + sum(map(len, files.values())))
 
 
 def restore(
-    read: Read,
-    source: str,
-    scorer: Callable[..., nn.Module] | None = None,
-    classes: Iterable[type] = (),
+    read: Read, source: str, scorer: Callable[..., nn.Module] | None = None, classes: Iterable[type] = ()
 ) -> Pipeline:
     """The inverse of `contents`. `read` gives a file by its path, and `source` is for messages."""
     with _refusing_damage(source):
@@ -136,8 +132,7 @@ def _refusing_damage(source: str) -> Iterator[None]:
     except UserError as error:
         raise UserError(f"{source}: {error}") from error
     except _DAMAGE as error:
-        cause = " ".join(str(error).split())[:150]
-        cause = f"{cause} is missing" if isinstance(error, KeyError) else cause
+        cause = gist(error) + " is missing" * isinstance(error, KeyError)
         raise UserError(f"{source} is damaged or incomplete ({cause}); copy it again, or retrain") from error
 
 

@@ -28,6 +28,7 @@ _LEAST = 1e-4  # No model deserves more belief than this.
 _BACKING_OFF = 2  # A wider context counts as so many cases of the narrower.
 _LEMMA_SLIPS = 5  # Most are misspelt, and all misspellings count as one value.
 _LONGEST_WORD = 40
+_FARTHEST = 15  # Longer arcs are all alike.
 
 
 class Judged(NamedTuple):
@@ -71,25 +72,23 @@ class _Decision(NamedTuple):
     """One thing that is annotated. `suspect` is None if the model agrees."""
 
     suspect: Suspect | None
-    choices: int | None  # By default, as many as the values of its first case.
     against_model: _Case
-    in_file: list[_Case]
+    in_file: _Case | None = None
+    choices: int | None = None  # By default, as many as the values of its first case.
 
 
 def ranked(judged: Sequence[Judged]) -> list[Suspect]:
     decisions = [decision for one in judged for decision in _decisions(one)]
-    tally = _Tally([case for own in decisions for case in (own.against_model, *own.in_file)])
+    tally = _Tally([case for own in decisions for case in (own.against_model, own.in_file) if case])
     odds: dict[Suspect, float] = {}
-    for suspect, choices, against_model, in_file in decisions:
+    for suspect, against_model, in_file, choices in decisions:
         if suspect:
-            by_model = _LEAST + suspect.probability / max(
-                suspect.probability + suspect.alternative_probability, _LEAST
-            )
-            by_file = [statistics.fmean(map(tally.probability, in_file))] if in_file else []
+            both = suspect.probability + suspect.alternative_probability
+            by_model = _LEAST + suspect.probability / max(both, _LEAST)
+            by_file = [tally.probability(in_file)] if in_file else []
             if_right = statistics.geometric_mean([by_model, tally.probability(against_model), *by_file])
-            odds[suspect] = max(
-                odds.get(suspect, 0), 1 / ((choices or tally.values(against_model)) * if_right)
-            )
+            if_a_slip = 1 / (choices or tally.values(against_model))
+            odds[suspect] = max(odds.get(suspect, 0), if_a_slip / if_right)
     return sorted(odds, key=odds.__getitem__, reverse=True)
 
 
@@ -129,37 +128,23 @@ def _arcs(judged: Judged) -> Iterator[_Decision]:
     unknown = (UNKNOWN,) * len(result.words)
     heads, tags = sentence.heads, ("", *(sentence.tags or result.tags))
     crossing = set() if sentence.is_partial else set(nonprojective(heads))
-    for i, chance in enumerate(judged.arcs):
+    for i, (chance, sure) in enumerate(zip(judged.arcs, result.relation_probabilities or (), strict=True)):
         word, head, relation = i + 1, heads[i], (sentence.relations or unknown)[i]
         if head == NO_HEAD:
             continue
-        parsed, sure = (
-            ((result.relations or unknown)[i], result.heads[i], word),
-            (result.relation_probabilities or ())[i],
-        )
-        suspect = Suspect(
-            result, place_of_word(sentence, word), TREE, (relation, head, word), chance, parsed, sure
-        )
-        same_head, reach = head == parsed[1], (head > word, min(abs(head - word), 15).bit_length())
-        place = tags[head], reach, word in crossing
-        yield _Decision(
-            None if same_head else suspect,
-            len(heads),
-            _Case(same_head or place, ("head", parsed[0])),
-            [_Case(place, ("place", relation, tags[word]))],
-        )
-        if UNKNOWN not in (relation, parsed[0]):
-            yield _Decision(
-                None if relation == parsed[0] else suspect,
-                None,
-                _Case(relation, ("relation", parsed[0], same_head)),
-                [
-                    _Case(
-                        relation,
-                        ("relation of", tags[word], (tags[head], head > word), result.words[i].lower()),
-                    )
-                ],
-            )
+        own, same_head = (result.relations or unknown)[i], head == result.heads[i]
+        annotated, parsed = (relation, head, word), (own, result.heads[i], word)
+        suspect = Suspect(result, place_of_word(sentence, word), TREE, annotated, chance, parsed, sure)
+
+        place = tags[head], (head > word, min(abs(head - word), _FARTHEST).bit_length()), word in crossing
+        against_model = _Case(same_head or place, ("head", own))
+        in_file = _Case(place, ("place", relation, tags[word]))
+        yield _Decision(None if same_head else suspect, against_model, in_file, choices=len(heads))
+
+        if UNKNOWN not in (relation, own):
+            against_model = _Case(relation, ("relation", own, same_head))
+            contexts = "relation of", tags[word], (tags[head], head > word), result.words[i].lower()
+            yield _Decision(None if relation == own else suspect, against_model, _Case(relation, contexts))
 
 
 def _tags(judged: Judged) -> Iterator[_Decision]:
@@ -167,39 +152,30 @@ def _tags(judged: Judged) -> Iterator[_Decision]:
     relations = sentence.relations or (UNKNOWN,) * len(result.words)
     for i, (tag, own) in enumerate(zip(sentence.tags or (), result.tags, strict=False)):
         if tag != UNKNOWN:
-            (chance, sure), where = judged.tags[i], place_of_word(sentence, i + 1)
-            yield _Decision(
-                None
-                if tag == own
-                else Suspect(result, where, TAGS, (tag, i, i + 1), chance, (own, i, i + 1), sure),
-                None,
-                _Case(tag, ("tag", own)),
-                [_Case(tag, ("tag of", relations[i], result.words[i].lower()))],
-            )
+            suspect = _of_a_word(result, TAGS, i, tag, own, judged.tags[i])
+            in_file = _Case(tag, ("tag of", relations[i], result.words[i].lower()))
+            yield _Decision(suspect, _Case(tag, ("tag", own)), in_file)
 
 
 def _lemmas(result: Result) -> Iterator[_Decision]:
     """The lemmatiser has no probabilities. A lemma that follows from another tag is not disputed apart."""
-    sentence = result.sentence
-    columns = (
-        result.words,
-        sentence.lemmas or (),
-        result.lemmas or (),
-        sentence.tags or result.tags,
-        result.tags,
-    )
-    for i, (form, lemma, own, tag, own_tag) in enumerate(zip(*columns, strict=False)):
-        if lemma != UNKNOWN and tag == own_tag:
-            where, word = place_of_word(sentence, i + 1), form.lower()
+    tags = result.sentence.tags or result.tags
+    for i, (lemma, own) in enumerate(zip(result.sentence.lemmas or (), result.lemmas or (), strict=False)):
+        tag, word = tags[i], result.words[i].lower()
+        if lemma != UNKNOWN and tag == result.tags[i]:
+            suspect = _of_a_word(result, LEMMAS, i, lemma, own, chances=(0.5, 0.5))
             edit = Edit.between(word[-_LONGEST_WORD:], lemma.lower()[-_LONGEST_WORD:])
-            yield _Decision(
-                None
-                if lemma == own
-                else Suspect(result, where, LEMMAS, (lemma, i, i + 1), 0.5, (own, i, i + 1), 0.5),
-                _LEMMA_SLIPS,
-                _Case(lemma == own, ("lemma", tag, word)),
-                [_Case(edit, ("edit", tag, word))],
-            )
+            against_model = _Case(lemma == own, ("lemma", tag, word))
+            yield _Decision(suspect, against_model, _Case(edit, ("edit", tag, word)), _LEMMA_SLIPS)
+
+
+def _of_a_word(
+    result: Result, layer: str, i: int, annotated: str, own: str, chances: tuple[float, float]
+) -> Suspect | None:
+    if annotated == own:
+        return None
+    where = place_of_word(result.sentence, i + 1)
+    return Suspect(result, where, layer, (annotated, i, i + 1), chances[0], (own, i, i + 1), chances[1])
 
 
 def _brackets(result: Result) -> Iterator[_Decision]:
@@ -209,13 +185,10 @@ def _brackets(result: Result) -> Iterator[_Decision]:
     extra = [phrase for phrase in parsed if phrase not in annotated]
 
     def decision(phrase: Bracket | None, chance: float, other: Bracket | None, sure: float) -> _Decision:
-        suspect = (
-            None if phrase == other else Suspect(result, sentence.where, TREE, phrase, chance, other, sure)
-        )
+        suspect = Suspect(result, sentence.where, TREE, phrase, chance, other, sure)
         same_words = bool(phrase and other and phrase[1:] == other[1:])
-        return _Decision(
-            suspect, None, _Case((phrase and phrase[0], same_words), ("phrase", other and other[0])), []
-        )
+        against_model = _Case((phrase and phrase[0], same_words), ("phrase", other and other[0]))
+        return _Decision(None if phrase == other else suspect, against_model)
 
     for phrase in annotated:
         if phrase[0] != UNKNOWN:

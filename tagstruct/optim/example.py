@@ -99,6 +99,8 @@ class Incomplete:
     def __init__(self, example: Example, is_open: Tensor, violations: Tensor, penalty: float) -> None:
         self.example, self.is_open, self.penalties = example, is_open, penalty * violations
         self.cost = torch.where(is_open, violations, example.cost)
+        self.scores, self.best = example.scores, example.best
+        self.log_partition, self.marginals = example.log_partition, example.marginals
 
     @cached_property
     def gold(self) -> Tensor:
@@ -106,18 +108,6 @@ class Incomplete:
         with torch.no_grad():
             _, agreeing = self.marginals(self.scores() - self.penalties)
         return torch.where(self.is_open, torch.threshold(agreeing, _NEGLIGIBLE, 0.0), self.example.gold)
-
-    def scores(self) -> Tensor:
-        return self.example.scores()
-
-    def best(self, scores: Tensor) -> Tensor:
-        return self.example.best(scores)
-
-    def log_partition(self, scores: Tensor) -> Tensor:
-        return self.example.log_partition(scores)
-
-    def marginals(self, scores: Tensor) -> tuple[Tensor, Tensor]:
-        return self.example.marginals(scores)
 
 
 class Joint:
@@ -144,9 +134,8 @@ class Joint:
         return torch.stack([example.log_partition(share) for example, share in self._split(scores)]).sum()
 
     def marginals(self, scores: Tensor) -> tuple[Tensor, Tensor]:
-        totals, marginals = zip(
-            *(example.marginals(share) for example, share in self._split(scores)), strict=True
-        )
+        pairs = [example.marginals(share) for example, share in self._split(scores)]
+        totals, marginals = zip(*pairs, strict=True)
         return torch.stack(totals).sum(), torch.cat(marginals)
 
     def _split(self, scores: Tensor) -> list[tuple[Example, Tensor]]:

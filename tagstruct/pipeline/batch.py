@@ -84,7 +84,7 @@ class Batch:
 
     def rows(self, numbers: Sequence[int]) -> Tensor:
         """The tokens of those sentences."""
-        return ragged.members(self.tokens.lengths.new_tensor(numbers), self._sentence_starts)[1]
+        return ragged.members(self.tokens.lengths.new_tensor(numbers), self.tokens.starts)[1]
 
     def words(self) -> Tensor:
         """Every token but the roots."""
@@ -108,10 +108,6 @@ class Batch:
             rows.append(tuple(values[root + 1 : end]))
             root = end
         return rows
-
-    @cached_property
-    def _sentence_starts(self) -> Tensor:
-        return ragged.starts_of(self.tokens.lengths + 1)
 
     @cached_property
     def _candidate_starts(self) -> dict[str, Tensor]:

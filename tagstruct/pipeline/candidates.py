@@ -81,8 +81,7 @@ class Candidates(NamedTuple):
 
     def head_tokens(self, tokens: Tokens) -> Tensor:
         """Each arc's head as a token of the batch, and not a position in its sentence."""
-        root = self.token - tokens.position.index_select(0, self.token)
-        return root + self.head
+        return tokens.root.index_select(0, self.token) + self.head
 
     def shortfall(self, tokens: int) -> Tensor:
         """Each candidate's score minus that of its token's best."""

@@ -66,8 +66,7 @@ class Constraints:
     def spine(self, part: Table) -> Tensor:
         """A given head needs some phrase, and a bracket around one word needs its label."""
         token, spine = part["token"], part["spine"]
-        root = torch.arange(len(self.tokens), device=token.device) - self.tokens.position
-        is_head = torch.zeros_like(root).index_fill_(0, root + self.heads.clamp(min=0), 1)
+        is_head = torch.zeros_like(self.heads).index_fill_(0, self.tokens.root + self.heads.clamp(min=0), 1)
         is_bare_head = is_head[token] * (self.heights[spine] == 0)
         alone = (self.inside & self.is_one_word)[token]
         return is_bare_head + self._lacking(alone, token, spine, self.heights[spine])

@@ -6,14 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from tagstruct.errors import UserError
-from tagstruct.grammar import (
-    Derivation,
-    HeadRules,
-    Kind,
-    deprojectivize,
-    extract,
-    projectivize,
-)
+from tagstruct.grammar import Derivation, HeadRules, Kind, deprojectivize, extract, projectivize
 from tagstruct.grammar.projective import Arcs, arcs_cross
 from tagstruct.metrics import score_attachments, score_brackets
 from tagstruct.metrics.breakdown import breakdown
@@ -59,7 +52,7 @@ class Formalism(Layer):
         cls, train: Sequence[Sentence], rules: HeadRules | None, asked: Mapping[str, bool], can_cross: bool
     ) -> "Formalism":
         """The attributes that were not `asked` for follow the data. `can_cross` is about the chart."""
-        raise NotImplementedError
+        return cls()
 
     @property
     def has_phrases(self) -> bool:
@@ -106,9 +99,7 @@ class Formalism(Layer):
     def pairs(self, results: Sequence[Result]) -> tuple[list[Sentence], list[Sentence]]:
         """The gold and the predicted sentences. A partial table is scored, and a partial tree is not."""
         results = [r for r in results if not (r.sentence.tree and r.sentence.is_partial)]
-        return [self.gold(result.sentence) for result in results], [
-            result._as_sentence() for result in results
-        ]
+        return [self.gold(r.sentence) for r in results], [r._as_sentence() for r in results]
 
     def breakdown(self, results: Sequence[Result]) -> dict[str, Any]:
         return breakdown(*self.pairs([r for r in results if not r.sentence.is_partial]), self.measures[0])
@@ -127,12 +118,6 @@ class NoTrees(Formalism):
     """For a model with no parser. It is not among the model's layers."""
 
     name, output = "none", "conllu"
-
-    @classmethod
-    def for_treebank(
-        cls, train: Sequence[Sentence], rules: HeadRules | None, asked: Mapping[str, bool], can_cross: bool
-    ) -> Formalism:
-        return cls()
 
     def suits(self, inventory: Inventory) -> bool:
         return True

@@ -102,17 +102,18 @@ class Inventory(nn.Module):
         return len(self.spines) > FIRST_SPINE and on_root == {Kind.SISTER}
 
     def to_dict(self) -> dict:
-        return {
-            "tags": self.tags,
-            "spines": self.spines,
-            "labels": self.labels,
-            "tag_classes": self.tag_classes,
-        }
+        return {name: getattr(self, name) for name in ("tags", "spines", "labels", "tag_classes")}
 
     @property
     def labels_an_arc(self) -> int:
         """How many labels there are, with direction set aside."""
         return len({label._replace(rightward=False) for label in self.labels[FIRST_LABEL:]})
+
+    @property
+    def sides(self) -> Tensor:
+        """`[side, label]`: whether it is for an arc to the left, one to the right, or one from the root."""
+        on_root = self.levels[:, ROOT_SPINE, 0]
+        return torch.stack([~on_root & ~self.rightward, ~on_root & self.rightward, on_root])
 
     @property
     def usual_phrase(self) -> Spine:

@@ -136,13 +136,8 @@ def _with_brackets(result: Result, given: list[Bracket], formalism: Formalism) -
     tree = tree_of(TOP, list(zip(result.words, result.tags, strict=True)), phrases)
     derivation = extract(tree, formalism.rules, formalism.regular_adjunction)
     chances = result._phrase_probabilities
-    certain = dict.fromkeys(given, 1.0)
-    return _changed(
-        result,
-        derivation.heads,
-        derivation=derivation,
-        _phrase_probabilities=chances and {**chances, **certain},
-    )
+    chances = chances and {**chances, **dict.fromkeys(given, 1.0)}
+    return _changed(result, derivation.heads, derivation=derivation, _phrase_probabilities=chances)
 
 
 def _merged(found: list[Bracket], given: list[Bracket]) -> list[Bracket]:

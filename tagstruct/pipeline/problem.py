@@ -1,7 +1,7 @@
 """The parts of one batch and the chart over them, which is what a learner takes as an `Example`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -55,6 +55,10 @@ class Problem(ByGradient):
             for name, size in sizes(self.parts).items()
         ]
         return pieces[0] if len(pieces) == 1 else torch.cat(pieces)
+
+    def with_right(self, is_right: Tensor) -> "Problem":
+        """For learning, if each wrong part costs 1."""
+        return replace(self, gold=is_right.float(), cost=1 - is_right.float())
 
     def by_type(self, values: Tensor) -> dict[str, Tensor]:
         return by_type(self.parts, values)

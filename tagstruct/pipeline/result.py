@@ -141,9 +141,8 @@ class Result:
         surface, offsets = surface_of(self.sentence), self.offsets
         in_text = [span for token in surface.tokens for span in token.word_spans(surface.text)]
         phrases, plain, chances = [], phrase_spans(self.derivation.to_tree()), self._phrase_probabilities
-        for bracket, (own_label, start, end) in zip(
-            plain, with_functions(plain, self._functions or {}), strict=True
-        ):
+        labelled = with_functions(plain, self._functions or {})
+        for bracket, (own_label, start, end) in zip(plain, labelled, strict=True):
             if label in (None, own_label, bracket[0]):
                 text = surface.text[in_text[start][0] : in_text[end - 1][1]]
                 characters = (offsets[start][0], offsets[end - 1][1]) if offsets else None
@@ -175,30 +174,19 @@ class Result:
             "end": ends,
         }
         if self.probabilities:
-            table |= {
-                "head_probability": self.probabilities,
-                "relation_probability": self.relation_probabilities,
-            }
+            table["head_probability"] = self.probabilities
+            table["relation_probability"] = self.relation_probabilities
         table |= {name: own for name, own in columns.items() if name not in table}
-        place = {
-            "file": sentence.file or None,
-            "document": sentence.document,
-            "sent_id": sentence.identifier or None,
-        }
+        place = {"file": sentence.file or None, "document": sentence.document}
+        place["sent_id"] = sentence.identifier or None
         rows = zip(*(own or [None] * n for own in table.values()), strict=True)
         return [place | dict(zip(table, row, strict=True)) for row in rows]
 
     def _as_sentence(self) -> Sentence:
         """The parse as a treebank would hold it."""
         tree = self.derivation.to_tree() if self.derivation and self._functions else self.tree
-        return Sentence(
-            self.words,
-            self.tags,
-            heads=self.heads,
-            relations=self.relations,
-            tree=tree,
-            functions=self._functions,
-        )
+        arcs: dict[str, Any] = {"heads": self.heads, "relations": self.relations}
+        return Sentence(self.words, self.tags, tree=tree, functions=self._functions, **arcs)
 
     def _output(self) -> Output:
         output = Output(comments=["fallback = yes"] if self.fallback else [])

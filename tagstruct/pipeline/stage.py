@@ -1,6 +1,6 @@
 """The shape of most components: enumerate parts, score them, run a chart, and keep what is likely."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import ClassVar
 
@@ -133,8 +133,7 @@ class Classifier(Stage):
             problem = _ChoicesOnCpu(**vars(problem), group=group)
         if not training:
             return problem
-        gold = options.matches(self.gold(batch), len(batch.tokens)).float()
-        return replace(problem, gold=gold, cost=1 - gold)
+        return problem.with_right(options.matches(self.gold(batch), len(batch.tokens)))
 
 
 class WordClassifier(Classifier):

@@ -14,8 +14,6 @@ from tagstruct.treebank.sentence import UNKNOWN, Bracket
 
 _WORDS_SHOWN = 3
 _WORDS_OF_A_PHRASE = 6
-
-
 _OF_A_WORD = {TAGS: "tag", LEMMAS: "lemma"}
 
 
@@ -92,29 +90,21 @@ def _record(entry: Suspect, item: Bracket | None, sentence: Sentence) -> dict[st
     if item and entry.layer != TREE and not entry.result.derivation:
         value, i, word = item
         relation = sentence.relations[i] if sentence.relations else UNKNOWN
-        return {
-            "relation": relation,
-            "head": (sentence.heads or ())[i],
-            "word": word,
-            _OF_A_WORD[entry.layer]: value,
-        }
+        head = (sentence.heads or ())[i]
+        return {"relation": relation, "head": head, "word": word, _OF_A_WORD[entry.layer]: value}
     names = ("label", "start", "end") if entry.result.derivation else ("relation", "head", "word")
     return dict(zip(names, item, strict=True)) if item else None
 
 
 def _complaint(entry: Suspect) -> str:
     result, chances = entry.result, (entry.probability, entry.alternative_probability)
+    word = entry.annotated and _word(result, entry.annotated[2])
     if entry.layer == TREE:
         annotated, alternative = (_in_words(item, result) for item in (entry.annotated, entry.alternative))
-        subject = (
-            f"{_word(result, entry.annotated[2])} is " if entry.annotated and not result.derivation else ""
-        )
-        annotated = f"{subject}annotated {annotated}"
+        annotated = f"annotated {annotated}" if result.derivation else f"{word} is annotated {annotated}"
     else:
         assert entry.annotated and entry.alternative
-        annotated = (
-            f"{_word(result, entry.annotated[2])} has the {_OF_A_WORD[entry.layer]} {entry.annotated[0]}"
-        )
+        annotated = f"{word} has the {_OF_A_WORD[entry.layer]} {entry.annotated[0]}"
         alternative = entry.alternative[0]
     if entry.layer == LEMMAS:
         return f"{annotated}; the model has {alternative}"

@@ -10,7 +10,7 @@ import numpy as np
 import yaml
 
 from tagstruct.errors import UserError
-from tagstruct.metrics.significance import across_seeds
+from tagstruct.metrics.significance import across_seeds, terms_of
 from tagstruct.report.runs import Run
 from tagstruct.report.seeds import Row
 from tagstruct.tables import Cell, spread
@@ -74,10 +74,11 @@ def _on_one_measure(rows: Sequence[Row]) -> tuple[Sequence[Row], str]:
         terms = {split: own | own["uas"] for split, own in run.metrics["by_sentence"].items()}
         return {**run.metrics, "by_sentence": terms, "breakdown": {"measure": "uas"}}
 
-    seeds = [[replace(run, metrics=by_uas(run)) for run in row.seeds] for row in rows]
-    return [
-        replace(row, metrics=by_uas(row), seeds=own) for row, own in zip(rows, seeds, strict=True)
-    ], "UAS "
+    def scored_by_uas(row: Row) -> Row:
+        seeds = [replace(run, metrics=by_uas(run)) for run in row.seeds]
+        return replace(row, metrics=by_uas(row), seeds=seeds)
+
+    return list(map(scored_by_uas, rows)), "UAS "
 
 
 def _baselines(rows: Sequence[Row], setting: str) -> list[Row | None]:
@@ -141,5 +142,4 @@ def _difference(baseline: Row | None, row: Row, split: str, numbers: bool) -> li
 
 
 def _terms(row: Row, split: str) -> np.ndarray:
-    records = [run.metrics["by_sentence"][split] for run in row.seeds]
-    return np.array([[own["right"].split(), own["of"].split()] for own in records], float).swapaxes(1, 2)
+    return np.stack([terms_of(run.metrics["by_sentence"][split]) for run in row.seeds])

@@ -58,7 +58,7 @@ class Projected:
         network, lengths = self.network, self.tokens.lengths
         a, b = (nn.functional.leaky_relu(own, _LEAK) for own in self.projections[:2])
         position = torch.arange(int(lengths.max()) + 1, device=lengths.device)
-        token = (self._roots()[:, None] + position).clamp_(max=len(a) - 1).flatten().to(a.device)
+        token = (self.tokens.starts[:-1, None] + position).clamp_(max=len(a) - 1).flatten().to(a.device)
         rows, columns = (
             own.index_select(0, token).view(len(lengths), len(position), -1)
             for own in (a, network.bilinear(b, self.fast))
@@ -68,18 +68,12 @@ class Projected:
 
     def label_scores(self, cell: Cell) -> Tensor:
         """`[cell, label]`"""
-        network, root, (c, d) = self.network, self._roots()[cell.sentence], self.projections[2:]
-        c, d = (
-            c.index_select(0, (root + cell.row).to(c.device)),
-            d.index_select(0, (root + cell.column).to(d.device)),
-        )
+        network, root, (c, d) = self.network, self.tokens.starts[cell.sentence], self.projections[2:]
+        c = c.index_select(0, (root + cell.row).to(c.device))
+        d = d.index_select(0, (root + cell.column).to(d.device))
         distance = network.distance_embedding.index_select(0, _distance(cell.row, cell.column).to(c.device))
         hidden = nn.functional.leaky_relu_(distance.add_(c).add_(d).addcmul_(c, d), _LEAK)
         return network.output(hidden, self.fast).to(root.device)
-
-    def _roots(self) -> Tensor:
-        sizes = self.tokens.lengths + 1
-        return sizes.cumsum(0) - sizes
 
 
 def _distance(row: Tensor, column: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from tagstruct.features import LinearScorer, Schema
 from tagstruct.features.states import StateScorer
 from tagstruct.pipeline import Batch, Scorer
 from tagstruct.pipeline.scorer import Parts, by_type
-from tagstruct.treebank import Sentence
+from tagstruct.treebank.sentence import Sentence, word_count
 
 _SLOTS_A_WORD = 128
 _FEWEST_BITS = 16
@@ -37,8 +37,7 @@ class Linear(Scorer):
     @classmethod
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
         """A small treebank gets a small table of weights, whatever `bits` allows."""
-        words = sum(len(sentence.words) for sentence in sentences)
-        enough = max(_FEWEST_BITS, (_SLOTS_A_WORD * words).bit_length())
+        enough = max(_FEWEST_BITS, (_SLOTS_A_WORD * word_count(sentences)).bit_length())
         return {**options, "bits": min(options["bits"], enough)}
 
     @classmethod

@@ -4,11 +4,10 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from tagstruct.metrics.significance import interval
+from tagstruct.metrics.significance import interval, terms_of
 from tagstruct.training.config import Config
 from tagstruct.treebank import Sentence, Splits
+from tagstruct.treebank.sentence import word_count
 
 log = logging.getLogger(__name__)
 
@@ -18,33 +17,30 @@ _MANY_NEW_WORDS = 0.2
 
 def is_too_small(dev: Sequence[Sentence]) -> bool:
     """Whether the best pass on it would mostly be the luckiest."""
-    return _words(dev) < _SMALL_DEV
+    return word_count(dev) < _SMALL_DEV
 
 
 def advise(config: Config, splits: Splits, metrics: Mapping[str, Any]) -> None:
     if is_too_small(splits.dev) and (terms := metrics.get("by_sentence", {}).get("dev")):
-        low, high = interval(np.array([terms["right"].split(), terms["of"].split()], float).T)
+        low, high = interval(terms_of(terms))
         log.warning(
             "dev has only %d sentence(s), so its %s could be from %.0f to %.0f (a 95%% interval), and the "
             "last pass was kept, not the best; data.folds=5 gives a surer score",
             *(len(splits.dev), metrics["breakdown"]["measure"], low, high),
         )
-    if _words(splits.train) < _SMALL_TREEBANK and (helps := _helps(config, splits)):
+    if word_count(splits.train) < _SMALL_TREEBANK and not config.init and (helps := _helps(config, splits)):
         log.info("with so few sentences, what would help most is %s", "; then ".join(helps))
 
 
 def _helps(config: Config, splits: Splits) -> list[str]:
     """Those that the job does not use yet. docs/annotation.md has what each gains."""
     known = {word.lower() for sentence in splits.train for word in sentence.words}
-    new = sum(word.lower() not in known for s in splits.dev for word in s.words) / _words(splits.dev)
-    helps = {
-        "encoder=pretrained, if one knows the language": not (config.encoder.get("name") or config.init),
-        "a treebank of a related language, as data.related": not (config.data.get("related") or config.init),
-        f"a word list, as data.lexicon ({new:.0%} of dev's words are new)": new > _MANY_NEW_WORDS
-        and not (config.data.get("lexicon") or config.init or splits.train[0].columns),
-    }
-    return [text for text, would_help in helps.items() if would_help]
-
-
-def _words(sentences: Sequence[Sentence]) -> int:
-    return sum(len(sentence.words) for sentence in sentences)
+    new = sum(word.lower() not in known for s in splits.dev for word in s.words) / word_count(splits.dev)
+    helps = []
+    if not (config.data.get("lexicon") or splits.train[0].columns) and new > _MANY_NEW_WORDS:
+        helps.append(f"a word list, as data.lexicon ({new:.0%} of dev's words are new)")
+    if not config.data.get("related"):
+        helps.append("a treebank of a related language, as data.related")
+    if config.encoder.get("name"):  # It gains more by a related treebank than a linear model does.
+        return helps[::-1]
+    return ["encoder=pretrained, if one knows the language", *helps]

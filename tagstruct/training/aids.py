@@ -1,7 +1,6 @@
 """What a job learns from besides the user's treebank: an earlier model, related treebanks and a word list."""
 
 import logging
-import os
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 from tagstruct.errors import UserError
 from tagstruct.grammar import HeadRules
 from tagstruct.models import storage
+from tagstruct.pipeline.protocols import ReadsLists
 from tagstruct.training.cache import Cache
 from tagstruct.training.config import Config
 from tagstruct.training.loop import Record
@@ -29,14 +29,13 @@ class Sources:
 
     def __init__(self, config: Config, recipe: Recipe, cache: Cache) -> None:
         self.recipe, self.cache, data = recipe, cache, config.data
-        lists = _names(data.get("lexicon"))
-        self.rows = read_word_list(lists, data.get("encoding", "utf-8"))
-        if self.rows and not any(hasattr(spec.type, "reads") for spec in recipe.components.values()):
+        self.rows = read_word_list(config.names("lexicon"), data.get("encoding", "utf-8"))
+        if self.rows and not any(issubclass(spec.type, ReadsLists) for spec in recipe.components.values()):
             raise UserError(
                 "this model has no tagger or lemmatiser to use a word list; leave out data.lexicon"
             )
         options = {key: value for key, value in data.items() if key in corpora.Options.__annotations__}
-        self.related = [s for name in _names(data.get("related")) for s in _related(name, options)]
+        self.related = [s for name in config.names("related") for s in _related(name, options)]
         self.init = _saved_network(config.init, recipe) if config.init else None
 
     def beside(self, splits: Splits) -> Splits:
@@ -70,13 +69,9 @@ class Sources:
         return Aids(Earlier(pipeline, "the related treebank(s)", storage.identity(pipeline)), self.rows)
 
 
-def _names(value: Any) -> list[str]:
-    return list(map(str, value)) if isinstance(value, list) else [str(value)] * (value is not None)
-
-
 def _related(name: str, options: dict[str, Any]) -> list[Sentence]:
     """Without what is of its own language alone: its raw text, its lemmas and any second column of tags."""
-    if not os.path.exists(os.path.expanduser(name)) and corpora.is_ud_name(name):
+    if corpora.is_ud_name(name):
         sentences = read_treebank(corpora.ud_training_files(name))
     else:
         sentences = read_treebank(name, **options)

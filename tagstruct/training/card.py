@@ -6,9 +6,10 @@ from pathlib import PurePath
 from typing import Any
 
 import tagstruct
+from tagstruct.models.sources import short_name
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.training.config import Config
-from tagstruct.treebank import Sentence
+from tagstruct.treebank.sentence import Sentence, word_count
 
 _FROM_RAW_TEXT = "words_f1", "sentences_f1"
 _FILES_NAMED = 3
@@ -27,12 +28,8 @@ def card_for(
     data = f"{_size(gold)} of {', '.join(files) if 0 < len(files) <= _FILES_NAMED else corpus}"
     if taught:
         data += f"; and {_size(taught)} that a teacher model labelled"
-    related = config.data.get("related") or []
-    aids = {
-        "after": related if isinstance(related, list) else [related],
-        "going on from": [config.init] if config.init else [],
-    }
-    data += "".join(f"; {how} {', '.join(map(_name, names))}" for how, names in aids.items() if names)
+    aids = {"after": config.names("related"), "going on from": [config.init] if config.init else []}
+    data += "".join(f"; {how} {', '.join(map(short_name, names))}" for how, names in aids.items() if names)
     data += "; with a word list" * bool(pipeline.spec.lexicon.listed)
     measures = *_FROM_RAW_TEXT, *metrics["measures"]
     scores = {
@@ -40,24 +37,9 @@ def card_for(
         for split in ("dev", "dev_text", "test")
         if (own := metrics.get(split))
     }
-    layers = [layer.name for layer in pipeline.layers]
-    return asdict(config.card) | {
-        "version": tagstruct.__version__,
-        "layers": layers,
-        "data": data,
-        "scores": scores,
-    }
-
-
-def _name(source: object) -> str:
-    """A run's model goes by the run's name."""
-    path = PurePath(str(source))
-    return (
-        str(source)
-        if str(source).startswith("hf://")
-        else (path.parent if path.name == "model" else path).name
-    )
+    facts = {"version": tagstruct.__version__, "layers": [layer.name for layer in pipeline.layers]}
+    return asdict(config.card) | facts | {"data": data, "scores": scores}
 
 
 def _size(sentences: Sequence[Sentence]) -> str:
-    return f"{len(sentences):,} sentences ({sum(len(sentence.words) for sentence in sentences):,} words)"
+    return f"{len(sentences):,} sentences ({word_count(sentences):,} words)"

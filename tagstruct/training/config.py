@@ -141,6 +141,11 @@ class Config:
     pruner: Pruner = field(default_factory=Pruner)
     model: Model = field(default_factory=Model)
 
+    def names(self, key: str) -> list[str]:
+        """The files or treebanks under that key of `data`, which may be one, a list or null."""
+        value = self.data.get(key)
+        return list(map(str, value)) if isinstance(value, list) else [str(value)] * (value is not None)
+
 
 def checked(given: DictConfig) -> Config:
     """Refuse unknown keys, missing values, wrong types and values out of range."""
@@ -174,11 +179,8 @@ def checked(given: DictConfig) -> Config:
     require("threads", lambda n: n is None or n >= 1, "at least 1")
     require("model.mix", lambda weight: 0 <= weight <= _LARGEST_MIX, f"from 0 to {_LARGEST_MIX}")
     require("seed", lambda seed: abs(seed) <= _LARGEST_SEED, "a whole number that fits in 64 bits")
-    require(
-        "tagger.alpha pruner.alpha pruner.floor pruner.fast.alpha",
-        lambda a: 0 < a <= 1,
-        "above 0 and at most 1",
-    )
+    alphas = "tagger.alpha pruner.alpha pruner.floor pruner.fast.alpha"
+    require(alphas, lambda alpha: 0 < alpha <= 1, "above 0 and at most 1")
     require("pruner.widen", lambda factor: factor >= 1, "at least 1")
     require("tags", ("predicted", "given").__contains__, "predicted or given")
     require("backend", (None, "numba", "tensor", "triton").__contains__, "numba, tensor or triton")
@@ -254,7 +256,5 @@ def target(key: str, node: Mapping[str, Any], base: type | None = None) -> parti
 def _unknown(key: str, section: Any) -> UserError:
     known = [known_field.name for known_field in fields(section)] if is_dataclass(section) else []
     close = difflib.get_close_matches(key.rpartition(".")[2], known, 1)
-    return UserError(
-        f"the config has no key '{key}'; "
-        + (f"did you mean {close[0]}?" if close else "--cfg job lists the keys")
-    )
+    remedy = f"did you mean {close[0]}?" if close else "--cfg job lists the keys"
+    return UserError(f"the config has no key '{key}'; {remedy}")

@@ -66,9 +66,13 @@ def fold_parsers(
         splits = sources.beside(Splits(sentences, [], None))
         aids = sources.aids(head_rules_for(config.grammar.heads, splits))
         for rest, held_out in folds(sentences, count):
-            dev = rest[_ONE_IN - 1 :: _ONE_IN] or rest
-            fold = Splits([s for i, s in enumerate(rest, 1) if i % _ONE_IN], dev, None)
+            fold = with_own_dev(rest)
             yield train(fold, head_rules_for(config.grammar.heads, fold), recipe, cache, aids), held_out
+
+
+def with_own_dev(sentences: list[Sentence]) -> Splits:
+    train = [sentence for number, sentence in enumerate(sentences, 1) if number % _ONE_IN]
+    return Splits(train, sentences[_ONE_IN - 1 :: _ONE_IN] or sentences, None)
 
 
 def _summary(scores: Sequence[dict[str, float]]) -> dict[str, Any]:

@@ -57,9 +57,7 @@ def run(composed: DictConfig, place: Place | None = None) -> None:
     shown = dict.fromkeys([*_SHOWN_FIRST, *metrics["measures"]])
     for split, title in {"dev": "dev", "dev_text": "dev, from running text", "test": "test"}.items():
         if scores := metrics.get(split):
-            print(
-                f"{prefix}{title}:", "  ".join(f"{key} {scores[key]:.2f}" for key in shown if key in scores)
-            )
+            print(f"{prefix}{title}:", "  ".join(f"{k} {scores[k]:.2f}" for k in shown if k in scores))
     if validation := metrics.get("cross_validation"):
         mean, deviation = validation["mean"], validation["deviation"]
         figures = (f"{key} {mean[key]:.2f} ± {deviation[key]:.2f}" for key in shown if key in mean)
@@ -103,14 +101,8 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
             if place and not wandb.group:
                 wandb = replace(wandb, group=place.group(Path(config.output).resolve().name))
             data = [annotation(split or []) for split in (splits.train, splits.dev, splits.test, taught)]
-            key = fingerprint(
-                code,
-                settings,
-                data,
-                rules and rules.to_dict(),
-                aids.earlier and aids.earlier.identity,
-                repr(aids.rows),
-            )
+            aided = rules and rules.to_dict(), aids.earlier and aids.earlier.identity, repr(aids.rows)
+            key = fingerprint(code, settings, data, *aided)
             tracker.start(wandb, output, (place and place.name) or output.resolve().name, settings, key)
 
         history: dict[str, list[Record]] = {}
@@ -121,24 +113,17 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
             log.info("%s, pass %d: %s", stage, record["pass"], ", ".join(figures))
             tracker.record(stage, record)
 
-        validation = (
-            cross_validated(splits, config, student, recipe, aids) if config.data.get("folds") else {}
-        )
+        is_folded = config.data.get("folds")
+        validation = cross_validated(splits, config, student, recipe, aids) if is_folded else {}
         pipeline = train(to_learn, rules, recipe, cache, aids, report)
         metrics, texts = Evaluator(pipeline, recipe.given_tags).metrics(splits)
         warn_if_poor(metrics.get("dev_text", {}), metrics["dev"])
         advise(config, splits, metrics)
-        metrics |= {
-            "history": history,
-            **validation,
-            "backend": pipeline.backend,
-            "seconds": time.perf_counter() - start,
-        }
-        metrics |= {"cache": config.cache, "threads": config.threads}
+        metrics |= {"history": history, **validation, "backend": pipeline.backend}
+        metrics |= {"seconds": time.perf_counter() - start, "cache": config.cache, "threads": config.threads}
         pipeline.card = card_for(config, pipeline, splits.train, taught, metrics)
-        outputs.save(
-            output, settings, pipeline, rules, metrics, {predicted[key]: texts[key] for key in texts}
-        )
+        files = {predicted[split]: text for split, text in texts.items()}
+        outputs.save(output, settings, pipeline, rules, metrics, files)
         tracker.results(metrics)
     log.info("the model is in %s", output / "model")
     return metrics

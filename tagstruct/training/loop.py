@@ -62,12 +62,10 @@ class TrainingLoop:
         # Batches are fixed, since EG keeps state for each, and their order is shuffled.
         batches = group_by_length(lengths, numbers, self.schedule.batch_tokens)
         if self.start:
-            own = group_by_length(
-                lengths, [n for n in numbers if not sentences[n]._is_entry], self.schedule.batch_tokens
-            )
-            self.start(
-                model, filter(None, (model.example(self.corpus.select(b), self.request, 1.0) for b in own))
-            )
+            own = [n for n in numbers if not sentences[n]._is_entry]
+            groups = group_by_length(lengths, own, self.schedule.batch_tokens)
+            examples = (model.example(self.corpus.select(group), self.request, 1.0) for group in groups)
+            self.start(model, filter(None, examples))
         learner = self.schedule.learner(model.parameter_groups())
         learner.plan(self.schedule.passes, len(batches))
         checkpoint = self.checkpoint.part(f"{stretch.stop}")
@@ -110,9 +108,8 @@ class TrainingLoop:
         torch.manual_seed(rng.getrandbits(32))  # For a network's dropout.
 
         def example(number: int) -> Example | None:
-            return model.example(
-                self.corpus.select(batches[number]), self.request, epoch / self.schedule.passes
-            )
+            batch = self.corpus.select(batches[number])
+            return model.example(batch, self.request, epoch / self.schedule.passes)
 
         # Most components enumerate their parts without weights, so the workers do it ahead of the updates.
         examples = map(example, order) if model.searches else threads.imap(example, order)

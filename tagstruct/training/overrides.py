@@ -29,17 +29,16 @@ from tagstruct.training.going_on import settings_of_network
 
 _SPLITS = {"data.train", "data.dev", "data.test"}
 _FOLDERS = {"output", "cache"}
-_PATHS = {
+_SOURCES = {
     "grammar.heads",
     "data.root",
     "data.unlabelled",
-    "teacher",
-    "init",
     "data.related",
     "data.lexicon",
-    *_FOLDERS,
-    *_SPLITS,
+    "teacher",
+    "init",
 }
+_PATHS = _SOURCES | _FOLDERS | _SPLITS
 _ABSENT_UNLESS_GIVEN = re.compile(
     r"data\.(unlabelled|folds|columns|related|lexicon)"
     r"|model\.components\.\w+\.(passes|batch_tokens|folds|optimizer|scorer|group|cost|settings)(\..*)?"
@@ -76,9 +75,8 @@ def implied(settings: Sequence[str], options: Sequence[str]) -> list[str]:
         found.append("data=files")
     if "init" in given and not given["init"].is_sweep_override() and given["init"].value() is not None:
         found += settings_of_network(_text(given["init"].value()), settings)
-    return (
-        found if any(own.startswith("model=") for own in found) else found + _model_for_data(given, options)
-    )
+    has_model = any(own.startswith("model=") for own in found)
+    return found if has_model else found + _model_for_data(given, options)
 
 
 def _text(value: Any) -> str:
@@ -106,9 +104,7 @@ def _model_for_data(given: Mapping[str, Override], options: Sequence[str]) -> li
         own = list(files.sweep_iterator()) if files.is_discrete_sweep() else [files.value()]
         values = [value for value in own if value is not None] or values
     paths = [path for value in values for path in (value if isinstance(value, list) else [value])]
-    are_conll = [
-        holds_conll(name) or (is_ud_name(name) and not os.path.exists(name)) for name in map(_text, paths)
-    ]
+    are_conll = [holds_conll(name) or is_ud_name(name) for name in map(_text, paths)]
     return ["model=mst2"] if paths and all(are_conll) else []
 
 

@@ -122,23 +122,21 @@ def _group(config: Config, name: str, lines: list[Line], components: Mapping[str
     """A group has the schedule and the thresholds of its last component."""
     last = lines[-1]
     learners = _learners(last)
-    make_learner = learners[0]
+    kind = learners[0].func
+    has_encoder = any("vectors" in components[line.name].type.gives for line in lines)
     for line in lines:
         component = components[line.name]
-        if "vectors" in component.needs and not any(
-            "vectors" in components[m.name].type.gives for m in lines
-        ):
+        if "vectors" in component.needs and not has_encoder:
             raise UserError(f"{line.key} needs an encoder's vectors, so it must be in the encoder's group")
-        if issubclass(component.type, Searches) and make_learner.func.needs_fixed_parts:  # type: ignore[attr-defined]
+        if issubclass(component.type, Searches) and kind.needs_fixed_parts:
             raise UserError(
                 f"this optimizer needs the same parts in every pass, and {line.key} searches for them"
             )
         if component.scorer:
-            if not component.has_templates and make_learner.func.needs_linear_scorer:  # type: ignore[attr-defined]
+            if not component.has_templates and kind.needs_linear_scorer:
                 raise UserError("this optimizer needs the linear scorer; with another, use optimizer=adam")
-            _check_arguments(
-                "model.scorer" if config.model.scorer else line.key, component.scorer, "a schema"
-            )
+            key = "model.scorer" if config.model.scorer else line.key
+            _check_arguments(key, component.scorer, "a schema")
 
     def by_size(key: str, least: int) -> list[int]:
         value = getattr(last, key)

@@ -45,9 +45,7 @@ class Student:
         self.reading = {key: config.data[key] for key in ("encoding", "skip_bad") if key in config.data}
         source = config.data.get("unlabelled") or []
         self.named = list(target("data.unlabelled", source)()) if isinstance(source, dict) else []
-        self.files = (
-            [] if self.named else expand(map(str, source) if isinstance(source, list) else str(source))
-        )
+        self.files = expand(config.names("unlabelled")) if source and not self.named else []
         self.has_text = bool(source)
         self.parsed: list[Sentence] = []
         if source and config.student.parsed:

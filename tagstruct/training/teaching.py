@@ -19,7 +19,7 @@ from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.result import Result
 from tagstruct.training.cache import Cache, State, code_version, fingerprint
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.sentence import OTHER_COLUMNS, in_chunks
+from tagstruct.treebank.sentence import OTHER_COLUMNS, in_chunks, word_count
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +33,7 @@ class _Vectors(Layer):
 
     def predicted(self, batch: Batch) -> list[Tensor]:
         assert batch.vectors is not None
-        by_sentence = batch.vectors.half().cpu().split((batch.tokens.lengths + 1).tolist())
-        return [vectors[1:] for vectors in by_sentence]
+        return [vectors[1:] for vectors in batch.tokens.split(batch.vectors.half())]
 
     def joined(self, pieces: Sequence[Tensor]) -> Tensor:
         return torch.cat(list(pieces))
@@ -71,8 +70,7 @@ class Teacher:
     def analyse(self, text: Iterable[Sentence]) -> list[Sentence]:
         """The text with the teacher's analyses."""
         sentences = [Sentence(s.words, where=s.where) for s in text]
-        words = sum(len(sentence.words) for sentence in sentences)
-        log.info("the teacher has %d sentences to parse, %d words", len(sentences), words)
+        log.info("the teacher has %d sentences to parse, %d words", len(sentences), word_count(sentences))
         taught = [_restored(sentence, columns) for sentence, columns in self._parsed(sentences) if columns]
         if failed := len(sentences) - len(taught):
             log.info("left out %d unlabelled sentence(s) that got only a fallback parse", failed)
@@ -83,7 +81,7 @@ class Teacher:
 
     def _parsed(self, sentences: Sequence[Sentence]) -> Iterator[tuple[Sentence, dict[str, Any] | None]]:
         """Each sentence, now with any vectors, and its analysis."""
-        words = sum(len(sentence.words) for sentence in sentences)
+        words = word_count(sentences)
         with tqdm(desc="teacher", total=words, unit="word", leave=False, disable=None) as progress:
             for chunk in in_chunks(sentences, _CHUNK_TOKENS):
                 text = [sentence.words for sentence in chunk]

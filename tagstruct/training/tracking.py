@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tagstruct import writing
-from tagstruct.errors import UserError
+from tagstruct.errors import UserError, gist
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +93,7 @@ class Tracker:
             try:
                 self._run = open_run(mode)
             except wandb.errors.CommError as error:
-                log.warning("W&B is out of reach, so the run is kept offline (%s)", _gist(error))
+                log.warning("W&B is out of reach, so the run is kept offline (%s)", gist(error))
                 wandb.teardown()
                 self._run = open_run("offline")
             if self._run.offline:
@@ -146,7 +146,7 @@ class Tracker:
         try:
             yield
         except (Exception, SystemExit) as error:  # W&B exits if its service has died.
-            log.warning("going on without W&B, which failed: %s", _gist(error))
+            log.warning("going on without W&B, which failed: %s", gist(error))
             self._run = None
 
 
@@ -189,7 +189,3 @@ def _as_text(entry: Mapping[str, Any]) -> dict[str, Any]:
         "predicted": text(entry["predicted"]),
         "where": entry["where"],
     }
-
-
-def _gist(error: BaseException) -> str:
-    return " ".join(str(error).split())[:200] or type(error).__name__

@@ -28,7 +28,7 @@ from tagstruct.training.recipe import Group, Recipe
 from tagstruct.training.transfer import Earlier
 from tagstruct.training.untrained import untrained
 from tagstruct.treebank import Sentence, Splits, format_tree
-from tagstruct.treebank.sentence import MAX_WORDS, OTHER_COLUMNS
+from tagstruct.treebank.sentence import MAX_WORDS, OTHER_COLUMNS, word_count
 from tagstruct.treebank.surface import has_raw_text, surface_of
 from tagstruct.treebank.word_lists import Row
 
@@ -62,7 +62,7 @@ def train(
     gold = _short_enough(splits.train, limit)
     sentences = gold + _short_enough(aids.taught, limit)
     pipeline, corpus, earlier = untrained(recipe, rules, sentences, aids.rows, aids.earlier)
-    log.info("training on %d sentences, %d words", len(sentences), sum(len(s.words) for s in sentences))
+    log.info("training on %d sentences, %d words", len(sentences), word_count(sentences))
     visits = [recipe.gold_weight if aids.taught else 1] * len(gold)
     visits += [1] * (len(corpus.sentences) - len(gold))
     trainer = _Trainer(pipeline, recipe, corpus, visits, splits, cache, earlier)
@@ -116,13 +116,10 @@ class _Trainer:
         """Train a group, or find it in the cache."""
         self._drop_spent_entries(next(iter(group.members)))
         spec, sentences = self.pipeline.spec, self.corpus.sentences
-        model = JointModel(
-            [self.pipeline.components[name] for name in group.members], list(group.members.values())
-        )
+        components = [self.pipeline.components[name] for name in group.members]
+        model = JointModel(components, list(group.members.values()))
         visits = visits_of(model.components, sentences, self.visits, model.is_linear)
-        words = sum(
-            len(s.words) for s, times in zip(sentences, visits, strict=True) if times and not s._is_entry
-        )
+        words = word_count(s for s, times in zip(sentences, visits, strict=True) if times and not s._is_entry)
         schedule = group.schedule(words)
         # A few sentences give too few steps to correct inherited linear weights, and need no checkpoints.
         is_brief = bool(self.earlier) and model.is_linear and words < _FEW_WORDS
@@ -130,22 +127,15 @@ class _Trainer:
             schedule = schedule._replace(
                 passes=2 * schedule.passes, batch_tokens=max(1, schedule.batch_tokens // 3)
             )
-        request = Request(
-            group.pruning, keep_tags=self._gives_the_last_tags(group) and self.recipe.given_tags
-        )
+        request = Request(group.pruning, self._gives_the_last_tags(group) and self.recipe.given_tags)
         if request.keep_tags and len(group.members) == 1:  # No later component will see its guesses.
             schedule = schedule._replace(folds=0)
         loop = TrainingLoop(schedule, self.corpus, visits, request, f"{self.recipe.seed} {group.name}")
         if earlier := self.earlier:
             loop = replace(loop, start=partial(earlier.hand_on, list(group.members)))
 
-        settings = [
-            [(spec.components[name], self.sources[name]) for name in group.members],
-            group.members,
-            schedule,
-            loop.seed,
-            request,
-        ]
+        members = [(spec.components[name], self.sources[name]) for name in group.members]
+        settings = [members, group.members, schedule, loop.seed, request]
         if self._keeps_best_pass(model):
             settings += [spec.prunings["accurate"], spec.lexicon.to_dict(), annotation(self.dev)]
         self.key = fingerprint(self.key, settings)

@@ -14,7 +14,6 @@ Layout = tuple[str, ...]
 
 CONLLU: Layout = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
-EMPTY = UNKNOWN
 COLUMN_OF = {
     "words": FORM,
     "lemmas": LEMMA,
@@ -55,7 +54,7 @@ def read_conll(
         rows = {number: cells_of(line) for number, line in block if not _is_comment(line)}
         layout = declared or _wide_layout(list(rows.values()))
         if layout and not warned and not set(layout) <= set(CONLLU):
-            known = " ".join(column if column in CONLLU else EMPTY for column in layout)
+            known = " ".join(column if column in CONLLU else UNKNOWN for column in layout)
             log.warning("%s: its columns are read as %s; those shown as _ are not kept", name, known)
             warned = True
         try:
@@ -80,7 +79,7 @@ def coarse_tags(sentence: Sentence) -> tuple[str, ...] | None:
         return None
     if sentence.conll_lines and sentence.tags == sentence.fine_tags:
         rows = (line.split("\t") for line in sentence.conll_lines if line[0] != "#")
-        return sentence.tags if any(row[UPOS] != EMPTY for row in rows) else None
+        return sentence.tags if any(row[UPOS] != UNKNOWN for row in rows) else None
     return sentence.tags
 
 
@@ -92,7 +91,7 @@ def misc_column(sentence: Sentence, name: str) -> tuple[str, ...] | None:
         for row in rows
         if row[ID].isdecimal()
     ]
-    return tuple(own.get(name, EMPTY) for own in entries) or None
+    return tuple(own.get(name, UNKNOWN) for own in entries) or None
 
 
 def place_of_word(sentence: Sentence, position: int) -> str:
@@ -152,7 +151,7 @@ def _wide_layout(rows: list[list[str]]) -> Layout | None:
 
     for layout in (_CONLL_2009, CONLLU):
         if holds_heads(layout):
-            return layout + (EMPTY,) * (width - len(layout))
+            return layout + (UNKNOWN,) * (width - len(layout))
     return None
 
 
@@ -194,14 +193,14 @@ def _parse(
 
     where = f"{name}, line {numbers[0]}"
     columns = list(zip(*rows, strict=True))
-    if columns[FORM] == (EMPTY,) and (fault := comment(kept, "skipped")):  # what `parse --skip-bad` writes
+    if columns[FORM] == (UNKNOWN,) and (fault := comment(kept, "skipped")):  # what `parse --skip-bad` writes
         return Sentence((), where=where, fault=fault)
     if columns[FORM] == columns[ID] and len(set(columns[XPOS])) > 2:
         raise UserError(
             f"{where}: the words are their own numbers; "
             "a file of three or four columns starts with the word, with no ID before it"
         )
-    given = [None if column.count(EMPTY) == len(rows) else column for column in columns]
+    given = [None if column.count(UNKNOWN) == len(rows) else column for column in columns]
     has_arcs = given[HEAD] or (partial and given[DEPREL])
     heads = _tree(columns[HEAD], numbers, name, partial) if keep_heads and has_arcs else None
     tag_column = UPOS if given[UPOS] else XPOS
@@ -227,18 +226,18 @@ def cells_of(line: str) -> list[str]:
         row = _SPACES.split(line)
     else:
         row = _TAB.split(line) if " \t" in line or "\t " in line else line.split("\t")
-    return [cell or EMPTY for cell in row] if "" in row else row
+    return [cell or UNKNOWN for cell in row] if "" in row else row
 
 
 def _ten_columns(cells: list[str], layout: Layout | None, position: str) -> list[str] | None:
     """A row as CoNLL-U has it, or None if it has the wrong number of cells."""
     if layout is None and DEPREL <= len(cells) <= len(CONLLU):  # Only the columns after HEAD may be missing.
-        return cells + [EMPTY] * (len(CONLLU) - len(cells))
+        return cells + [UNKNOWN] * (len(CONLLU) - len(cells))
     layout = layout or _SHORT[: max(len(cells), 3)]
     if len(cells) != len(layout):
         return None
     named = {"ID": position} | dict(zip(layout, cells, strict=True))
-    return [named.get(column, EMPTY) for column in CONLLU]
+    return [named.get(column, UNKNOWN) for column in CONLLU]
 
 
 def _wrong_width(line: str, layout: Layout | None) -> str:
@@ -252,11 +251,11 @@ def _wrong_width(line: str, layout: Layout | None) -> str:
 
 
 def _tree(column: Sequence[str], numbers: list[int], name: str, partial: bool) -> tuple[int, ...]:
-    if EMPTY in column and not partial:
+    if UNKNOWN in column and not partial:
         raise UserError(
-            f"{name}, line {numbers[column.index(EMPTY)]}: this word has no head, but others have"
+            f"{name}, line {numbers[column.index(UNKNOWN)]}: this word has no head, but others have"
         )
-    heads = tuple(NO_HEAD if head == EMPTY else int(head) for head in column)
+    heads = tuple(NO_HEAD if head == UNKNOWN else int(head) for head in column)
     if (head := max(heads)) > len(heads):
         raise UserError(
             f"{name}, line {numbers[heads.index(head)]}: head {head} in a sentence of {len(heads)} word(s), "

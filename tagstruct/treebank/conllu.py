@@ -8,8 +8,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from tagstruct.treebank.characters import has_space, on_one_line
-from tagstruct.treebank.conll import COLUMN_OF, CONLLU, DEPS, EMPTY, ID, MISC, comment
-from tagstruct.treebank.sentence import Sentence, Surface, Token
+from tagstruct.treebank.conll import COLUMN_OF, CONLLU, DEPS, ID, MISC, comment
+from tagstruct.treebank.sentence import UNKNOWN, Sentence, Surface, Token
 from tagstruct.treebank.surface import NO_SPACE, PARAGRAPH_START, surface_of
 
 Columns = Mapping[str, Sequence[object] | None]
@@ -93,7 +93,7 @@ def _parse_table(
     kept = [name for name in _ANNOTATIONS if name not in predicted or name in partly_copied]
     if not sentence.conll_lines:
         copied = [
-            name for name in kept if (own := getattr(sentence, name)) and set(map(str, own)) - {EMPTY, ""}
+            name for name in kept if (own := getattr(sentence, name)) and set(map(str, own)) - {UNKNOWN, ""}
         ]
         table = _new_table(sentence, predicted, _with_copied(comments, copied), misc, rank, offsets)
         return unicodedata.normalize("NFC", table)
@@ -105,7 +105,7 @@ def _parse_table(
         lines = [f"{line.rstrip()}-rank{rank}" if _SENT_ID.match(line) else line for line in lines]
 
     rows = _word_rows(lines)
-    copied = [name for name in kept if any(row[COLUMN_OF[name]] != EMPTY for row in rows.values())]
+    copied = [name for name in kept if any(row[COLUMN_OF[name]] != UNKNOWN for row in rows.values())]
     if "heads" in predicted:
         _clear_earlier_parse(list(rows.values()), predicted)
     for i, row in rows.items():
@@ -126,16 +126,16 @@ def _clear_earlier_parse(rows: list[list[str]], predicted: Columns) -> None:
     heads, relations = (_cells(predicted.get(name), len(rows)) for name in ("heads", "relations"))
     for row, head, relation in zip(rows, heads, relations, strict=True):
         if ":" in row[DEPS]:
-            row[DEPS] = EMPTY if relation == EMPTY else f"{head}:{relation}"
+            row[DEPS] = UNKNOWN if relation == UNKNOWN else f"{head}:{relation}"
         elif row[DEPS].isdecimal():  # CoNLL-X has a projective head here, and its relation next.
-            row[DEPS] = row[MISC] = EMPTY
+            row[DEPS] = row[MISC] = UNKNOWN
         if "Probability=" in row[MISC]:
-            row[MISC] = "|".join(_entries_but(_STALE_ENTRIES, row[MISC])) or EMPTY
+            row[MISC] = "|".join(_entries_but(_STALE_ENTRIES, row[MISC])) or UNKNOWN
 
 
 def _placeholder(sentence: Sentence) -> str:
     """CoNLL-U has no sentence without words, so one that was skipped is the single word `_`."""
-    stand_in = Sentence((EMPTY,), ("X",), heads=(0,), relations=("root",), identifier=sentence.identifier)
+    stand_in = Sentence((UNKNOWN,), ("X",), heads=(0,), relations=("root",), identifier=sentence.identifier)
     return format_conllu(stand_in, comments=[f"skipped = {_one_line(sentence.fault)}"])
 
 
@@ -193,7 +193,7 @@ def _new_table(
     heading = ["newpar"] * (surface.starts_paragraph and rank == 1)
     heading += [f"sent_id = {metadata['sent_id']}{f'-rank{rank}' * (rank > 1)}", f"text = {metadata['text']}"]
 
-    of_tokens = [EMPTY if space else NO_SPACE for space in spaces]
+    of_tokens = [UNKNOWN if space else NO_SPACE for space in spaces]
     if offsets and sentence.offsets:
         start = sentence.offsets[0][0]
         stretches = [f"TokenRange={start + i}:{start + j}" for i, j, _ in surface.tokens]
@@ -203,7 +203,8 @@ def _new_table(
         of_words[i] = _joined_entries(of_words[i], entry)
 
     columns = [_cells(predicted.get(name, getattr(sentence, name)), n) for name in COLUMN_OF]
-    rows = list(map("\t".join, zip(map(str, range(1, n + 1)), *columns, [EMPTY] * n, of_words, strict=True)))
+    numbers = map(str, range(1, n + 1))
+    rows = list(map("\t".join, zip(numbers, *columns, [UNKNOWN] * n, of_words, strict=True)))
     for first, row in ranges.items():
         rows[first] = f"{row}\n{rows[first]}"
     return "# " + "\n# ".join([*heading, *comments]) + "\n" + "\n".join(rows) + "\n\n"
@@ -214,15 +215,15 @@ def _with_ranges(surface: Surface, of_tokens: Sequence[str]) -> tuple[list[str],
     of_words, ranges = list[str](), {}
     for token, cell in zip(surface.tokens, of_tokens, strict=True):
         first, count = len(of_words), len(token.words)
-        of_words += [cell] if count == 1 else [EMPTY] * count
+        of_words += [cell] if count == 1 else [UNKNOWN] * count
         if count > 1:
-            cells = f"{first + 1}-{first + count}", _form(token, surface.text), *[EMPTY] * (MISC - 2), cell
+            cells = f"{first + 1}-{first + count}", _form(token, surface.text), *[UNKNOWN] * (MISC - 2), cell
             ranges[first] = "\t".join(cells)
     return of_words, ranges
 
 
 def _joined_entries(cell: str, entry: str) -> str:
-    return entry if cell == EMPTY else f"{cell}|{entry}"
+    return entry if cell == UNKNOWN else f"{cell}|{entry}"
 
 
 def _word_rows(lines: list[str]) -> dict[int, list[str]]:
@@ -236,13 +237,13 @@ def _first_row(lines: list[str]) -> int:
 
 
 def _entries_but(name: str | tuple[str, ...], misc: str) -> list[str]:
-    return [entry for entry in misc.split("|") if entry != EMPTY and not entry.startswith(name)]
+    return [entry for entry in misc.split("|") if entry != UNKNOWN and not entry.startswith(name)]
 
 
 def _cells(values: Sequence[object] | None, n: int) -> list[str]:
     if values is None:
-        return [EMPTY] * n
+        return [UNKNOWN] * n
     cells = list(map(str, values))
     if "" in cells or not "".join(cells).isprintable():
-        return [_BREAKS.sub(" ", cell) or EMPTY for cell in cells]
+        return [_BREAKS.sub(" ", cell) or UNKNOWN for cell in cells]
     return cells

@@ -28,9 +28,7 @@ _BASQUE_DEV_SENTENCES = 200
 _CHUNKING_DEV_SENTENCES = 400
 _UD_RELEASE = "r2.17"
 _UD_NAME = re.compile(r"[A-Za-z]\w*-\w+", re.ASCII)
-_HELD_OUT = (
-    10  # A treebank with no development file gives up the last of this many parts of its training one.
-)
+_HELD_OUT = 10  # A treebank with no dev file gives up the last of so many parts of its training one.
 
 
 @dataclass(frozen=True, repr=False)
@@ -216,7 +214,8 @@ def ud(treebank: str, root: Root = None, **options: Unpack[Options]) -> Splits:
 
 
 def is_ud_name(name: str) -> bool:
-    return bool(_UD_NAME.fullmatch(name))
+    """A file or a folder of the user's wins over a treebank of that name."""
+    return bool(_UD_NAME.fullmatch(name)) and not os.path.exists(name)
 
 
 def ud_training_files(treebank: str) -> list[Path]:
@@ -236,7 +235,7 @@ def _ud_files(folder: Path) -> list[list[Path]]:
 
 def _ud_folder(name: str) -> Path:
     """The user's copy, or else the release. That has its own folder, since `ewt` is at another commit."""
-    if not is_ud_name(name := name.removeprefix("UD_")):
+    if not _UD_NAME.fullmatch(name := name.removeprefix("UD_")):
         raise UserError(f"{name!r} is not a treebank's name; write it like data.treebank=French-Sequoia")
     copy = downloads.data_folder() / f"UD_{name}"
     if copy.is_dir():

@@ -139,6 +139,10 @@ class Sentence:
         return any(node.label() == UNKNOWN and not is_tag(node) for node in bottom_up(self.tree))
 
 
+def word_count(sentences: Iterable[Sentence]) -> int:
+    return sum(len(sentence.words) for sentence in sentences)
+
+
 def in_chunks(sentences: Iterable[Sentence], tokens: int) -> Iterator[list[Sentence]]:
     """Runs of sentences, each ending as soon as it has so many tokens, counting a root for each."""
     chunk, size = [], 0

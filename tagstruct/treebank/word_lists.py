@@ -97,10 +97,8 @@ def _records(path: str, encoding: str) -> Iterator[tuple[int, list[str]]]:
     lines, number = chain([header], lines), start
     if delimiter == "\t":
         for number, line in enumerate(lines, start):
-            yield (
-                number,
-                [_unquoted(cell, f"{path}, line {number}") for cell in line.rstrip("\r\n").split("\t")],
-            )
+            cells = line.rstrip("\r\n").split("\t")
+            yield number, [_unquoted(cell, f"{path}, line {number}") for cell in cells]
         return
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:

@@ -16,7 +16,7 @@ from tagstruct.pipeline.batch import ANALYSES, POSTERIOR, PROJECTIVE, Batch
 from tagstruct.pipeline.candidates import Candidates
 from tagstruct.pipeline.component import Request, Setup
 from tagstruct.pipeline.constraints import PENALTY, Constraints
-from tagstruct.pipeline.inventory import FIRST_LABEL, FIRST_SPINE, ROOT_SPINE
+from tagstruct.pipeline.inventory import FIRST_LABEL, FIRST_SPINE
 from tagstruct.scorers.cell_network import Cell, Projected
 
 _NEGLIGIBLE = 1e-7
@@ -32,11 +32,8 @@ class BiaffineParser(DenseParser):
             raise UserError("the biaffine parser builds no phrases; use model=span")
         inventory = setup.inventory
         super().__init__(setup, setup.vector_size, size, inventory.labels)
-        on_root, rightward = inventory.levels[:, ROOT_SPINE, 0], inventory.rightward
-        suits = torch.stack([~on_root & ~rightward, ~on_root & rightward, on_root])
-        self.unsuitable = PENALTY * (
-            ~suits + 2.0 * (inventory.symbols["label"]["id"] < FIRST_LABEL).to(suits.device)
-        )
+        is_no_arc = torch.arange(len(inventory.labels), device=inventory.sides.device) < FIRST_LABEL
+        self.unsuitable = PENALTY * (~inventory.sides + 2.0 * is_no_arc)
         """`[side, label]`: a penalty for an arc to the left, to the right, and from the root."""
 
     def inputs(self, batch: Batch) -> Tensor:
@@ -72,11 +69,8 @@ class BiaffineParser(DenseParser):
     ) -> Batch:
         tables = [_numbered(batch, trees) for trees in ranks]
         if request.k == 1 and not posterior:
-            return batch.with_annotation(
-                ANALYSES, [[one] for one in read_analyses(self.setup, batch, tables[0])]
-            )
-        rows = torch.stack([torch.stack(list(table), 1) for table in tables]).cpu()
-        by_sentence = rows.split((batch.tokens.lengths + 1).tolist(), 1)
+            return batch.with_annotation(ANALYSES, read_analyses(self.setup, batch, tables[0]))
+        by_sentence = batch.tokens.split(torch.stack([torch.stack(list(table), 1) for table in tables]), 1)
         chances = np.array([trees.log_probabilities for trees in ranks]).T
         lists = [KBest(own.numpy(), p).take(p > -np.inf) for own, p in zip(by_sentence, chances, strict=True)]
         arcs = posterior and _labelled_arcs(batch, posterior)
@@ -86,7 +80,7 @@ class BiaffineParser(DenseParser):
 
 
 def _modifiers(batch: Batch, cell: Cell) -> Tensor:
-    return batch._sentence_starts[cell.sentence] + cell.column
+    return batch.tokens.starts[cell.sentence] + cell.column
 
 
 def _numbered(batch: Batch, trees: Trees) -> NumberedTrees:

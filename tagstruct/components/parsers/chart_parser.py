@@ -6,13 +6,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from tagstruct.components.parsers.k_best import (
-    KBest,
-    read_k_best,
-    single_trees,
-    with_k_best,
-    with_shortlist,
-)
+from tagstruct.components.parsers.k_best import KBest, read_k_best, single_trees, with_k_best, with_shortlist
 from tagstruct.components.parsers.numbered_trees import NumberedTrees, confidence, read_analyses
 from tagstruct.components.pruning.arcs import ARC
 from tagstruct.features import Tokens
@@ -129,9 +123,8 @@ class ChartParser(TreeStage):
             return batch.with_annotation(ANALYSES, self._analyses(problem, scores, None, request.k))
         posterior = _posterior(problem, problem.marginals(scores)[1])
         found = self.with_confidence(problem, scores, self._analyses(problem, scores, posterior, request.k))
-        return batch.with_annotation(ANALYSES, found).with_candidates(
-            POSTERIOR, Candidates.merge([posterior])
-        )
+        batch = batch.with_candidates(POSTERIOR, Candidates.merge([posterior]))
+        return batch.with_annotation(ANALYSES, found)
 
     def k_best(self, problem: Problem, scores: Tensor, counts: Sequence[int]) -> list[KBest]:
         """Up to so many derivations of each sentence. Here, just the best."""
@@ -147,9 +140,8 @@ class ChartParser(TreeStage):
         found: list[list[Analysis]] = [[] for _ in totals]
         for factor in _DERIVATIONS_A_TREE:
             if any(counts := [k * factor * (len(own) < k) for own in found]):
-                more = read_k_best(
-                    self.setup, problem.batch, self.k_best(problem, scores, counts), k, posterior, totals
-                )
+                k_best = self.k_best(problem, scores, counts)
+                more = read_k_best(self.setup, problem.batch, k_best, k, posterior, totals)
                 found = [new or own for new, own in zip(more, found, strict=True)]
         return found
 
@@ -184,8 +176,7 @@ class ChartParser(TreeStage):
         self, problem: Problem, used: Tensor, posterior: Candidates | None = None
     ) -> list[list[Analysis]]:
         """For each sentence, any analysis that the `used` parts make, with probabilities by a `posterior`."""
-        analyses = read_analyses(self.setup, problem.batch, self.numbered(problem, used), posterior)
-        return [[analysis] if analysis else [] for analysis in analyses]
+        return read_analyses(self.setup, problem.batch, self.numbered(problem, used), posterior)
 
     def numbered(self, problem: Problem, used: Tensor) -> NumberedTrees:
         """The heads and labels of the `used` parts. Every word has the first spine and level 0."""

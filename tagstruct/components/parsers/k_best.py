@@ -80,7 +80,7 @@ def k_best_of(batch: Batch) -> list[KBest]:
 
 def single_trees(batch: Batch, table: NumberedTrees) -> list[KBest]:
     """Lists of just these trees. A sentence whose labels are 0 has an empty one."""
-    rows = torch.stack(list(table), 1).cpu().split((batch.tokens.lengths + 1).tolist())
+    rows = batch.tokens.split(torch.stack(list(table), 1))
     trees = [KBest(own.numpy()[None], np.zeros(1, np.float32)) for own in rows]
     return [tree.take(tree.trees[:, 1, LABEL] != 0) for tree in trees]
 
@@ -95,9 +95,8 @@ def trees_at(batch: Batch, k_best: Sequence[KBest], rank: int) -> NumberedTrees:
         own.trees[rank] if rank < len(own.trees) else np.zeros(own.trees.shape[1:], np.int64)
         for own in k_best
     ]
-    return NumberedTrees(
-        *torch.from_numpy(np.concatenate(rows).T.astype(np.int64, order="C")).to(batch.tokens.position.device)
-    )
+    columns = np.concatenate(rows).T.astype(np.int64, order="C")
+    return NumberedTrees(*torch.from_numpy(columns).to(batch.tokens.position.device))
 
 
 def votes(batch: Batch, k_best: Sequence[KBest]) -> Candidates:
@@ -126,17 +125,16 @@ def read_k_best(
     log-partitions, or else among the trees of its list.
     """
     if k == 1 and not posterior:
-        best = read_analyses(setup, batch, trees_at(batch, k_best, 0))
-        return [[analysis] if analysis else [] for analysis in best]
+        return read_analyses(setup, batch, trees_at(batch, k_best, 0))
     trees: list[dict[Hashable, Analysis]] = [{} for _ in k_best]
     totals = totals or [np.logaddexp.reduce(own.scores) for own in k_best]
     chances = [(own.scores - total).clip(max=0).tolist() for own, total in zip(k_best, totals, strict=True)]
     for rank in range(max(map(len, chances))):
         if all(len(found) == k or rank >= len(own) for found, own in zip(trees, chances, strict=True)):
             break
-        analyses = read_analyses(setup, batch, trees_at(batch, k_best, rank), posterior)
-        for found, analysis, own in zip(trees, analyses, chances, strict=True):
-            if analysis and len(found) < k:
+        at_rank = read_analyses(setup, batch, trees_at(batch, k_best, rank), posterior)
+        for found, analyses, own in zip(trees, at_rank, chances, strict=True):
+            for analysis in analyses[: k - len(found)]:
                 found.setdefault(setup.formalism.tree(analysis), analysis._replace(log_probability=own[rank]))
     return [list(found.values()) for found in trees]
 

@@ -30,8 +30,8 @@ class NumberedTrees(NamedTuple):
 
 def read_analyses(
     setup: Setup, batch: Batch, table: NumberedTrees, posterior: Candidates | None = None
-) -> list[Analysis | None]:
-    """With a `posterior`, the log-probabilities of labelled arcs, they have probabilities."""
+) -> list[list[Analysis]]:
+    """Each sentence's one, or none. A `posterior`, over labelled arcs, gives them probabilities."""
     inventory, has_phrases = setup.inventory, setup.formalism.has_phrases
     columns = torch.stack([best_tags(batch), *table, inventory.kinds[table.label]])
     tag_row, spine_row, head_row, label_row, level_row, kind_row = columns.tolist()  # One wait for a GPU.
@@ -45,11 +45,11 @@ def read_analyses(
         batch.by_sentence(label_row),
         strict=True,
     )
-    analyses: list[Analysis | None] = []
+    analyses: list[list[Analysis]] = []
     for sentence, tags, spines, heads, levels, kinds, labels in rows:
         derivation = Derivation(sentence.words, tuple(tags), spines, heads, levels, kinds)
         relations = None if has_phrases else tuple([inventory.labels[label].relation for label in labels])
-        analyses.append(Analysis(derivation, relations) if labels[0] >= FIRST_LABEL else None)
+        analyses.append([Analysis(derivation, relations)] if labels[0] >= FIRST_LABEL else [])
     if not posterior:
         return analyses
     of_heads, of_labels = (
@@ -57,8 +57,8 @@ def read_analyses(
         for labels in (None, table.label)
     )
     return [
-        analysis and analysis._replace(probabilities=heads, relation_probabilities=labels)
-        for analysis, heads, labels in zip(analyses, of_heads, of_labels, strict=True)
+        [analysis._replace(probabilities=heads, relation_probabilities=labels) for analysis in own]
+        for own, heads, labels in zip(analyses, of_heads, of_labels, strict=True)
     ]
 
 

@@ -73,13 +73,12 @@ class SpinalProblem(Problem):
         # A derivation has one spine and one attachment for each word, and those are the chart's first parts.
         slots = torch.cat([beam.spine_token, len(tokens) + attachments["mod"]])
         chart_scores = self.derivations(self.by_type(scores))._scores
-        spine, attachment = sample(self.spinal.forest, chart_scores, slots, 2 * len(tokens), count).chunk(
-            2, 1
-        )
+        drawn = sample(self.spinal.forest, chart_scores, slots, 2 * len(tokens), count)
+        spine, attachment = drawn.chunk(2, 1)
         attachment = (attachment - len(beam.spine_token)).clamp(min=0)
         columns = tokens.position[attachments["head"]], beam.attachment_level, beam.attachment_kind
         table = torch.stack([self.parts["spine"]["spine"][spine], *(c[attachment] for c in columns)], 2)
-        return [own[:, 1:].numpy() for own in table.cpu().split((tokens.lengths + 1).tolist(), 1)]
+        return [own[:, 1:].numpy() for own in tokens.split(table, 1)]
 
 
 class SecondOrderParser(ChartParser):
@@ -195,9 +194,8 @@ class SecondOrderParser(ChartParser):
 
 def _phrase_edges(tokens: Tokens, heads: Tensor) -> tuple[Tensor, Tensor]:
     """The first and last token of each token's phrase."""
-    first = last = token = torch.arange(len(tokens), device=heads.device)
-    root = token - tokens.position
-    ancestor = root + heads
+    first = last = tokens.number
+    ancestor = tokens.root + heads
     # Each token hands its edges up to its head, then to the ancestor 2 steps up, then 4, and so on.
     for _ in range(int(tokens.lengths.max()).bit_length()):
         first = first.scatter_reduce(0, ancestor, first, "amin")

@@ -106,7 +106,6 @@ class PartTables:
 
     def __init__(self, tokens: Tokens, chart: SpinalChart, arcs: LabelledArcs, spines: Candidates) -> None:
         self.tokens, self.chart, self.arcs, self.spines = tokens, chart, arcs, spines
-        self.root = torch.arange(len(tokens), device=tokens.position.device) - tokens.position
 
     def all(self) -> dict[str, Table]:
         beam = self.chart.beam
@@ -142,8 +141,7 @@ class PartTables:
     def _edges(self) -> Table:
         arc, edge, side = self.chart.edges
         part, tokens = self._arcs(arc), self.tokens
-        token = self.root + tokens.position
-        following = torch.where(tokens.position < tokens.length, token + 1, self.root)
+        following = torch.where(tokens.position < tokens.length, tokens.number + 1, tokens.root)
         beyond = torch.where(side == LEFT, edge - 1, following.index_select(0, edge))
         return {**part, "edge": edge, "beyond": beyond, "span": spans(tokens, part["mod"], edge, side)}
 
@@ -151,7 +149,7 @@ class PartTables:
         """The modifier and the label of the arcs in `rows`, which are `NONE` where there is no such arc."""
         missing, rows = rows == NONE, rows.clamp(min=0)
         arcs = self.arcs.parts["label"]
-        token = torch.where(missing, self.root.index_select(0, mod), arcs["mod"].index_select(0, rows))
+        token = torch.where(missing, self.tokens.root[mod], arcs["mod"].index_select(0, rows))
         no_arc = torch.where(leftward, NO_ARC_LEFT, NO_ARC_RIGHT)
         return token, torch.where(missing, no_arc, arcs["label"].index_select(0, rows))
 

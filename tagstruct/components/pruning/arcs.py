@@ -1,7 +1,5 @@
 """The arc pruner: an edge-factored model (McDonald, Crammer and Pereira 2005) of unlabelled trees."""
 
-from dataclasses import replace
-
 import torch
 from torch import Tensor
 
@@ -46,8 +44,7 @@ class ArcPruner(TreeStage):
         problem = Problem(self.scorer, batch, parts, chart, arcs)
         if not training:
             return problem
-        gold = (batch.gold["head"].index_select(0, mod) == arcs.head).float()
-        return replace(problem, gold=gold, cost=1 - gold)
+        return problem.with_right(batch.gold["head"].index_select(0, mod) == arcs.head)
 
     def violations(self, problem: Problem, constraints: Constraints) -> dict[str, Tensor]:
         return {"arc": constraints.arc(problem.parts["arc"])}
@@ -77,11 +74,8 @@ class ArcPruner(TreeStage):
         labels = batch.candidates["labels"]
         label = labels.where(labels.head == head[labels.token]).best(size, missing=FIRST_LABEL)
         spine = surviving_spines(batch, request.pruning, training=False).best(size)
-        analyses = []
-        for analysis in read_analyses(
-            self.setup, batch, NumberedTrees(spine, head, label, torch.zeros_like(head))
-        ):
-            assert analysis, "every word has a label"
+        trees, analyses = NumberedTrees(spine, head, label, torch.zeros_like(head)), []
+        for [analysis] in read_analyses(self.setup, batch, trees):
             derivation = analysis.derivation.all_at_the_top(self.inventory.usual_phrase)
             if request.probabilities:
                 zeros = (0.0,) * len(derivation.words)

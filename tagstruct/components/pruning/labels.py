@@ -17,7 +17,7 @@ from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates, Pruning
 from tagstruct.pipeline.component import Request, Setup
 from tagstruct.pipeline.constraints import Constraints
-from tagstruct.pipeline.inventory import ROOT_SPINE, Inventory
+from tagstruct.pipeline.inventory import Inventory
 from tagstruct.pipeline.problem import Problem
 from tagstruct.pipeline.stage import Classifier
 
@@ -69,7 +69,7 @@ class Labeller(Classifier):
         if self.backend == "numba":
             arc, label = self._options_on_cpu(batch, spines, head, mod)
         else:
-            arc, label = self._options(self._allowed(batch, spines), head, mod)
+            arc, label = self._options(batch, spines, head, mod)
         options = arcs.take(arc)._replace(value=label)
         part = {
             "head": head.index_select(0, arc),
@@ -80,7 +80,7 @@ class Labeller(Classifier):
         return self.choose(batch, options, arc, part, training, group_count=len(mod))
 
     def _options_on_cpu(self, batch: Batch, spines: Candidates, head: Tensor, mod: Tensor) -> Tensor:
-        """The twin of the next two methods, with each set of labels as bits."""
+        """The twin of `_options`, with each set of labels as bits."""
         token, spine = spines.token.contiguous().numpy(), spines.value.contiguous().numpy()
         allowed = label_sets.unions(self._suits_as_sets, token, spine, len(batch.tokens))
         if "spines" not in batch.candidates:
@@ -91,33 +91,14 @@ class Labeller(Classifier):
             pairs = np.empty((2, count), np.int64)
         return torch.from_numpy(pairs[:, :count])
 
-    def _allowed(self, batch: Batch, spines: Candidates) -> Tensor:
-        """`[token, end, label]`: whether the token may be at that end of an arc with that label."""
-        by_spine = self.suits.index_select(0, spines.value)
-        if "spines" not in batch.candidates:  # Each token has just one.
-            return by_spine & self.seen.index_select(0, best_tags(batch))
-        allowed = by_spine.new_zeros((len(batch.tokens), *by_spine.shape[1:]))
-        return allowed.index_add_(0, spines.token, by_spine)  # The sum of booleans is their `or`.
-
-    def _options(self, allowed: Tensor, head: Tensor, mod: Tensor) -> tuple[Tensor, Tensor]:
-        """All pairs (arc, label) in order: the labels that the modifier allows, if the head does too."""
-        token_count, _, label_count = allowed.shape
-        # A label has a direction, so each token has two lists: as a left and as a right modifier.
-        token, label = allowed[:, _MOD].nonzero().T
-        list_of_label, order = (2 * token + self.inventory.rightward[label]).sort(stable=True)
-        listed, list_starts = (
-            label.index_select(0, order),
-            ragged.group_starts(list_of_label, 2 * token_count),
-        )
-
-        list_of_arc = 2 * mod + (mod > head)
-        arc, row = ragged.members(list_of_arc, list_starts)
-        label = listed.index_select(0, row)
-
-        # This is `allowed[head[arc], _HEAD, label]`, with one flat index in place of two.
-        cell = head.index_select(0, arc).mul_(label_count).add_(label)
-        kept = ragged.where(allowed[:, _HEAD].flatten().index_select(0, cell))
-        return arc.index_select(0, kept), label.index_select(0, kept)
+    def _options(self, batch: Batch, spines: Candidates, head: Tensor, mod: Tensor) -> Tensor:
+        """All pairs (arc, label) in order, such that the label suits the arc's direction and both ends."""
+        allowed = self.suits.new_zeros((len(batch.tokens), *self.suits.shape[1:]))  # [token, end, label]
+        allowed.index_add_(0, spines.token, self.suits[spines.value])  # The sum of booleans is their `or`.
+        if "spines" not in batch.candidates:
+            allowed &= self.seen[best_tags(batch)]
+        has_direction = self.inventory.rightward == (mod > head)[:, None]
+        return (allowed[head, _HEAD] & allowed[mod, _MOD] & has_direction).nonzero().T.contiguous()
 
 
 def gold_arcs(batch: Batch) -> Candidates:
@@ -127,8 +108,8 @@ def gold_arcs(batch: Batch) -> Candidates:
 
 def seen_labels(inventory: Inventory, training: Batch | None) -> Tensor:
     """`[tag, end, label]`: the labels that a tag has had at each end of an arc. With no `training`, all."""
-    rightward = inventory.rightward
-    seen = rightward.new_zeros((len(inventory.tags), 2, len(inventory.labels)))
+    leftward, rightward, on_root = inventory.sides
+    seen = on_root.new_zeros((len(inventory.tags), 2, len(inventory.labels)))
     if training:
         arcs = gold_arcs(training)
         for tags in right_and_guessed_tags(training):
@@ -136,9 +117,8 @@ def seen_labels(inventory: Inventory, training: Batch | None) -> Tensor:
             seen[tags[arcs.token], _MOD, arcs.value] = True
     seen[~seen.any(2)] = True  # A tag that was never at one end allows every label there.
     # Any word may be the root, and any arc may have the most frequent label of its direction.
-    on_root = inventory.levels[:, ROOT_SPINE, 0]
     seen[:, :, on_root] = True
-    for side in (rightward, ~rightward):
-        _no_arc, *by_frequency = ragged.where(side & ~on_root).tolist()
+    for side in (leftward, rightward):
+        _no_arc, *by_frequency = ragged.where(side).tolist()
         seen[:, :, by_frequency[:1]] = True
     return seen

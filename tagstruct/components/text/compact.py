@@ -16,7 +16,7 @@ from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.component import Component, Request, Setup
 from tagstruct.pipeline.inheriting import copy_weights
 from tagstruct.sizes import for_size
-from tagstruct.treebank import Sentence
+from tagstruct.treebank.sentence import Sentence, word_count
 
 _SPELLING = "word", "shape", "prefix1", "prefix3", "suffix1", "suffix2", "suffix3", "suffix4"
 _NO_FEATURE, _LAST_KEY = 0, 2**62
@@ -61,7 +61,7 @@ class CompactEncoder(Component):
 
     @classmethod
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
-        words = sum(len(sentence.words) for sentence in sentences)
+        words = word_count(sentences)
         options = {key: for_size(value, words) for key, value in options.items()}
         check(options)
         enough = _ROWS_A_WORD * len({word for sentence in sentences for word in sentence.words})
@@ -72,17 +72,18 @@ class CompactEncoder(Component):
         """It keeps the features of an earlier model, beside its own."""
         return {**options, "features": options["features"] + earlier["features"]}
 
+    @torch.no_grad()
     def inherit(self, earlier: "CompactEncoder", extends: bool) -> bool:
+        if self.vector_size != earlier.vector_size:
+            return False
         own, theirs = self.keys[self.keys != _LAST_KEY], earlier.keys[earlier.keys != _LAST_KEY].to(self.keys)
-        keys = torch.cat([own, theirs]).unique()
+        keys, weights = torch.cat([own, theirs]).unique(), self.embeddings.weight
         counts = self.counts[self._rows(keys)].masked_fill(torch.isin(keys, theirs), _OFTEN)
         self.keys[: len(keys)], self.counts = keys, nn.functional.pad(counts, (1, 0))
-        nn.init.zeros_(self.embeddings.weight)  # So a new feature changes nothing until it is learned.
-        for encoder in self, earlier:
-            encoder.embeddings.axes = {"weight": [[None, *encoder.keys.tolist()]]}  # type: ignore[assignment]
-        fits = copy_weights(self, earlier, extends)
-        del self.embeddings.axes
-        return fits
+        weights.zero_()  # So a new feature changes nothing until it is learned.
+        weights[self._rows(theirs)] = earlier.embeddings.weight[1 : 1 + len(theirs)].to(weights)
+        copy_weights(self.project, earlier.project, extends)
+        return copy_weights(self.recurrent, earlier.recurrent, extends)
 
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
         keys, counts = self._keys(corpus, keep_tags=True)[corpus.rows(numbers)].unique(return_counts=True)

@@ -79,11 +79,7 @@ class FunctionTagger(Classifier):
             raise UserError("function tags need a parser of phrases")
         self.categories = {name: number for number, name in enumerate(["", *categories])}
         self.functions = list(dict.fromkeys(["", *(function for _, function in pairs)]))
-        super().__init__(
-            setup,
-            category=Symbols(list(self.categories)),
-            function=Symbols(self.functions),
-        )
+        super().__init__(setup, category=Symbols(list(self.categories)), function=Symbols(self.functions))
         self.layers = (_Functions(setup.formalism),)
         allowed = torch.zeros((len(self.categories), len(self.functions)), dtype=torch.bool)
         allowed[:, 0] = True
@@ -110,9 +106,7 @@ class FunctionTagger(Classifier):
 
     def example(self, batch: Batch, request: Request) -> Problem | None:
         """A partial tree lacks the phrases around its own, and a teacher's may lack function tags."""
-        sentences = [
-            sentence for sentence in batch.sentences if sentence.functions and not sentence.is_partial
-        ]
+        sentences = [s for s in batch.sentences if s.functions and not s.is_partial]
         if not sentences:
             return None
         problem, phrases = self._problem(sentences, [sentence.tree for sentence in sentences])
@@ -120,8 +114,7 @@ class FunctionTagger(Classifier):
             self.functions.index((sentences[n].functions or {}).get(phrase, "")) for n, phrase in phrases
         ]
         options = problem.candidates
-        gold = (options.value == options.value.new_tensor(right)[options.token]).float()
-        return replace(problem, gold=gold, cost=1 - gold)
+        return problem.with_right(options.value == options.value.new_tensor(right)[options.token])
 
     @torch.no_grad()
     def revise(self, results: list[Result]) -> list[Result]:

@@ -29,8 +29,7 @@ class Hints(Component):
     def annotate(self, batch: Batch, request: Request) -> Batch:
         """If the parser found no tree, every word hangs from the root, with no label."""
         tokens, table = batch.tokens, trees_at(batch, k_best_of(batch), rank=0)
-        token, offset = torch.arange(len(tokens), device=table.head.device), table.head - tokens.position
-        head = token + offset
+        head, offset = tokens.root + table.head, table.head - tokens.position
 
         def dependents(side: torch.Tensor) -> torch.Tensor:
             return torch.zeros_like(head).index_add_(0, head, side.long()).clamp_(max=_MOST_DEPENDENTS).int()
@@ -39,7 +38,7 @@ class Hints(Component):
             offset.int(),
             self.relations[table.label],
             tokens.columns["tag"][head],
-            self.distances[spans(tokens, head, token)],
+            self.distances[spans(tokens, head, tokens.number)],
             dependents(offset > 0),
             dependents(offset < 0),
         )

@@ -85,13 +85,11 @@ class Chain(Component):
 
     def problem(self, batch: Batch) -> Problem:
         """Every word has every label. All words share the transitions, whose marginals are thus counts."""
-        words, label = batch.words(), torch.arange(len(self.labels), device=self.forbidden.device)
+        words, count = batch.words(), len(self.labels)
+        label = torch.arange(count, device=self.forbidden.device)
         parts = {
-            "emission": {"token": words.repeat_interleave(len(label)), "label": label.repeat(len(words))},
-            "transition": {
-                "previous": label.repeat_interleave(len(label)),
-                "label": label.repeat(len(label)),
-            },
+            "emission": {"token": words.repeat_interleave(count), "label": label.repeat(len(words))},
+            "transition": {"previous": label.repeat_interleave(count), "label": label.repeat(count)},
         }
 
         def chart(scores: Table, maximum: bool) -> Tensor:
@@ -105,9 +103,8 @@ class Chain(Component):
         if self.scheme:
             columns = [labels_of(spans_of(own), len(own), _LEARNED) for own in columns]
         gold = self._parts_of(problem, [self.numbers[label] for own in columns for label in own])
-        return replace(
-            problem, gold=gold, cost=problem.vector(emission=1 - problem.by_type(gold)["emission"])
-        )
+        cost = problem.vector(emission=1 - problem.by_type(gold)["emission"])
+        return replace(problem, gold=gold, cost=cost)
 
     def _parts_of(self, problem: Problem, labels: Sequence[int]) -> Tensor:
         """How often each part is used, if the batch's words have these labels."""

@@ -17,7 +17,7 @@ from tagstruct.grammar.edits import Alphabet, Edit
 from tagstruct.memo import Memo
 from tagstruct.treebank import Sentence, is_punctuation
 from tagstruct.treebank.characters import plain, visible
-from tagstruct.treebank.conll import EMPTY
+from tagstruct.treebank.sentence import UNKNOWN
 
 _LONGEST_WORD = 40  # A longer one, such as an address, teaches no edit.
 _LONGEST_END = 12
@@ -37,22 +37,23 @@ class Entry(NamedTuple):
 
 def lemmas_of(sentence: Sentence) -> list[str | None]:
     """None where the treebank gives no lemma."""
-    pairs = zip(sentence.words, sentence.lemmas or repeat(EMPTY), strict=False)
-    return [None if lemma == EMPTY != word else visible(lemma) or lemma for word, lemma in pairs]
+    pairs = zip(sentence.words, sentence.lemmas or repeat(UNKNOWN), strict=False)
+    return [None if lemma == UNKNOWN != word else visible(lemma) or lemma for word, lemma in pairs]
 
 
 def entries_of(sentences: Iterable[Sentence]) -> list[Entry]:
     """Marks are entered as they were written, since a treebank may give `«` and `"` lemmas of their own."""
     counts: Counter[tuple[str, str, str | None]] = Counter()
     for sentence in sentences:
-        counts.update(zip(sentence.words, sentence.tags or repeat(EMPTY), lemmas_of(sentence), strict=False))
+        counts.update(
+            zip(sentence.words, sentence.tags or repeat(UNKNOWN), lemmas_of(sentence), strict=False)
+        )
     merged: Counter[tuple[str, str, str]] = Counter()
     alphabet = Alphabet.of({lemma for _, _, lemma in counts if lemma})
     for (word, tag, lemma), times in counts.items():
         if lemma is not None:
-            merged[visible(word) if is_punctuation(word) else alphabet.lower(plain(word)), tag, lemma] += (
-                times
-            )
+            form = visible(word) if is_punctuation(word) else alphabet.lower(plain(word))
+            merged[form, tag, lemma] += times
     return [Entry(*key, times) for key, times in merged.most_common()]
 
 
@@ -162,7 +163,7 @@ class Dictionary(nn.Module):
         with_any: dict[str, int] = {}
         for _, its_tag, lemma, times in self.by_word.get(word, ()):
             with_any[lemma] = with_any.get(lemma, 0) + times
-            if its_tag in (tag, EMPTY):  # A word list need not have tags.
+            if its_tag in (tag, UNKNOWN):  # A word list need not have tags.
                 with_tag[lemma] = with_tag.get(lemma, 0) + times
         for counts in with_tag, with_any:
             if but in counts:
@@ -180,7 +181,7 @@ class Dictionary(nn.Module):
 
         With a long list, a new word is often a form of a known lemma that no edit leads to.
         """
-        letters, entries = _without_accents(word), self._in_order.get(tag) or self._in_order.get(EMPTY, [])
+        letters, entries = _without_accents(word), self._in_order.get(tag) or self._in_order.get(UNKNOWN, [])
         place = bisect(entries, (letters,))
         near = [entry for entry in entries[max(0, place - _NEAR) : place + _NEAR] if entry[1] != word]
         shared = {(len(commonprefix([letters, own])), -len(own)): lemma for own, _, lemma in near}  # noqa: RUF071

@@ -2,7 +2,6 @@
 
 from array import array
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import islice, product
 from typing import Any, NamedTuple
 
@@ -98,8 +97,7 @@ class Lemmatiser(Classifier):
             return None
         problem = self._problem(batch, options, doubtful)
         right = [lemma == gold[token] for token in doubtful for lemma in options[token].lemmas]
-        marks = torch.tensor(right, dtype=torch.float32, device=batch.tokens.lengths.device)
-        return replace(problem, gold=marks, cost=1 - marks)
+        return problem.with_right(batch.tokens.lengths.new_tensor(right))
 
     @torch.no_grad()
     def annotate(self, batch: Batch, request: Request) -> Batch:

@@ -27,7 +27,7 @@ from tagstruct.pipeline.inventory import FIRST_TAG, UNKNOWN_TAG
 from tagstruct.pipeline.problem import Problem
 from tagstruct.pipeline.stage import Stage
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.conll import EMPTY
+from tagstruct.treebank.sentence import UNKNOWN
 
 _USUAL_READINGS = 6  # Whatever its spelling, a word may have so many of its tag's most frequent readings,
 _USUAL_READINGS_IF_DENSE = 150  # or so many for a network.
@@ -59,7 +59,7 @@ class Morphology(Stage):
         self, setup: Setup, readings: Sequence[Sequence[str]] = (), inflections: Sequence[str] = ()
     ) -> None:
         self.readings = Readings(setup, readings)
-        values = [EMPTY, *inflections]
+        values = [UNKNOWN, *inflections]
         tag, fine_tag, _ = zip(*self.readings, strict=True)
         super().__init__(
             setup,
@@ -91,7 +91,7 @@ class Morphology(Stage):
     @classmethod
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any] | None:
         readings, inflections = readings_of(sentences), ranked_inflections(sentences)
-        if not inflections and all(fine_tag == EMPTY for _, fine_tag, _ in readings):
+        if not inflections and all(fine_tag == UNKNOWN for _, fine_tag, _ in readings):
             return None
         return {**options, "readings": readings, "inflections": inflections}
 
@@ -146,11 +146,8 @@ class Morphology(Stage):
             return problem
         right = options.value == gold[options.token]
         right_values = part.view(cell.shape)[right].flatten().bincount(minlength=len(used) + 1)[1:]
-        return replace(
-            problem,
-            gold=problem.vector(reading=right, value=right_values),
-            cost=problem.vector(reading=~right),
-        )
+        marks = problem.vector(reading=right, value=right_values)
+        return replace(problem, gold=marks, cost=problem.vector(reading=~right))
 
     @torch.no_grad()
     def annotate(self, batch: Batch, request: Request) -> Batch:
@@ -163,12 +160,11 @@ class Morphology(Stage):
         marginals = problem.by_type(problem.marginals(scores)[1])["reading"]
         readings = problem.candidates._replace(score=marginals.log()).within(request.pruning.of("tags"), size)
         batch = batch.with_candidates(self.decides, readings)
+        readings_of_tag = readings
         if not request.keep_tags:
             tags = self._tags(readings, size)
             batch = batch.with_candidates("tags", tags).with_columns(tag_columns(self.inventory, batch, tags))
             readings_of_tag = readings.where(self.tag_of[readings.value] == tags.best(size)[readings.token])
-        else:
-            readings_of_tag = readings
         best = readings_of_tag.best(size)
         rival = runners_up(readings, best, missing=0)
         batch = batch.with_columns({"reading": self.names[best], "rival": self.names[rival]})

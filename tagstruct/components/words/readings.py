@@ -19,7 +19,7 @@ from tagstruct.pipeline.candidates import Candidates
 from tagstruct.pipeline.component import Setup
 from tagstruct.pipeline.inventory import ROOT_TAG
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.conll import EMPTY
+from tagstruct.treebank.sentence import UNKNOWN
 
 CONTRADICTION = -1e3
 """The score for going against a column that is to be kept."""
@@ -45,13 +45,13 @@ class Readings(list[Reading]):
 
     def __init__(self, setup: Setup, readings: Sequence[Sequence[str]]) -> None:
         root_tag, self._lexicon = setup.inventory.tags[ROOT_TAG], setup.lexicon
-        super().__init__([Reading(root_tag, EMPTY, EMPTY), *(Reading(*reading) for reading in readings)])
+        super().__init__([Reading(root_tag, UNKNOWN, UNKNOWN), *(Reading(*reading) for reading in readings)])
         self._numbers: dict[tuple[str, ...], int] = {reading: number for number, reading in enumerate(self)}
         _, self._fine_tags, self._features = zip(*self, strict=True)
         self._listed = Memo[str, list[int]](self._numbers_listed)
-        self._has_fine_tags = set(self._fine_tags) != {EMPTY}
+        self._has_fine_tags = set(self._fine_tags) != {UNKNOWN}
         self.layers = [Column("fine_tags", "fine_tag_accuracy")] * self._has_fine_tags
-        self.layers += [_Features("morphology", "feature_accuracy")] * (set(self._features) != {EMPTY})
+        self.layers += [_Features("morphology", "feature_accuracy")] * (set(self._features) != {UNKNOWN})
 
     def gold(self, batch: Batch) -> list[int]:
         """Each token's."""
@@ -103,7 +103,7 @@ def readings_of(sentences: Sequence[Sentence]) -> list[list[str]]:
 
 
 def _readings(sentence: Sentence, with_fine_tags: bool) -> Iterator[tuple[str, str, str]]:
-    empty = (EMPTY,) * len(sentence.words)
+    empty = (UNKNOWN,) * len(sentence.words)
     fine_tags = sentence.fine_tags if with_fine_tags else None
     return zip(
         sentence.tags or empty, fine_tags or empty, map(in_order, sentence.morphology or empty), strict=True

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-import torch
-
 from tagstruct.components.words.dictionary import Dictionary, entries_of
-from tagstruct.features.hashing import hash_text
+from tagstruct.features.hashing import packed_hashes
+from tagstruct.features.parts import table_of
 from tagstruct.grammar.edits import Edit
 from tagstruct.memo import Memo
 from tagstruct.pipeline.batch import Batch
@@ -47,19 +45,14 @@ class Stems(Component):
         self.dictionary.fill(entries_of(corpus.sentences[number] for number in sorted(numbers)))
 
     def annotate(self, batch: Batch, request: Request) -> Batch:
-        rows: list[bytes] = []
-        for sentence in batch.sentences:
-            rows += map(self._rows.__getitem__, ("", *sentence.words))
-        table = np.frombuffer(b"".join(rows), np.int32).reshape(-1, len(self.attributes)).T.copy()
-        columns = torch.from_numpy(table).to(batch.tokens.lengths.device)
-        return batch.with_columns(dict(zip(self.attributes, columns, strict=True)))
+        rows = list(map(self._rows.__getitem__, _forms(batch)))
+        return batch.with_columns(table_of(rows, self.attributes, batch.tokens.lengths.device))
 
     def texts(self, batch: Batch) -> list[str]:
-        forms = ["", *(form for sentence in batch.sentences for form in sentence.words)]
-        return [text for form in forms for text in self._analyse(form)]
+        return [text for form in _forms(batch) for text in self._analyse(form)]
 
     def _row(self, form: str) -> bytes:
-        return np.array(list(map(hash_text, self._analyse(form))), np.int32).tobytes()
+        return packed_hashes(self._analyse(form))
 
     def _analyse(self, form: str) -> tuple[str, str, str, str]:
         """The likeliest stem is the longest, and then the most frequent."""
@@ -75,3 +68,7 @@ class Stems(Component):
             return word, "", "", ""
         best = max(found)
         return best.lemma, best.tag, " ".join(sorted({stem.tag for stem in found})), " ".join(best.edit)
+
+
+def _forms(batch: Batch) -> list[str]:
+    return [form for sentence in batch.sentences for form in ("", *sentence.words)]

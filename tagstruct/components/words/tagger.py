@@ -122,7 +122,7 @@ class Tagger(WordClassifier):
         return tag_columns(self.inventory, batch, candidates)
 
     def _from_dictionary(self, guesser: TagDictionary, batch: Batch, training: bool) -> Candidates:
-        token = torch.arange(len(batch.tokens), device=batch.tokens.lengths.device)
+        token = batch.tokens.number
         usual = token.new_zeros((2, len(self.inventory.tags)), dtype=torch.bool)
         usual[0, ROOT_TAG] = usual[1, FIRST_TAG : FIRST_TAG + _USUAL_TAGS] = True
         return guesser.options(batch.tokens.columns, token, _is_word(batch), usual, for_all=training)

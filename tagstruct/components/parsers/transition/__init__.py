@@ -32,7 +32,7 @@ from tagstruct.pipeline.batch import ANALYSES, K_BEST, Batch
 from tagstruct.pipeline.component import Request, Setup
 from tagstruct.pipeline.constraints import Constraints
 from tagstruct.pipeline.hypotheses import Selection
-from tagstruct.pipeline.inventory import FIRST_LABEL, ROOT_SPINE
+from tagstruct.pipeline.inventory import FIRST_LABEL
 
 _WIDEST_BEAM = 256
 
@@ -63,8 +63,7 @@ class TransitionParser(ListParser):
             set={"id": torch.arange(system.LABEL_SETS)},
         )
         self.register_buffer("seen", seen_labels(inventory, None))
-        on_root = inventory.levels[:, ROOT_SPINE, 0]
-        by_arc = torch.stack([~inventory.rightward & ~on_root, inventory.rightward & ~on_root, on_root])
+        by_arc = inventory.sides
         by_arc[:, :FIRST_LABEL] = False
         self.labels_by_arc = label_sets.as_sets(by_arc)
 
@@ -160,15 +159,13 @@ class TransitionParser(ListParser):
         trees, is_partial = gold_trees(batch), batch.partial_sentences().tolist()
         if not any(is_partial):
             return trees
-        found = _k_best(
-            search, search.finished(self.beam, self._given(batch, request._replace(keep_arcs=True))), 1
-        )
+        given = self._given(batch, request._replace(keep_arcs=True))
+        found = _k_best(search, search.finished(self.beam, given), 1)
         return [guess if lacks else tree for tree, guess, lacks in zip(trees, found, is_partial, strict=True)]
 
 
 def _target(batch: Batch, heads: Tensor, relations: Tensor, relation_of_label: Tensor) -> Target:
-    root = torch.arange(len(heads), device=heads.device) - batch.tokens.position
-    columns = torch.where(heads < 0, heads, root + heads), relations, relation_of_label
+    columns = torch.where(heads < 0, heads, batch.tokens.root + heads), relations, relation_of_label
     return Target(*(column.cpu().numpy() for column in columns))
 
 

@@ -213,15 +213,10 @@ class LearnedTokeniser(Component, Tokeniser):
         if not sentences:  # It is an earlier model's, and stays as it is.
             return
         gold = GoldText(_to_learn_from(list(paragraphs(sentences))), self.unspaced)
-        of_fragments, of_tokens = (
-            self._rows(gold.text, gold.fragments),
-            self._rows(gold.text, gold.runs_of_tokens()),
-        )
-        joins, ends, splits = (
-            self._joins(of_fragments, self.in_pieces | gold.known),
-            self._ends(of_tokens),
-            self._splits(of_tokens),
-        )
+        of_fragments = self._rows(gold.text, gold.fragments)
+        of_tokens = self._rows(gold.text, gold.runs_of_tokens())
+        joins = self._joins(of_fragments, self.in_pieces | gold.known)
+        ends, splits = self._ends(of_tokens), self._splits(of_tokens)
 
         token_ends, sentence_starts = {end for _, end in of_tokens.spans}, set(gold.sentence_starts)
         is_joined = [of_fragments.spans[row][1] not in token_ends for row in joins.parts["token"].tolist()]

@@ -11,7 +11,6 @@ from tagstruct.charts import ragged
 from tagstruct.components.text.tokeniser.rows import Rows, excerpt
 from tagstruct.features.parts import Table, Tokens
 from tagstruct.pipeline import Batch, Scorer
-from tagstruct.pipeline.candidates import Candidates
 from tagstruct.pipeline.problem import Problem
 
 _PARTS_AT_ONCE = 20_000
@@ -37,8 +36,7 @@ class Choices:
             table = table.index_put((choice, option), scores[self.name])
             return table.max(1).values if maximum else table.logsumexp(1)
 
-        batch, options = Batch((), tokens), Candidates.of(parts["token"])
-        return Problem(scorer, batch, {self.name: parts}, chart, options, gold, 1 - gold)
+        return Problem(scorer, Batch((), tokens), {self.name: parts}, chart).with_right(gold)
 
     @torch.no_grad()
     def taken(self, scorer: Scorer) -> dict[int, int]:
@@ -61,7 +59,7 @@ class GoldChoices:
 
     def __init__(self, choices: Choices, rows: Rows, gold: Sequence[bool], starts: Sequence[int]) -> None:
         """`starts` has each sentence's first character."""
-        self.choices, self.gold = choices, rows.column(gold).float()
+        self.choices, self.gold = choices, rows.column(gold)
         places = rows.column([start for start, _ in rows.spans])[choices.parts["token"]]
         self.first_parts = torch.searchsorted(places, rows.column([*starts, len(rows.text)]))
 

@@ -59,12 +59,8 @@ class Listing:
                 part[_SPAN] = spans(self.tokens, part[listed[0]], part[listed[1]])
             parts[name] = part
         hypothesis, part, count = np.concatenate(self.entries, 1)
-        arrays = (
-            hypothesis,
-            np.argsort(by_type)[part],
-            count.astype(np.float32),
-            np.concatenate(self.decision),
-        )
+        decision = np.concatenate(self.decision)
+        arrays = hypothesis, np.argsort(by_type)[part], count.astype(np.float32), decision
         return Hypotheses(parts, *(torch.from_numpy(array).to(device) for array in arrays))
 
 

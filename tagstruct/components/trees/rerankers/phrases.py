@@ -35,10 +35,8 @@ class PhraseReranker(Reranker):
 
     def __init__(self, setup: Setup, trust: float = 0.6) -> None:
         inventory, symbols = setup.inventory, phrase_parts.symbols()
-        self.labels = [
-            NOTHING,
-            *dict.fromkeys([TOP, *(level for spine in inventory.spines for level in spine)]),
-        ]
+        in_spines = (level for spine in inventory.spines for level in spine)
+        self.labels = [NOTHING, *dict.fromkeys([TOP, *in_spines])]
         names, tags = hash_texts(self.labels), inventory.symbols["tag"]
         category = {  # The phrase labels, and then the tags.
             "id": torch.arange(len(self.labels) + len(inventory.tags)),
@@ -128,12 +126,8 @@ class PhraseReranker(Reranker):
 
     def _hypotheses(self, batch: Batch, k_best: Sequence[KBest]) -> Hypotheses:
         attributes, listing = batch.tokens.columns, Listing(self.roles, batch.tokens)
-        columns = (
-            len(self.labels) + best_tags(batch),
-            self._counted(batch),
-            attributes["word"],
-            attributes["suffix3"],
-        )
+        category = len(self.labels) + best_tags(batch)
+        columns = category, self._counted(batch), attributes["word"], attributes["suffix3"]
         table = torch.stack(columns).cpu().numpy()
         for sentence, (root, own) in enumerate(zip(listing.roots, k_best, strict=True)):
             words = phrase_parts.Words(*table[:, root : root + own.trees.shape[1]])
