@@ -131,7 +131,7 @@ def explain(
     pipeline = parser._pipeline
     name, last = pipeline.last
     if not isinstance(last, Explains):
-        raise UserError("This model's last component has no features to name.")
+        raise UserError("This model's last component has no features to name; explain is for linear models.")
     pruning, formalism = pipeline.spec.prunings[setting], pipeline.spec.formalism
     for wider in (pruning, pruning.widened(), pruning.widened().widened())[: 2 + against]:
         request = Request(wider, keep_tags)

@@ -128,10 +128,11 @@ def _are_comparable(first: Row, second: Row, split: str) -> bool:
 
 
 def _difference(baseline: Row | None, row: Row, split: str, numbers: bool) -> list[Cell] | None:
-    """A run from before version 0.3 has no record of its sentences, and so gets no interval."""
+    """There is no interval for a single sentence, nor for a run from before 0.3, which records none."""
     if not baseline or not _are_comparable(baseline, row, split):
         return None
-    if not all("by_sentence" in run.metrics for run in (*baseline.seeds, *row.seeds)):
+    is_recorded = all("by_sentence" in run.metrics for run in (*baseline.seeds, *row.seeds))
+    if not is_recorded or _terms(row, split).shape[1] < 2:
         gain = row.metrics[split][row.measure] - baseline.metrics[split][row.measure]
         return [gain, None, None, None] if numbers else [f"{gain:+.2f}", None, None]
     test = across_seeds(_terms(baseline, split), _terms(row, split))

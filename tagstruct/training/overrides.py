@@ -71,7 +71,8 @@ def implied(settings: Sequence[str], options: Sequence[str]) -> list[str]:
     """The settings that follow from others. They decide which keys the config has, so they come first."""
     given = {o.key_or_group: o for o in OverridesParser.create().parse_overrides(list(settings))}
     found = []
-    if "data.related" in given and not given.keys() & {"data", "experiment"}:
+    is_aided = "data.related" in given or given.keys() >= {"init", "data.train"}
+    if is_aided and not given.keys() & {"data", "experiment"}:
         found.append("data=files")
     if "init" in given and not given["init"].is_sweep_override() and given["init"].value() is not None:
         found += settings_of_network(_text(given["init"].value()), settings)

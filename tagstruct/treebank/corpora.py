@@ -256,7 +256,9 @@ def hold_out(
     scorable = [number for number, sentence in enumerate(sentences) if not sentence._has_only_tags]
     scorable = scorable or list(range(len(sentences)))
     if len(scorable) < 2:
-        raise UserError(f"{folder} has no {lacking} file, and too few sentences to hold some out")
+        raise UserError(
+            f"{folder} has no {lacking} file, and too few sentences to hold some out; annotate another"
+        )
     count = max(1, len(scorable) // _HELD_OUT)
     log.warning(
         "%s has no %s file, so the last %d of its other %d sentences are held out for development",

@@ -52,12 +52,13 @@ def test_seeds_are_one_row_with_a_difference_from_the_baseline(tagstruct, sweep)
     assert "no row has" in tagstruct("report", sweep, "--baseline", "optimizer=eg", status=1)
 
 
-def test_a_run_of_an_earlier_version_gets_a_difference_and_no_test(tagstruct, sweep, tmp_path):
+@pytest.mark.parametrize("record", [{}, {"by_sentence": {"dev": {"right": "9", "of": "20", "digest": 0}}}])
+def test_an_earlier_versions_run_or_one_sentence_gets_no_test(tagstruct, sweep, tmp_path, record):
     copy = shutil.copytree(sweep, tmp_path / "sweep")
     for path in copy.glob("*/metrics.json"):
-        path.write_text(
-            json.dumps({k: v for k, v in json.loads(path.read_bytes()).items() if k != "by_sentence"})
-        )
+        metrics = json.loads(path.read_bytes())
+        del metrics["by_sentence"]
+        path.write_text(json.dumps(metrics | record))
     printed = tagstruct("report", copy, "--table", "csv", "--baseline", "optimizer=perceptron")
     assert {(bool(row["dev difference"]), row["dev p"]) for row in csv.DictReader(io.StringIO(printed))} == {
         (True, ""),

@@ -159,6 +159,10 @@ def test_init_takes_the_network_from_the_model_and_learns_new_labels(
     assert "another encoder" in train(*few, "init=first.zip", "encoder=none", "output=other", status=1)
 
 
+def test_init_implies_the_users_files_and_the_models_components(tagstruct, few):
+    assert "BiaffineParser" in tagstruct("train", "init=english", few[0], "--plan")
+
+
 def test_english_keeps_what_it_knew_and_learns_a_new_relation(train, tagstruct, saved, tables):
     english = load("english")
     parses = [result._as_sentence() for result in english.parse([s.words for s in tables[:40]])]
