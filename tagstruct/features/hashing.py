@@ -26,6 +26,7 @@ import zlib
 from array import array
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cache, partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -181,24 +182,30 @@ class Hasher(nn.Module):
 
     def take_symbol_keys(self, earlier: "Hasher") -> None:
         """Give a feature the ID that it has in another model, which numbers its symbols otherwise."""
+
+        @cache
+        def counterparts(role: str, attributes: tuple[str, ...]) -> tuple[Tensor, list[tuple[int, Hashable]]]:
+            """Each symbol's number there, and the symbols that are new with their values."""
+            known = {value: number for number, value in enumerate(earlier._values(role, attributes))}
+            values = self._values(role, attributes)
+            new = [(number, value) for number, value in enumerate(values) if value not in known]
+            return torch.tensor([known.get(value, 0) for value in values]), new
+
         for t, template in enumerate(self.templates):
             if template not in earlier.templates:
                 continue
             for role in {atom.role for atom in template} & set(self.symbols):
-                keys = earlier._keys_of(role)[:, earlier.templates.index(template)].tolist()
-                known = dict(zip(earlier._values(role, template), keys, strict=True))
-                own = [
-                    known.get(value, hash_text(repr((template, value))))
-                    for value in self._values(role, template)
-                ]
-                self._keys_of(role)[:, t] = torch.tensor(own) & self.mask
+                numbers, new = counterparts(role, _attributes(template, role))
+                keys = earlier._keys_of(role)[:, earlier.templates.index(template)].cpu()[numbers]
+                keys[[number for number, _ in new]] = hash_texts(repr((template, value)) for _, value in new)
+                self._keys_of(role)[:, t] = keys & self.mask
 
     def _keys_of(self, role: str) -> Int[Tensor, "symbol template"]:
         return self.symbol_keys.split(self.symbol_counts)[self.roles.index(role)]
 
-    def _values(self, role: str, template: Template) -> list[tuple[Hashable, ...]]:
-        """What the template reads of each symbol in that role, with its name for its number."""
-        table, attributes = self.symbols[role], [atom.attribute for atom in _atoms(template, role)]
+    def _values(self, role: str, attributes: Sequence[str]) -> list[tuple[Hashable, ...]]:
+        """Those of each symbol in that role, with its name for its number."""
+        table = self.symbols[role]
         columns = [names_of(table) if name == "id" else table[name].tolist() for name in attributes]
         return list(zip(*columns, strict=True))
 
@@ -233,6 +240,10 @@ def _atoms(template: Template, role: str) -> list[Atom]:
     return [atom for atom in template if atom.role == role]
 
 
+def _attributes(template: Template, role: str) -> tuple[str, ...]:
+    return tuple(atom.attribute for atom in _atoms(template, role))
+
+
 def _column(atom: Atom) -> Column:
     return atom.attribute, atom.offset
 
@@ -243,25 +254,23 @@ def _symbol_keys(
     """The key of each symbol in this role. It is 0, which changes no XOR, where a template lacks the role."""
     keys = torch.zeros((len(symbols["id"]), len(templates)), dtype=torch.int64)
     numbers_taken: Counter[_Family] = Counter()  # A family's templates count on from one another.
+    serial_numbers = cache(partial(_serial_numbers, symbols))
     for t, (template, family) in enumerate(zip(templates, families, strict=True)):
-        atoms = _atoms(template, role)
-        if not atoms:
-            continue
-        values = torch.stack([symbols[atom.attribute].long() for atom in atoms], dim=1)  # [symbol, atom]
         if role == family.counted_role:
-            numbers = _serial_numbers(values)
-            keys[:, t] = (numbers_taken[family] + torch.tensor(numbers).long()) ^ family.counted_salt()
-            numbers_taken[family] += len(set(numbers))
-        else:
-            factors = torch.tensor([family.factor(atom) for atom in atoms])
-            keys[:, t] = _scramble(family.salt(role) + (factors * values).sum(1))
+            numbers, count = serial_numbers(_attributes(template, role))
+            keys[:, t] = (numbers_taken[family] + numbers) ^ family.counted_salt()
+            numbers_taken[family] += count
+        elif atoms := _atoms(template, role):
+            terms = (family.factor(atom) * symbols[atom.attribute].long() for atom in atoms)
+            keys[:, t] = _scramble(family.salt(role) + torch.stack(list(terms)).sum(0))
     return keys
 
 
-def _serial_numbers(rows: Tensor) -> list[int]:
-    """Equal rows get equal numbers, in order of appearance: [[7], [5], [7]] gives [0, 1, 0]."""
+def _serial_numbers(symbols: Table, attributes: Sequence[str]) -> tuple[Tensor, int]:
+    """Equal values get equal numbers, in order of appearance: 7, 5, 7 get 0, 1, 0. Also how many differ."""
     numbers: dict[tuple[int, ...], int] = {}
-    return [numbers.setdefault(tuple(row), len(numbers)) for row in rows.tolist()]
+    rows = zip(*(symbols[name].tolist() for name in attributes), strict=True)
+    return torch.tensor([numbers.setdefault(row, len(numbers)) for row in rows]).long(), len(numbers)
 
 
 def shifted(tokens: Tokens, columns: Iterable[Column]) -> dict[Column, Tensor]:

@@ -91,7 +91,8 @@ class Dictionary(nn.Module):
 
     def fill(self, entries: Sequence[Entry]) -> None:
         self.entries = entries
-        vars(self).pop("_in_order", None)
+        for name in "_in_order", "_state":
+            vars(self).pop(name, None)
         lemmas = {entry.lemma for entry in entries}
         self.alphabet = Alphabet.of(lemmas)
         self.apostrophe = max("'’ʼ", key="".join(lemmas).count)
@@ -196,8 +197,13 @@ class Dictionary(nn.Module):
             by_tag.setdefault(tag, []).append((_without_accents(word), word, lemma))
         return {tag: sorted(own) for tag, own in by_tag.items()}
 
-    def get_extra_state(self) -> Tensor:
+    @cached_property
+    def _state(self) -> Tensor:
+        """Training asks for it after every pass."""
         return torch.frombuffer(bytearray(json.dumps(self.entries).encode()), dtype=torch.uint8)
+
+    def get_extra_state(self) -> Tensor:
+        return self._state
 
     def set_extra_state(self, state: Tensor) -> None:
         self.fill(list(map(Entry._make, json.loads(state.cpu().numpy().tobytes()))))
