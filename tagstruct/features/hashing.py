@@ -184,7 +184,7 @@ class Hasher(nn.Module):
         """Give a feature the ID that it has in another model, which numbers its symbols otherwise."""
 
         @cache
-        def counterparts(role: str, attributes: tuple[str, ...]) -> tuple[Tensor, list[tuple[int, Hashable]]]:
+        def counterparts(role: str, attributes: tuple[str, ...]) -> tuple[Tensor, list[tuple[int, Any]]]:
             """Each symbol's number there, and the symbols that are new with their values."""
             known = {value: number for number, value in enumerate(earlier._values(role, attributes))}
             values = self._values(role, attributes)
