@@ -16,7 +16,7 @@ import runs
 RELEASE = "527afc9"
 CHARTS, CALLS = ("Eisner", "Sibling", "SpanningTree"), ("argmax", "marginals", "loss")
 SIZES = (1, 25), (32, 25), (32, 50)  # sentences and words
-TURNS = 9
+TURNS = 45
 
 # This uses only what both versions offer. It answers each line with the least seconds that a call took.
 WORKER = """
