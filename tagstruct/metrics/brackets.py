@@ -39,7 +39,8 @@ def summarise_brackets(counts: Sequence[Counter[str]]) -> dict[str, float]:
 def scored_phrases(tree: Tree, gold: Tree) -> list[tuple[Bracket, Bracket]]:
     """Each phrase that counts, in the order of their ends: as it is scored, and as it is among all words."""
     place = list(accumulate((tag not in PENN_PUNCTUATION for tag in _tags(gold)), initial=0))
-    by_end = sorted(phrase_spans(tree), key=lambda phrase: (phrase[2], -phrase[1]))
+    phrases = phrase_spans(Tree(TOP, [tree]))  # A root that is no TOP counts too.
+    by_end = sorted(phrases, key=lambda phrase: (phrase[2], -phrase[1]))
     return [
         ((_SAME_LABEL.get(label, label), place[i], place[j]), (label, i, j))
         for label, i, j in by_end

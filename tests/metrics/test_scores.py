@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import pytest
+from nltk import Tree
 
 from tagstruct.errors import UserError
 from tagstruct.metrics import score_attachments, score_brackets
@@ -30,6 +31,14 @@ def test_repeated_and_crossing_brackets(brackets):
     scores = brackets(TREE, "(S (S (D a) (X (N b) (V c)) (PRT (R d)) (. .)))")
     assert (scores["recall"], scores["precision"]) == (50, 50)
     assert (scores["average_crossing"], scores["no_crossing"], scores["two_or_less_crossing"]) == (1, 0, 100)
+
+
+def test_the_root_of_a_tree_made_by_hand_is_a_phrase():
+    gold, guess = (
+        Sentence(("a", "b"), ("N", "V"), tree=Tree.fromstring(f"({root} (NP (N a)) (V b))"))
+        for root in ("S", "X")
+    )
+    assert score_brackets([gold], [guess])["f1"] == 50
 
 
 def test_a_failed_parse_costs_recall_and_keeps_its_place(brackets):
