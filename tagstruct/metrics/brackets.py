@@ -38,7 +38,11 @@ def summarise_brackets(counts: Sequence[Counter[str]]) -> dict[str, float]:
 
 def scored_phrases(tree: Tree, gold: Tree) -> list[tuple[Bracket, Bracket]]:
     """Each phrase that counts, in the order of their ends: as it is scored, and as it is among all words."""
-    place = list(accumulate((tag not in PENN_PUNCTUATION for tag in _tags(gold)), initial=0))
+    return _scored_phrases(tree, [tag not in PENN_PUNCTUATION for tag in _tags(gold)])
+
+
+def _scored_phrases(tree: Tree, kept: Sequence[bool]) -> list[tuple[Bracket, Bracket]]:
+    place = list(accumulate(kept, initial=0))
     phrases = phrase_spans(Tree(TOP, [tree]))  # A root that is no TOP counts too.
     by_end = sorted(phrases, key=lambda phrase: (phrase[2], -phrase[1]))
     return [
@@ -71,14 +75,15 @@ def _count(truth: Sentence, guess: Sentence) -> Counter[str]:
     for sentence in (truth, guess):
         if sentence.words and sentence.tree is None:
             raise UserError(f"{sentence.where}: no tree to score; both files must hold bracketed trees")
-    gold_tags, gold = _tags(truth.tree), _scored(truth.tree, truth.tree)
+    gold_tags = _tags(truth.tree)
     kept = [tag not in PENN_PUNCTUATION for tag in gold_tags]
+    gold = _scored(truth.tree, kept)
     counts = Counter(sentences=1, length=len(kept), words=sum(kept), gold=gold.total())
     if not guess.words:
         counts["failed"] = 1
         return counts
 
-    tags, predicted = _tags(guess.tree), _scored(guess.tree, truth.tree)
+    tags, predicted = _tags(guess.tree), _scored(guess.tree, kept)
     spans = {(i, j) for _, i, j in gold}
     crossing = sum(
         n
@@ -97,8 +102,8 @@ def _count(truth: Sentence, guess: Sentence) -> Counter[str]:
     return counts
 
 
-def _scored(tree: Tree, gold: Tree) -> Counter[Bracket]:
-    return Counter(scored for scored, _ in scored_phrases(tree, gold))
+def _scored(tree: Tree, kept: Sequence[bool]) -> Counter[Bracket]:
+    return Counter(scored for scored, _ in _scored_phrases(tree, kept))
 
 
 def _tags(tree: Tree) -> list[str]:
