@@ -16,33 +16,14 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def assert_same(now, then):
-    """Later versions may add keys, and rounding differs among processors."""
-    if isinstance(then, dict):
-        for key, value in then.items():
-            assert_same(now[key], value)
-    elif isinstance(then, list):
-        for pair in zip(now, then, strict=True):
-            assert_same(*pair)
-    else:
-        assert now == (pytest.approx(then, abs=0.01) if isinstance(then, float) else then)
-
-
 @pytest.mark.parametrize("name", COMMANDS)
-def test_a_model_gives_the_same_parses(tagstruct, name):
+def test_a_model_gives_the_same_parses(tagstruct, assert_same_parses, name):
     options = ["-k", 2] * (name != "stacked") + ["--probabilities"] * (name != "transition")
     found = tagstruct("parse", f"{name}/model", "page.txt", "--from", "text", "--to", "json", *options)
     saved = Path(f"{name}.jsonl").read_text("utf-8")
     # The reranked model is projective, and version 0.2 let crossing arcs have some of its probability.
     wrong = ("probabilities", "relation_probabilities") if name == "reranked" else ()
-
-    def right(record):
-        return {key: value for key, value in record.items() if key not in wrong}
-
-    now, then = (
-        [json.loads(line, object_hook=right) for line in text.splitlines()] for text in (found, saved)
-    )
-    assert_same(now, then)
+    assert_same_parses(found, saved, wrong)
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -1,0 +1,52 @@
+"""Run folders and a spaCy pipeline that version 0.3 made. Never make these files again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+RUNS = Path(__file__).parent / "0.3/runs"
+COMMANDS = json.loads((RUNS / "commands.json").read_bytes())
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    shutil.copytree(RUNS, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_model_gives_the_same_parses(tagstruct, assert_same_parses, name):
+    options = [] if "chain" in name else ["-k", 2, "--probabilities"]
+    found = tagstruct("parse", f"{name}/model", "page.txt", "--from", "text", "--to", "json", *options)
+    assert_same_parses(found, Path(f"{name}.jsonl").read_text("utf-8"))
+
+
+def test_the_runs_have_a_report_and_their_models_a_card(tagstruct):
+    table = tagstruct("report", ".", "--table", "csv")
+    for name in COMMANDS:
+        assert f"/{name}," in table
+        assert "| Version of tagstruct | 0.3.0 |" in tagstruct("info", f"{name}/model")
+
+
+@pytest.mark.parametrize("name", ["chain", "word_list"])
+def test_its_command_is_still_the_same_job(tagstruct, name):
+    assert "seed differs" in tagstruct(*COMMANDS[name].split(), "seed=1", status=1)
+    assert "dev:" in tagstruct(*COMMANDS[name].split())
+
+
+def test_its_recipe_serves_for_a_review(tagstruct):
+    found = json.loads(tagstruct("review", "word_list/model", "dev.conllu", "--cross-validate", "--json"))
+    assert found["suspects"]
+
+
+def test_a_spacy_pipeline_and_its_documents():
+    import spacy
+    from spacy.tokens import DocBin
+
+    shutil.rmtree("span")  # The pipeline was made from this, and holds its own copy.
+    nlp = spacy.load("pipeline", exclude=["tokenizer", "vocab"])
+    [saved] = DocBin().from_disk("phrases.spacy").get_docs(nlp.vocab)
+    then, now = ([sentence._.parse_string for sentence in doc.sents] for doc in (saved, nlp(saved.text)))
+    assert then == now and then[0].startswith("(S (NP")
