@@ -14,7 +14,7 @@ from udpipe_peer import converted
 from ufal import udpipe
 
 import tagstruct
-from tagstruct.metrics import score_attachments
+from tagstruct.metrics.attachments import score_attachments
 from tagstruct.treebank import Sentence, corpora
 
 ENTRIES = "greedy", "beam", "mst2"  # As in the league.

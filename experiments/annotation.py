@@ -16,7 +16,7 @@ import runs
 from hydra.utils import instantiate
 from matplotlib.figure import Figure
 
-from tagstruct.metrics import score_attachments
+from tagstruct.metrics.attachments import score_attachments
 from tagstruct.models import review
 from tagstruct.models.parser import Parser
 from tagstruct.pipeline.pipeline import Pipeline
@@ -25,7 +25,8 @@ from tagstruct.training import config, trainer
 from tagstruct.training.cache import Cache
 from tagstruct.training.evaluation import Evaluator
 from tagstruct.training.planning import plan
-from tagstruct.treebank import Sentence, Splits
+from tagstruct.treebank import Sentence
+from tagstruct.treebank.corpora import Splits
 
 PLOT = Path(__file__).resolve().parents[1] / "docs/images/annotation.svg"
 FIRST_SENTENCES, ARCS_A_ROUND, ROUNDS, SEEDS = 100, 1500, 4, 3

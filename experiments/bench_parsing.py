@@ -20,7 +20,8 @@ import runs
 from hydra.utils import instantiate
 
 import tagstruct
-from tagstruct.metrics import score_attachments, score_brackets
+from tagstruct.metrics.attachments import score_attachments
+from tagstruct.metrics.brackets import score_brackets
 from tagstruct.pipeline.result import Result
 from tagstruct.treebank import Sentence
 

@@ -11,7 +11,7 @@ import argparse
 import runs
 
 import tagstruct
-from tagstruct.metrics import score_attachments
+from tagstruct.metrics.attachments import score_attachments
 from tagstruct.treebank import Sentence, downloads, prose
 from tagstruct.treebank.reading import read_text
 from tagstruct.treebank.sentence import in_chunks

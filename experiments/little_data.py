@@ -32,8 +32,11 @@ from tagstruct.training.evaluation import Evaluator
 from tagstruct.training.folds import folds, with_own_dev
 from tagstruct.training.planning import plan
 from tagstruct.training.trainer import Aids, train
-from tagstruct.treebank import Sentence, Splits, corpora, format_conllu, read_treebank
+from tagstruct.treebank import Sentence, corpora
 from tagstruct.treebank.conll import word_on_a_cycle
+from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.corpora import Splits
+from tagstruct.treebank.reading import read_treebank
 from tagstruct.treebank.word_lists import Row
 
 PLOT = runs.ROOT / "docs/images/curve.svg"

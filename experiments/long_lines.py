@@ -15,11 +15,12 @@ from hydra.utils import instantiate
 from nltk import Tree
 
 import tagstruct
-from tagstruct.metrics import score_brackets
+from tagstruct.metrics.brackets import score_brackets
 from tagstruct.models import decoding, pieces
 from tagstruct.models.parser import Parser
 from tagstruct.pipeline import Request
-from tagstruct.treebank import TOP, Sentence
+from tagstruct.treebank import Sentence
+from tagstruct.treebank.sentence import TOP
 
 LENGTHS = 100, 150, 200, 300, 400, 420, 1_000, 5_000
 ODD_LENGTHS = 80, 200, 400, 5_000

@@ -7,7 +7,8 @@ import argparse
 from pathlib import Path
 
 from tagstruct import UserError
-from tagstruct.report import plots, read_runs
+from tagstruct.report import plots
+from tagstruct.report.runs import read_runs
 
 DEFAULT = Path(__file__).resolve().parents[1] / "docs/images/thresholds.svg"
 

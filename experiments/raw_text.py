@@ -14,7 +14,9 @@ from udpipe_peer import PARTS, UDPipe
 from udtools import udeval
 
 import tagstruct
-from tagstruct.treebank import Sentence, corpora, downloads, format_conllu, read_treebank
+from tagstruct.treebank import Sentence, corpora, downloads
+from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.reading import read_treebank
 from tagstruct.treebank.surface import paragraphs
 
 COLUMNS = "Tokens", "Words", "Sentences", "UPOS", "XPOS", "UFeats", "Lemmas", "UAS", "LAS", "MLAS", "BLEX"

@@ -15,7 +15,7 @@ from pathlib import Path
 import runs
 from omegaconf import OmegaConf
 
-from tagstruct.report import read_runs
+from tagstruct.report.runs import read_runs
 from tagstruct.report.scores import figures
 from tagstruct.report.seeds import by_seed
 from tagstruct.tables import as_markdown

@@ -38,15 +38,6 @@ def train(output: Path, *settings: str) -> dict[str, Any]:
     return {**metrics, **seconds, "gigabytes": peak}
 
 
-def unpacked(commit: str, folder: Path) -> Path:
-    """The repository as it was at that commit."""
-    if not folder.exists():
-        archive = subprocess.run(["git", "archive", commit], cwd=ROOT, check=True, stdout=subprocess.PIPE)
-        folder.mkdir(parents=True)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-    return folder.resolve()
-
-
 def processor() -> str:
     """Its name, and the instructions that matter to the compact network."""
     features = llvmlite.binding.get_host_cpu_features()

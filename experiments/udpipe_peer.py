@@ -9,7 +9,8 @@ from pathlib import Path
 
 from ufal import udpipe
 
-from tagstruct.treebank import Sentence, format_conllu
+from tagstruct.treebank import Sentence
+from tagstruct.treebank.conllu import format_conllu
 from tagstruct.treebank.corpora import Splits
 
 PARTS = ("tokeniser", "tagger", "parser")

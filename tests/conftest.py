@@ -11,8 +11,10 @@ from hydra._internal.hydra import Hydra
 
 from tagstruct import cli, load
 from tagstruct.grammar import HeadRules, extract
-from tagstruct.treebank import Sentence, canonical_words, format_conllu, read
+from tagstruct.treebank import Sentence, read
+from tagstruct.treebank.conllu import format_conllu
 from tagstruct.treebank.ordinary import ordinary_text
+from tagstruct.treebank.spelling import canonical_words
 
 DEMO = Path(__file__).parents[1] / "tagstruct/treebank/demo"
 BRIEFLY = ["cache=null", "threads=1", "tagger.folds=0", "pruner.folds=0", "pruner.passes=1", "model.passes=1"]

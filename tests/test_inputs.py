@@ -6,7 +6,8 @@ import math
 
 import pytest
 
-from tagstruct.treebank import canonical, read
+from tagstruct.treebank import read
+from tagstruct.treebank.spelling import canonical
 
 ROW = "{}\t{}\t_\t{}\t_\t_\t{}\t{}\t_\t_\n".format
 HENS = ROW(1, "Hens", "NOUN", 2, "nsubj") + ROW(2, "peck", "VERB", 0, "root")

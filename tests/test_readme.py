@@ -11,7 +11,8 @@ from pathlib import Path
 
 from tagstruct import cli
 from tagstruct.grammar import HeadRules, extract
-from tagstruct.treebank import corpora, format_conllu
+from tagstruct.treebank import corpora
+from tagstruct.treebank.conllu import format_conllu
 
 ROOT = Path(__file__).parents[1]
 

@@ -46,6 +46,14 @@ def marginalize(
         return total.detach(), *gradients(total, scores)
 
 
+def traced_sums(
+    log_partition: Callable[..., Tensor], scores: Sequence[Tensor], lengths: Tensor, single_root: bool
+) -> tuple[Tensor, ...]:
+    """The log-partition and the marginals in plain tensor operations, through which tangents flow."""
+    total, pull_back, *_ = torch.func.vjp(lambda *s: log_partition(s, lengths, single_root), *scores)
+    return total, *pull_back((total != -math.inf).to(total.dtype))
+
+
 def hessian_product(
     log_partition: Callable[..., Tensor],
     scores: Sequence[Tensor],

@@ -11,6 +11,7 @@ from torch import Tensor
 from tagstruct.charts import backends, checks, labelling, operators
 from tagstruct.charts.devices import wide
 from tagstruct.charts.lazy import lazy
+from tagstruct.charts.library import is_differentiated
 from tagstruct.charts.semirings import Log, finite
 from tagstruct.errors import UserError
 
@@ -36,7 +37,7 @@ class Distribution(Generic[Marginals, Several]):
     def __init__(
         self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool, backend: str | None
     ) -> None:
-        self._differentiable = torch.is_grad_enabled() and any(score.requires_grad for score in scores)
+        self._differentiable = is_differentiated(scores)
         self._scores = list(scores) if self._differentiable else [score.detach() for score in scores]
         self._labelled = scores[0].dim() == 4
         self.lengths, self._single_root = lengths, bool(single_root)

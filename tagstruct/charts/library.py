@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,6 +31,19 @@ def is_plain(arguments: Iterable[Any]) -> bool:
             if type(item) not in _CONSTANTS and (type(item) is not Tensor or item.is_meta):
                 return False
     return True
+
+
+def in_forward_mode() -> bool:
+    """Under `torch.func.jvp` or `forward_ad.dual_level`, where a tangent does not show in `requires_grad`."""
+    return forward_ad._current_level >= 0
+
+
+def is_differentiated(scores: Iterable[Tensor]) -> bool:
+    """Within one transform of `torch.func`, the tensors of an outer one do not say `requires_grad` either."""
+    if in_forward_mode():
+        return True
+    is_transformed = torch._C._are_functorch_transforms_active()
+    return torch.is_grad_enabled() and (is_transformed or any(score.requires_grad for score in scores))
 
 
 def operator(schema: str, shapes: Callable[..., Any]) -> Callable[[Function], Function]:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from tagstruct.charts import autodiff, backends
 from tagstruct.charts.devices import wide
-from tagstruct.charts.library import is_plain, operator
+from tagstruct.charts.library import in_forward_mode, is_plain, operator
 
 _PROBLEM = "str chart, str backend, Tensor[] scores, Tensor lengths, bool single_root"
 
@@ -104,6 +104,8 @@ def sums(
     """The log-partition and the marginals, differentiable any number of times."""
     if torch.compiler.is_compiling():
         return marginalize(chart, backend, scores, lengths, single_root, True)
+    if in_forward_mode():
+        return autodiff.traced_sums(backends.reference(chart).log_partition, scores, lengths, single_root)
     return (_PlainSums if is_plain(scores) else _Sums).apply(chart, backend, lengths, single_root, *scores)
 
 

@@ -51,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if args.is_the_process and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             signal.signal(signal.SIGINT, _end_at_once)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="\n")
     try:
         with writing.tidy_if_terminated():
             args.run(args)

@@ -34,7 +34,8 @@ def add_command(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tagstruct.grammar import HeadRules, extract, suitable_heads
+    from tagstruct.grammar import HeadRules, extract
+    from tagstruct.grammar.induction import suitable_heads
     from tagstruct.metrics.slips import Labels
     from tagstruct.metrics.statistics import describe_derivations, describe_sentences
     from tagstruct.treebank import Sentence, read

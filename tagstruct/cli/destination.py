@@ -44,7 +44,7 @@ def destination(name: str | None, inputs: Sequence[str] = ()) -> Iterator[TextIO
                 file: Any = stack.enter_context(open(draft.fileno(), "wb", closefd=False))
                 if compressed:
                     file = stack.enter_context(gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0))
-                yield stack.enter_context(io.TextIOWrapper(file, encoding="utf-8", errors="replace"))
+                yield stack.enter_context(io.TextIOWrapper(file, "utf-8", errors="replace", newline="\n"))
         except UserError as error:
             kept = None if is_stream else _keep(Path(draft.name), path, compressed)
             if kept:

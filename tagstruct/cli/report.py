@@ -1,9 +1,7 @@
 """`tagstruct report`: the runs of a sweep, or one run, as a page of tables and plots."""
 
 import argparse
-import logging
 import os
-import re
 from pathlib import Path
 
 from tagstruct import writing
@@ -11,12 +9,7 @@ from tagstruct.cli.destination import destination
 from tagstruct.cli.options import Commands
 from tagstruct.tables import FORMATS
 
-log = logging.getLogger(__name__)
-
 _HTML_COMMENT = "<!-- {} -->"
-_UNSEALED_PAGE = re.compile(
-    r'\s*<!DOCTYPE html>\n<html lang="en">\n.*: tagstruct report</title>\n.*</body>\n</html>\s*', re.DOTALL
-)
 
 
 def add_command(commands: Commands) -> None:
@@ -46,7 +39,8 @@ def add_command(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tagstruct.report import read_runs, render
+    from tagstruct.report.page import render
+    from tagstruct.report.runs import read_runs
     from tagstruct.report.scores import score_table
     from tagstruct.report.seeds import by_seed
 
@@ -59,21 +53,9 @@ def run(args: argparse.Namespace) -> None:
         return
     page = render(runs, ", ".join(folder.resolve().name for folder in folders), args.baseline)
     path = (args.output or folders[0] / "report.html").expanduser()
-    if not args.output:
-        _make_room(path)
+    if not args.output and os.path.lexists(path) and not writing.is_sealed(path, _HTML_COMMENT):
+        raise writing.in_the_way(path, remedy="name the page with -o FILE")
     with destination(str(path)) as output:
         output.write(writing.sealed(page, _HTML_COMMENT))
     if str(path) != "-":
         print(path)
-
-
-def _make_room(path: Path) -> None:
-    """The user has not named this file, so it is replaced only if it is our page, unedited."""
-    if not os.path.lexists(path) or writing.is_sealed(path, _HTML_COMMENT):
-        return
-    # Version 0.1 did not seal its pages. Nothing shows whether such a one was edited, so a copy is kept.
-    copy = path.with_suffix(".earlier.html")
-    if os.path.lexists(copy) or not _UNSEALED_PAGE.fullmatch(writing.text_of(path)):
-        raise writing.in_the_way(path, remedy="name the page with -o FILE")
-    writing.write_file(copy, path.read_bytes())
-    log.info("the earlier page is kept as %s", copy)

@@ -1,7 +1,5 @@
 """The recurrent layer of both encoders."""
 
-from contextlib import nullcontext
-
 import torch
 from torch import Tensor, nn
 
@@ -22,8 +20,8 @@ class BiLSTM(Packs):
         self.forwards, self.backwards = nn.LSTM(size, size // 2), nn.LSTM(size, size // 2)
 
     def forward(self, vectors: Tensor, tokens: Tokens, mixed: bool = False) -> Tensor:
-        """`mixed` allows mixed precision."""
-        mixed = mixed and has_bfloat16(vectors.device)
+        """`mixed` allows bfloat16 on a CPU. On CUDA, autocast would run the LSTM in float16, and underflow."""
+        mixed = mixed and vectors.is_cpu and has_bfloat16(vectors.device)
         vectors = vectors.bfloat16() if mixed else vectors
         sentences, longest = len(tokens.lengths), int(tokens.lengths.max()) + 1
         halves = []
@@ -33,7 +31,7 @@ class BiLSTM(Packs):
         ):
             cell = (step * sentences + tokens.sentence).to(vectors.device)
             padded = vectors.new_zeros((longest * sentences, vectors.shape[1])).index_copy(0, cell, vectors)
-            with torch.autocast(vectors.device.type, torch.bfloat16) if mixed else nullcontext():
+            with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
                 states, _ = lstm(padded.view(longest, sentences, -1))
             halves.append(states.flatten(0, 1).index_select(0, cell))
         return torch.cat(halves, 1).float()

@@ -14,10 +14,10 @@ from tagstruct.features.hashing import hash_texts, packed_hashes
 from tagstruct.features.listed import Listed
 from tagstruct.features.parts import Tokens, table_of
 from tagstruct.memo import Memo
-from tagstruct.treebank import Sentence, canonical_words
+from tagstruct.treebank import Sentence
 from tagstruct.treebank.columns import input_columns
 from tagstruct.treebank.sentence import OTHER_COLUMNS
-from tagstruct.treebank.spelling import normal_words
+from tagstruct.treebank.spelling import canonical_words, normal_words
 
 _DIGITS = str.maketrans("123456789", "0" * 9)
 

@@ -9,8 +9,8 @@ from typing import Any
 from nltk import Tree
 
 from tagstruct.grammar.heads import HeadRules
-from tagstruct.treebank import TOP, bottom_up, is_tag
-from tagstruct.treebank.trees import tree_of
+from tagstruct.treebank.sentence import TOP
+from tagstruct.treebank.trees import bottom_up, is_tag, tree_of
 
 Phrases = tuple[tuple[str, ...], tuple[int, ...], tuple[int, ...]]
 """The labels, starts and ends of a tree's phrases, each phrase before those inside it."""

@@ -13,7 +13,8 @@ from nltk import Tree
 from tagstruct import writing
 from tagstruct.conf_folder import CONF
 from tagstruct.errors import UserError
-from tagstruct.treebank import TOP, bottom_up, is_tag
+from tagstruct.treebank.sentence import TOP
+from tagstruct.treebank.trees import bottom_up, is_tag
 
 _SYNTAX = """\
 A rule is a list of searches, tried in order:

@@ -17,7 +17,9 @@ from math import prod
 from nltk import Tree
 
 from tagstruct.grammar.heads import HeadRules
-from tagstruct.treebank import TOP, bottom_up, is_punctuation, is_tag
+from tagstruct.treebank.sentence import TOP
+from tagstruct.treebank.spelling import is_punctuation
+from tagstruct.treebank.trees import bottom_up, is_tag
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from tagstruct.errors import UserError
-from tagstruct.treebank import Sentence, canonical_words
+from tagstruct.treebank import Sentence
+from tagstruct.treebank.spelling import canonical_words
 
 _SAME_ORDER = "both must hold the same sentences, with the same tokens, in the same order"
 

@@ -12,9 +12,9 @@ from nltk import Tree
 
 from tagstruct.errors import UserError
 from tagstruct.metrics.alignment import align, f_scores, percent, total
-from tagstruct.treebank import TOP, Sentence, bottom_up, is_tag
-from tagstruct.treebank.sentence import Bracket
-from tagstruct.treebank.trees import phrase_spans
+from tagstruct.treebank import Sentence
+from tagstruct.treebank.sentence import TOP, Bracket
+from tagstruct.treebank.trees import bottom_up, is_tag, phrase_spans
 
 PENN_PUNCTUATION = frozenset({",", ":", ".", "``", "''"})
 _SHORT = 40

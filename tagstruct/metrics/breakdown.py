@@ -15,7 +15,8 @@ from tagstruct.metrics.alignment import align, percent
 from tagstruct.metrics.attachments import labelled_arcs
 from tagstruct.metrics.brackets import scored_phrases
 from tagstruct.metrics.by_label import scores_by_label, with_scores
-from tagstruct.treebank import TOP, Sentence, format_tree
+from tagstruct.treebank import Sentence, format_tree
+from tagstruct.treebank.sentence import TOP
 from tagstruct.treebank.trees import tree_of
 
 Item = tuple[str, int, int]

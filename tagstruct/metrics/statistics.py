@@ -3,9 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from tagstruct.grammar import Derivation, Kind, nonprojective
+from tagstruct.grammar.derivation import Derivation, Kind
+from tagstruct.grammar.projective import nonprojective
 from tagstruct.metrics.alignment import percent
-from tagstruct.treebank import TOP, Sentence, is_punctuation
+from tagstruct.treebank import Sentence
+from tagstruct.treebank.sentence import TOP
+from tagstruct.treebank.spelling import is_punctuation
 
 
 def describe_sentences(sentences: Iterable[Sentence]) -> dict[str, float]:

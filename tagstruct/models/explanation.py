@@ -17,7 +17,7 @@ from tagstruct.features import LinearScorer
 from tagstruct.features.hashing import previous_with_tag, tokens_between
 from tagstruct.features.parts import TOKEN, Table
 from tagstruct.features.templates import BETWEEN
-from tagstruct.grammar import Kind
+from tagstruct.grammar.derivation import Kind
 from tagstruct.grammar.drawing import draw_arcs, draw_spines
 from tagstruct.models.naming import Names
 from tagstruct.models.parser import Parser

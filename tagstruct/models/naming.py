@@ -10,7 +10,7 @@ from tagstruct.features.lexicon import Lexicon
 from tagstruct.features.parts import TOKEN, Table
 from tagstruct.features.spans import KINSHIPS
 from tagstruct.features.templates import Atom
-from tagstruct.grammar import Kind
+from tagstruct.grammar.derivation import Kind
 from tagstruct.pipeline.analysis import BARE, NOTHING, ROOT, Label
 from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.pipeline import Pipeline

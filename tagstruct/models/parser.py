@@ -18,11 +18,11 @@ from tagstruct.pipeline.inventory import FIRST_TAG
 from tagstruct.pipeline.pipeline import ModelSpec, Pipeline
 from tagstruct.pipeline.protocols import Encodes, Refuses, Revises
 from tagstruct.pipeline.result import FIELD_OF, Result
-from tagstruct.treebank import MAX_WORDS, Sentence
+from tagstruct.treebank import Sentence
 from tagstruct.treebank.arrivals import pauses
 from tagstruct.treebank.columns import needed_columns
 from tagstruct.treebank.reading import read_text
-from tagstruct.treebank.sentence import PLACE, in_chunks
+from tagstruct.treebank.sentence import MAX_WORDS, PLACE, in_chunks
 from tagstruct.treebank.tokeniser import Tokeniser
 
 log = logging.getLogger(__name__)

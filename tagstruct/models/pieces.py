@@ -6,9 +6,10 @@ from dataclasses import fields
 from itertools import accumulate, pairwise
 from typing import Any
 
-from tagstruct.grammar import Derivation, Kind
+from tagstruct.grammar.derivation import Derivation, Kind
 from tagstruct.pipeline.analysis import Analysis
-from tagstruct.treebank import TOP, Sentence
+from tagstruct.treebank import Sentence
+from tagstruct.treebank.sentence import TOP
 from tagstruct.treebank.spelling import normal_words
 
 WHOLE_WORDS = 400

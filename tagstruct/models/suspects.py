@@ -15,8 +15,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tagstruct.grammar import nonprojective
 from tagstruct.grammar.edits import Edit
+from tagstruct.grammar.projective import nonprojective
 from tagstruct.pipeline.result import Result
 from tagstruct.treebank.conll import place_of_word
 from tagstruct.treebank.sentence import NO_HEAD, UNKNOWN, Bracket

@@ -1,10 +1,8 @@
 """Learners for structured models. Each is a torch optimizer, and sees parts and charts, never words."""
 
-from tagstruct.optim.descent import Likelihood
 from tagstruct.optim.eg import EG
-from tagstruct.optim.example import Example
 from tagstruct.optim.learner import Learner
 from tagstruct.optim.mira import MIRA
 from tagstruct.optim.perceptron import Perceptron
 
-__all__ = ["EG", "MIRA", "Example", "Learner", "Likelihood", "Perceptron"]
+__all__ = ["EG", "MIRA", "Learner", "Perceptron"]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import Any
 
 import torch
@@ -11,7 +10,7 @@ from torch.optim import SGD, Adagrad, Optimizer, SparseAdam
 
 from tagstruct.optim.example import Example
 from tagstruct.optim.learner import Learner
-from tagstruct.optim.losses import Loss, log_loss
+from tagstruct.optim.losses import Loss
 
 
 class Descent(Learner):
@@ -116,25 +115,5 @@ class Descent(Learner):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.optimizer.load_state_dict(state_dict["optimizer"])
-        self.seen = state_dict.get("seen", 0)
+        self.seen = state_dict["seen"]
         super().load_state_dict(state_dict)
-
-
-class Likelihood(Descent):
-    """Descent on the conditional log-likelihood.
-
-    Args:
-        cost: Add this multiple of each part's cost to its score in the partition function.
-        floor: Parts with a smaller gradient are left out, which keeps a step sparse.
-    """
-
-    def __init__(
-        self,
-        params: Iterable[Any],
-        optimizer: Callable[[list[Any]], Optimizer],
-        cost: float = 0.0,
-        floor: float = 1e-3,
-        average: bool = True,
-        **steps: Any,
-    ) -> None:
-        super().__init__(params, partial(log_loss, cost=cost, floor=floor), optimizer, average, **steps)

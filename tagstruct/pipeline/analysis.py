@@ -7,7 +7,7 @@ labels carry relations. Both formalisms then share their components and their ch
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from tagstruct.grammar import Derivation, Kind
+from tagstruct.grammar.derivation import Derivation, Kind
 from tagstruct.grammar.projective import plain_relation
 from tagstruct.treebank.sentence import NO_HEAD, Bracket
 

@@ -12,7 +12,7 @@ from tagstruct.features import Schema
 from tagstruct.features.lexicon import Lexicon
 from tagstruct.features.parts import Table
 from tagstruct.features.spans import GUIDE, span_table
-from tagstruct.optim import Example
+from tagstruct.optim.example import Example
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Pruning
 from tagstruct.pipeline.formalisms import Formalism

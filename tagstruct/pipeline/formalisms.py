@@ -6,9 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from tagstruct.errors import UserError
-from tagstruct.grammar import Derivation, HeadRules, Kind, deprojectivize, extract, projectivize
-from tagstruct.grammar.projective import Arcs, arcs_cross
-from tagstruct.metrics import score_attachments, score_brackets
+from tagstruct.grammar import HeadRules, extract
+from tagstruct.grammar.derivation import Derivation, Kind
+from tagstruct.grammar.projective import Arcs, arcs_cross, deprojectivize, projectivize
+from tagstruct.metrics.attachments import score_attachments
+from tagstruct.metrics.brackets import score_brackets
 from tagstruct.metrics.breakdown import breakdown
 from tagstruct.pipeline.analysis import NOTHING, WORD, Analysis, Label
 from tagstruct.pipeline.batch import Batch

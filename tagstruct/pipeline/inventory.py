@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from tagstruct.errors import UserError
 from tagstruct.features.hashing import hash_texts
 from tagstruct.features.parts import Symbols, Table
-from tagstruct.grammar import Kind
+from tagstruct.grammar.derivation import Kind
 from tagstruct.pipeline.analysis import NOTHING, ROOT, Analysis, Label, Spine, site_of, top_of
-from tagstruct.treebank import TOP
+from tagstruct.treebank.sentence import TOP
 
 ROOT_TAG, UNKNOWN_TAG, FIRST_TAG = range(3)
 ROOT_SPINE, FIRST_SPINE = range(2)

@@ -17,9 +17,9 @@ from tagstruct.pipeline.component import Request
 from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.pipeline import ModelSpec
 from tagstruct.pipeline.result import FUNCTIONS, Result
-from tagstruct.treebank import TOP, Sentence, format_tree
+from tagstruct.treebank import Sentence, format_tree
 from tagstruct.treebank.conll import place_of_word, word_on_a_cycle
-from tagstruct.treebank.sentence import NO_HEAD, UNKNOWN, Bracket, Span
+from tagstruct.treebank.sentence import NO_HEAD, TOP, UNKNOWN, Bracket, Span
 from tagstruct.treebank.trees import phrase_spans, tree_of
 
 _ANY_RELATION = "dep"

@@ -6,7 +6,8 @@ from typing import Any
 
 from tagstruct.metrics.significance import interval, terms_of
 from tagstruct.training.config import Config
-from tagstruct.treebank import Sentence, Splits
+from tagstruct.treebank import Sentence
+from tagstruct.treebank.corpora import Splits
 from tagstruct.treebank.sentence import word_count
 
 log = logging.getLogger(__name__)

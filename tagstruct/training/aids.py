@@ -16,7 +16,9 @@ from tagstruct.training.overlap import unseen
 from tagstruct.training.recipe import Recipe
 from tagstruct.training.trainer import Aids, train
 from tagstruct.training.transfer import Earlier
-from tagstruct.treebank import Sentence, Splits, corpora, read_treebank
+from tagstruct.treebank import Sentence, corpora
+from tagstruct.treebank.corpora import Splits
+from tagstruct.treebank.reading import read_treebank
 from tagstruct.treebank.word_lists import read_word_list
 
 log = logging.getLogger(__name__)

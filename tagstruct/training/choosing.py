@@ -7,11 +7,13 @@ from functools import partial
 from tagstruct.components import COMPONENTS
 from tagstruct.errors import UserError
 from tagstruct.features.lexicon import INPUTS, Lexicon
-from tagstruct.grammar import HeadRules, induce_heads, suitable_heads
+from tagstruct.grammar import HeadRules
+from tagstruct.grammar.induction import induce_heads, suitable_heads
 from tagstruct.pipeline.pipeline import ComponentSpec
 from tagstruct.training.material import learns_from
 from tagstruct.training.recipe import Recipe
-from tagstruct.treebank import Sentence, Splits
+from tagstruct.treebank import Sentence
+from tagstruct.treebank.corpora import Splits
 from tagstruct.treebank.sentence import OTHER_COLUMNS
 
 _NEEDLESS_IF_GIVEN = frozenset({"stems", *OTHER_COLUMNS})

@@ -24,7 +24,6 @@ BySize = Any
 """A whole number, or a list with one for each size of treebank, whose last serves all larger sizes."""
 
 _SECTIONS_THAT_GREW = "features", "model", "tagger", "pruner"  # since version 0.1, which had no components
-_FIRST_MODELS = "mst1", "mst2", "tag"  # Those of version 0.1.
 _DENSE_MODELS = "span", "biaffine"
 _LARGEST_MIX = 1_000
 _HEAVIEST = 100
@@ -73,8 +72,8 @@ class Pruner(Jackknifed, Thresholds):
 @dataclass
 class Model:
     name: str = MISSING
-    formalism: str | None = None
-    components: dict[str, Any] | None = None
+    formalism: str = MISSING
+    components: dict[str, Any] = MISSING
     each: dict[str, Any] = field(default_factory=dict)
     passes: BySize = MISSING
     batch_tokens: BySize = MISSING
@@ -199,11 +198,6 @@ def checked(given: DictConfig) -> Config:
     if config.data.get("train", True) is None and not config.data.get("related"):
         raise UserError("data.train is needed; add data.train=..., or for a first draft, data.related=...")
     require("output", bool, "a folder")
-    if config.model.components is None:  # The user's own model file may rely on its name for these.
-        require("model.name", _FIRST_MODELS.__contains__, " or ".join(_FIRST_MODELS))
-        ours = composed([f"model={config.model.name}", f"++model.function_tags={config.model.function_tags}"])
-        named: Any = OmegaConf.to_container(ours.model, resolve=True)
-        config.model.formalism, config.model.components = named["formalism"], named["components"]
     require("model.formalism", FORMALISMS.__contains__, " or ".join(FORMALISMS))
     return config
 

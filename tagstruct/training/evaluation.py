@@ -19,7 +19,8 @@ from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.protocols import Calibrates, Encodes
 from tagstruct.pipeline.result import Result
 from tagstruct.training.raw_text import raw_text_scores
-from tagstruct.treebank import Sentence, Splits
+from tagstruct.treebank import Sentence
+from tagstruct.treebank.corpora import Splits
 from tagstruct.treebank.sentence import OTHER_COLUMNS
 
 _CALIBRATION_SENTENCES = 400

@@ -19,7 +19,8 @@ from tagstruct.training.planning import plan
 from tagstruct.training.recipe import Recipe
 from tagstruct.training.student import Student
 from tagstruct.training.trainer import Aids, train
-from tagstruct.treebank import Sentence, Splits
+from tagstruct.treebank import Sentence
+from tagstruct.treebank.corpora import Splits
 
 log = logging.getLogger(__name__)
 

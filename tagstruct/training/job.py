@@ -32,8 +32,7 @@ from tagstruct.training.student import Student
 from tagstruct.training.sweep import Place
 from tagstruct.training.trainer import annotation, train
 from tagstruct.training.unused import warn_of_unused
-from tagstruct.treebank import Splits
-from tagstruct.treebank.corpora import Options
+from tagstruct.treebank.corpora import Options, Splits
 
 log = logging.getLogger(__name__)
 

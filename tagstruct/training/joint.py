@@ -5,8 +5,7 @@ from typing import Any
 
 from torch import nn
 
-from tagstruct.optim import Example
-from tagstruct.optim.example import Joint
+from tagstruct.optim.example import Example, Joint
 from tagstruct.pipeline import Batch, Component, Request, Scorer
 from tagstruct.pipeline.protocols import Searches
 from tagstruct.training.material import learns_from

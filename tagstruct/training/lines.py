@@ -46,7 +46,7 @@ def lines_of(config: Config) -> list[Line]:
     """In order. Null lines and those not wanted are left out."""
     keys, sections = {key.name for key in fields(Line)} - {"name", "options", "homes"}, _sections(config)
     lines = []
-    for name, given in (config.model.components or {}).items():
+    for name, given in config.model.components.items():
         if given is None:
             continue
         if not NAME.fullmatch(str(name)) or not isinstance(given, dict):

@@ -12,7 +12,8 @@ from tqdm import tqdm
 from tagstruct import threads
 from tagstruct.charts.ragged import group_by_length
 from tagstruct.errors import UserError
-from tagstruct.optim import Example, Learner
+from tagstruct.optim import Learner
+from tagstruct.optim.example import Example
 from tagstruct.pipeline import Batch, Request
 from tagstruct.pipeline.component import is_sound
 from tagstruct.training.cache import Entry, State

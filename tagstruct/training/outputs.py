@@ -4,16 +4,13 @@ A file is known to be ours by its contents alone, so a folder may be copied, mov
 """
 
 import json
-import math
 import os
 import re
-import zlib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import yaml
 from filelock import FileLock, Timeout
 
 from tagstruct import writing
@@ -21,7 +18,7 @@ from tagstruct.errors import UserError
 from tagstruct.grammar import HeadRules
 from tagstruct.models import storage
 from tagstruct.pipeline.pipeline import Pipeline
-from tagstruct.training import earlier, predictions
+from tagstruct.training import predictions
 
 Settings = dict[str, Any]
 """The keys of a config that decide the model."""
@@ -32,7 +29,6 @@ _RECORD_KEYS = {
     "metrics.json": {"history", "backend", "seconds"},
 }
 _YAML_COMMENT = "# {}"
-_UNSEALED_HEADER = 0x0AB9B344  # The CRC-32 of the comment at the top of a heads.yaml from version 0.1.
 
 
 def refuse_to_overwrite(
@@ -46,7 +42,7 @@ def refuse_to_overwrite(
     if overwrite or not old_model_files:
         return
     old, new = _read(output / "config.json"), json.loads(json.dumps(settings))
-    if changed := _first_difference(*earlier.comparable(old, new) if old else (old, new)):
+    if changed := _first_difference(old, new):
         raise UserError(
             f"{output} holds a finished model, and {changed} differs; "
             "choose another output=FOLDER, or add overwrite=true"
@@ -111,11 +107,10 @@ def save(
 ) -> None:
     """`texts` are the predictions, by file. metrics.json comes last, and so marks a finished run."""
     heads = output / "heads.yaml"
-    heads_were_ours = _heads_are_ours(output)  # The old model may be needed to tell.
     storage.save(pipeline, output / "model")
     _refuse_other_records(output)  # The user may have put one there during training.
     (output / "metrics.json").unlink(missing_ok=True)
-    if heads_were_ours:
+    if writing.is_sealed(heads, _YAML_COMMENT):
         heads.unlink()
     _write_record(output / "config.json", settings)
     _refuse_other_heads(output, rules)
@@ -137,7 +132,7 @@ def _refuse_other_records(output: Path) -> None:
 def _refuse_other_heads(output: Path, rules: HeadRules | None) -> None:
     """A user's heads.yaml stays where it is, unless it would be taken for rules that were not used."""
     path = output / "heads.yaml"
-    if rules is None or not os.path.lexists(path) or _heads_are_ours(output):
+    if rules is None or not os.path.lexists(path) or writing.is_sealed(path, _YAML_COMMENT):
         return
     try:
         same_rules = HeadRules.load(path).to_dict() == rules.to_dict()
@@ -145,18 +140,6 @@ def _refuse_other_heads(output: Path, rules: HeadRules | None) -> None:
         same_rules = False
     if not same_rules:
         raise writing.in_the_way(path)
-
-
-def _heads_are_ours(output: Path) -> bool:
-    """Version 0.1 did not seal the file. Its text was a fixed comment, and then the model's rules."""
-    path = output / "heads.yaml"
-    if writing.is_sealed(path, _YAML_COMMENT):
-        return True
-    description = _read(output / "model" / "model.json") or {}
-    rules = {"heads": description.get("heads")}
-    body = yaml.safe_dump(rules, allow_unicode=True, sort_keys=False, width=math.inf)
-    text = writing.text_of(path)
-    return text.endswith(body) and zlib.crc32(text.removesuffix(body).encode()) == _UNSEALED_HEADER
 
 
 def _refuse_another_lock_file(path: Path) -> None:

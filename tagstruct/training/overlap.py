@@ -9,8 +9,10 @@ from collections.abc import Iterable, Iterator
 
 import regex
 
-from tagstruct.treebank import Sentence, Splits, canonical_words
+from tagstruct.treebank import Sentence
 from tagstruct.treebank.characters import plain
+from tagstruct.treebank.corpora import Splits
+from tagstruct.treebank.spelling import canonical_words
 from tagstruct.treebank.surface import surface_of
 
 log = logging.getLogger(__name__)

@@ -33,7 +33,7 @@ def plan(config: Config) -> Recipe:
     parser = next((line for line in reversed(lines) if line.settings == "model"), None)  # not its guide
     components = {line.name: _component(config, line, line is parser) for line in lines}
     gives = {name: component.type.gives for name, component in components.items()}
-    check_order(components, gives, formalism := FORMALISMS[str(model.formalism)])
+    check_order(components, gives, formalism := FORMALISMS[model.formalism])
     if not any(ANALYSES in given for given in gives.values()):
         formalism = NoTrees
         if config.data.get("unlabelled"):
@@ -205,7 +205,7 @@ def _check_stack(config: Config) -> None:
 
 def _check_features(config: Config) -> None:
     features = config.features
-    if unknown := set(features) - {"tag_classes", "lexicon", *(config.model.components or {})}:
+    if unknown := set(features) - {"tag_classes", "lexicon", *config.model.components}:
         raise UserError(f"features.{min(unknown)} is unknown for model={config.model.name}")
     sections = {
         "lexicon": (("common", "frequent"), int),

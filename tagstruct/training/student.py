@@ -20,9 +20,10 @@ from tagstruct.training.overlap import unseen
 from tagstruct.training.planning import plan
 from tagstruct.training.teaching import Teacher, check_alike
 from tagstruct.training.trainer import train
-from tagstruct.treebank import Sentence, Splits, read, read_treebank
+from tagstruct.treebank import Sentence, read
+from tagstruct.treebank.corpora import Splits
 from tagstruct.treebank.files import expand
-from tagstruct.treebank.reading import read_text
+from tagstruct.treebank.reading import read_text, read_treebank
 from tagstruct.treebank.tokeniser import Tokeniser
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from tagstruct import threads
 from tagstruct.errors import UserError
-from tagstruct.grammar import Derivation, Kind
+from tagstruct.grammar.derivation import Derivation, Kind
 from tagstruct.models.parser import Parser
 from tagstruct.models.pieces import WHOLE_WORDS
 from tagstruct.pipeline import Batch, Layer

@@ -27,7 +27,8 @@ from tagstruct.training.material import visits_of
 from tagstruct.training.recipe import Group, Recipe
 from tagstruct.training.transfer import Earlier
 from tagstruct.training.untrained import untrained
-from tagstruct.treebank import Sentence, Splits, format_tree
+from tagstruct.treebank import Sentence, format_tree
+from tagstruct.treebank.corpora import Splits
 from tagstruct.treebank.sentence import MAX_WORDS, OTHER_COLUMNS, word_count
 from tagstruct.treebank.surface import has_raw_text, surface_of
 from tagstruct.treebank.word_lists import Row

@@ -11,7 +11,7 @@ import torch
 from tagstruct import threads
 from tagstruct.features.lexicon import normal
 from tagstruct.models.parser import Parser
-from tagstruct.optim import Example
+from tagstruct.optim.example import Example
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.inheriting import inherit
 from tagstruct.pipeline.pipeline import ComponentSpec, ModelSpec, Pipeline

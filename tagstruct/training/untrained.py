@@ -19,8 +19,9 @@ from tagstruct.training.choosing import components_for
 from tagstruct.training.recipe import Recipe
 from tagstruct.training.transfer import Earlier
 from tagstruct.training.word_list import fitted
-from tagstruct.treebank import Sentence, Tokenisation
+from tagstruct.treebank import Sentence
 from tagstruct.treebank.conll import coarse_tags
+from tagstruct.treebank.penn import Tokenisation
 from tagstruct.treebank.sentence import NO_HEAD, UNKNOWN
 from tagstruct.treebank.word_lists import Row
 

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from tagstruct.treebank import canonical_words, corpora, downloads
+from tagstruct.treebank import corpora, downloads
 from tagstruct.treebank.ordinary import ordinary_text
 from tagstruct.treebank.sentence import Sentence
+from tagstruct.treebank.spelling import canonical_words
 
 _FICTION = (
     "austen-persuasion",

@@ -6,7 +6,8 @@ import pytest
 
 from tagstruct import load
 from tagstruct.grammar import HeadRules, extract
-from tagstruct.treebank import TOP, Sentence, corpora
+from tagstruct.treebank import Sentence, corpora
+from tagstruct.treebank.sentence import TOP
 from tagstruct.treebank.trees import phrase_spans, tree_of
 
 

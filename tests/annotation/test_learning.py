@@ -8,7 +8,8 @@ from dataclasses import replace
 import pytest
 
 from tagstruct import load
-from tagstruct.treebank import format_conllu, format_tree, read
+from tagstruct.treebank import format_tree, read
+from tagstruct.treebank.conllu import format_conllu
 
 
 def as_table(sentence):

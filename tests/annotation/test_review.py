@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 
 from tagstruct import threads
 from tagstruct.training import folds
-from tagstruct.treebank import corpora, format_conllu, format_tree, read
+from tagstruct.treebank import corpora, format_tree, read
+from tagstruct.treebank.conllu import format_conllu
 
 
 def spoilt(sentence):

@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 import torch
+from torch.autograd import forward_ad
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
@@ -182,3 +183,71 @@ def test_no_float64_in_a_forest_on_a_device_that_lacks_it(monkeypatch):
     with Calls() as calls:
         with_gradients(*spinal_problem("tensor"))
     assert torch.float32 in calls.dtypes and torch.float64 not in calls.dtypes
+
+
+def along(function, scores, tangents, step=1e-6):
+    """The derivative in that direction, by central differences."""
+    ahead, behind = ([s + h * t for s, t in zip(scores, tangents, strict=True)] for h in (step, -step))
+    return (function(ahead) - function(behind)) / (2 * step)
+
+
+def in_forward_mode(function, scores, tangents):
+    with forward_ad.dual_level():
+        return forward_ad.unpack_dual(function(list(map(forward_ad.make_dual, scores, tangents)))).tangent
+
+
+def by_func_jvp(function, scores, tangents):
+    return torch.func.jvp(function, (scores,), (tangents,))[1]
+
+
+forward_modes = pytest.mark.parametrize("derivative", [by_func_jvp, in_forward_mode])
+
+
+@forward_modes
+@cases()
+def test_forward_mode(case, derivative):
+    scores, tangents = (case.scores(LENGTHS, labels=2, seed=seed) for seed in (0, 1))
+    function = partial(loss, case, lengths=LENGTHS)
+    expected = along(function, scores, tangents)
+    torch.testing.assert_close(derivative(function, scores, tangents), expected, atol=1e-5, rtol=0)
+    with torch.no_grad():
+        torch.testing.assert_close(derivative(function, scores, tangents), expected, atol=1e-5, rtol=0)
+
+
+@forward_modes
+@pytest.mark.parametrize("crf", [DependencyCRF, TreeCRF, LinearChainCRF])
+def test_forward_mode_of_drop_ins(crf, derivative):
+    def function(scores):
+        dist = crf(*scores, torch.tensor([3, 2]))
+        return (dist.partition + dist.max + dist.entropy).sum() + dist.marginals.square().sum()
+
+    generator = torch.Generator().manual_seed(0)
+    scores, tangents = ([torch.randn(2, 3, 3, 3, dtype=torch.float64, generator=generator)] for _ in "st")
+    expected = along(function, scores, tangents)
+    torch.testing.assert_close(derivative(function, scores, tangents), expected, atol=1e-5, rtol=0)
+
+
+@forward_modes
+@backends
+def test_the_spinal_chart_refuses_forward_mode(backend, derivative):
+    chart = SpinalChart(full_beam(3), backend=backend)
+    scores = [torch.ones(size) for size in chart.sizes]
+    for name in "log_partition", "max", "marginals":
+        with pytest.raises(NotImplementedError, match="jvp"):
+            derivative(lambda scores, name=name: getattr(Spinal(chart, *scores), name), scores, scores)
+
+
+@kernels
+def test_one_transform_within_another(case):
+    def total(scores):
+        return case(scores, LENGTHS).log_partition.sum()
+
+    def through_an_inner_gradient(scores):
+        return torch.func.grad(lambda weight: weight * total(scores))(scores[0].new_ones(()))
+
+    scores, tangents = (case.scores(LENGTHS, seed=seed) for seed in (0, 1))
+    expected = list(marginals(case(scores, LENGTHS)))
+    torch.testing.assert_close(torch.func.grad(through_an_inner_gradient)(scores), expected)
+    expected = along(lambda scores: marginals(case(scores, LENGTHS))[0], scores, tangents)
+    found = by_func_jvp(torch.func.grad(total), scores, tangents)[0]
+    torch.testing.assert_close(found, expected, atol=1e-5, rtol=0)

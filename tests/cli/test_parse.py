@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from nltk import Tree
 
-from tagstruct.treebank import Tokenisation, corpora, read
+from tagstruct.treebank import corpora, read
+from tagstruct.treebank.penn import Tokenisation
 
 SENTENCE = "She saw the man with a dog in the park .\n"
 SCORER = """

@@ -8,8 +8,8 @@ import torch
 from tagstruct.encoder import checkpoints, pretrained
 from tagstruct.encoder.int8 import Int8Linear, in_int8
 from tagstruct.encoder.store import VectorStore
-from tagstruct.treebank import canonical_words
 from tagstruct.treebank.ordinary import ordinary_text
+from tagstruct.treebank.spelling import canonical_words
 
 SENTENCES = [
     ("the", "cat", "sat", "."),

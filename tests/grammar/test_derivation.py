@@ -4,7 +4,8 @@ from dataclasses import replace
 import pytest
 from nltk import Tree
 
-from tagstruct.grammar import Derivation, HeadRules, Kind, extract
+from tagstruct.grammar import HeadRules, extract
+from tagstruct.grammar.derivation import Derivation, Kind
 from tagstruct.treebank import format_tree, read
 
 COLLINS = HeadRules.collins()

@@ -1,8 +1,10 @@
 import pytest
 from nltk import Tree
 
-from tagstruct.grammar import HeadRules, extract, induce_heads, suitable_heads
-from tagstruct.treebank import bottom_up, corpora, is_tag
+from tagstruct.grammar import HeadRules, extract
+from tagstruct.grammar.induction import induce_heads, suitable_heads
+from tagstruct.treebank import corpora
+from tagstruct.treebank.trees import bottom_up, is_tag
 
 COLLINS = HeadRules.collins()
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tagstruct.grammar import deprojectivize, nonprojective, projectivize
+from tagstruct.grammar.projective import deprojectivize, nonprojective, projectivize
 from tagstruct.treebank import read
 
 

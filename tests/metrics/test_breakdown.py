@@ -3,7 +3,8 @@
 import pytest
 from nltk import Tree
 
-from tagstruct.metrics import score_attachments, score_brackets
+from tagstruct.metrics.attachments import score_attachments
+from tagstruct.metrics.brackets import score_brackets
 from tagstruct.metrics.breakdown import breakdown
 from tagstruct.treebank import Sentence
 

@@ -4,7 +4,8 @@ import pytest
 from nltk import Tree
 
 from tagstruct.errors import UserError
-from tagstruct.metrics import score_attachments, score_brackets
+from tagstruct.metrics.attachments import score_attachments
+from tagstruct.metrics.brackets import score_brackets
 from tagstruct.metrics.significance import paired_bootstrap
 from tagstruct.treebank import Sentence, read
 

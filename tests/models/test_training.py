@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file
 
 from tagstruct import cli, load
-from tagstruct.grammar import nonprojective
+from tagstruct.grammar.projective import nonprojective
 from tagstruct.treebank import read
 
 TREES = (files("tagstruct.treebank") / "demo/train.mrg").read_text("utf-8").splitlines(keepends=True)

@@ -6,7 +6,8 @@ from itertools import product
 import pytest
 
 from tagstruct import cli, load
-from tagstruct.treebank import Sentence, format_conllu
+from tagstruct.treebank import Sentence
+from tagstruct.treebank.conllu import format_conllu
 
 STEMS = ["".join(letters) for letters in product("bdgklmnpr", "aeiou", "lmnr", "bdp")]
 random.Random(0).shuffle(STEMS)

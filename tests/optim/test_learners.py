@@ -5,7 +5,9 @@ from functools import partial
 import pytest
 import torch
 
-from tagstruct.optim import EG, MIRA, Likelihood, Perceptron
+from tagstruct.optim import EG, MIRA, Perceptron
+from tagstruct.optim.descent import Descent
+from tagstruct.optim.losses import log_loss
 
 FEATURES, CLASSES = 12, 4
 
@@ -60,8 +62,8 @@ def test_the_perceptron_is_the_textbooks():
     [
         partial(Perceptron, lr=0.3, cost=1.0, adagrad=True),
         MIRA,
-        partial(Likelihood, optimizer=partial(torch.optim.Adagrad, lr=0.3)),
-        partial(Likelihood, optimizer=partial(torch.optim.Adam, lr=0.1)),
+        partial(Descent, loss=log_loss, average=True, optimizer=partial(torch.optim.Adagrad, lr=0.3)),
+        partial(Descent, loss=log_loss, average=True, optimizer=partial(torch.optim.Adam, lr=0.1)),
     ],
 )
 def test_lazy_averaging_equals_the_naive_sum(make):

@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 
 from tagstruct import cli, load
-from tagstruct.treebank import Sentence, format_conllu
+from tagstruct.treebank import Sentence
+from tagstruct.treebank.conllu import format_conllu
 from tagstruct.treebank.sentence import Surface, Token
 
 IDEOGRAPHS = ["山水", "人", "大学生", "日月", "火", "天下"]

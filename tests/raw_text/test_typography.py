@@ -9,8 +9,10 @@ import pytest
 
 from tagstruct import load
 from tagstruct.grammar.edits import Alphabet
-from tagstruct.treebank import Sentence, Tokenisation, format_conllu, read_treebank
-from tagstruct.treebank.reading import read_text
+from tagstruct.treebank import Sentence
+from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.penn import Tokenisation
+from tagstruct.treebank.reading import read_text, read_treebank
 from tagstruct.treebank.spelling import normal_words
 from tagstruct.treebank.surface import surface_of
 

@@ -23,9 +23,9 @@ def assert_same_parses():
         def right(record):
             return {key: value for key, value in record.items() if key not in wrong}
 
-        now, then = (
-            [json.loads(line, object_hook=right) for line in text.splitlines()] for text in (now, then)
-        )
-        assert_same(now, then)
+        def parses(text):
+            return [json.loads(line, object_hook=right) for line in text.splitlines()]
+
+        assert_same(parses(now), parses(then))
 
     return compare

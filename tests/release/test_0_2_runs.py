@@ -26,15 +26,12 @@ def test_a_model_gives_the_same_parses(tagstruct, assert_same_parses, name):
     assert_same_parses(found, saved, wrong)
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_its_command_is_still_the_same_job(tagstruct, tiny_encoder, name):
-    shutil.copytree(tiny_encoder, "tiny")
-    shutil.copytree(name, "before")
-    assert "seed differs" in tagstruct(*COMMANDS[name].split(), "seed=1", status=1)
-    tagstruct(*COMMANDS[name].split())
-    assert json.loads(Path(name, "model/model.json").read_bytes())["format"] > 2
-    page = Path(tagstruct("report", "before", name).strip()).read_text("utf-8")
-    assert "before" in page and "model.components" not in page
+def test_the_runs_share_a_report_with_a_new_one(tagstruct):
+    tagstruct(*COMMANDS["transition"].replace("output=transition", "output=new").split())
+    page = Path(tagstruct("report", "transition", "new").strip()).read_text("utf-8")
+    assert "transition" in page and "model.components" not in page
+    table = tagstruct("report", ".", "--table", "csv")
+    assert all(f"\n{name}," in table for name in COMMANDS)
 
 
 def test_its_recipe_serves_for_a_review(tagstruct):

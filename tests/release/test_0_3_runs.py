@@ -26,7 +26,7 @@ def test_a_model_gives_the_same_parses(tagstruct, assert_same_parses, name):
 def test_the_runs_have_a_report_and_their_models_a_card(tagstruct):
     table = tagstruct("report", ".", "--table", "csv")
     for name in COMMANDS:
-        assert f"/{name}," in table
+        assert f"\n{name}," in table
         assert "| Version of tagstruct | 0.3.0 |" in tagstruct("info", f"{name}/model")
 
 

@@ -11,7 +11,9 @@ from filelock import FileLock
 
 from tagstruct import cli, load
 from tagstruct.grammar import HeadRules, extract
-from tagstruct.treebank import Sentence, format_conllu, read_treebank
+from tagstruct.treebank import Sentence
+from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.reading import read_treebank
 
 DEMO = Path(__file__).parents[2] / "tagstruct/treebank/demo"
 RECIPES = {

@@ -14,8 +14,9 @@ from tagstruct.components.parsers.transition.system import LEFT, RIGHT, SHIFT, S
 from tagstruct.grammar.projective import arcs_cross
 from tagstruct.pipeline import Request
 from tagstruct.pipeline.inventory import FIRST_LABEL
-from tagstruct.treebank import Sentence, read_treebank
+from tagstruct.treebank import Sentence
 from tagstruct.treebank.conll import word_on_a_cycle
+from tagstruct.treebank.reading import read_treebank
 
 
 def all_trees(n):

@@ -11,7 +11,7 @@ import torch
 from tagstruct import load
 from tagstruct.errors import UserError
 from tagstruct.grammar.projective import arcs_cross
-from tagstruct.metrics import score_attachments
+from tagstruct.metrics.attachments import score_attachments
 from tagstruct.models import review
 from tagstruct.models.explanation import explain
 from tagstruct.models.suspects import ranked

@@ -10,7 +10,9 @@ import torch
 
 from tagstruct import load
 from tagstruct.components.text.imitation import Imitation
-from tagstruct.treebank import TOP, corpora, format_conllu, format_tree, read
+from tagstruct.treebank import corpora, format_tree, read
+from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.sentence import TOP
 from tagstruct.treebank.trees import phrase_spans, tree_of
 
 COMPACT = "encoder=compact", "encoder.size=32"

@@ -11,7 +11,8 @@ from safetensors.torch import load_file
 
 from tagstruct import load
 from tagstruct.optim.descent import Descent
-from tagstruct.treebank import format_tree, read_treebank
+from tagstruct.treebank import format_tree
+from tagstruct.treebank.reading import read_treebank
 
 MINE = """
 import torch

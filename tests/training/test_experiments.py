@@ -12,7 +12,8 @@ from tagstruct.conf_folder import CONF
 from tagstruct.grammar import HeadRules, extract
 from tagstruct.training.config import checked, composed
 from tagstruct.training.planning import plan
-from tagstruct.treebank import prose, read_treebank
+from tagstruct.treebank import prose
+from tagstruct.treebank.reading import read_treebank
 
 CHUNKS = "It PRP B-NP\nsank VBD B-VP\n\n"
 STORY = """ACME &lt;AC> GROWS

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from tagstruct import UserError, load
-from tagstruct.treebank import format_tree, read_treebank
+from tagstruct.treebank import format_tree
+from tagstruct.treebank.reading import read_treebank
 
 PAGE = (Path(__file__).parents[2] / "docs/extending.md").read_text("utf-8")
 FILES = dict(re.findall(r"^`([\w/.]+)`:\n\n```\w+\n(.*?)```", PAGE, re.M | re.S))

@@ -7,7 +7,9 @@ import pytest
 
 from tagstruct.training import student
 from tagstruct.training.overlap import unseen
-from tagstruct.treebank import Sentence, Splits, corpora, format_conllu
+from tagstruct.treebank import Sentence, corpora
+from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.corpora import Splits
 from tagstruct.treebank.surface import Piece, joined
 
 QUICK_TEACHER = "student.teacher_settings=[tagger.folds\\=0,pruner.folds\\=0,model.passes\\=1]"

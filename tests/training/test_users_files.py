@@ -1,27 +1,17 @@
 """No command replaces or deletes a file that it did not write, unless the user names it as the output."""
 
 import errno
-import json
 import os
 import shutil
 from pathlib import Path
 
 import pytest
-import yaml
 
-from tagstruct import UserError, load, writing
+from tagstruct import UserError, load
 from tagstruct.training import tracking
 from tagstruct.training.cache import Cache
 
 MINE = '{"data": "mine", "model": "mine", "format": 1, "history": []}\n'
-RELEASED_MODEL = Path(__file__).parents[1] / "models/format_1/tag"
-RELEASED_HEADER = """\
-# A rule is a list of searches, tried in order:
-#   left A B        the leftmost A, or else the leftmost B
-#   left-any A B    the leftmost child that is an A or a B
-# and likewise from the right. When all fail, the head is the first child that is not punctuation,
-# in the direction of the last search.
-"""
 
 
 def contents(folder):
@@ -101,20 +91,6 @@ def test_a_run_whose_model_was_deleted_is_still_ours(train, finished):
     assert Path("out/heads.yaml").read_text() != before
 
 
-def test_a_run_of_version_0_1_is_ours(train, write):
-    shutil.copytree(RELEASED_MODEL, "out/model")
-    rules = {"heads": json.loads(Path("out/model/model.json").read_bytes())["heads"]}
-    heads = RELEASED_HEADER + yaml.safe_dump(rules, sort_keys=False, width=10_000)
-    settings = "data", "model", "features", "tagger", "pruner", "optimizer", "grammar", "seed"
-    write("out/config.json", json.dumps(dict.fromkeys(settings)))
-    write("out/metrics.json", json.dumps(dict.fromkeys(["dev", "history", "backend", "seconds"])))
-    write("out/heads.yaml", "# mine\n" + heads)
-    assert "heads.yaml is in the way" in train("overwrite=true", "grammar.heads=induced", status=1)
-    write("out/heads.yaml", heads)
-    train("overwrite=true", "grammar.heads=induced")
-    assert writing.is_sealed(Path("out/heads.yaml"), "# {}")
-
-
 def test_the_model_may_be_a_link_to_another_disk(train):
     Path("out").mkdir()
     Path("disk").mkdir()
@@ -135,10 +111,6 @@ def test_a_report_replaces_only_its_own_unedited_page(tagstruct, finished, monke
         disk.setattr("os.fsync", failing(errno.ENOSPC))
         assert "report.html: No space" in tagstruct("report", "out", "-o", page, status=1)
     assert page.read_text() == edited
-
-    page.write_text(unsealed := ours.rpartition("<!--")[0])  # As version 0.1 wrote it.
-    tagstruct("report", "out")
-    assert Path("out/report.earlier.html").read_text() == unsealed != page.read_text()
 
 
 def test_a_users_run_json_is_kept(write):

@@ -4,7 +4,9 @@ import pytest
 from nltk import Tree
 
 from tagstruct.errors import UserError
-from tagstruct.treebank import canonical, format_tree, read, read_treebank
+from tagstruct.treebank import format_tree, read
+from tagstruct.treebank.reading import read_treebank
+from tagstruct.treebank.spelling import canonical
 
 PLAIN = "(TOP (S (NP (NN Ice)) (VP (VBZ melts))))"
 

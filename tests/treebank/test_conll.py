@@ -4,7 +4,9 @@ from dataclasses import replace
 import pytest
 
 from tagstruct.errors import UserError
-from tagstruct.treebank import Sentence, format_conllu, read, read_treebank
+from tagstruct.treebank import Sentence, read
+from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.reading import read_treebank
 
 
 def table(text):

@@ -5,7 +5,9 @@ import logging
 import pytest
 
 from tagstruct.errors import UserError
-from tagstruct.treebank import format_conllu, format_tree, read, read_treebank
+from tagstruct.treebank import format_tree, read
+from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.reading import read_treebank
 
 OWLS = "(TOP (IP (NP (N Owls)) (VB hunt)))"
 

@@ -6,7 +6,9 @@ import tracemalloc
 import pytest
 
 from tagstruct.errors import UserError
-from tagstruct.treebank import format_conllu, format_tree, read, read_treebank
+from tagstruct.treebank import format_tree, read
+from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.reading import read_treebank
 
 TREE = "(S (NN thé) (VBZ cools))\n"
 ROWS = "#c\n1-2 ab _ _ _ _ _ _ _ _\n1 a a X x _ 2 dep _ _\n2 b b Y y _ 0 root _ _\n\n".replace(" ", "\t")

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from tagstruct.treebank import Sentence, format_conllu, read
-from tagstruct.treebank.conllu import format_parse
+from tagstruct.treebank import Sentence, read
+from tagstruct.treebank.conllu import format_conllu, format_parse
 from tagstruct.treebank.reading import read_text
 from tagstruct.treebank.sentence import Token
 from tagstruct.treebank.surface import has_raw_text, paragraphs, surface_of

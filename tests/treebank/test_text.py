@@ -4,17 +4,12 @@ import string
 import pytest
 
 from tagstruct.errors import UserError
-from tagstruct.treebank import (
-    Sentence,
-    Tokenisation,
-    canonical,
-    canonical_words,
-    format_conllu,
-    is_punctuation,
-    read,
-)
+from tagstruct.treebank import Sentence, read
 from tagstruct.treebank.characters import visible
+from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.penn import Tokenisation
 from tagstruct.treebank.reading import read_text
+from tagstruct.treebank.spelling import canonical, canonical_words, is_punctuation
 
 
 def tokens(path, format=None):

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import pytest
 
-from tagstruct.grammar import Derivation, Kind
+from tagstruct.grammar.derivation import Derivation, Kind
 from tagstruct.models.writers import format_result
 from tagstruct.pipeline.result import Result
-from tagstruct.treebank import Sentence, canonical, read
+from tagstruct.treebank import Sentence, read
+from tagstruct.treebank.spelling import canonical
 
 PIECES = [*"ab1#_()[\\\"'<>é😭\xa0\x85\u2028", "-LRB-", "*x*", "-NONE-"]
 

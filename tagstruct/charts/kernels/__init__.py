@@ -10,6 +10,4 @@ rules that build each item (`sentence.Sentence`). Everything else is written onc
     host      batches, threads, and what to do when float64's range runs out
 
 `tiles` does the like for the Triton kernels, in each chart's `cuda.py`.
-
-Numba's cache watches only a chart's own file: after an edit here, delete the charts' `__pycache__` folders.
 """

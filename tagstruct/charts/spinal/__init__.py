@@ -33,6 +33,7 @@ from torch import Tensor
 from tagstruct.charts import backends, ragged
 from tagstruct.charts.forest.ranking import Ranking
 from tagstruct.charts.lazy import lazy
+from tagstruct.charts.library import in_forward_mode
 from tagstruct.charts.spinal.beam import Beam
 from tagstruct.errors import UserError
 
@@ -114,6 +115,8 @@ class Spinal:
     @lazy
     def marginals(self) -> tuple[Tensor, ...]:
         """The probability of each part, shaped like the scores. These have no gradient."""
+        if in_forward_mode():
+            raise NotImplementedError("the marginals of Spinal have no derivative, by jvp or otherwise")
         return self.chart.forest.marginals(self._scores, maximum=False).split(self.chart.sizes)
 
     @lazy

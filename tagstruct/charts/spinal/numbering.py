@@ -1,8 +1,4 @@
-"""How the kernels see a beam: as arrays, with a leaf reserved for every part that it could have.
-
-Numba compiles the order of a named tuple's fields into each kernel that reads it, and its cache misses an
-edit in another file. So after changing a tuple here, delete this folder's `__pycache__`.
-"""
+"""How the kernels see a beam: as arrays, with a leaf reserved for every part that it could have."""
 
 from typing import NamedTuple
 

@@ -13,8 +13,7 @@ import torch
 from torch import Tensor
 
 from tagstruct.charts.distribution import Distribution
-from tagstruct.optim import Example
-from tagstruct.optim.example import Cells, Incomplete, Joint
+from tagstruct.optim.example import Cells, Example, Incomplete, Joint
 from tagstruct.pipeline.batch import ANALYSES, Batch
 from tagstruct.pipeline.component import LARGEST, Component, Request, Setup
 from tagstruct.pipeline.constraints import PENALTY

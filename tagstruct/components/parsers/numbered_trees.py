@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from tagstruct.components.words.tagger import best_tags, tag_names
-from tagstruct.grammar import Derivation, Kind
+from tagstruct.grammar.derivation import Derivation, Kind
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates

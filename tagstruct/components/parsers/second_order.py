@@ -23,7 +23,7 @@ from tagstruct.components.parsers.second_order_parts import ROLES, PartTables, a
 from tagstruct.components.pruning.spines import surviving_spines
 from tagstruct.features import Tokens
 from tagstruct.features.parts import Table
-from tagstruct.grammar import Kind
+from tagstruct.grammar.derivation import Kind
 from tagstruct.jit import kernel
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import PROJECTIVE, Batch

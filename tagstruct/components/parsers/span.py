@@ -20,15 +20,16 @@ from tagstruct.charts import CKY, backends, ragged
 from tagstruct.components.parsers.dense_parser import DenseParser, Posterior, Trees
 from tagstruct.components.words.tagger import tag_names
 from tagstruct.errors import UserError
-from tagstruct.grammar import Derivation, extract
-from tagstruct.grammar.derivation import Phrases
+from tagstruct.grammar import extract
+from tagstruct.grammar.derivation import Derivation, Phrases
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import ANALYSES, Batch
 from tagstruct.pipeline.component import Request, Setup
 from tagstruct.pipeline.keeping import given_brackets, given_heads
 from tagstruct.scorers.cell_network import Cell
-from tagstruct.treebank import Sentence, bottom_up, is_tag
+from tagstruct.treebank import Sentence
 from tagstruct.treebank.sentence import UNKNOWN, Bracket, Span
+from tagstruct.treebank.trees import bottom_up, is_tag
 
 Chain = tuple[str, ...]
 

@@ -12,7 +12,7 @@ from tagstruct.components.pruning.arcs import ARC
 from tagstruct.components.pruning.spines import surviving_spines
 from tagstruct.components.words.tagger import best_tags, right_and_guessed_tags
 from tagstruct.features.spans import spans
-from tagstruct.optim import Example
+from tagstruct.optim.example import Example
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates, Pruning
 from tagstruct.pipeline.component import Request, Setup

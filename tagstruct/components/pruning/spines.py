@@ -8,7 +8,7 @@ from torch import Tensor
 from tagstruct.charts.devices import send
 from tagstruct.components.words.tagger import best_tags, right_and_guessed_tags
 from tagstruct.features.parts import TOKEN, Table
-from tagstruct.optim import Example
+from tagstruct.optim.example import Example
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates, Pruning
 from tagstruct.pipeline.component import Request, Setup

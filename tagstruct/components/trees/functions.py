@@ -23,8 +23,9 @@ from tagstruct.pipeline.layer import Layer, Output
 from tagstruct.pipeline.problem import Problem
 from tagstruct.pipeline.result import FUNCTIONS, Result
 from tagstruct.pipeline.stage import Classifier, options_by_key
-from tagstruct.treebank import Sentence, bottom_up, is_tag
+from tagstruct.treebank import Sentence
 from tagstruct.treebank.sentence import Bracket
+from tagstruct.treebank.trees import bottom_up, is_tag
 
 _WORDS = "token", "first", "last", "governor", "object"
 _CATEGORIES = "phrase", "parent", "grandparent", "left", "right", "opening", "closing", "tag", "governor_tag"

@@ -15,9 +15,10 @@ from torch import Tensor, nn
 
 from tagstruct.grammar.edits import Alphabet, Edit
 from tagstruct.memo import Memo
-from tagstruct.treebank import Sentence, is_punctuation
+from tagstruct.treebank import Sentence
 from tagstruct.treebank.characters import plain, visible
 from tagstruct.treebank.sentence import UNKNOWN
+from tagstruct.treebank.spelling import is_punctuation
 
 _LONGEST_WORD = 40  # A longer one, such as an address, teaches no edit.
 _LONGEST_END = 12

@@ -27,8 +27,7 @@ from tagstruct.components.text.tokeniser.rows import ATTRIBUTES, Known, Rows
 from tagstruct.features.hashing import hash_texts
 from tagstruct.features.parts import TOKEN, Symbols, Table
 from tagstruct.memo import Memo
-from tagstruct.optim import Example
-from tagstruct.optim.example import Joint
+from tagstruct.optim.example import Example, Joint
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.component import Component, Request, Setup
 from tagstruct.treebank.addresses import addresses

@@ -14,8 +14,8 @@ from tagstruct.features.hashing import hash_text
 from tagstruct.features.lexicon import Lexicon
 from tagstruct.features.parts import Table, Tokens
 from tagstruct.memo import Memo
-from tagstruct.treebank import canonical_words
 from tagstruct.treebank.sentence import Span
+from tagstruct.treebank.spelling import canonical_words
 
 ATTRIBUTES = "space", "kind", "size", "known_start", "known_end", "known_across"
 """What a row has besides a word's attributes. docs/raw-text.md defines them."""

@@ -15,7 +15,7 @@ from tagstruct.components.pruning.labels import Labeller
 from tagstruct.components.words.tagger import tag_names
 from tagstruct.errors import UserError
 from tagstruct.grammar.projective import plain_relation
-from tagstruct.optim import Example
+from tagstruct.optim.example import Example
 from tagstruct.pipeline.batch import K_BEST, Batch
 from tagstruct.pipeline.candidates import Threshold
 from tagstruct.pipeline.component import Component, Request, Setup

@@ -17,8 +17,7 @@ from tagstruct.pipeline.analysis import NOTHING
 from tagstruct.pipeline.batch import ANALYSES, Batch
 from tagstruct.pipeline.component import Request, Setup
 from tagstruct.pipeline.hypotheses import Hypotheses, Selection
-from tagstruct.treebank import TOP
-from tagstruct.treebank.sentence import Bracket
+from tagstruct.treebank.sentence import TOP, Bracket
 
 _TEMPERATURE = 1.5  # Both models learn with a margin, which makes scores too far apart for probabilities.
 _BREAK_EVEN = 0.45  # A bracket raises the expected F1 if its probability is above half of that F1.
