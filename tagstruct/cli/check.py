@@ -39,10 +39,11 @@ def run(args: argparse.Namespace) -> None:
     from tagstruct.metrics.slips import Labels
     from tagstruct.metrics.statistics import describe_derivations, describe_sentences
     from tagstruct.treebank import Sentence, read
+    from tagstruct.treebank.schemes import spelling_of
     from tagstruct.treebank.sentence import UNKNOWN
 
     rules = HeadRules.load(args.heads) if args.heads else None
-    trees, partial, labels = [], [], Labels()
+    trees, partial, in_columns, labels = [], [], [], Labels()
     untrainable: Counter[str] = Counter()
     first: dict[str, str] = {}
 
@@ -57,7 +58,9 @@ def run(args: argparse.Namespace) -> None:
                 sentence = replace(sentence, heads=None, relations=None, tree=None)
             elif sentence.tree is not None:
                 trees.append(sentence.tree)
-            elif sentence.heads is None and not sentence.columns:
+            elif sentence.columns:
+                in_columns.append(sentence)
+            elif sentence.heads is None:
                 cause = "no tree and no heads" if sentence.words else "no words"
                 untrainable[cause] += 1
                 first.setdefault(cause, sentence.where)
@@ -66,6 +69,8 @@ def run(args: argparse.Namespace) -> None:
     figures = describe_sentences(sentences())
     if not figures["sentences"]:
         raise UserError(f"{', '.join(args.files)}: no sentences")
+    for name in (in_columns[0].columns or ()) if in_columns else ():  # A mistyped label of a span is refused.
+        spelling_of(in_columns, [(sentence.columns or {}).get(name, ()) for sentence in in_columns])
     for cause, n in untrainable.items():
         log.warning("%d sentence(s) with %s cannot be trained on; first at %s", n, cause, first[cause])
     if partial:

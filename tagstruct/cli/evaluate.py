@@ -9,13 +9,19 @@ def add_command(commands: Commands) -> None:
     parser = commands.add_parser(
         "evaluate",
         help="score parses against gold ones",
-        description="Score trees by their brackets, CoNLL by its attachments, or columns by the last one. "
+        description="Score trees by their brackets, CoNLL by its attachments, or columns by their labels. "
         "Each argument may be a file, a folder, a quoted pattern, or - for standard input.",
     )
     parser.add_argument("gold", metavar="GOLD", help="the right parses")
     parser.add_argument("predicted", metavar="PREDICTED", help="a system's parses of the same sentences")
     parser.add_argument(
         "second", nargs="?", metavar="SECOND", help="another system's, to compare by a paired bootstrap test"
+    )
+    parser.add_argument(
+        "--column",
+        metavar="NAME_OR_NUMBER",
+        help="score this column of labels, counting from 1; in CoNLL-U, one such as UPOS or a key of MISC "
+        "(default: in a file of columns, the one that was predicted)",
     )
     parser.add_argument(
         "--punctuation",

@@ -83,6 +83,7 @@ def _shard(text: str) -> tuple[int, int]:
 
 def run(args: argparse.Namespace) -> None:
     from tagstruct.models.writers import format_result
+    from tagstruct.pipeline import Column
     from tagstruct.treebank import read
     from tagstruct.treebank.arrivals import Arrivals, is_live
     from tagstruct.treebank.files import STDIN, expand
@@ -111,6 +112,7 @@ def run(args: argparse.Namespace) -> None:
             tokenisation=parser.tokenisation,
             shard=args.shard,
             columns=parser.columns,
+            labels=[label for layer in parser._layers if isinstance(layer, Column) for label in layer.labels],
             **reading_options(args),
         )
         options = {name: getattr(args, name) for name in _PARSING_OPTIONS}

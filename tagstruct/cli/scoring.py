@@ -6,6 +6,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from tagstruct.cli.options import print_table, reading_options
@@ -15,12 +16,13 @@ from tagstruct.metrics.alignment import Mismatch, align, f1_terms
 from tagstruct.metrics.attachments import count_attachments, scored_arcs, summarise_attachments
 from tagstruct.metrics.brackets import count_brackets, scored_brackets, summarise_brackets
 from tagstruct.metrics.by_label import Items, confusions, scores_by_label
+from tagstruct.metrics.columns import scored_column
 from tagstruct.metrics.conll18 import count_conll18, is_universal, score_conll18, summarise_conll18, terms
 from tagstruct.metrics.functions import score_functions
 from tagstruct.metrics.labels import count_labels, summarise_labels
 from tagstruct.metrics.significance import paired_bootstrap
 from tagstruct.treebank import Sentence, read
-from tagstruct.treebank.schemes import scheme_of, spans_of
+from tagstruct.treebank.schemes import spans_of, spelling_of
 
 log = logging.getLogger(__name__)
 
@@ -59,12 +61,12 @@ def evaluate(args: argparse.Namespace) -> None:
     if not any(sentence.words for sentence in gold):
         raise UserError(f"{args.gold}: no sentences to score against")
     options["encoding"] = args.predicted_encoding
-    options["columns"] = () if gold[0].columns else None
+    options["format"] = "columns" if gold[0].columns else options["format"]
     systems = [list(read(path, **options)) for path in (args.predicted, args.second) if path]
     if args.heads:
         gold, *systems = _dependencies([gold, *systems], args.heads)
     score = _brackets if any(sentence.tree is not None for sentence in gold) else _attachments
-    convention, results = (_labels if gold[0].columns else score)(gold, systems, args)
+    convention, results = (_labels if gold[0].columns or args.column else score)(gold, systems, args)
     if args.by_label:
         for system, result in zip(systems, results, strict=True):
             result.by_label = _by_label(gold, system, result)
@@ -115,22 +117,22 @@ def _labels(gold: Sentences, systems: list[Sentences], args: argparse.Namespace)
     if args.punctuation or args.whole_relations or args.heads:
         raise UserError("columns have no arcs; leave out --punctuation, --whole-relations and --heads")
 
-    def last(sentence: Sentence) -> tuple[str, ...]:
-        if not sentence.columns or "label" not in sentence.columns:
-            raise UserError(f"{sentence.where}: no column of labels; write predictions with --to columns")
-        return sentence.columns["label"]
+    name, truths, guesses = scored_column(gold, systems, args.column)
+    are_spans, results = bool(spelling_of(gold, truths)), []
+    labels = {id(s): column for s, column in zip(chain(gold, *systems), chain(truths, *guesses), strict=True)}
 
-    def items(own: Sentence, truth: Sentence) -> Items:
+    def items(sentence: Sentence, truth: Sentence) -> Items:
         if not are_spans:
-            return [(label, i) for i, label in enumerate(last(own))]
-        return [(label, (start, end)) for label, start, end in spans_of(last(own))]
+            return [(label, i) for i, label in enumerate(labels[id(sentence)])]
+        return [(label, (start, end)) for label, start, end in spans_of(labels[id(sentence)])]
 
-    are_spans, results = bool(scheme_of(list(map(last, gold)))), []
-    for system in systems:
-        counts = [count_labels(last(truth), last(guess), are_spans) for truth, guess in align(gold, system)]
+    for system, columns in zip(systems, guesses, strict=True):
+        if are_spans:
+            spelling_of([*gold, *system], [*truths, *columns])
+        counts = [count_labels(labels[id(a)], labels[id(b)], are_spans) for a, b in align(gold, system)]
         ratios = {"f1": list(map(f1_terms, counts)), "accuracy": [(n["right"], n["tokens"]) for n in counts]}
         results.append(_Result(summarise_labels(counts), ratios, items))
-    return "the last column" + ", by its spans as in conlleval" * are_spans, results
+    return f"column {name}" + ", by its spans as in conlleval" * are_spans, results
 
 
 def _attachments(

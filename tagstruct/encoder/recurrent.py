@@ -20,7 +20,7 @@ class BiLSTM(Packs):
         self.forwards, self.backwards = nn.LSTM(size, size // 2), nn.LSTM(size, size // 2)
 
     def forward(self, vectors: Tensor, tokens: Tokens, mixed: bool = False) -> Tensor:
-        """`mixed` allows bfloat16 on a CPU. On CUDA, autocast would run the LSTM in float16, and underflow."""
+        """`mixed` allows bfloat16 on a CPU. On CUDA, autocast gives an LSTM float16, which underflows."""
         mixed = mixed and vectors.is_cpu and has_bfloat16(vectors.device)
         vectors = vectors.bfloat16() if mixed else vectors
         sentences, longest = len(tokens.lengths), int(tokens.lengths.max()) + 1

@@ -9,7 +9,7 @@ from tagstruct.metrics.breakdown import breakdown_of_spans
 from tagstruct.metrics.labels import count_labels, summarise_labels
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.conll import COLUMN_OF, misc_column
-from tagstruct.treebank.schemes import spans_of
+from tagstruct.treebank.schemes import spans_of, spelling_of
 from tagstruct.treebank.sentence import UNKNOWN, Bracket
 
 if TYPE_CHECKING:
@@ -63,6 +63,9 @@ class Layer:
 class Column(Layer):
     """A label for each word, scored by accuracy. In CoNLL-U, a new column is `Name=label` in MISC."""
 
+    labels: Sequence[str] = ()
+    """Those that the model may give, if its component says."""
+
     def __init__(self, name: str, measure: str | None = None) -> None:
         self.name, self.measures = name, (measure or f"{name}_accuracy",)
 
@@ -102,7 +105,9 @@ class Spans(Column):
         self.name, self.measures = name, ("f1", "precision", "recall", "accuracy")
 
     def scores(self, results: Sequence["Result"]) -> dict[str, float]:
-        return summarise_labels([count_labels(*pair, are_spans=True) for pair in self.pairs(results)])
+        pairs = self.pairs(results)
+        spelling_of([result.sentence for result in results], [gold for gold, _ in pairs])  # Or a refusal.
+        return summarise_labels([count_labels(*pair, are_spans=True) for pair in pairs])
 
     def items(self, labels: Sequence[str]) -> list[Bracket]:
         return spans_of(labels)

@@ -11,7 +11,7 @@ from itertools import product, repeat
 from typing import NamedTuple
 
 from tagstruct.errors import UserError
-from tagstruct.features.inflection import in_order
+from tagstruct.features.inflection import in_order, values_of
 from tagstruct.features.listed import Listed
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.sentence import NO_HEAD, UNKNOWN
@@ -38,6 +38,9 @@ def fitted(rows: Sequence[Row], sentences: Sequence[Sentence]) -> WordList:
     has_features = any(word.features != UNKNOWN for word in words)
     rows = _as_spelt(rows, {tag for word in words for tag in (word.tag, word.fine_tag) if tag})
     rows = _in_the_same_columns(rows, {word.tag for word in words}, has_fine_tags, has_features)
+    rows = _with_features_as_spelt(
+        rows, {value for word in words for value in values_of(word.features or UNKNOWN)}
+    )
     repeats = {
         (word.form, *cells) for word in words for cells in product(*((cell, None) for cell in word[1:5]))
     }
@@ -77,6 +80,21 @@ def _as_spelt(rows: Sequence[Row], tags: set[str]) -> list[Row]:
         return by_letters.get(letters(tag), tag) if tag and tag not in tags else tag
 
     return [row._replace(tag=spelt(row.tag), fine_tag=spelt(row.fine_tag)) for row in rows]
+
+
+def _with_features_as_spelt(rows: Sequence[Row], values: set[str]) -> list[Row]:
+    """`gender=masc` is the treebank's `Gender=Masc`, and a bare `Masc` is refused."""
+    by_letters = {value.casefold(): value for value in sorted(values)}
+    are_named = all("=" in value for value in values)
+
+    def spelt(row: Row) -> Row:
+        listed = values_of(row.features or UNKNOWN)
+        if are_named and not all("=" in value for value in listed):
+            raise UserError(f"{row.where}: the FEATS is {row.features!r}; write features like {min(values)}")
+        listed = [value if value in values else by_letters.get(value.casefold(), value) for value in listed]
+        return row._replace(features=in_order("|".join(listed))) if listed else row
+
+    return list(map(spelt, rows))
 
 
 def _in_the_same_columns(

@@ -12,10 +12,17 @@ IGNORABLE = r"[[\p{Default_Ignorable_Code_Point}\p{Cc}]--[\s\x1c-\x1f]]"
 _SHAPING = r"(?<=[[\p{Lo}\p{So}\p{Sk}\p{M}]--[\u0300-\u036f]])[\u200c\u200d\p{Variation_Selector}]"
 _INVISIBLE = regex.compile(rf"(?={IGNORABLE})(?!{_SHAPING}).", regex.V1)
 _LINE_END = r"(?:\r\n?|\n)[ \t]*+"
-WRAP = regex.compile(
-    rf"(?=[\r\n])(?:(?<={UNSPACED}){_LINE_END}(?=\S)|(?<=\S){_LINE_END}(?={UNSPACED}))", regex.V1
+_BESIDE_UNSPACED = rf"(?:(?<={UNSPACED}){_LINE_END}(?=\S)|(?<=\S){_LINE_END}(?={UNSPACED}))"
+# A word of a script with spaces is followed by one, even beside a name such as 東京.
+_SPACED = rf"[^\s{UNSPACED}]"
+_SPACED_WORD = rf"{_SPACED}{{0,30}}[\p{{L}}--{UNSPACED}]{_SPACED}{{0,30}}"
+_IN_SPACED_TEXT = (
+    rf"(?<=(?:^|\s){_SPACED_WORD})|{_LINE_END}{_SPACED_WORD}(?:\s|$)"
+    rf"|(?<=(?:^|\s){_SPACED_WORD} \S{{1,8}}){_LINE_END}\S{{1,8}} {_SPACED_WORD}(?:\s|$)"
 )
+WRAP = regex.compile(rf"(?=[\r\n])(?={_BESIDE_UNSPACED})(?!{_IN_SPACED_TEXT}){_LINE_END}", regex.V1)
 """A line end that stands for no space."""
+_WRAP_IN_A_TOKEN = regex.compile(_BESIDE_UNSPACED, regex.V1)
 _IS_UNSPACED = regex.compile(UNSPACED, regex.V1)
 
 STRAIGHT = str.maketrans(
@@ -50,4 +57,4 @@ def has_space(text: str, start: int, end: int) -> bool:
 
 def on_one_line(token: str) -> str:
     """A token such as `10 000` has one plain space for whatever white space the text has."""
-    return token if token.isalnum() else " ".join(WRAP.sub("", token).split())
+    return token if token.isalnum() else " ".join(_WRAP_IN_A_TOKEN.sub("", token).split())

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from tagstruct.errors import UserError
 from tagstruct.treebank.sentence import MAX_CHARACTERS, NO_HEAD, UNKNOWN, Entry, Sentence
@@ -45,13 +45,13 @@ def read_conll(
     """One sentence for each block of rows, or the reason why it cannot be read."""
     declared: Layout | None = None
     warned = False
-    for block in blocks(lines, name, is_row=lambda line: not _is_comment(line)):
+    for block in _blocks(lines, name):
         start, first_line = block[0]
         if header := comment([first_line], "global.columns"):  # CoNLL-U Plus
             declared, block = _declared(header, f"{name}, line {start}"), block[1:]
         if start not in wanted or not block:
             continue
-        rows = {number: cells_of(line) for number, line in block if not _is_comment(line)}
+        rows = {number: _cells_of(line) for number, line in block if not _is_comment(line)}
         layout = declared or _wide_layout(list(rows.values()))
         if layout and not warned and not set(layout) <= set(CONLLU):
             known = " ".join(column if column in CONLLU else UNKNOWN for column in layout)
@@ -97,6 +97,8 @@ def misc_column(sentence: Sentence, name: str) -> tuple[str, ...] | None:
 def place_of_word(sentence: Sentence, position: int) -> str:
     """The file and line of the word at that position, from 1. A tree has one line for all its words."""
     name, _, line = sentence.where.rpartition(", line ")
+    if sentence.lines:
+        return f"{name}, line {sentence.lines[position - 1]}"
     if not (sentence.conll_lines and line.isdecimal()):
         return sentence.where
     rows = [i for i, row in enumerate(sentence.conll_lines) if row.partition("\t")[0].isdecimal()]
@@ -107,7 +109,7 @@ def _is_comment(line: str) -> bool:
     return line[0] == "#" and not _HASH_ROW.fullmatch(line)
 
 
-def blocks(lines: Iterable[str], name: str, is_row: Callable[[str], bool]) -> Iterator[list[tuple[int, str]]]:
+def _blocks(lines: Iterable[str], name: str) -> Iterator[list[tuple[int, str]]]:
     """Numbered lines between blank ones. Comments that stand alone go with the next sentence."""
     block: list[tuple[int, str]] = []
     size, has_rows = 0, False
@@ -115,7 +117,7 @@ def blocks(lines: Iterable[str], name: str, is_row: Callable[[str], bool]) -> It
         line = line.rstrip("\r\n").lstrip(" ")
         if line.strip():
             block.append((number, line))
-            has_rows = has_rows or is_row(line)
+            has_rows = has_rows or not _is_comment(line)
             size += len(line)
             if size > MAX_CHARACTERS:
                 raise UserError(f"{name}, line {block[0][0]}: no blank line ends this sentence")
@@ -220,7 +222,7 @@ def _parse(
     )
 
 
-def cells_of(line: str) -> list[str]:
+def _cells_of(line: str) -> list[str]:
     line = line.rstrip(" \t")
     if "\t" not in line:
         row = _SPACES.split(line)
@@ -241,10 +243,10 @@ def _ten_columns(cells: list[str], layout: Layout | None, position: str) -> list
 
 
 def _wrong_width(line: str, layout: Layout | None) -> str:
-    found = f"{len(cells_of(line))} column(s)"
+    found = f"{len(_cells_of(line))} column(s)"
     if layout:
         return f"{found} where global.columns names {len(layout)}"
-    remedy = "separate them with tabs, or for labels give data.columns"
+    remedy = "separate them with tabs, or for labels give --from columns, or in training data.columns"
     if "\t" in line:
         remedy = "mend the row, or name the columns in a first line such as '# global.columns = ID FORM HEAD'"
     return f"{found} in place of CoNLL's ten, or word, tag, head and perhaps relation; {remedy}"

@@ -3,16 +3,27 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice, tee
+from typing import NamedTuple
 
 from tagstruct.errors import UserError
 from tagstruct.treebank.arrivals import pauses
 from tagstruct.treebank.brackets import Comments, Notation, read_trees
-from tagstruct.treebank.columns import is_like_a_label, widths_of
-from tagstruct.treebank.conll import cells_of, read_conll
+from tagstruct.treebank.columns import (
+    DOCUMENT_START,
+    filled,
+    input_columns,
+    layout_of,
+    learned_column,
+    widths_of,
+)
+from tagstruct.treebank.conll import read_conll
+from tagstruct.treebank.delimited import TAB
 from tagstruct.treebank.files import expand, read_lines, suffix
-from tagstruct.treebank.sentence import ALL_LINES, MAX_CHARACTERS, Sentence
+from tagstruct.treebank.schemes import is_span_label
+from tagstruct.treebank.sentence import ALL_LINES, MAX_CHARACTERS, UNKNOWN, Sentence
 
 SUFFIXES = (
     dict.fromkeys([".mrg", ".ptb", ".tree", ".trees", ".penn", ".fid", ".tbf", ".psd"], "trees")
@@ -29,7 +40,7 @@ _TYPICAL_LINES = {
 }
 # One line may look like a treebank by chance, unless it has two leaves or a row's tabs.
 _UNMISTAKABLE = re.compile(r"(?>.*?\([^\s()]+ [^()]+\)){2}|(?:[^\t]*\t){7}")
-_HEAD = re.compile(r"[0-9]+|_")
+_TAG = re.compile(r"[A-Z][^a-z]*")
 _COLUMNS_HEADER = re.compile(r"#\s*global\.columns\s*=")
 # How the formats that we do not read begin.
 _FOREIGN = {
@@ -40,17 +51,20 @@ _FOREIGN = {
 _MARK_AS_LATIN_1 = "\ufeff".encode().decode("latin-1")
 _LINES_TO_GUESS_FROM = 1000
 _LINES_THAT_VOTE = 20
+_NEARLY_ALL = 0.9
+_WITH_OFFSETS = 4  # columns: the word, its start, its end and its label
 
 
-def guess_format(name: str, lines: Iterator[str], notation: Notation) -> tuple[str, Iterator[str]]:
-    """The format that the content shows, and all the lines again.
+def guess_format(
+    name: str, seen: Sequence[str], lines: Iterator[str], notation: Notation
+) -> tuple[str, Iterator[str]]:
+    """The format that the content shows, and all the lines again. `seen` are the first of those.
 
     A file holds trees or tables if its first sentence is wholly valid as such. It does too if most of its
     first lines look like them, so that a treebank with a title or a faulty first row is refused at that
     line and not taken for plain text.
     """
-    seen, content = _opening(lines)
-    lines = chain(seen, lines)
+    content = _content(seen)
     if seen and _COLUMNS_HEADER.match(seen[0]):
         return "conll", lines
     # A line such as `(Applause continues)` may be prose or part of a tree, so it has no vote.
@@ -71,19 +85,84 @@ def guess_format(name: str, lines: Iterator[str], notation: Notation) -> tuple[s
     return "lines" if suffix(name) == ".txt" else "tokens", lines
 
 
-def holds_columns(lines: Iterator[str], names: Sequence[str]) -> tuple[bool, Iterator[str]]:
-    """Whether most of the first lines have the cells for these names; and the lines again.
+def holds_columns(opening: Sequence[str], names: Sequence[str], labels: Collection[str]) -> bool:
+    """Whether a file surely has a word and its labels on each line.
 
-    With no `names`, they must agree on a number of cells, end in a label, and have no column of heads.
+    Args:
+        names: Those of the columns that a model reads, or none if any will do.
+        labels: Those that the model gives. Prose must not lose the last word of each line to one of them.
     """
-    seen, content = _opening(lines)
-    rows = [cells_of(line) for line in content if not _look(line)]
+    table = _Table.of(opening, names)
+    if 2 * table.share <= 1:
+        return False
+    last = table.columns[-1]
     if not names:
-        rows = [row for row in rows if row[-1][0].isalpha() and is_like_a_label(row[-1])]
-        rows = [row for row in rows if not any(map(_HEAD.fullmatch, row[1:]))]
-    widths = Counter(map(len, rows))
-    fitting = [widths[width] for width in (widths_of(names) or widths.keys() - {1})]
-    return max(fitting, default=0) > len(content) / 2, chain(seen, lines)
+        has_spans = any(_most(cells, is_span_label) and set(cells) != {"I"} for cells in table.columns[1:])
+        if _most(_content(opening), _look):  # A treebank, unless two columns of offsets look like heads.
+            return has_spans and len(table.columns) == _WITH_OFFSETS
+        has_heads = any(_most(cells, str.isdecimal) for cells in table.columns[1:])
+        has_tags = len(last) > 1 and _most(last, _TAG.fullmatch) and not has_heads
+        return table.is_marked or has_spans or has_tags
+    learned = names.index(str(learned_column(names)))
+    if learned >= len(table.columns):  # No column would be replaced.
+        is_plain = table.has_tabs or len(table.columns) == 1 or bool(input_columns(names))
+        return table.is_marked or is_plain or _most(last, _TAG.fullmatch)
+    known, cells = {UNKNOWN, *labels}, table.columns[learned]
+    has_labels = _most(cells, known.__contains__ if labels else _TAG.fullmatch) or _most(cells, is_span_label)
+    return table.is_marked or has_labels
+
+
+def refuse_if_like_columns(name: str, opening: Sequence[str], names: Sequence[str] | None) -> None:
+    """For a file that would be taken for text. `names` are None where a parser expects no columns."""
+    table = _Table.of(opening, names or ())
+    is_regular = table.share > _NEARLY_ALL and len(table.columns[0]) > 2
+    if names:
+        may_be = 2 * table.share > 1
+    elif names is None:
+        has_spans = any(_most(cells, is_span_label) for cells in table.columns[1:])
+        may_be = is_regular and (table.has_tabs or has_spans)
+    else:
+        may_be = is_regular
+    if may_be:
+        raise UserError(
+            f"{name} may have a word and its labels on each line, or a sentence; add --from columns "
+            "(in training, data.columns), or for sentences --from lines or --from tokens"
+        )
+
+
+class _Table(NamedTuple):
+    """A file's first lines as columns.
+
+    Attributes:
+        columns, share: Those of the rows that have the commonest width, and those rows' share of all.
+        is_marked: Whether it starts with a header, or with the mark of a new document.
+    """
+
+    columns: list[tuple[str, ...]]
+    share: float
+    has_tabs: bool
+    is_marked: bool
+
+    @classmethod
+    def of(cls, opening: Sequence[str], names: Sequence[str]) -> "_Table":
+        header, dialect = layout_of(opening, names)
+        records = []
+        with suppress(UserError):  # A quoted cell may go on below.
+            for record in dialect.records(opening, ""):
+                if record.number > header and any(record.cells) and not record.line.startswith("#"):
+                    records.append(record)
+        rows = [filled(record.cells) for record in records]
+        widths = [len(row) for row in rows if (len(row) in widths_of(names) if names else len(row) > 1)]
+        if not widths:
+            return cls([], 0.0, False, False)
+        [(width, count)] = Counter(widths).most_common(1)
+        columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
+        has_tabs = _most([record.line.strip() for record in records], lambda line: TAB in line)
+        return cls(columns, count / len(rows), has_tabs, bool(header) or rows[0][0] == DOCUMENT_START)
+
+
+def _most(items: Sequence[str], holds: Callable[[str], object]) -> bool:
+    return 2 * sum(bool(holds(item)) for item in items) > len(items)
 
 
 def holds_conll(path: str) -> bool:
@@ -94,23 +173,27 @@ def holds_conll(path: str) -> bool:
             return SUFFIXES[suffix(first)] == "conll"
         # A pipe can be read only once. Bytes that are not UTF-8 say nothing of the format.
         lines = (line.removeprefix(_MARK_AS_LATIN_1) for line in read_lines(first, "latin-1"))
-        return os.path.isfile(first) and guess_format(first, lines, Notation())[0] == "conll"
+        return os.path.isfile(first) and guess_format(first, *peek(lines), Notation())[0] == "conll"
     except UserError:
         return False
 
 
-def _opening(lines: Iterator[str]) -> tuple[list[str], list[str]]:
-    """The first lines, and what they hold but for comments."""
-    seen, content = [], []
-    comments, size = Comments(), 0
+def peek(lines: Iterator[str]) -> tuple[list[str], Iterator[str]]:
+    """Enough of the first lines to guess from, and all the lines again."""
+    seen, comments, size, votes = [], Comments(), 0, 0
     for line in islice(lines, _LINES_TO_GUESS_FROM):
         seen.append(line)
         size += len(line)
-        if rest := comments.removed(line).strip():
-            content.append(rest)
-        if len(content) == _LINES_THAT_VOTE or size > MAX_CHARACTERS or (content and pauses(lines)):
+        votes += bool(comments.removed(line).strip())
+        if votes == _LINES_THAT_VOTE or size > MAX_CHARACTERS or (votes and pauses(lines)):
             break
-    return seen, content
+    return seen, chain(seen, lines)
+
+
+def _content(lines: Iterable[str]) -> list[str]:
+    """What they hold but for comments."""
+    comments = Comments()
+    return [rest for line in lines if (rest := comments.removed(line).strip())]
 
 
 def _look(line: str) -> str | None:

@@ -2,7 +2,7 @@
 
 import io
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, islice
 from operator import itemgetter
@@ -23,8 +23,9 @@ from tagstruct.treebank.files import (
     share_of_lines,
     suffix,
 )
-from tagstruct.treebank.guessing import SUFFIXES, guess_format, holds_columns
+from tagstruct.treebank.guessing import SUFFIXES, guess_format, holds_columns, peek, refuse_if_like_columns
 from tagstruct.treebank.penn import PENN
+from tagstruct.treebank.schemes import spelling_of
 from tagstruct.treebank.sentence import ALL_LINES, MAX_WORDS, NO_HEAD, UNKNOWN, Entry, Sentence
 from tagstruct.treebank.text import (
     Passage,
@@ -62,6 +63,7 @@ def read(
     tokenisation: Tokeniser = PENN,
     shard: tuple[int, int] | None = None,
     columns: Sequence[str] | None = None,
+    labels: Collection[str] = (),
 ) -> Iterator[Sentence]:
     """The sentences of files, folders, glob patterns or `-` (standard input), lazily and in order.
 
@@ -79,6 +81,7 @@ def read(
         tokenisation: how raw text is split into sentences and words.
         shard: `(i, n)` keeps the sentences that start in the ith of n equal runs of lines, counted from 1.
         columns: the names of the columns, if a file may be in such. With an empty list, any number will do.
+        labels: those that are known in the last of the `columns`, by which such a file is told from prose.
     """
     notation = Notation(lemma_leaves, spaced_words, function_separator)
     columns = checked_names(columns) if columns else columns
@@ -91,11 +94,17 @@ def read(
     def entries_of(path: str, wanted: range) -> Iterator[Entry]:
         name, lines, live = display_name(path), read_lines(path, encoding), is_live(path)
         own_format = format or SUFFIXES.get(suffix(path))
-        if columns is not None and own_format in (None, "conll"):  # Their files often end in `.conll`.
-            are_columns, lines = holds_columns(Arrivals(lines) if live else lines, columns)
-            own_format = "columns" if are_columns else own_format
+        opening: list[str] = []
+        # Files in columns often end in `.conll`.
+        is_open = not format and own_format in (None, "conll")
+        if own_format in (None, "columns") or (is_open and columns is not None):
+            opening, lines = peek(Arrivals(lines) if live else lines)
+        if is_open and columns is not None and holds_columns(opening, columns, labels):
+            own_format = "columns"
         if own_format is None:
-            own_format, lines = guess_format(name, Arrivals(lines) if live else lines, notation)
+            own_format, lines = guess_format(name, opening, lines, notation)
+            if own_format in ("lines", "tokens"):
+                refuse_if_like_columns(name, opening, columns)
             if (own_format, suffix(path)) not in guesses:  # A folder of like files needs one message.
                 guesses.add((own_format, suffix(path)))
                 description = _GUESSES[own_format]
@@ -107,7 +116,7 @@ def read(
             case "conll":
                 return read_conll(lines, name, wanted, keep_heads, partial)
             case "columns":
-                return read_columns(lines, name, wanted, columns or ())
+                return read_columns(lines, opening, name, wanted, columns or ())
             case "tokens":
                 return read_tokens(lines, name, wanted)
             case "lines":
@@ -251,4 +260,6 @@ def read_treebank(
         )
     if not sentences:
         raise UserError(f"{', '.join(files[:3]) or 'no files'}: no annotated sentences to read")
+    if columns:  # A mistyped label is refused now, and not after a pass.
+        spelling_of(sentences, [(s.columns or {})[str(learned_column(columns))] for s in sentences])
     return sentences

@@ -109,6 +109,8 @@ class Sentence:
     """From a file in columns, each of them by its name."""
     notes: tuple[str, ...] = field(default=(), compare=False, repr=False)
     """In such a file, the comments and `-DOCSTART-` lines before it."""
+    lines: tuple[int, ...] = field(default=(), compare=False, repr=False)
+    """In such a file, the number of each word's line."""
     starts_file: bool = field(default=False, compare=False, repr=False)
     """Whether it is the first of its file, among several that were read together."""
     _vectors: Any = field(default=None, compare=False, repr=False)

@@ -1,6 +1,5 @@
 """A word list, as a spreadsheet saves it: a header, and then a row for each reading of a form."""
 
-import csv
 import logging
 import re
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 from tagstruct.errors import UserError
 from tagstruct.treebank.characters import visible
+from tagstruct.treebank.delimited import SPACES, TAB, find_header
 from tagstruct.treebank.files import Paths, expand, read_lines, suffix
 from tagstruct.treebank.sentence import UNKNOWN
 
@@ -18,9 +18,12 @@ MOST_ROWS = 300_000
 
 _COLUMNS = "FORM", "LEMMA", "UPOS", "XPOS", "FEATS"
 _WORKBOOKS = ".xlsx", ".xls", ".ods", ".numbers"
-_HEADER, _TITLE_LINES = re.compile(r'(?:^|[\t;,])[\s"]*FORM[\s"]*(?:[\t;,]|$)', re.IGNORECASE), 10
-_BREAK = re.compile(r"[\r\n]|\S\t+\S")
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_OPENING_LINES = 20
+_BREAK = re.compile(r'[\r\n]|\S\t+\S|^"[^"]*\w[^"]*$')
+# What a spreadsheet shows for a formula that failed, and what R and pandas write for a missing value.
+_ERROR = re.compile(r"#(N/[AD]|NV|[A-ZÀ-Ý¡¿]{3,}(/0)?[!?])|Err:\d+")
+_MISSING = "NA", "N/A", "<NA>", "NaN", "nan", "NULL", "None"
+_NAMED_FEATURES = re.compile(r"(?:(?:^|\|)[^\s=|,;]+=[^\s=|,;]+(?:,[^\s=|,;]+)*)+")
 
 
 class Row(NamedTuple):
@@ -50,8 +53,19 @@ def read_word_list(paths: Paths, encoding: str = "utf-8") -> list[Row]:
 def _rows(path: str, encoding: str) -> Iterator[Row]:
     if suffix(path) in _WORKBOOKS:
         raise UserError(f"{path} is a spreadsheet's own file; save it as CSV in UTF-8")
+    lines = read_lines(path, encoding)
+    opening = list(islice(lines, _OPENING_LINES))
+    if not (found := find_header(opening, lambda cells: "FORM" in map(str.upper, cells))):
+        raise UserError(
+            f"{path}: a word list needs a header that names FORM, and any of {', '.join(_COLUMNS[1:])}"
+        )
+    start, dialect = found
+    if any(map(str.isalnum, "".join(opening[: start - 1]))):
+        log.warning("%s, line %d: this is the header, and what is above it is not read", path, start)
+    if dialect.delimiter == SPACES and len(opening[start - 1].split()) == 1:  # A form may hold a space.
+        dialect = dialect._replace(delimiter=TAB)
     header: list[str] = []
-    for line, written in _records(path, encoding):
+    for line, _, written in dialect.records(chain([""] * (start - 1), opening[start - 1 :], lines), path):
         where, cells = f"{path}, line {line}", [visible(cell).strip() for cell in written]
         if not any(cells):
             continue
@@ -60,14 +74,37 @@ def _rows(path: str, encoding: str) -> Iterator[Row]:
             continue
         if any(cells[len(header) :]):
             raise UserError(f'{where}: more cells than the header has; a cell with a comma goes in "quotes"')
-        by_column = dict(zip(header, cells, strict=False))
-        form, lemma, tag, fine_tag, features = (by_column.get(name) or None for name in _COLUMNS)
-        if not form:
-            raise UserError(f"{where}: no FORM; write it in each of its rows")
-        if any(_BREAK.search(cell) for name, cell in zip(header, written, strict=False) if name in _COLUMNS):
-            raise UserError(f'{where}: a cell has a tab or a line break; the form " is written """"')
-        lemma, tag, fine_tag = (None if cell == UNKNOWN else cell for cell in (lemma, tag, fine_tag))
-        yield Row(form, lemma, tag, fine_tag, features and re.sub(r"\s*([|=])\s*", r"\1", features), where)
+        for name, cell in zip(header, written, strict=False):
+            if _BREAK.search(cell) and (name in _COLUMNS or dialect.delimiter == TAB):
+                raise UserError(f'{where}: a cell has a tab or a line break; the form " is written """"')
+        yield _row({name: cell for name, cell in zip(header, cells, strict=False) if cell}, where)
+
+
+def _row(cells: dict[str, str], where: str) -> Row:
+    if not (form := cells.get("FORM")):
+        raise UserError(f"{where}: no FORM; write it in each of its rows")
+    if "FEATS" in cells:
+        cells["FEATS"] = re.sub(r"\s*([|=])\s*", r"\1", cells["FEATS"])
+    for name in _COLUMNS:
+        if name in cells and (remedy := _remedy(name, cells[name], form)):
+            raise UserError(f"{where}: the {name} is {cells[name][:60]!r}; {remedy}")
+    lemma, tag, fine_tag = (None if cells.get(name) == UNKNOWN else cells.get(name) for name in _COLUMNS[1:4])
+    return Row(form, lemma, tag, fine_tag, cells.get("FEATS"), where)
+
+
+def _remedy(column: str, cell: str, form: str) -> str | None:
+    """For a cell that would come out as a false lemma, or as invalid CoNLL-U."""
+    if _ERROR.fullmatch(cell):
+        return "that is a spreadsheet's error, so mend the cell or empty it"
+    if cell in _MISSING and column in ("LEMMA", "FEATS") and not form.casefold().startswith(cell.casefold()):
+        return "leave a cell empty if its value is not known"
+    if column in ("UPOS", "XPOS") and len(cell.split()) > 1:
+        return "a tag has no space, so give each reading a row of its own"
+    if column == "FEATS" and ("=" in cell or " " in cell):
+        names = [value.partition("=")[0] for value in dict.fromkeys(cell.split("|"))]
+        if not _NAMED_FEATURES.fullmatch(cell) or len(set(names)) < len(names):
+            return "write features like Gender=Masc|Number=Sing, each once, and two values like Case=Acc,Nom"
+    return None
 
 
 def _checked(header: list[str], where: str) -> list[str]:
@@ -76,45 +113,3 @@ def _checked(header: list[str], where: str) -> list[str]:
     if others := [name for name in header if name and name not in _COLUMNS]:
         log.warning("%s: only %s are read, and not %s", where, ", ".join(_COLUMNS), ", ".join(others))
     return header
-
-
-def _records(path: str, encoding: str) -> Iterator[tuple[int, list[str]]]:
-    """Each record from the header on, with its first line. The header tells what parts the cells."""
-    lines = read_lines(path, encoding)
-    titles = []
-    for header in islice(lines, _TITLE_LINES):
-        if _HEADER.search(header):
-            break
-        titles.append(header)
-    else:
-        raise UserError(
-            f"{path}: a word list needs a header that names FORM, and any of {', '.join(_COLUMNS[1:])}"
-        )
-    start = 1 + len(titles)
-    if any(map(str.isalnum, "".join(titles))):
-        log.warning("%s, line %d: this is the header, and what is above it is not read", path, start)
-    delimiter = next((mark for mark in "\t;," if mark in header), "\t")
-    lines, number = chain([header], lines), start
-    if delimiter == "\t":
-        for number, line in enumerate(lines, start):
-            cells = line.rstrip("\r\n").split("\t")
-            yield number, [_unquoted(cell, f"{path}, line {number}") for cell in cells]
-        return
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        for cells in reader:
-            yield number, cells
-            number = start + reader.line_num
-    except csv.Error as error:
-        raise UserError(
-            f'{path}, line {number}: its quotes do not pair; the form " is written """"'
-        ) from error
-
-
-def _unquoted(cell: str, where: str) -> str:
-    """Between tabs, a spreadsheet quotes a cell that has a quotation mark, and a script leaves it bare."""
-    if quoted := _QUOTED.fullmatch(cell):
-        return quoted[1].replace('""', '"')
-    if cell.startswith('"') and cell.count('"') == 1 and any(map(str.isalnum, cell)):
-        raise UserError(f"{where}: a quoted cell does not end on its line; take out the line break")
-    return cell

@@ -37,7 +37,7 @@ def test_each_learner(chunker, train_chain, learner):
     assert metrics_of(train_chain(chunker.parent, f"optimizer={learner}", output=learner))["dev"]["f1"] > 82
 
 
-@pytest.mark.parametrize("scheme", ["IOB1", "BIOES"])
+@pytest.mark.parametrize("scheme", ["IOB1", "IOE2", "BIOES"])
 def test_a_scheme_changes_only_the_spelling(chunker, chunk_files, train_chain, scheme):
     run = train_chain(chunk_files(scheme))
     own, usual = (load(folder / "model").parse(dev_of(folder)) for folder in (run, chunker))

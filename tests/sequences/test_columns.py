@@ -1,5 +1,8 @@
 """Files in columns, and the schemes by which labels mark spans."""
 
+import csv
+import io
+import json
 import random
 from itertools import pairwise
 
@@ -7,11 +10,18 @@ import pytest
 
 from tagstruct import UserError
 from tagstruct.metrics.labels import count_labels, summarise_labels
-from tagstruct.treebank import read
-from tagstruct.treebank.schemes import SCHEMES, labels_of, scheme_of, spans_of
+from tagstruct.treebank import Sentence, read
+from tagstruct.treebank.schemes import SCHEMES, labels_of, scheme_of, spans_of, spelling_of
 
 NAMES = "word", "pos", "chunk"
 CLEAN = "It PRP B-NP\ncost VBD B-VP\n# # B-NP\n5 CD I-NP\n\nYes UH O\n"
+ROWS = [line.split() for line in CLEAN.splitlines()]
+
+
+def exported(rows, **dialect):
+    """As a spreadsheet saves them, with an empty row between sentences."""
+    csv.writer(text := io.StringIO(), **dialect).writerows(row or [""] * len(rows[0]) for row in rows)
+    return text.getvalue()
 
 
 def columns_of(path, names=NAMES):
@@ -28,6 +38,13 @@ def columns_of(path, names=NAMES):
         "-DOCSTART- -X- O\n\n" + CLEAN + "\n\n\n-DOCSTART- -X- O\n",
         "-DOCSTART- -X- O\n" + CLEAN,
         "# id = 1\n# three word comment\n" + CLEAN,
+        "# saved 2024-05-06\n" + CLEAN,
+        "word pos chunk\n" + CLEAN,
+        "My chunks\n\nToken\tPOS\tLabel\n\n" + CLEAN,
+        *(exported(ROWS, delimiter=mark) for mark in ",;\t"),
+        *(exported([NAMES, *ROWS], delimiter=mark, quoting=csv.QUOTE_ALL) for mark in ",;\t "),
+        "sep=;\n" + exported([NAMES, *ROWS], delimiter=";"),
+        CLEAN.replace(" ", ", "),
     ],
 )
 @pytest.mark.parametrize("name", ["a.txt", "a.conll", "esp.train"])
@@ -60,8 +77,106 @@ def test_spans_survive_each_scheme(scheme):
     assert scheme_of(columns) == scheme
 
 
-def test_plain_labels_have_no_scheme():
-    assert scheme_of([("NN", "IN", "O", "B")]) is None
+def spelling(labels):
+    return spelling_of([Sentence(tuple(labels.split()), where="a.txt")], [labels.split()])
+
+
+@pytest.mark.parametrize("labels", ["NN IN O B", "a b c d e i m n o p q r", "v-fin n s-rel prp", "S M L"])
+def test_plain_labels_mark_no_spans(labels):
+    assert spelling(labels) is None
+
+
+@pytest.mark.parametrize("labels", ["b-x i-x o", "B_x I_x O", "x-B x-I O", "B-x I-x _", "B I O", "b i o"])
+def test_spans_in_any_spelling(labels):
+    [span] = spans_of(labels.split())
+    assert span[1:] == (0, 2)
+    assert " ".join(map(spelling(labels).spelt, labels_of([span], 3, "IOB2"))) == labels
+
+
+@pytest.mark.parametrize("slip", ["0", "o", "_", "PER", "BPER", "B_PER", "b-PER", "B-", "I"])
+def test_a_mistyped_label_is_refused_by_every_command(tagstruct, write, tmp_path, slip):
+    clean = "Mira B-PER\nHolt I-PER\n# a note on it\nleft O\n. O\n\n" * 3
+    good, bad = write("good.txt", clean), write("bad.txt", clean.replace("left O", f"left {slip}", 1))
+    data = "data=files", f"data.train={good}", f"data.dev={bad}", "data.columns=[word,ner]"
+    commands = ["check", bad], ["evaluate", bad, good], ["evaluate", good, bad]
+    for command in *commands, ["train", *data, f"output={tmp_path / 'out'}"]:
+        assert f"bad.txt, line 4: the label '{slip}'" in tagstruct(*command, status=1)
+
+
+@pytest.mark.parametrize("word", ['"', '""', '"yes"', '"yes', ",", "3,000", "#", "#tag", "10 000"])
+def test_words_with_marks_stay_as_they_are(write, word):
+    rows = [[word, word, "O"], ["b", "c", "O"], ["d", "e", "O"], [word, "f", "O"], ["g", "h", "O"]]
+    texts = [exported(rows, delimiter=mark) for mark in ",\t"] + ["\n".join(map("\t".join, rows))]
+    for text in texts + ["\n".join(map(" ".join, rows))] * (" " not in word):
+        [columns] = columns_of(write("a.txt", text))
+        assert list(zip(*columns.values(), strict=True)) == list(map(tuple, rows))
+
+
+def test_a_header_in_another_order_is_refused(write):
+    with pytest.raises(UserError, match="line 1: the header has word chunk pos"):
+        list(read(write("a.txt", "word chunk pos\n" + CLEAN), "columns", columns=NAMES))
+
+
+def test_an_unread_column_may_be_empty(write):
+    [columns] = columns_of(write("a.tsv", "a\tO\t\nb\tO\tcheck this\nc\tO\t\n"), ["word", "ner", "_"])
+    assert columns["_3"] == ("_", "check this", "_")
+
+
+GOLD = "id word inner outer\n1 Mira B-PER O\n2 Holt I-PER B-LOC\n3 of O O\n4 Oulu B-LOC O\n"
+WRONG = GOLD.replace("Oulu B-LOC", "Oulu O")
+
+
+@pytest.mark.parametrize(
+    ("predicted", "options", "outcome"),
+    [
+        (WRONG, "", 200 / 3),
+        (WRONG, "--column inner", 200 / 3),
+        (WRONG, "--column 3", 200 / 3),
+        (WRONG, "--column 4", "column 4 is the gold's in every row, so it was only copied"),
+        (WRONG, "--column 2", "no column of labels"),
+        (WRONG, "--column chunk", "no column of labels"),
+        (GOLD, "", "name it with --column"),
+        (GOLD, "--column outer", 100),
+        ("Mira B-PER\nHolt I-PER\nof O\nOulu O\n", "", 200 / 3),
+        ("Mira O\nHolt O\nof O\nOulu B-LOC\n", "", "name it with --column"),
+        ("Mira B-PER\nHolt I-PER\nof O\nOulu O\n", "--column inner", 200 / 3),
+    ],
+)
+def test_evaluate_scores_only_the_predicted_column(tagstruct, write, predicted, options, outcome):
+    command = (
+        "evaluate",
+        write("gold.txt", GOLD),
+        write("predicted.txt", predicted),
+        *options.split(),
+        "--json",
+    )
+    if isinstance(outcome, str):
+        assert outcome in tagstruct(*command, status=1)
+    else:
+        assert json.loads(tagstruct(*command))["f1"] == pytest.approx(outcome)
+
+
+def test_evaluate_scores_a_column_of_conllu(tagstruct, write):
+    table = "1\tMira\t_\tX\t_\t_\t0\troot\t_\tNE=B-PER\n2\tOulu\t_\tX\t_\t_\t1\tdep\t_\tNE=B-LOC|A=b\n"
+    predicted = "# copied = UPOS\n" + table.replace("NE=B-LOC|", "")
+    command = "evaluate", write("gold.conllu", table), write("predicted.conllu", predicted), "--column"
+    assert json.loads(tagstruct(*command, "NE", "--json"))["recall"] == 50
+    for name in "UPOS", "4", "A":
+        assert "only copied" in tagstruct(*command, name, status=1)
+
+
+@pytest.mark.parametrize("text", ["Lena sailed\nBen waited\n", "Call IBM\nAsk HR\n", "Lena\tsailed\n"])
+def test_prose_is_not_taken_for_columns(write, text):
+    with pytest.raises(UserError, match="--from lines"):
+        list(read(write("a.txt", text), columns=["word", "tag"], labels=["noun", "verb"]))
+
+
+def test_columns_are_not_taken_for_prose(write):
+    path = write("a.txt", "Lena noun\nsailed verb\nfar adverb\n")
+    assert len(list(read(path, columns=["word", "tag"], labels=["noun", "verb"]))) == 1
+    for file, columns in (path, ()), (write("b.txt", CLEAN), None):
+        with pytest.raises(UserError, match="--from columns"):
+            list(read(file, columns=columns))
 
 
 def test_ill_formed_labels_are_read_as_conlleval_reads_them():

@@ -23,7 +23,7 @@ from tagstruct.pipeline.analysis import Prediction
 from tagstruct.pipeline.layer import Spans
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.columns import learned_column
-from tagstruct.treebank.schemes import OUTSIDE, labels_of, scheme_of, spans_of
+from tagstruct.treebank.schemes import OUTSIDE, Spelling, labels_of, scheme_of, spans_of, spelling_of
 
 _LEARNED = "BIOES"
 _MOST_LABELS = 1_000  # Each word takes time by the square of their number.
@@ -33,6 +33,7 @@ class Chain(Component):
     """Args:
     layer: The column to learn. By default it is the last of a file in columns, and a treebank's tags.
     labels, scheme: What `options_for` finds in it. Plain labels have no scheme.
+    spelling: The fields of the file's `Spelling`.
     """
 
     roles = {  # noqa: RUF012
@@ -42,11 +43,17 @@ class Chain(Component):
     forbidden: Tensor  # [previous, label]: 0 or -inf. One more label stands for the edge of the sentence.
 
     def __init__(
-        self, setup: Setup, layer: str | None = None, labels: Sequence[str] = (), scheme: str | None = None
+        self,
+        setup: Setup,
+        layer: str | None = None,
+        labels: Sequence[str] = (),
+        scheme: str | None = None,
+        **spelling: str,
     ) -> None:
         super().__init__(setup)
-        self.labels, self.scheme = labels, scheme
+        self.labels, self.scheme, self.spelling = labels, scheme, Spelling(**spelling)
         self.column = Spans(str(layer)) if scheme else Column(str(layer), "accuracy")
+        self.column.labels = [self.spelling.spelt(label) for label in labels] if scheme else labels
         self.layers = (self.column,)
         self.numbers = {label: number for number, label in enumerate(labels)}
         states = Symbols(labels, name=hash_texts(labels))
@@ -61,7 +68,9 @@ class Chain(Component):
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
         layer = options.get("layer") or str(learned_column(sentences[0].columns or ["tags"]))
         columns = [_gold(Column(layer), sentence) for sentence in sentences]
-        if scheme := scheme_of(columns):
+        spelling = spelling_of(sentences, columns)
+        if spelling:
+            options = {**options, "scheme": scheme_of(columns), **spelling._asdict()}
             types = dict.fromkeys(kind for own in columns for kind, _, _ in spans_of(own))
             labels = [OUTSIDE, *(f"{place}-{kind}".removesuffix("-") for kind in types for place in "BIES")]
         else:
@@ -70,7 +79,7 @@ class Chain(Component):
             raise UserError(
                 f"the column '{layer}' has {len(labels):,} labels, and the limit is {_MOST_LABELS:,}"
             )
-        return {**options, "layer": layer, "labels": labels, "scheme": scheme}
+        return {**options, "layer": layer, "labels": labels}
 
     def distribution(self, batch: Batch, scores: Table) -> LinearChain:
         tokens, words, count = batch.tokens, batch.words(), len(self.labels)
@@ -122,9 +131,12 @@ class Chain(Component):
         return batch.with_annotation(self.column.name, [self._named(own[: len(s.words)]) for own, s in pairs])
 
     def _named(self, numbers: Sequence[int]) -> tuple[str, ...]:
-        """In the scheme of the training file."""
+        """In the scheme and the spelling of the training file."""
         labels = tuple([self.labels[number] for number in numbers])
-        return labels_of(spans_of(labels), len(labels), self.scheme) if self.scheme else labels
+        if not self.scheme:
+            return labels
+        labels = labels_of(spans_of(labels), len(labels), self.scheme)
+        return labels if self.spelling == Spelling() else tuple(map(self.spelling.spelt, labels))
 
     def decisions(self, batch: Batch, request: Request) -> Problem:
         """Only the parts of the best sequence and then of the runner-up, each with its word."""
