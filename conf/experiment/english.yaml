@@ -13,7 +13,6 @@ card:
     It also learned from model-labelled text, which a parser over RoBERTa (Liu et al. 2019; MIT licence) analysed:
     the Manually Annotated Sub-Corpus of the American National Corpus (Ide et al. 2008; free for commercial use),
     and State of the Union addresses and fiction from Project Gutenberg, which are in the public domain.
-    It holds weights and lists of words, and no sentence of those texts.
 
     On 15,000 words of fiction by authors that it has not read, 91% of its labelled arcs are the same as that
     parser's; of the linear model's, 80% are. This is agreement with a model, and not accuracy.

@@ -113,13 +113,16 @@ class Distribution(Generic[Marginals, Several]):
         b = torch.arange(self.lengths.shape[0], device=tree.device)
         return self._scored(totals != -math.inf, structures[tree, b], labels)
 
-    def sample(self, count: int) -> Several:
-        """`count` exact and independent samples, drawn with torch's random number generator."""
+    def sample(self, count: int, generator: torch.Generator | None = None) -> Several:
+        """`count` exact and independent samples, drawn with this generator, or else with torch's own."""
         shape = [checks.count("count", count), *self._shape()]
-        seed = torch.randint(2**62, (), device="cpu")
+        source: dict[str, Any] = {"generator": generator} if generator else {}
+        seed = torch.randint(2**62, (), device=generator.device if generator else "cpu", **source).cpu()
         scores = [score.detach() for score in self._unlabelled]
         possible, structures = operators.sample(*self._problem(scores), shape, seed)
-        labels = labelling.sample(self._label_scores(possible, structures)) if self._labelled else None
+        if not self._labelled:
+            return self._scored(possible, structures, None)
+        labels = labelling.sample(self._label_scores(possible, structures), generator)
         return self._scored(possible, structures, labels)
 
     # Sums.

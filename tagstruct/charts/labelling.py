@@ -10,9 +10,15 @@ from tagstruct.charts.library import operator
 from tagstruct.charts.semirings import finite
 
 
-def sample(scores: Float[Tensor, "*tree part label"]) -> Int[Tensor, "*tree part"]:
+def sample(
+    scores: Float[Tensor, "*tree part label"], generator: torch.Generator | None = None
+) -> Int[Tensor, "*tree part"]:
     """A label for each part, by the Gumbel-max trick."""
-    noise = -torch.rand_like(scores).clamp(min=1e-30).log()
+    if generator is None:
+        uniform = torch.rand_like(scores)
+    else:
+        uniform = torch.rand(scores.shape, generator=generator, device=generator.device).to(scores)
+    noise = -uniform.clamp(min=1e-30).log()
     return (scores - finite(scores.amax(-1, keepdim=True)) - noise.log()).argmax(-1)
 
 

@@ -81,6 +81,8 @@ def run(args: argparse.Namespace) -> None:
         _check(sentences, pipeline, args)
         is_tagged = all(sentence.tags or sentence.conll_lines or not sentence.words for sentence in sentences)
         options = args.keep_tags or (is_tagged and bool(pipeline.spec.lexicon.given)), args.setting
+        if not args.cross_validate:
+            _warn_if_learned(sentences, pipeline)
         judges = _fold_parsers(args, sentences) if args.cross_validate else [(pipeline, sentences)]
         suspects = ranked([one for pair in judges for one in review.judged(*pair, *options)])
         unsure = review.unsure(pipeline, sentences, *options)
@@ -109,6 +111,15 @@ def _check(sentences: list["Sentence"], pipeline: "Pipeline", args: argparse.Nam
             raise UserError(
                 f"{sentence.where}: this has phrases, and {args.model} builds none; use model=tag"
             )
+
+
+def _warn_if_learned(sentences: list["Sentence"], pipeline: "Pipeline") -> None:
+    from tagstruct.training import learned
+
+    annotated = [sentence for sentence in sentences if sentence.heads or sentence.tree]
+    sources = learned.sources_of({"this model": pipeline.card} if "sketches" in pipeline.card else {})
+    if annotated and (reason := learned.why_not_scored(annotated, [], sources)):
+        log.warning("%s, errors included, so few will show; add --cross-validate", reason)
 
 
 def _fold_parsers(

@@ -16,6 +16,7 @@ from tagstruct.features.parts import Tokens, table_of
 from tagstruct.memo import Memo
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.columns import input_columns
+from tagstruct.treebank.private import is_private
 from tagstruct.treebank.sentence import OTHER_COLUMNS
 from tagstruct.treebank.spelling import canonical_words, normal_words
 
@@ -46,15 +47,20 @@ def normal(form: str) -> str:
     return form.lower() if form.isalpha() else form.lower().translate(_DIGITS)
 
 
+def _to_store(by_word: Mapping[str, Any]) -> dict[str, Any]:
+    """The order in which words first came would spell out the training text."""
+    return {word: by_word[word] for word in sorted(by_word) if not is_private(word)}
+
+
 class Lexicon:
     """What the training text says about words. docs/features.md defines the attributes.
 
     Args:
         counts, usual: How often each word occurs, and its usual tags.
-        given: The fields of `Sentence`, besides the tags, that training was given.
+        given: The fields of `Sentence` that training was given.
         inflections: The values in the morphology column, those that say most about a word's arc first.
         inputs: The columns of a file that are read beside its words. They are the `INPUTS`, in order.
-        listed: What a user's word list adds to the training text.
+        listed, lemmas: The readings that a user's word list adds to the training text, and all its lemmas.
         folds_quotes: False in a model from before version 0.3, which learned `«` and `„` as they were.
     """
 
@@ -69,10 +75,11 @@ class Lexicon:
         folds_quotes: bool = True,
         inputs: Sequence[str] = (),
         listed: Listed | None = None,
+        lemmas: Listed | None = None,
     ) -> None:
         self.counts, self.usual, self.common, self.frequent = counts, usual, common, frequent
         self.given, self.inflections, self.folds_quotes = given, inflections, folds_quotes
-        self.inputs, self.listed = inputs, listed or {}
+        self.inputs, self.listed, self.lemmas = inputs, listed or {}, lemmas or {}
         self.names = [*ATTRIBUTES, *INPUTS[: len(inputs)]]
         """The attributes that it gives."""
         self._ranks = {value: rank for rank, value in enumerate(inflections)}
@@ -88,6 +95,7 @@ class Lexicon:
         common: int,
         frequent: int,
         listed: Listed | None = None,
+        lemmas: Listed | None = None,
     ) -> "Lexicon":
         pairs: Counter[tuple[str, str]] = Counter()
         for sentence, its_tags in zip(sentences, tags, strict=True):
@@ -95,28 +103,32 @@ class Lexicon:
         seen: dict[str, Counter[str]] = {}
         for (form, tag), count in pairs.items():
             seen.setdefault(normal(form), Counter())[tag] += count
-        counts = {word: n.total() for word, n in seen.items() if n.total() >= min(common, frequent)}
+        counts = _to_store({w: n.total() for w, n in seen.items() if n.total() >= min(common, frequent)})
         usual = {
             w: " ".join(sorted(t for t, k in seen[w].items() if k >= 0.1 * n)) for w, n in counts.items()
         }
-        fields = [
-            name for name in OTHER_COLUMNS if given and any(getattr(sentence, name) for sentence in sentences)
-        ]
+        columns = [name for name in OTHER_COLUMNS if any(getattr(sentence, name) for sentence in sentences)]
+        fields = ["tags", *columns] if given else []
         inputs = input_columns(list(sentences[0].columns or ()))
         if len(inputs) > len(INPUTS):
             raise UserError(f"a model reads up to {len(INPUTS)} columns beside the words; name the others _")
         inflections = ranked_inflections(sentences) if given else ()
-        return cls(counts, usual, common, frequent, fields, inflections, inputs=inputs, listed=listed)
+        lists = _to_store(listed or {}), _to_store(lemmas or {})
+        return cls(counts, usual, common, frequent, fields, inflections, True, inputs, *lists)
 
     def extended(self, more: "Lexicon") -> "Lexicon":
         """Another, with this one's words too."""
-        counts = dict(Counter(self.counts) + Counter(more.counts))
-        fields: dict[str, Any] = {"counts": counts, "usual": {**more.usual, **self.usual}}
+        fields: dict[str, Any] = {
+            "counts": _to_store(Counter(self.counts) + Counter(more.counts)),
+            "usual": _to_store({**more.usual, **self.usual}),
+            "listed": _to_store({**self.listed, **more.listed}),
+            "lemmas": _to_store({**self.lemmas, **more.lemmas}),
+        }
         return Lexicon(**more.to_dict() | fields)
 
     def to_dict(self) -> dict:
         names = "counts", "usual", "common", "frequent", "given", "inflections", "folds_quotes", "inputs"
-        return {name: getattr(self, name) for name in (*names, "listed")}
+        return {name: getattr(self, name) for name in (*names, "listed", "lemmas")}
 
     def spell(self, sentence: Sentence) -> list[str]:
         """The sentence's words as components see them."""

@@ -5,6 +5,7 @@ complete and always right. So a listed tag or reading gets a fixed bonus, which 
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product
 
 import torch
 from torch import Tensor
@@ -12,12 +13,23 @@ from torch import Tensor
 _BONUS = {False: 3.0, True: 6.0}  # A network of a few sentences is far surer of itself than a linear model.
 
 Listed = Mapping[str, Sequence[Sequence[str | None]]]
-"""For each form, its tags, each with a fine tag and features. None stands for any."""
+"""For each form, its tags, each with a fine tag and features. None stands for any.
+
+The lemmas of a list are kept likewise, as pairs of a tag and a lemma.
+"""
 
 
 def readings_listed(listed: Listed, form: str) -> Sequence[Sequence[str | None]]:
     """A capital may be the sentence's, so `Rose` may be `rose`, but not the reverse."""
     return [reading for own in dict.fromkeys((form, form.lower())) for reading in listed.get(own, ())]
+
+
+def lemmas_listed(lemmas: Listed, form: str, tag: str) -> list[str]:
+    """Those for that very form and tag, or else for it with any tag, or else likewise in lower case."""
+    for spelling, wanted in product((form, form.lower()), (tag, None)):
+        if found := [str(lemma) for its_tag, lemma in lemmas.get(spelling, ()) if its_tag == wanted]:
+            return found
+    return []
 
 
 def bonuses(

@@ -1,9 +1,7 @@
 """A `Doc`'s phrases, under the names that benepar gives them, such as `span._.labels`."""
 
-from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator
-from operator import itemgetter
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from spacy.tokens import Doc, Span, Token
@@ -11,18 +9,20 @@ from spacy.tokens import Doc, Span, Token
 from tagstruct.errors import UserError
 from tagstruct.treebank.trees import escape
 
-PHRASES = "tagstruct phrases by character"
-"""The key in `Doc.user_data` of a list of rows, from left to right, each before those inside it."""
-_BY_TOKEN = "tagstruct phrases"  # as version 0.2 kept them
+_EXTENSION = "._.", "tagstruct_phrases"
+"""With a token's first character, the key in `Doc.user_data` of the phrases that start there.
+
+Each is its length in characters and its label. Those still hold after tokens are merged or split, and spaCy
+moves such a key with its token when it joins or cuts documents.
+"""
+_BY_TOKEN, _BY_CHARACTER = "tagstruct phrases", "tagstruct phrases by character"  # as 0.2 and 0.3 kept them
 
 Row = tuple[int, int, str]
-"""A phrase's `[start, end)`, and its label. It is a plain tuple, so that spaCy can serialise it.
-
-A `Doc` keeps them by character, which still holds after tokens are merged or split.
-"""
+"""A phrase's `[start, end)`, and its label. They go from left to right, each before those inside it."""
 
 
 def register() -> None:
+    Token.set_extension(_EXTENSION[1], default=None, force=True)
     for getter in labels, parse_string, parent, children, constituents:
         Span.set_extension(getter.__name__, getter=getter, force=True)
     for getter in labels, parse_string, parent:
@@ -72,8 +72,23 @@ def parent(span: Span) -> Span | None:
     return None
 
 
+def _key(start: int) -> Any:
+    return *_EXTENSION, start, None
+
+
+def store(doc: Doc, by_character: Iterable[Row]) -> None:
+    for token in doc:
+        doc.user_data.pop(_key(token.idx), None)
+    for start, end, label in by_character:
+        doc.user_data.setdefault(_key(start), []).append((end - start, label))
+
+
 def has_phrases(doc: Doc) -> bool:
-    return PHRASES in doc.user_data or _BY_TOKEN in doc.user_data
+    if by_token := doc.user_data.pop(_BY_TOKEN, None):
+        store(doc, [(doc[i].idx, doc[i:j].end_char, label) for i, j, label in by_token])
+    if by_character := doc.user_data.pop(_BY_CHARACTER, None):
+        store(doc, by_character)
+    return any(_key(token.idx) in doc.user_data for token in doc)
 
 
 def characters_of(token: Token) -> tuple[int, int]:
@@ -84,14 +99,17 @@ def inside(span: Span) -> list[Row]:
     """The phrases within a span, by token. One that a merged token cuts across is no more."""
     doc = span.doc
     if not has_phrases(doc):
-        raise UserError("This Doc has no phrases; they come from a model trained with model=tag.")
-    if PHRASES not in doc.user_data:
-        by_token = doc.user_data[_BY_TOKEN]
-        doc.user_data[PHRASES] = [(doc[i].idx, doc[i:j].end_char, label) for i, j, label in by_token]
-    rows = doc.user_data[PHRASES]
-    first, last = (bisect_left(rows, place, key=itemgetter(0)) for place in (span.start_char, span.end_char))
-    starts, ends = {t.idx: t.i for t in span}, {characters_of(t)[1]: t.i + 1 for t in span}
-    return [(starts[i], ends[j], label) for i, j, label in rows[first:last] if i in starts and j in ends]
+        raise UserError(
+            "This Doc has no phrases. They come from a model trained with model=tag, and a copy keeps them "
+            "only with DocBin(store_user_data=True) or as_doc(copy_user_data=True)."
+        )
+    ends = {characters_of(token)[1]: token.i + 1 for token in span}
+    return [
+        (token.i, ends[token.idx + length], label)
+        for token in span
+        for length, label in doc.user_data.get(_key(token.idx), ())
+        if token.idx + length in ends
+    ]
 
 
 def _bounds(span: Span) -> tuple[int, int]:

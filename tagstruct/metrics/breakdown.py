@@ -96,6 +96,7 @@ def _records(pairs: Sequence[Sequence[_Parse]], measure: str, are_trees: bool) -
             "right": " ".join(str(2 * n["matched"]) for n in counts),
             "of": " ".join(str(n["gold"] + n["predicted"]) for n in counts),
             "digest": zlib.crc32(repr([truth.sentence.words for truth, _ in pairs]).encode()),
+            "gold_digest": zlib.crc32(repr([sorted(truth.scored.items()) for truth, _ in pairs]).encode()),
         },
         "by_label": scores_by_label(labelled, "score"),
         "by_length": [

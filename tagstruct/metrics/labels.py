@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from tagstruct.metrics.alignment import f_scores, percent, total
 from tagstruct.treebank.schemes import spans_of
 
+OF_GIVEN_COLUMNS = "tag_accuracy", "fine_tag_accuracy", "feature_accuracy", "lemma_accuracy"
+"""The scores that mean nothing with `tags=given`."""
+
 
 def count_labels(gold: Sequence[str], predicted: Sequence[str], are_spans: bool) -> Counter[str]:
     """Of one sentence. A span is right if its type and both its ends are."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from nltk import edit_distance
 
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.conll import place_of_word
+from tagstruct.treebank.conll import UNIVERSAL_RELATIONS, place_of_word
 from tagstruct.treebank.sentence import UNKNOWN
 from tagstruct.treebank.trees import phrase_spans
 
@@ -19,9 +19,7 @@ _STANDARD = {
     "tag": """ADJ ADP ADV AUX CCONJ CONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X
         CC CD DT EX FW IN JJ JJR JJS LS MD NN NNS NNP NNPS PDT POS PRP PRP$ RB RBR RBS RP TO UH
         VB VBD VBG VBN VBP VBZ WDT WP WP$ WRB -LRB- -RRB-""",
-    "relation": """acl advcl advmod amod appos aux case cc ccomp clf compound conj cop csubj dep det discourse
-        dislocated expl fixed flat goeswith iobj list mark nmod nsubj nummod obj obl orphan parataxis punct
-        reparandum root vocative xcomp""",
+    "relation": UNIVERSAL_RELATIONS,
     "phrase": """ADJP ADVP CONJP FRAG INTJ LST NAC NML NP NX PP PRN PRT QP RRC S SBAR SBARQ SINV SQ UCP VP
         WHADJP WHADVP WHNP WHPP X""",
 }

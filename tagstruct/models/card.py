@@ -1,6 +1,8 @@
 """A model's card: what it predicts and where it is from, in Markdown for the Hugging Face hub."""
 
+import re
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import yaml
 
@@ -16,15 +18,27 @@ _NAMES = {
     "morphology": "features",
     "functions": "function tags",
 }
-_SPLITS = {"dev": "Dev", "dev_text": "Dev, from raw text", "test": "Test"}
+_SPLITS = {"dev": "Dev", "dev_text": "Dev, from raw text", "test": "Test", "folds": "Folds"}
+# The hub refuses a card with a licence that it does not list, or a language that is no ISO 639 code.
+_LISTED_LICENCES = """
+    afl-3.0 agpl-3.0 apache-2.0 artistic-2.0 bsd bsd-2-clause bsd-3-clause c-uda cc cc0-1.0 cc-by-2.0
+    cc-by-2.5 cc-by-3.0 cc-by-4.0 cc-by-sa-3.0 cc-by-sa-4.0 cc-by-nc-2.0 cc-by-nc-3.0 cc-by-nc-4.0
+    cc-by-nd-4.0 cc-by-nc-nd-3.0 cc-by-nc-nd-4.0 cc-by-nc-sa-2.0 cc-by-nc-sa-3.0 cc-by-nc-sa-4.0
+    cdla-permissive-2.0 cdla-sharing-1.0 epl-2.0 etalab-2.0 eupl-1.2 gfdl gpl gpl-2.0 gpl-3.0 isc lgpl
+    lgpl-2.1 lgpl-3.0 lgpl-lr mit mpl-2.0 odbl odc-by openrail pddl unknown unlicense
+"""
+_LANGUAGE = re.compile(r"([a-z]{2,3})(?:[-_](?:[a-z]{2}|[a-z]{4}|\d{3}))*", re.IGNORECASE | re.ASCII)
+_VERSIONS_THAT_KEPT_ORDER = "0.1", "0.2", "0.3.0", _UNKNOWN
 
 
 def markdown(name: str, description: Description, size: int) -> str:
     """`size` is in bytes. A model from before version 0.3 has no `card` in its description."""
     card = description.get("card", {})
+    language = _LANGUAGE.fullmatch(card.get("language") or "")
+    licence = "-".join((card.get("licence") or "").lower().split())
     heading = {
-        "language": card.get("language"),
-        "license": card.get("licence") and "-".join(card["licence"].lower().split()),  # as the hub has them
+        "language": language and language[1].lower(),
+        "license": licence and (licence if licence in _LISTED_LICENCES.split() else "other"),
         "library_name": "tagstruct",
         "pipeline_tag": "token-classification",
     }
@@ -35,6 +49,7 @@ def markdown(name: str, description: Description, size: int) -> str:
         "Language": card.get("language"),
         "Licence": card.get("licence"),
         "Learned from": card.get("data"),
+        "Holds": _contents(description, version),
         "Version of tagstruct": version,
         "Size": f"{size / 1e6:.1f} MB",
     }
@@ -44,11 +59,35 @@ def markdown(name: str, description: Description, size: int) -> str:
         f"# {markdown_text(name)}",
         as_markdown([["", ""], *([fact, value or _UNKNOWN] for fact, value in facts.items())]).rstrip(),
         "## Scores",
-        _scores(card["scores"]) if card.get("scores") else _NO_SCORES,
+        *_scores(card),
     ]
-    if notes := card.get("notes"):
-        blocks += "## Notes", *map(markdown_text, filter(str.strip, notes.splitlines()))
+    if card.get("notes"):
+        blocks += "## Notes", *_paragraphs(card["notes"])
+    for source in card.get("sources", ()):
+        credit = f"Licence: {source['licence'] or _UNKNOWN}. Learned from: {source['data'] or _UNKNOWN}."
+        blocks += f"## It comes from {markdown_text(source['name'])}", *_paragraphs(credit, source["notes"])
     return "\n\n".join(blocks) + "\n"
+
+
+def _paragraphs(*texts: str | None) -> list[str]:
+    return [markdown_text(line) for text in texts for line in (text or "").splitlines() if line.strip()]
+
+
+def _contents(description: Description, version: str) -> str:
+    """What whoever gets the model can read in it."""
+    types = {component.get("type") for component in description["components"]}
+    words = "the words that occur several times in its training text"
+    if types & {"lemmas", "stems"}:
+        words = "the words of its training text, even names that occur once"
+    elif "tokeniser" in types:
+        words += ", and any with a hyphen, a digit or a mark inside"
+    words += "; its word list" * any(map(description["lexicon"].get, ("listed", "lemmas")))
+    if version in _VERSIONS_THAT_KEPT_ORDER:
+        return f"weights; {words}. They are partly in their order there, with any addresses and numbers."
+    return (
+        f"weights; {words}. It has no sentence, no order of words, no web or mail address and no number of "
+        "over four digits as text, though weights can show whether a guessed word was learned."
+    )
 
 
 def _predictions(description: Description) -> Iterator[str]:
@@ -62,7 +101,12 @@ def _predictions(description: Description) -> Iterator[str]:
     yield from (_NAMES.get(name, name) for name in layers)
 
 
-def _scores(by_split: Mapping[str, Mapping[str, float]]) -> str:
+def _scores(card: Mapping[str, Any]) -> Iterator[str]:
+    by_split, unscored = card.get("scores", {}), card.get("unscored", {})
     measures = dict.fromkeys(measure for scores in by_split.values() for measure in scores)
     rows = [[name.replace("_", " "), *(own.get(name) for own in by_split.values())] for name in measures]
-    return as_markdown([["", *(_SPLITS.get(split, split) for split in by_split)], *rows]).rstrip()
+    if rows:
+        yield as_markdown([["", *(_SPLITS.get(split, split) for split in by_split)], *rows]).rstrip()
+    elif not unscored:
+        yield _NO_SCORES
+    yield from _paragraphs(*(f"{_SPLITS[split]}: no score, since {why}." for split, why in unscored.items()))

@@ -110,8 +110,9 @@ def _check(spec: ModelSpec) -> None:
     """
     lexicon, prunings = spec.lexicon, spec.prunings.values()
     numbers = chain([lexicon.common, lexicon.frequent], lexicon.counts.values())
-    texts = chain(lexicon.usual.values(), lexicon.given, lexicon.inputs, spec.columns)
+    texts: Iterable[Any] = chain(lexicon.usual.values(), lexicon.given, lexicon.inputs, spec.columns)
     listed = [tag for readings in lexicon.listed.values() for tag, _, _ in readings if tag]
+    texts = chain(texts, (lemma for pairs in lexicon.lemmas.values() for _, lemma in pairs))
     thresholds = [threshold for pruning in prunings for threshold in pruning.thresholds.values()]
     sound = {
         "tags, spines or labels": spec.inventory.is_sound(),

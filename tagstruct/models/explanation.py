@@ -131,7 +131,12 @@ def explain(
     pipeline = parser._pipeline
     name, last = pipeline.last
     if not isinstance(last, Explains):
-        raise UserError("This model's last component has no features to name; explain is for linear models.")
+        if pipeline.has_networks:
+            raise UserError("A network has no features to name; explain is for linear models.")
+        raise UserError(
+            f"To be explained, the component '{name}' must define `decisions` and `structures`, "
+            "as `Explains` in tagstruct/pipeline/protocols.py describes."
+        )
     pruning, formalism = pipeline.spec.prunings[setting], pipeline.spec.formalism
     for wider in (pruning, pruning.widened(), pruning.widened().widened())[: 2 + against]:
         request = Request(wider, keep_tags)

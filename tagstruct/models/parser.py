@@ -66,13 +66,20 @@ class Parser:
         setting: str = "accurate",
         k: int = 1,
         probabilities: bool = False,
+        skip_bad: bool = False,
     ) -> Iterator[Result]:
         """One result for each sentence of a string of running text, or of many strings, lazily and in order.
 
         A result's `offsets` are in its own string, whose number is its `document`. The options are `parse`'s.
         """
-        sentences = read_text(texts, self.tokenisation)
-        return self.parse(sentences, threads=threads, setting=setting, k=k, probabilities=probabilities)
+        return self.parse(
+            read_text(texts, self.tokenisation, skip_bad),
+            threads=threads,
+            setting=setting,
+            k=k,
+            probabilities=probabilities,
+            skip_bad=skip_bad,
+        )
 
     def parse(
         self,

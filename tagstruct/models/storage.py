@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import safetensors
 from torch import nn
@@ -17,14 +18,16 @@ from tagstruct.errors import UserError, gist
 from tagstruct.models import format_1, format_2
 from tagstruct.models.card import markdown
 from tagstruct.models.description import Description, describe, specify
-from tagstruct.models.sources import DESCRIPTION, Read, in_folder, opened, short_name
+from tagstruct.models.sources import DESCRIPTION, HUB, Read, in_folder, opened, short_name
 from tagstruct.pipeline.component import is_sound
 from tagstruct.pipeline.pipeline import ComponentSpec, Pipeline
 
 Name = str | os.PathLike[str]
 """A model, as `sources.opened` takes it."""
 
-FORMAT = 3
+Made = TypeVar("Made")
+
+FORMAT = 4
 NAME = re.compile(r"[A-Za-z0-9_]+")
 """What a component may be called, since its name is that of a folder."""
 
@@ -43,6 +46,10 @@ _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
 )
+
+
+class Damaged(UserError):
+    """A model's files are not as they were saved."""
 
 
 def file_names(components: Mapping[str, ComponentSpec]) -> list[str]:
@@ -98,16 +105,32 @@ def load(
     folder: Name, scorer: Callable[..., nn.Module] | None = None, classes: Iterable[type] = ()
 ) -> Pipeline:
     """Besides a folder, this takes an archive, a repository on the hub or a bundled name."""
-    with opened(folder) as read:
-        return restore(read, str(folder), scorer, classes)
+    return _from_whole_files(folder, lambda read: restore(read, str(folder), scorer, classes))
 
 
 def card(model: Name) -> str:
     """In Markdown. It needs none of the user's classes that the model may have."""
     name = Path(short_name(model)).name.removesuffix(".zip")
-    with opened(model) as read, _refusing_damage(str(model)):
-        description, files = _read(read)
-        return markdown(name or "model", description, len(read(DESCRIPTION)) + sum(map(len, files.values())))
+
+    def written(read: Read) -> str:
+        with _refusing_damage(str(model)):
+            description, files = _read(read)
+            size = len(read(DESCRIPTION)) + sum(map(len, files.values()))
+            return markdown(name or "model", description, size)
+
+    return _from_whole_files(model, written)
+
+
+def _from_whole_files(model: Name, make: Callable[[Read], Made]) -> Made:
+    """A damaged download would stay in the hub's cache, so it is fetched once more."""
+    try:
+        with opened(model) as read:
+            return make(read)
+    except Damaged:
+        if not os.fspath(model).startswith(HUB):
+            raise
+    with opened(model, afresh=True) as read:
+        return make(read)
 
 
 def restore(
@@ -133,7 +156,7 @@ def _refusing_damage(source: str) -> Iterator[None]:
         raise UserError(f"{source}: {error}") from error
     except _DAMAGE as error:
         cause = gist(error) + " is missing" * isinstance(error, KeyError)
-        raise UserError(f"{source} is damaged or incomplete ({cause}); copy it again, or retrain") from error
+        raise Damaged(f"{source} is damaged or incomplete ({cause}); copy it again, or retrain") from error
 
 
 def _read(read: Read) -> tuple[Description, dict[str, bytes]]:
@@ -144,7 +167,7 @@ def _read(read: Read) -> tuple[Description, dict[str, bytes]]:
         files = {path: read(path) for path in description["files"]}
         if any(zlib.crc32(files[path]) != checksum for path, checksum in description["files"].items()):
             raise ValueError(_CHANGED)
-    return description if description["format"] == FORMAT else format_2.translate(description), files
+    return format_2.translate(description) if description["format"] <= 2 else description, files
 
 
 def _read_description(read: Read) -> Description:

@@ -1,9 +1,9 @@
 """Sentences, with all that the components so far have found out about them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -23,6 +23,13 @@ POSTERIOR = "posterior"
 """The labelled arcs among which the last stage chose, with its own log-marginals."""
 
 
+class EncoderInputs(NamedTuple):
+    """A row for each token, and the function by which an encoder makes `Batch.vectors` of such rows."""
+
+    rows: Tensor
+    encode: Callable[[Tensor, Tokens], Tensor]
+
+
 @dataclass(frozen=True)
 class Batch:
     """Any number of sentences, from one to a treebank. A component adds to it by making a new one.
@@ -35,6 +42,7 @@ class Batch:
         annotations: By name, a Python value for each sentence.
         vectors: After an encoder, a row for each token.
         thresholds: For some of the candidates, a threshold that they are known to be within.
+        encoder_inputs: Only if tags are to be kept, and the encoder has not read them.
     """
 
     sentences: Sequence[Sentence]
@@ -44,6 +52,7 @@ class Batch:
     annotations: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     vectors: Tensor | None = None
     thresholds: Mapping[str, Threshold | None] = field(default_factory=dict)
+    encoder_inputs: EncoderInputs | None = None
 
     def with_columns(self, columns: Table) -> "Batch":
         """Each column has an integer for every token, and templates can name it as an attribute."""

@@ -205,8 +205,9 @@ class Result:
         predicted: dict[str, Any] = {"heads": self.heads, "relations": self.relations} if self.heads else {}
         columns = tags | {name: own for name, own in output.columns.items() if name in OTHER_COLUMNS}
         kept = [name for name in columns if self._kept_tags and getattr(self.sentence, name)]
-        is_filled_in = UNKNOWN in (self.sentence.tags or (UNKNOWN,))
-        unchanged = [*tags, *kept] if self._kept_tags and not is_filled_in else []
+        unchanged = [name for name in kept if UNKNOWN not in getattr(self.sentence, name)]
+        if self._kept_tags and UNKNOWN not in (self.sentence.tags or (UNKNOWN,)):
+            unchanged += tags
         predicted |= {name: column for name, column in columns.items() if name not in unchanged}
         if scores and self.log_probability is not None:
             output.comments += [f"rank = {rank}", f"log_probability = {self.log_probability:.4f}"]

@@ -9,17 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from tagstruct.errors import UserError
+from tagstruct.metrics.labels import OF_GIVEN_COLUMNS
 
 log = logging.getLogger(__name__)
 
-_SECTIONS = "dev", "pruning", "history", "breakdown"
+_SECTIONS = "pruning", "history", "breakdown"
 
 
 @dataclass(frozen=True)
 class Run:
-    """`varied` has the run's values of the dotted keys on which the runs' configs differ."""
+    """`settings` is its config by dotted keys, and `varied` has those on which the runs' configs differ."""
 
     name: str
+    settings: Mapping[str, Any]
     varied: Mapping[str, Any]
     metrics: Mapping[str, Any]
 
@@ -27,6 +29,14 @@ class Run:
     def measure(self) -> str:
         """The headline score, such as f1 or las."""
         return self.metrics["breakdown"]["measure"]
+
+    def is_scored_as(self, other: "Run", split: str) -> bool:
+        """Whether on the same sentences with the same gold, or on none, as far as their records tell."""
+        records = self.metrics, other.metrics
+        first, second = (m.get(split, {}) | m.get("by_sentence", {}).get(split, {}) for m in records)
+        keys = "sentences", "tokens", "digest", *["gold_digest"] * (self.measure == other.measure)
+        shared = [key for key in keys if key in first and key in second]
+        return bool(first) == bool(second) and all(first[key] == second[key] for key in shared)
 
     def rows_by(self, key: str) -> list[dict[str, Any]]:
         """By label, length, arc_length or depth. Phrases, and runs of version 0.1, lack the last two."""
@@ -43,12 +53,21 @@ def read_runs(folders: Iterable[Path]) -> list[Run]:
     runs = [
         Run(
             os.path.relpath(run, above),
+            config,
             {key: config.get(key) for key in varied},
-            _read(run / "metrics.json", _SECTIONS),
+            _metrics(run, config),
         )
         for run, config in zip(found, configs, strict=True)
     ]
     return sorted(runs, key=_order)
+
+
+def _metrics(run: Path, config: Mapping[str, Any]) -> dict[str, Any]:
+    """Before version 0.4, a run recorded 100 for the columns that it was given."""
+    metrics = _read(run / "metrics.json", _SECTIONS)
+    for split in filter(metrics.get, ("dev", "test")) if config.get("tags") == "given" else ():
+        metrics[split] = {key: score for key, score in metrics[split].items() if key not in OF_GIVEN_COLUMNS}
+    return metrics
 
 
 def _varies(key: str, configs: list[dict[str, Any]]) -> bool:

@@ -1,5 +1,6 @@
 """The table of scores: a row for each setting, over its seeds, and its difference from a baseline."""
 
+import logging
 import statistics
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,7 +14,10 @@ from tagstruct.errors import UserError
 from tagstruct.metrics.significance import across_seeds, terms_of
 from tagstruct.report.runs import Run
 from tagstruct.report.seeds import Row
+from tagstruct.sizes import for_size
 from tagstruct.tables import Cell, spread
+
+log = logging.getLogger(__name__)
 
 SCORES = {"f1": "F1", "precision": "precision", "recall": "recall", "las": "LAS", "uas": "UAS"}
 Columns = dict[tuple[str, str], str]
@@ -91,12 +95,21 @@ def _baselines(rows: Sequence[Row], setting: str) -> list[Row | None]:
         with suppress(ValueError, yaml.YAMLError):
             values.append(convert(text))  # type: ignore[operator]
 
+    def values_in(row: Row) -> list[Any]:
+        """With that of its treebank's size, if the setting is a list by size."""
+        found = [row.settings[name] for name in (key, f"{key}.name") if name in row.settings]
+        if found and isinstance(found[0], list) and found[0] and "training_words" in row.metrics:
+            found.append(for_size(found[0], row.metrics["training_words"]))
+        return found
+
     def has_it(row: Row) -> bool:
-        own = [row.varied[name] for name in (key, f"{key}.name") if name in row.varied]
-        return setting.lstrip("+") in _pieces(row) or any(value in values for value in own)
+        return setting.lstrip("+") in _pieces(row) or any(value in values for value in values_in(row))
 
     if not (found := list(filter(has_it, rows))):
-        raise UserError(f"no row has {setting}; the rows are {'; '.join(row.name for row in rows)}")
+        shown = (f"{row.name} ({values_in(row)[-1]})" if values_in(row) else row.name for row in rows)
+        raise UserError(f"no row has {setting}; the rows are {'; '.join(shown)}")
+    if len(found) == len(rows):
+        raise UserError(f"every row has {setting}, so none is left to compare with it; name one that differs")
 
     def likeness(row: Row, other: Row) -> tuple[int, int]:
         same = sum(value == other.varied.get(name) for name, value in row.varied.items())
@@ -106,6 +119,8 @@ def _baselines(rows: Sequence[Row], setting: str) -> list[Row | None]:
         if any(row is other for other in found):
             return None
         comparable = [other for other in found if _are_comparable(row, other, "dev")]
+        if not comparable:
+            log.warning("%s gets no difference, as no row with %s was scored alike", row.name, setting)
         ranked = sorted(comparable, key=lambda other: likeness(row, other), reverse=True)
         if len(ranked) > 1 and likeness(row, ranked[0]) == likeness(row, ranked[1]):
             raise UserError(f"both {ranked[0].name} and {ranked[1].name} could be the baseline of {row.name}")
@@ -123,15 +138,14 @@ def _are_comparable(first: Row, second: Row, split: str) -> bool:
     runs = [*first.seeds, *second.seeds]
     if first.measure != second.measure or not all(split in run.metrics for run in runs):
         return False
-    digests = {own[split]["digest"] for run in runs if (own := run.metrics.get("by_sentence"))}
-    return len(digests) < 2 and len({run.metrics[split].get("sentences") for run in runs}) == 1
+    return all(run.is_scored_as(runs[0], split) for run in runs)
 
 
 def _difference(baseline: Row | None, row: Row, split: str, numbers: bool) -> list[Cell] | None:
     """There is no interval for a single sentence, nor for a run from before 0.3, which records none."""
     if not baseline or not _are_comparable(baseline, row, split):
         return None
-    is_recorded = all("by_sentence" in run.metrics for run in (*baseline.seeds, *row.seeds))
+    is_recorded = all(split in run.metrics.get("by_sentence", ()) for run in (*baseline.seeds, *row.seeds))
     if not is_recorded or _terms(row, split).shape[1] < 2:
         gain = row.metrics[split][row.measure] - baseline.metrics[split][row.measure]
         return [gain, None, None, None] if numbers else [f"{gain:+.2f}", None, None]

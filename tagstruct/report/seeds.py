@@ -24,17 +24,18 @@ class Row(Run):
 
 
 def by_seed(runs: Sequence[Run]) -> list[Row]:
-    """Two runs with the same seed are no independent evidence, and stay apart."""
+    """Runs with the same seed are no independent evidence, and stay apart. So do those of other dev sets."""
     groups: list[list[Run]] = []
     for run in runs:
         for group in groups:
             is_new = all(run.varied.get("seed") != other.varied.get("seed") for other in group)
-            if is_new and _settings(run) == _settings(group[0]) and run.measure == group[0].measure:
+            is_alike = _settings(run) == _settings(group[0]) and run.measure == group[0].measure
+            if is_new and is_alike and all(run.is_scored_as(group[0], split) for split in ("dev", "test")):
                 group.append(run)
                 break
         else:
             groups.append([run])
-    return [Row(_name(group), _settings(group[0]), _mean_metrics(group), group) for group in groups]
+    return [Row(_name(g), g[0].settings, _settings(g[0]), _mean_metrics(g), g) for g in groups]
 
 
 def _settings(run: Run) -> dict[str, Any]:

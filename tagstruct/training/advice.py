@@ -22,7 +22,7 @@ def is_too_small(dev: Sequence[Sentence]) -> bool:
 
 
 def advise(config: Config, splits: Splits, metrics: Mapping[str, Any]) -> None:
-    if is_too_small(splits.dev) and (terms := metrics.get("by_sentence", {}).get("dev")):
+    if is_too_small(splits.dev) and (terms := metrics["by_sentence"].get("dev")):
         low, high = interval(terms_of(terms))
         log.warning(
             "dev has only %d sentence(s), so its %s could be from %.0f to %.0f (a 95%% interval), and the "
@@ -36,7 +36,8 @@ def advise(config: Config, splits: Splits, metrics: Mapping[str, Any]) -> None:
 def _helps(config: Config, splits: Splits) -> list[str]:
     """Those that the job does not use yet. docs/annotation.md has what each gains."""
     known = {word.lower() for sentence in splits.train for word in sentence.words}
-    new = sum(word.lower() not in known for s in splits.dev for word in s.words) / word_count(splits.dev)
+    are_new = [word.lower() not in known for sentence in splits.dev for word in sentence.words]
+    new = sum(are_new) / max(1, len(are_new))
     helps = []
     if not (config.data.get("lexicon") or splits.train[0].columns) and new > _MANY_NEW_WORDS:
         helps.append(f"a word list, as data.lexicon ({new:.0%} of dev's words are new)")

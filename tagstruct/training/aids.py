@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 from tagstruct.errors import UserError
@@ -23,8 +24,6 @@ from tagstruct.treebank.word_lists import read_word_list
 
 log = logging.getLogger(__name__)
 
-_WATCHED = 5  # A related model is not scored, but training needs some sentences to try it on.
-
 
 class Sources:
     """It reads them all at once, so that a mistake is refused before any slow work."""
@@ -37,7 +36,9 @@ class Sources:
                 "this model has no tagger or lemmatiser to use a word list; leave out data.lexicon"
             )
         options = {key: value for key, value in data.items() if key in corpora.Options.__annotations__}
-        self.related = [s for name in config.names("related") for s in _related(name, options)]
+        entries = {name: _related(name, options) for name in config.names("related")}
+        self.related = [sentence for entry in entries.values() for sentence in entry]
+        self.entry_of = {sentence.file: name for name, entry in entries.items() for sentence in entry}
         self.init = _saved_network(config.init, recipe) if config.init else None
 
     def beside(self, splits: Splits) -> Splits:
@@ -57,7 +58,8 @@ class Sources:
         log.info("there are no trees of your own to learn from, so this is a draft, with the related labels")
         related, self.related, dev = self.related, [], splits.dev
         if all(sentence._has_only_tags for sentence in dev):
-            related, held_out = corpora.hold_out(related, "data.related", "development")
+            by_entry = [list(entry) for _, entry in groupby(related, lambda s: self.entry_of[s.file])]
+            related, held_out = corpora.hold_out(by_entry, "data.related", "development")
             return Splits([*splits.train, *dev, *related], held_out, splits.test)
         return replace(splits, train=[*splits.train, *related])
 
@@ -65,7 +67,7 @@ class Sources:
         """A model of the related treebanks is trained now. No sentence of the user's bears on it."""
         if not self.related:
             return Aids(self.init, self.rows)
-        splits = Splits(self.related, self.related[:_WATCHED], None)
+        splits = Splits(self.related, [], None)
         log.info("learning the related treebank(s) first")
         pipeline = train(splits, rules, self.recipe, self.cache, Aids(self.init), _log_loss)
         return Aids(Earlier(pipeline, "the related treebank(s)", storage.identity(pipeline)), self.rows)

@@ -3,13 +3,16 @@
 Resuming and cheap sweeps are this one mechanism: a job finds what an earlier one left under the same key.
 """
 
+import ast
 import hashlib
 import inspect
 import logging
 import os
 import pickle
 import re
-from collections.abc import Callable, Mapping
+import sys
+import sysconfig
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cache, partial
@@ -52,13 +55,36 @@ def _plain(thing: Any) -> object:
 
 @cache
 def _source(thing: Any) -> bytes | None:
-    """Its file's digest. That is read once, since an edit during a sweep does not change what is running."""
+    """A digest of its file and helpers. An edit during a sweep changes nothing, so they are read once."""
     if thing.__module__ == "builtins":
         return None
     try:
-        return hashlib.blake2b(Path(inspect.getfile(thing)).read_bytes(), digest_size=16).digest()
+        files = [Path(inspect.getfile(thing))]
+        for file in files:
+            files += [helper for helper in _helpers(file) if helper not in files]
+        return hashlib.blake2b(b"".join(map(Path.read_bytes, files)), digest_size=16).digest()
     except (OSError, TypeError):  # It was typed at a prompt, so no other process has the same.
         return os.urandom(16)
+
+
+def _helpers(file: Path) -> Iterator[Path]:
+    """The user's own files that one of them imports."""
+    if not _is_users(file):
+        return
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            yield from sorted(file.parents[node.level - 1].rglob("*.py"))
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            start = [node.module] if isinstance(node, ast.ImportFrom) else []
+            for name in (*start, *(".".join([*map(str, start), alias.name]) for alias in node.names)):
+                imported = getattr(sys.modules.get(str(name)), "__file__", None)
+                if imported and _is_users(Path(imported)):
+                    yield Path(imported)
+
+
+def _is_users(file: Path) -> bool:
+    libraries = *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), Path(tagstruct.__file__).parent
+    return file.suffix == ".py" and not any(map(file.is_relative_to, libraries))
 
 
 @cache

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tagstruct import threads
+from tagstruct.metrics.labels import OF_GIVEN_COLUMNS
 from tagstruct.models.decoding import batches
 from tagstruct.models.parser import Parser
 from tagstruct.models.pieces import WHOLE_WORDS
@@ -21,7 +22,7 @@ from tagstruct.pipeline.result import Result
 from tagstruct.training.raw_text import raw_text_scores
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.corpora import Splits
-from tagstruct.treebank.sentence import OTHER_COLUMNS
+from tagstruct.treebank.sentence import OTHER_COLUMNS, word_count
 
 _CALIBRATION_SENTENCES = 400
 _WARM_UP_SENTENCES = 3
@@ -53,6 +54,8 @@ class Evaluator:
             if layer.name in OTHER_COLUMNS and not any(getattr(r.sentence, layer.name) for r in results):
                 continue  # A word list or an earlier model has taught it, and the treebank cannot score it.
             scores |= {name: value for name, value in layer.scores(results).items() if name not in scores}
+        if self.keep_tags:  # What was given would score 100.
+            scores = {name: value for name, value in scores.items() if name not in OF_GIVEN_COLUMNS}
         return {**scores, "fallbacks": sum(result.fallback for result in results)}
 
     def headline(self, sentences: Sequence[Sentence]) -> dict[str, float]:
@@ -63,29 +66,36 @@ class Evaluator:
 
     def metrics(self, splits: Splits) -> tuple[dict[str, Any], dict[str, str]]:
         """The records of a run's metrics.json, and the text of its predictions by split."""
-        self.parse(splits.dev[:_WARM_UP_SENTENCES], workers=1)  # Rounded weights have kernels of their own.
-        start = time.perf_counter()
-        results = self.parse(splits.dev, workers=1)
-        saved = sum(component.seconds_saved for component in self.pipeline.those_that(Encodes))
-        speed = sum(len(result.words) for result in results) / (time.perf_counter() - start + saved)
-        metrics: dict[str, Any] = {"dev": self.scores(results)}
-        metrics["measures"] = list(dict.fromkeys(name for layer in self.layers for name in layer.measures))
-        metrics["breakdown"] = self.layers[0].breakdown(results)
-        metrics["by_sentence"] = {"dev": metrics["breakdown"].pop("by_sentence", None)}
-        predictions = {"dev": self.as_text(results)}
+        measures = [name for layer in self.layers for name in layer.measures]
+        measures = [name for name in measures if not (self.keep_tags and name in OF_GIVEN_COLUMNS)]
+        metrics: dict[str, Any] = {"measures": list(dict.fromkeys(measures)), "by_sentence": {}}
+        metrics |= {"breakdown": {"measure": measures[0]}, "pruning": {}}
+        results = {}
+        if splits.dev:
+            results["dev"], metrics["pruning"] = self._timed(splits.dev)
+            metrics["pruning"] |= self.pruning_figures([s for s in splits.dev if not s.is_partial])
+        if splits.test:
+            results["test"] = self.parse(splits.test)
+        for split, parses in results.items():
+            metrics[split], breakdown = self.scores(parses), self.layers[0].breakdown(parses)
+            terms = breakdown.pop("by_sentence", None)
+            if terms and terms["of"]:  # A user's layer need not have a breakdown.
+                metrics["by_sentence"][split] = terms
+            if split == "dev":
+                metrics["breakdown"] = breakdown
         parse = self.parse if self.pipeline.parses and not self.keep_tags else None
-        if from_text := raw_text_scores(results, Parser(self.pipeline).tokenisation, parse):
-            if "las" not in metrics["measures"]:
+        if from_text := raw_text_scores(results.get("dev", []), Parser(self.pipeline).tokenisation, parse):
+            if "las" not in measures:
                 from_text.pop("las", None)
             metrics["dev_text"] = from_text
-        if splits.test:
-            metrics["test"] = self.scores(results := self.parse(splits.test))
-            metrics["by_sentence"]["test"] = self.layers[0].breakdown(results).get("by_sentence")
-            predictions["test"] = self.as_text(results)
-        if not (metrics["by_sentence"]["dev"] or {}).get("of"):  # A user's layer need not have a breakdown.
-            del metrics["by_sentence"]
-        pruning = self.pruning_figures([sentence for sentence in splits.dev if not sentence.is_partial])
-        return {**metrics, "pruning": {**pruning, "tokens_per_second": speed}}, predictions
+        return metrics, {split: self.as_text(parses) for split, parses in results.items()}
+
+    def _timed(self, sentences: Sequence[Sentence]) -> tuple[list[Result], dict[str, float]]:
+        self.parse(sentences[:_WARM_UP_SENTENCES], workers=1)  # Rounded weights have kernels of their own.
+        start = time.perf_counter()
+        results = self.parse(sentences, workers=1)
+        saved = sum(component.seconds_saved for component in self.pipeline.those_that(Encodes))
+        return results, {"tokens_per_second": word_count(sentences) / (time.perf_counter() - start + saved)}
 
     def as_text(self, results: Sequence[Result]) -> str:
         """As `tagstruct parse` writes them."""

@@ -10,7 +10,7 @@ from tagstruct import threads
 from tagstruct.errors import UserError
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.training import config as configs
-from tagstruct.training import outputs
+from tagstruct.training import learned, outputs
 from tagstruct.training.aids import Sources
 from tagstruct.training.cache import Cache
 from tagstruct.training.choosing import head_rules_for
@@ -33,23 +33,35 @@ def folds(sentences: Sequence[Sentence], count: int) -> Iterator[tuple[list[Sent
         raise UserError(f"{len(sentences)} sentence(s) are too few for {count} folds")
     for k in range(count):
         start, end = len(sentences) * k // count, len(sentences) * (k + 1) // count
-        log.info("fold %d of %d", k + 1, count)
         yield [*sentences[:start], *sentences[end:]], list(sentences[start:end])
 
 
 def cross_validated(
-    splits: Splits, config: configs.Config, student: Student, recipe: Recipe, aids: Aids
-) -> dict[str, Any]:
-    """Each fold's parser chooses its best pass on dev, and is scored on the stretch that it has not seen."""
-    scores = []
-    for rest, held_out in folds(splits.train, config.data["folds"]):
+    splits: Splits,
+    config: configs.Config,
+    student: Student,
+    recipe: Recipe,
+    aids: Aids,
+    sources: learned.Sources,
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Each fold's parser chooses its best pass on dev, and is scored on the stretch that it has not seen.
+
+    Returns the record for metrics.json, or else the reason why there is none.
+    """
+    scores, parts = [], list(folds(splits.train, config.data["folds"]))
+    for rest, held_out in [([], splits.train), *parts]:
+        if reason := learned.why_not_scored(held_out, rest, sources):
+            log.warning("data.folds gives no score, since a fold is not new: %s", reason)
+            return {}, {"folds": reason}
+    for number, (rest, held_out) in enumerate(parts, 1):
+        log.info("fold %d of %d", number, len(parts))
         fold = Splits(rest, splits.dev, held_out)
         rules = head_rules_for(config.grammar.heads, fold)
         fold, taught = student.taught_in_fold(fold, rules)
         pipeline = train(fold, rules, recipe, Cache.named(config.cache), aids._replace(taught=taught))
         evaluator = Evaluator(pipeline, recipe.given_tags)
         scores.append(evaluator.scores(evaluator.parse(held_out)))
-    return {"cross_validation": _summary(scores)}
+    return {"cross_validation": _summary(scores)}, {}
 
 
 def fold_parsers(
@@ -64,16 +76,22 @@ def fold_parsers(
     recipe, cache = plan(config), Cache.named(job.get("cache"))
     with threads.limit(workers or job.get("threads") or threads.cores()):
         sources = Sources(config, recipe, cache)
+        if sources.init:
+            earlier = learned.sources_of({sources.init.name: sources.init.pipeline.card})
+            if reason := learned.why_not_scored(sentences, [], earlier):
+                log.warning("the parsers that judge this file start afresh, since %s", reason)
+                sources.init = None
         splits = sources.beside(Splits(sentences, [], None))
         aids = sources.aids(head_rules_for(config.grammar.heads, splits))
-        for rest, held_out in folds(sentences, count):
+        for number, (rest, held_out) in enumerate(folds(sentences, count), 1):
+            log.info("fold %d of %d", number, count)
             fold = with_own_dev(rest)
             yield train(fold, head_rules_for(config.grammar.heads, fold), recipe, cache, aids), held_out
 
 
 def with_own_dev(sentences: list[Sentence]) -> Splits:
     train = [sentence for number, sentence in enumerate(sentences, 1) if number % _ONE_IN]
-    return Splits(train, sentences[_ONE_IN - 1 :: _ONE_IN] or sentences, None)
+    return Splits(train, sentences[_ONE_IN - 1 :: _ONE_IN], None)
 
 
 def _summary(scores: Sequence[dict[str, float]]) -> dict[str, Any]:

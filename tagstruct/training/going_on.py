@@ -43,7 +43,7 @@ def _settings(description: dict[str, Any]) -> Iterator[tuple[str, str]]:
     formalism = description["formalism"]["name"]
     for model, name, line in _lines("model"):
         is_its_last = line.get("settings") == "model" and saved.get(name, {}).get("type") == line["type"]
-        if is_its_last and _read("model", model)["formalism"] == formalism:
+        if is_its_last and _section("model", model)["formalism"] == formalism:
             yield "model", model
     if description["lexicon"]["given"]:
         yield "tags", "given"
@@ -52,10 +52,11 @@ def _settings(description: dict[str, Any]) -> Iterator[tuple[str, str]]:
 def _lines(group: str) -> Iterator[tuple[str, str, dict[str, Any]]]:
     """Each option of a config group, with the name and the keys of each component that it has."""
     for path in sorted((CONF / group).glob("*.yaml")):
-        option = _read(group, path.stem)
-        for name, line in option.get("model", option).get("components", {}).items():
+        for name, line in _section(group, path.stem).get("components", {}).items():
             yield path.stem, name, line
 
 
-def _read(group: str, option: str) -> dict[str, Any]:
-    return yaml.safe_load((CONF / group / f"{option}.yaml").read_bytes()) or {}
+def _section(group: str, option: str) -> dict[str, Any]:
+    """What that file says of the model."""
+    keys = yaml.safe_load((CONF / group / f"{option}.yaml").read_bytes()) or {}
+    return keys.get("model", keys)

@@ -16,12 +16,13 @@ from omegaconf import DictConfig
 from tagstruct import threads
 from tagstruct.errors import UserError
 from tagstruct.models import storage
+from tagstruct.models.sources import short_name
 from tagstruct.training import config as configs
-from tagstruct.training import outputs, predictions, tracking
+from tagstruct.training import learned, outputs, predictions, tracking
 from tagstruct.training.advice import advise
 from tagstruct.training.aids import Sources
 from tagstruct.training.cache import Cache, code_version, fingerprint
-from tagstruct.training.card import card_for
+from tagstruct.training.card import TEACHER, card_for
 from tagstruct.training.choosing import head_rules_for
 from tagstruct.training.evaluation import Evaluator
 from tagstruct.training.folds import cross_validated
@@ -33,6 +34,7 @@ from tagstruct.training.sweep import Place
 from tagstruct.training.trainer import annotation, train
 from tagstruct.training.unused import warn_of_unused
 from tagstruct.treebank.corpora import Options, Splits
+from tagstruct.treebank.sentence import word_count
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +59,8 @@ def run(composed: DictConfig, place: Place | None = None) -> None:
     for split, title in {"dev": "dev", "dev_text": "dev, from running text", "test": "test"}.items():
         if scores := metrics.get(split):
             print(f"{prefix}{title}:", "  ".join(f"{k} {scores[k]:.2f}" for k in shown if k in scores))
+    for split, reason in metrics["unscored"].items():
+        print(f"{prefix}{split}: no score, since {reason}")
     if validation := metrics.get("cross_validation"):
         mean, deviation = validation["mean"], validation["deviation"]
         figures = (f"{key} {mean[key]:.2f} ± {deviation[key]:.2f}" for key in shown if key in mean)
@@ -95,6 +99,10 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
         tracking.tracked() as tracker,
     ):
         to_learn, taught = student.taught(output / "teacher", train_teacher=partial(_train, place=None))
+        parents = _parents(config, sources, student)
+        sketches = learned.sources_of(parents)
+        splits, unscored = learned.scorable(splits, sketches)
+        to_learn = replace(splits, train=to_learn.train)
         aids = sources.aids(rules)._replace(taught=taught)
         if wandb:
             if place and not wandb.group:
@@ -112,20 +120,32 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
             log.info("%s, pass %d: %s", stage, record["pass"], ", ".join(figures))
             tracker.record(stage, record)
 
-        is_folded = config.data.get("folds")
-        validation = cross_validated(splits, config, student, recipe, aids) if is_folded else {}
+        validation: dict[str, Any] = {}
+        if config.data.get("folds"):
+            validation, reason = cross_validated(splits, config, student, recipe, aids, sketches)
+            unscored |= reason
         pipeline = train(to_learn, rules, recipe, cache, aids, report)
         metrics, texts = Evaluator(pipeline, recipe.given_tags).metrics(splits)
-        warn_if_poor(metrics.get("dev_text", {}), metrics["dev"])
+        warn_if_poor(metrics.get("dev_text", {}), metrics.get("dev", {}))
         advise(config, splits, metrics)
-        metrics |= {"history": history, **validation, "backend": pipeline.backend}
+        metrics |= {"history": history, **validation, "unscored": unscored, "backend": pipeline.backend}
+        metrics["training_words"] = word_count([*splits.train, *taught])
         metrics |= {"seconds": time.perf_counter() - start, "cache": config.cache, "threads": config.threads}
-        pipeline.card = card_for(config, pipeline, splits.train, taught, metrics)
+        pipeline.card = card_for(config, pipeline, splits.train, taught, metrics, parents)
+        pipeline.card["sketches"] = learned.record([splits.train, taught, sources.related], sketches)
         files = {predicted[split]: text for split, text in texts.items()}
         outputs.save(output, settings, pipeline, rules, metrics, files)
         tracker.results(metrics)
     log.info("the model is in %s", output / "model")
     return metrics
+
+
+def _parents(config: configs.Config, sources: Sources, student: Student) -> dict[str, dict[str, Any]]:
+    """The cards of the models that this one comes from, by their names."""
+    parents = {short_name(sources.init.name): sources.init.pipeline.card} if sources.init else {}
+    if student.has_text and not config.student.parsed:
+        parents[short_name(config.teacher) if config.teacher else TEACHER] = student.teachers_card
+    return parents
 
 
 def _settings(config: configs.Config) -> outputs.Settings:

@@ -24,7 +24,8 @@ def table(folder: Path) -> str:
     by_entry: dict[str, list[dict[str, Any]]] = {}
     for path in sorted(folder.glob("*entry=*/metrics.json")):
         name = without_seed(path.parent.name).replace("entry=", "")
-        by_entry.setdefault(name, []).append(json.loads(path.read_bytes()))
+        if "dev" in (metrics := json.loads(path.read_bytes())):
+            by_entry.setdefault(name, []).append(metrics)
 
     def accuracy(name: str) -> float:
         return statistics.fmean(run["dev"].get("las", run["dev"]["uas"]) for run in by_entry[name])

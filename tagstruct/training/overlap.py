@@ -7,18 +7,14 @@ are compared by their letters alone, and count as one if they agree wherever the
 import logging
 from collections.abc import Iterable, Iterator
 
-import regex
-
+from tagstruct.models.sketch import letters_of
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.characters import plain
 from tagstruct.treebank.corpora import Splits
-from tagstruct.treebank.spelling import canonical_words
 from tagstruct.treebank.surface import surface_of
 
 log = logging.getLogger(__name__)
 
 _BLOCK = 12  # letters
-_NO_LETTER = regex.compile(r"[\W_]+")
 
 
 def unseen(text: Iterable[Sentence], splits: Splits, sort: str = "unlabelled") -> Iterator[Sentence]:
@@ -34,9 +30,7 @@ def unseen(text: Iterable[Sentence], splits: Splits, sort: str = "unlabelled") -
 
 def _spellings(sentence: Sentence) -> set[str]:
     """As it was written, and as its words spell it: `du`, and `de le`."""
-    texts = surface_of(sentence).text.split(), sentence.words
-    joined = [plain("".join(canonical_words(words))).casefold() for words in texts]
-    return {_NO_LETTER.sub("", text) or text for text in joined}
+    return {letters_of(surface_of(sentence).text.split()), letters_of(sentence.words)}
 
 
 class _Index:

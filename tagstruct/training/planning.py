@@ -34,6 +34,7 @@ def plan(config: Config) -> Recipe:
     components = {line.name: _component(config, line, line is parser) for line in lines}
     gives = {name: component.type.gives for name, component in components.items()}
     check_order(components, gives, formalism := FORMALISMS[model.formalism])
+    components = {name: _with_templates(config, name, spec) for name, spec in components.items()}
     if not any(ANALYSES in given for given in gives.values()):
         formalism = NoTrees
         if config.data.get("unlabelled"):
@@ -92,10 +93,13 @@ def _component(config: Config, line: Line, is_the_parser: bool) -> ComponentSpec
     key, given = f"{line.key}.scorer", line.scorer or {"type": "linear"}
     if is_the_parser and config.model.scorer is not None:
         key, given = "model.scorer", config.model.scorer
-    scorer = _class_with_options(key, given, SCORERS, nn.Module)
-    if ComponentSpec(make, scorer).has_templates:
-        scorer = partial(scorer.func, **_templates(config, line.name) | scorer.keywords)
-    return ComponentSpec(make, scorer)
+    return ComponentSpec(make, _class_with_options(key, given, SCORERS, nn.Module))
+
+
+def _with_templates(config: Config, name: str, spec: ComponentSpec) -> ComponentSpec:
+    if not (spec.scorer and spec.has_templates):
+        return spec
+    return spec._replace(scorer=partial(spec.scorer.func, **_templates(config, name) | spec.scorer.keywords))
 
 
 def _class_with_options(key: str, node: Any, registry: Mapping[str, type], base: type) -> partial:

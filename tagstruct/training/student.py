@@ -48,10 +48,11 @@ class Student:
         self.named = list(target("data.unlabelled", source)()) if isinstance(source, dict) else []
         self.files = expand(config.names("unlabelled")) if source and not self.named else []
         self.has_text = bool(source)
+        self.teachers_card: dict[str, Any] = {}
         self.parsed: list[Sentence] = []
         if source and config.student.parsed:
             parsed = unseen(self.named or read_treebank(self.files, **self.reading), splits)
-            self.parsed = [replace(sentence, conll_lines=None) for sentence in parsed]
+            self.parsed = [replace(s, conll_lines=None, _has_guessed_lemmas=True) for s in parsed]
             check_alike(self.parsed, splits.train, "data.unlabelled")
         elif source and not config.teacher:
             self.teachers_config = _teachers_config(config, has_trees=splits.train[0].tree is not None)
@@ -65,6 +66,9 @@ class Student:
             train_teacher(replace(self.teachers_config, output=str(output)))
         model = self.config.teacher or output / "model"
         pipeline = storage.load(model).place(torch.device(self.config.device), self.config.backend)
+        self.teachers_card = dict(pipeline.card)
+        if not self.config.teacher:  # Its first sketch is of our own treebank, which is checked exactly.
+            self.teachers_card["sketches"] = pipeline.card["sketches"][1:]
         return self._taught_by(pipeline, f"the teacher {model}", storage.identity(model), self.splits)
 
     def taught_in_fold(self, fold: Splits, rules: HeadRules | None) -> Taught:

@@ -129,7 +129,7 @@ def _plain(result: Result) -> dict[str, Any]:
 
 def _restored(sentence: Sentence, columns: dict[str, Any]) -> Sentence:
     if "spines" not in columns:
-        return replace(sentence, **columns)
+        return replace(sentence, **columns, _has_guessed_lemmas=True)
     derivation = replace(
         Derivation(**columns), words=sentence.words, kinds=tuple(map(Kind, columns["kinds"]))
     )

@@ -8,16 +8,29 @@ import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from tagstruct import writing
 from tagstruct.errors import UserError, gist
+from tagstruct.training.cache import fingerprint
 
 log = logging.getLogger(__name__)
 
 _MODES = "online", "offline", "disabled"
 _START_SECONDS, _FINISH_SECONDS = 30, 120
+_PIECE = re.compile(r"[^=,'\[\]]+")  # of settings, as in the name of a sweep's job
+_LONGEST_NAME = 128  # W&B refuses a longer one.
+# By default W&B sends the command, the working folder, the host, the user, the git remote and the packages.
+_NOTHING_OF_THE_MACHINE: dict[str, Any] = {
+    "x_disable_meta": True,
+    "x_disable_machine_info": True,
+    "x_save_requirements": False,
+    "disable_git": True,
+    "disable_code": True,
+    "save_code": False,
+    "host": "tagstruct",
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +42,7 @@ class Options:
     group: str | None = None
     tags: Sequence[str] = ()
     mode: str | None = None
+    sentences: bool = False
 
 
 def options(logger: Mapping[str, Any]) -> Options | None:
@@ -44,8 +58,10 @@ def options(logger: Mapping[str, Any]) -> Options | None:
         raise UserError(f"logger.mode must be one of {', '.join(_MODES)}, not {given['mode']}")
     if not isinstance(tags := given.pop("tags", []), list):
         raise UserError(f"logger.tags must be a list, as in 'logger.tags=[{tags}]'")
+    if not isinstance(sentences := given.pop("sentences", False), bool):
+        raise UserError(f"logger.sentences must be true or false, not {sentences}")
     texts = {key: str(value) for key, value in given.items() if value is not None}
-    return Options(**texts, tags=list(map(str, tags))) if name == "wandb" else None
+    return Options(**texts, tags=list(map(str, tags)), sentences=sentences) if name == "wandb" else None
 
 
 class Tracker:
@@ -53,7 +69,7 @@ class Tracker:
 
     def __init__(self) -> None:
         self._run: Any = None
-        self._started = False
+        self._started = self._sends_sentences = False
         self._step = 0
         self._stages: set[str] = set()
 
@@ -62,7 +78,7 @@ class Tracker:
         with self._guarded():
             import wandb
 
-            self._started = True
+            self._started, self._sends_sentences = True, asked.sentences
             mode: Any = asked.mode or os.environ.get("WANDB_MODE") or "online"
             if mode == "online" and not wandb.login(prompt=False, verify=False):
                 log.info("W&B has no API key or is set to offline; `wandb login` connects it")
@@ -75,16 +91,17 @@ class Tracker:
                 return wandb.init(
                     entity=asked.entity,
                     project=asked.project,
-                    group=asked.group,
+                    group=asked.group and _as_a_name(asked.group),
                     tags=asked.tags,
-                    name=name,
+                    name=_as_a_name(name),
                     id=run_id,
                     resume="allow",
                     dir=output,
-                    config=dict(config),
+                    config=_without_folders(dict(config)),
                     settings=wandb.Settings(
                         silent=True,
                         console="off",
+                        **_NOTHING_OF_THE_MACHINE,
                         init_timeout=_START_SECONDS,
                         finish_timeout=_FINISH_SECONDS,
                     ),
@@ -123,8 +140,10 @@ class Tracker:
                 for name, value in metrics.get(section, {}).items()
             }
             errors = metrics["breakdown"]
-            tables = {name: errors[name] for name in ("by_label", "by_length")}
-            for name, rows in (tables | {"worst_parses": list(map(_as_text, errors["worst"]))}).items():
+            tables = {name: errors.get(name) for name in ("by_label", "by_length")}
+            if self._sends_sentences:
+                tables["worst_parses"] = list(map(_as_text, errors.get("worst", ())))
+            for name, rows in tables.items():
                 if rows:
                     row[name] = wandb.Table(list(rows[0]), [list(entry.values()) for entry in rows])
             self._log(row)
@@ -161,6 +180,28 @@ def tracked() -> Iterator[Tracker]:
         tracker.finish(failed)
 
 
+def _without_folders(value: Any) -> Any:
+    """A digest stands for the folder of each local path, so that files of one name can be told apart."""
+    if isinstance(value, dict):
+        return {key: _without_folders(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_folders, value))
+    if not isinstance(value, str):
+        return value
+    return _PIECE.sub(lambda piece: _without_folder(piece[0]), _without_folder(value))
+
+
+def _without_folder(text: str) -> str:
+    path = PurePath(text)
+    is_local = len(path.parts) > 1 and os.path.isdir(os.path.expanduser(path.parts[0]))
+    return f"{fingerprint(str(path.parent))[:6]}/{path.name}" if is_local else text
+
+
+def _as_a_name(text: str) -> str:
+    text = _without_folders(text)
+    return text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 7]}-{fingerprint(text)[:6]}"
+
+
 def _run_id(path: Path, key: str) -> str:
     """Random rather than a digest of `key`, since W&B never takes the ID of a deleted run again."""
     text = writing.text_of(path)
@@ -187,5 +228,5 @@ def _as_text(entry: Mapping[str, Any]) -> dict[str, Any]:
         "sentence": " ".join(entry["words"]),
         "gold": text(entry["gold"]),
         "predicted": text(entry["predicted"]),
-        "where": entry["where"],
+        "where": _without_folders(entry["where"]),
     }

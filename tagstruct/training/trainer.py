@@ -99,7 +99,7 @@ class _Trainer:
         data = annotation(corpus.sentences), corpus.tokens.columns, corpus.gold, pipeline.inventory.to_dict()
         formalism = pipeline.spec.formalism.to_dict()
         inherited = earlier and (earlier.identity, earlier.extends)
-        aids = repr(visits), repr(pipeline.spec.lexicon.listed), inherited
+        aids = repr(visits), repr(pipeline.spec.lexicon.listed), repr(pipeline.spec.lexicon.lemmas), inherited
         self.key = fingerprint(code_version(), data, aids, formalism, recipe.device, pipeline.backend)
 
     def _start(self, component: Component) -> object:
@@ -171,7 +171,7 @@ class _Trainer:
         evaluator = Evaluator(self.pipeline.through(last), self.recipe.given_tags)
 
         def fit() -> list[Record]:
-            if not self._keeps_best_pass(model):
+            if not (self._keeps_best_pass(model) and self.dev):
                 return loop.fit(model, report=report)
             evaluate = partial(evaluator.headline, self.dev)
             records = loop.fit(model, report=report, evaluate=evaluate, picks=not is_too_small(self.dev))
@@ -206,7 +206,8 @@ class _Trainer:
 
 def annotation(sentences: Sequence[Sentence]) -> str:
     """A digest of all that sentences say."""
-    columns = "words", "tags", *OTHER_COLUMNS, "heads", "relations", "functions", "columns"
+    columns = ["words", "tags", *OTHER_COLUMNS, "heads", "relations", "functions", "columns"]
+    columns.append("_has_guessed_lemmas")
     trees = [format_tree(sentence.tree) for sentence in sentences if sentence.tree]
     texts = [(surface_of(sentence), sentence.document) for sentence in sentences if has_raw_text(sentence)]
     values = [getattr(sentence, name) for sentence in sentences for name in columns]

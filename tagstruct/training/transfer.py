@@ -14,6 +14,7 @@ from tagstruct.models.parser import Parser
 from tagstruct.optim.example import Example
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.inheriting import inherit
+from tagstruct.pipeline.layer import Column
 from tagstruct.pipeline.pipeline import ComponentSpec, ModelSpec, Pipeline
 from tagstruct.training.joint import JointModel
 from tagstruct.treebank import Sentence
@@ -50,12 +51,17 @@ class Earlier:
             normal(word) for sentence in sentences for word in spec.lexicon.spell(sentence) if word.isalpha()
         }
         tags = [tag for analysis in analyses for tag in analysis.derivation.tags]
-        labels = [label for analysis in analyses for label in analysis.labels() if label]
+        known = set(spec.inventory.labels)
+        labelled = [label in known for analysis in analyses for label in analysis.labels() if label]
+        for layer in self.pipeline.layers:  # A labeller's.
+            if isinstance(layer, Column) and layer.labels:
+                golds = (layer.gold(sentence) or [""] * len(sentence.words) for sentence in sentences)
+                labelled = [label in layer.labels for gold in golds for label in gold]
         extends = (
             self.extends
             and len(words & spec.lexicon.counts.keys()) >= _KNOWN_WORDS * len(words)
             and spec.inventory.count_known(tags) >= _KNOWN_SYMBOLS * len(tags)
-            and sum(map(set(spec.inventory.labels).__contains__, labels)) >= _KNOWN_SYMBOLS * len(labels)
+            and sum(labelled) >= _KNOWN_SYMBOLS * len(labelled)
         )
         kept = "with its labels and words" if extends else "with only the labels and words of your data"
         log.info("going on from %s, %s", self.name, kept)
@@ -70,7 +76,8 @@ class Earlier:
             return sentences
         log.info("your data has no %s, so %s labels them", " or ".join(lacking).replace("_", " "), self.name)
         results = Parser(self.pipeline).parse(sentences, keep_tags=True, threads=threads.count())
-        return [replace(r.sentence, **{name: r._values[name] for name in lacking}) for r in results]
+        mark: dict[str, Any] = {"_has_guessed_lemmas": True} if "lemmas" in lacking else {}
+        return [replace(r.sentence, **{name: r._values[name] for name in lacking}, **mark) for r in results]
 
     def followed_by(self, spec: ModelSpec, recipe: Mapping[str, ComponentSpec]) -> ModelSpec:
         """The new model's description, with room for what it inherits."""

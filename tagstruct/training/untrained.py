@@ -50,7 +50,8 @@ def untrained(
         _check_partial(sentences, analyses, inventory)
         _log_choices(formalism, sentences, analyses)
     tags = [analysis.derivation.tags for analysis in analyses]
-    lexicon = Lexicon.collect(sentences, tags, recipe.given_tags, **recipe.lexicon, listed=words.listed)
+    lists = {"listed": words.listed, "lemmas": words.lemmas}
+    lexicon = Lexicon.collect(sentences, tags, recipe.given_tags, **recipe.lexicon, **lists)  # type: ignore[arg-type]
     has_one_column = all(s.tree or s.tags == s.fine_tags for s in sentences)
     repeats_tags = has_one_column and bool(coarse_tags(sentences[0]))
     spec = ModelSpec(
@@ -68,6 +69,8 @@ def untrained(
         spec = earlier.followed_by(spec, recipe.components)
     torch.manual_seed(recipe.seed)
     pipeline = Pipeline(spec).place(torch.device(recipe.device), recipe.backend)
+    if recipe.given_tags and (learned := pipeline.last[1].layers[-1].name) in lexicon.given:
+        raise UserError(f"with tags=given the {learned} are an input, and cannot be learned; leave it out")
     corpus = pipeline.batch([*sentences, *words.entries], recipe.given_tags)
     return pipeline, replace(corpus, gold=pipeline.inventory.number([*analyses, *entries])), earlier
 

@@ -14,6 +14,7 @@ from tagstruct.errors import UserError
 from tagstruct.features.inflection import in_order, values_of
 from tagstruct.features.listed import Listed
 from tagstruct.treebank import Sentence
+from tagstruct.treebank.private import is_private
 from tagstruct.treebank.sentence import NO_HEAD, UNKNOWN
 from tagstruct.treebank.spelling import normal_words
 from tagstruct.treebank.word_lists import Row
@@ -28,12 +29,16 @@ class WordList(NamedTuple):
 
     entries: Sequence[Sentence] = ()
     listed: Listed | None = None
+    lemmas: Listed | None = None
 
 
 def fitted(rows: Sequence[Row], sentences: Sequence[Sentence]) -> WordList:
     if not rows:
         return WordList()
     words = set(_words(sentences))
+    if private := {row.where for row in rows if is_private(row.form) or is_private(row.lemma or "")}:
+        log.warning("the list's %d address(es) and long number(s) are never stored in a model", len(private))
+        rows = [row for row in rows if row.where not in private]
     has_fine_tags = any(word.fine_tag not in (word.tag, UNKNOWN) for word in words)
     has_features = any(word.features != UNKNOWN for word in words)
     rows = _as_spelt(rows, {tag for word in words for tag in (word.tag, word.fine_tag) if tag})
@@ -54,12 +59,17 @@ def fitted(rows: Sequence[Row], sentences: Sequence[Sentence]) -> WordList:
         if (readings := listed.get(_spelt(word.form))) and any(map(any, readings)):
             readings[word.tag, word.fine_tag if has_fine_tags else None, word.features] = None
     entries = list(_entries(new, words, has_fine_tags))
-    return WordList(entries, {form: list(readings) for form, readings in listed.items()})
+    lemmas: dict[str, dict[tuple[str | None, ...], None]] = {}
+    for row in filter(lambda row: row.lemma, rows):
+        lemmas.setdefault(_spelt(row.form), {})[row.tag, row.lemma] = None
+    tables = ({form: list(found) for form, found in table.items()} for table in (listed, lemmas))
+    return WordList(entries, *tables)
 
 
 def _words(sentences: Sequence[Sentence]) -> Iterator[Row]:
     for s in sentences:
-        columns = (column or repeat(UNKNOWN) for column in (s.lemmas, s.tags, s.fine_tags, s.morphology))
+        lemmas = None if s._has_guessed_lemmas else s.lemmas
+        columns = (column or repeat(UNKNOWN) for column in (lemmas, s.tags, s.fine_tags, s.morphology))
         for form, lemma, tag, fine_tag, features in zip(s.words, *columns, strict=False):
             yield Row(form, lemma, tag, fine_tag, in_order(features), "")
 

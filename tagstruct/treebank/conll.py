@@ -24,6 +24,12 @@ COLUMN_OF = {
     "relations": DEPREL,
 }
 
+UNIVERSAL_RELATIONS = """
+    acl advcl advmod amod appos aux case cc ccomp clf compound conj cop csubj dep det discourse dislocated
+    expl fixed flat goeswith iobj list mark nmod nsubj nummod obj obl orphan parataxis punct reparandum root
+    vocative xcomp
+"""
+
 _SHORT: Layout = ("FORM", "XPOS", "HEAD", "DEPREL")
 _CONLL_2009: Layout = (
     *("ID", "FORM", "LEMMA", "PLEMMA", "XPOS", "PPOS"),

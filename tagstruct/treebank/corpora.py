@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import TypedDict, Unpack
 
@@ -52,7 +53,7 @@ class Options(TypedDict, total=False):
 def files(
     train: Paths | None, dev: Paths | None = None, test: Paths | None = None, **options: Unpack[Options]
 ) -> Splits:
-    """The user's own files, folders or glob patterns. Without `dev`, the end of `train` is held out."""
+    """The user's own files, folders or patterns. Without `dev`, the end of each in `train` is held out."""
     # Every path is looked up before the first is read, so that a misspelt one is reported at once.
     paths = [None if split is None else expand(split) for split in (train, dev, test)]
     sentences, held_out, tested = (
@@ -63,7 +64,10 @@ def files(
         if (first.tree is None) != (firsts[0].tree is None):
             raise UserError(f"{first.where}: trees and CoNLL cannot be mixed (compare {firsts[0].where})")
     if sentences and not held_out:
-        sentences, held_out = hold_out(sentences, "the treebank", "development")
+        entries = [train] if isinstance(train, str | os.PathLike) else list(train or ())
+        entry_of_file = [number for number, entry in enumerate(entries) for _ in expand(entry)]
+        by_entry = groupby(sentences, lambda sentence: entry_of_file[sentence.document])
+        sentences, held_out = hold_out([list(entry) for _, entry in by_entry], "the treebank", "development")
     return Splits(sentences, held_out, tested or None)
 
 
@@ -207,7 +211,7 @@ def ud(treebank: str, root: Root = None, **options: Unpack[Options]) -> Splits:
     if train and dev:
         held_out = read_treebank(dev, **options)
     else:
-        sentences, held_out = hold_out(sentences, folder, "development" if train else "training")
+        sentences, held_out = hold_out([sentences], folder, "development" if train else "training")
     if not test:
         log.warning("%s lacks the test files, so there will be no test scores", folder)
     return Splits(sentences, held_out, read_treebank(test, **options) if test else None)
@@ -250,22 +254,27 @@ def _ud_folder(name: str) -> Path:
 
 
 def hold_out(
-    sentences: list[Sentence], folder: Path | str, lacking: str
+    entries: Sequence[Sequence[Sentence]], folder: Path | str, lacking: str
 ) -> tuple[list[Sentence], list[Sentence]]:
-    """Sentences with only tags stay in training, if others have trees."""
-    scorable = [number for number, sentence in enumerate(sentences) if not sentence._has_only_tags]
-    scorable = scorable or list(range(len(sentences)))
+    """The rest, and the last tenth of each entry. Sentences with only tags stay, if others have trees."""
+    has_trees = not all(sentence._has_only_tags for entry in entries for sentence in entry)
+    scorable: list[Sentence] = []
+    held_out: list[Sentence] = []
+    for entry in entries:
+        scorable += [sentence for sentence in entry if not (has_trees and sentence._has_only_tags)]
+        held_out += scorable[len(scorable) - (len(scorable) // _HELD_OUT - len(held_out)) :]
     if len(scorable) < 2:
         raise UserError(
             f"{folder} has no {lacking} file, and too few sentences to hold some out; annotate another"
         )
-    count = max(1, len(scorable) // _HELD_OUT)
+    held_out = held_out or scorable[-1:]
+    of_each = ", from each entry in proportion," * (len(entries) > 1)
     log.warning(
-        "%s has no %s file, so the last %d of its other %d sentences are held out for development",
-        *(folder, lacking, count, len(scorable)),
+        "%s has no %s file, so the last %d of its other %d sentences%s are held out for development",
+        *(folder, lacking, len(held_out), len(scorable), of_each),
     )
-    held_out = dict.fromkeys(scorable[-count:])
-    return [s for n, s in enumerate(sentences) if n not in held_out], [sentences[n] for n in held_out]
+    taken = set(map(id, held_out))
+    return [sentence for entry in entries for sentence in entry if id(sentence) not in taken], held_out
 
 
 def ewt(root: Root = None, **options: Unpack[Options]) -> Splits:

@@ -160,8 +160,13 @@ def _starts_with_blanks(path: str, encoding: str, lines: int) -> bool:
     return all(map(str.isspace, islice(read_lines(path, encoding), lines)))
 
 
-def read_text(texts: str | Iterable[str], tokenisation: Tokeniser = PENN) -> Iterator[Sentence]:
-    """The sentences of one or more strings of running text, each with its offsets in its own string."""
+def read_text(
+    texts: str | Iterable[str], tokenisation: Tokeniser = PENN, skip_bad: bool = False
+) -> Iterator[Sentence]:
+    """The sentences of one or more strings of running text, each with its offsets in its own string.
+
+    With `skip_bad`, one that is too long keeps its place, with no words and with its `fault`.
+    """
     several = isinstance(texts, Iterable) and not isinstance(texts, str | bytes)
 
     def name(document: int) -> str:
@@ -174,7 +179,10 @@ def read_text(texts: str | Iterable[str], tokenisation: Tokeniser = PENN) -> Ite
             yield from passages(io.StringIO(text, newline=""), name(document), document)
 
     for document, found in groupby(split_passages(all_passages(), tokenisation), key=itemgetter(0)):
-        yield from _placed(map(itemgetter(1), found), name(document), document, several, skip_bad=False)
+        for sentence in _placed(map(itemgetter(1), found), name(document), document, several, skip_bad):
+            if sentence.fault:
+                log.warning("skipping %s", sentence.fault)
+            yield sentence
 
 
 def _placed(

@@ -115,6 +115,8 @@ class Sentence:
     """Whether it is the first of its file, among several that were read together."""
     _vectors: Any = field(default=None, compare=False, repr=False)
     """For a student to imitate: a tensor with its teacher's vector for each word."""
+    _has_guessed_lemmas: bool = field(default=False, compare=False, repr=False)
+    """Whether a model gave them. They then teach a lemmatiser to choose, but never enter its dictionary."""
     _is_entry: bool = field(default=False, compare=False, repr=False)
     """Whether it is no sentence, but a word from a list."""
 

@@ -1,11 +1,15 @@
 """What `parse` writes is valid, stays aligned with its input, and claims only what was predicted."""
 
+import _pyio
+import io
 import json
+import os
 import subprocess
 import sys
 
 import pytest
 
+from tagstruct import cli
 from tagstruct.cli import main
 from tagstruct.treebank import read
 
@@ -101,3 +105,15 @@ def test_json_from_several_files_names_them(tagstruct, write, tag_model):
     paths = [write("a.tok", "Go\n"), write("é.tok", "Stop\n")]
     lines = tagstruct("parse", tag_model, *paths, "--to", "json").splitlines()
     assert [json.loads(line)["file"] for line in lines] == paths
+
+
+def test_lines_end_alike_on_windows(tag_model, write, tmp_path, monkeypatch):
+    screen = io.TextIOWrapper(io.BytesIO(), newline="\r\n")
+    monkeypatch.setattr(sys, "stdout", screen)
+    command = ["parse", str(tag_model), write("a.tok", "We left .\n"), "--to", "conllu"]
+    assert cli.main(command) == 0
+    monkeypatch.setattr(os, "linesep", "\r\n")
+    monkeypatch.setattr(io, "TextIOWrapper", _pyio.TextIOWrapper)  # This one asks `os`.
+    assert cli.main([*command, "-o", str(tmp_path / "a.conllu")]) == 0
+    for written in screen.buffer.getvalue(), (tmp_path / "a.conllu").read_bytes():
+        assert written.endswith(b"\n\n") and b"\r" not in written

@@ -129,3 +129,40 @@ def test_parsers_with_other_headline_scores_are_compared_by_uas(tagstruct, tag_m
     printed = tagstruct("report", *runs, "--table", "csv", "--baseline", "model=mst2")
     mst2, tag = sorted(csv.DictReader(io.StringIO(printed)), key=lambda row: row["run"])
     assert float(tag["dev UAS difference"]) == pytest.approx(float(tag["dev UAS"]) - float(mst2["dev UAS"]))
+
+
+def test_given_tags_have_no_score(tagstruct, sweep):
+    for run in sweep, Path(__file__).parents[1] / "release/0.2/runs/transition":
+        assert "tags" not in tagstruct("report", run, "--table", "csv").splitlines()[0]
+    assert "accuracy" not in tagstruct("info", sweep / "optimizer=margin,seed=1/model")
+
+
+@pytest.fixture
+def separately(tagstruct, write, tmp_path):
+    """Trains a small labeller in a folder of that name, with a dev set of that text."""
+
+    def run(name, dev, *settings):
+        files = write("train.txt", "a X\n\nb Y\n"), write("dev.txt", dev)
+        data = f"data.train={files[0]}", f"data.dev={files[1]}"
+        job = "data=files", *data, "data.columns=[word,tag]", "cache=null", f"output={tmp_path / name}"
+        tagstruct("train", *job, *settings)
+        return tmp_path / name
+
+    return run
+
+
+@pytest.mark.parametrize("edited", ["a X\nd Y\n", "a X\nc X\n"])
+def test_seeds_of_different_dev_sets_are_not_averaged(tagstruct, separately, edited):
+    runs = separately("one", "a X\nc Y\n", "seed=1"), separately("two", edited, "seed=2")
+    rows = csv.DictReader(io.StringIO(tagstruct("report", *runs, "--table", "csv")))
+    assert [row["seeds"] for row in rows] == ["1", "1"]
+
+
+def test_a_baseline_among_separate_runs(tagstruct, separately):
+    dev = "a X\nc Y\n\nb Y\nd X\n"
+    usual, three = separately("usual", dev), separately("three", dev, "model.passes=3")
+    command = "report", usual, three, "--table", "csv", "--baseline"
+    rows = csv.DictReader(io.StringIO(tagstruct(*command, "model.passes=8")))  # The default for little data.
+    assert {row["run"] for row in rows if row["dev difference"]} == {"three"}
+    assert "usual (8); three (3)" in tagstruct(*command, "model.passes=5", status=1)
+    assert "every row has" in tagstruct(*command, "model=chain", status=1)

@@ -57,3 +57,12 @@ def test_packed_weights_follow_learning_and_loading():
     layer.load_state_dict(other.state_dict())
     assert torch.equal(layer(x), other(x))
     assert layer._matrices and not pickle.loads(pickle.dumps(layer))._matrices
+
+
+def test_off_a_cpu_the_lstm_learns_in_float32(monkeypatch):
+    """Autocast would give cuDNN float16, whatever was asked, and nothing scales the loss."""
+    monkeypatch.setattr("tagstruct.encoder.recurrent.has_bfloat16", lambda device: True)
+    layer, seen = BiLSTM(8).to("meta"), []
+    layer.forwards.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].dtype))
+    layer(torch.zeros(3, 8, device="meta"), Tokens.of(torch.tensor([2]), {}), mixed=True)
+    assert seen == [torch.float32]

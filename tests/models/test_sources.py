@@ -10,11 +10,12 @@ import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 import yaml
 
-from tagstruct import UserError, load
+from tagstruct import UserError, __version__, load
 from tagstruct.models import sources
 
 WORDS = [["She", "opened", "the", "door", "."]]
@@ -87,8 +88,9 @@ def test_a_model_from_a_hub_is_then_in_its_cache(tag_model, tmp_path):
 
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
-            _, owner, name, _, _, path = self.path.split("/", 5)
-            content = files.get(path) if (owner, name) == ("us", "demo") else None
+            _, owner, name, _, revision, path = self.path.split("/", 5)
+            is_there = (owner, name) == ("us", "demo") and revision in ("main", "refs%2Fpr%2F1", commit)
+            content = files.get(path) if is_there else None
             self.send_response(404 if content is None else 200)
             headers = {"X-Error-Code": "RepoNotFound", "Content-Length": 0}
             if content is not None:
@@ -111,11 +113,13 @@ def test_a_model_from_a_hub_is_then_in_its_cache(tag_model, tmp_path):
 
     # The library reads its settings as it is imported, so it gets a process of its own.
     program = f"""
-import tagstruct, huggingface_hub
+import pathlib, tagstruct, huggingface_hub
 def tree(name):
     try: print(next(tagstruct.load(name).parse({WORDS})).tree.label())
     except tagstruct.UserError as error: print(error)
-for name in "hf://us/demo", "hf://us/none", "hf://demo": tree(name)
+for name in "hf://us/demo", "hf://us/none", "hf://demo", "hf://us/demo@refs%2Fpr%2F1": tree(name)
+[*pathlib.Path({str(tmp_path)!r}).glob("**/snapshots/*/full/*")][0].write_bytes(b"damaged")
+tree("hf://us/demo")
 huggingface_hub.constants.HF_HUB_OFFLINE = True
 tree("hf://us/demo")
 """
@@ -131,10 +135,11 @@ tree("hf://us/demo")
             [sys.executable, "-c", program], env=environment, capture_output=True, text=True
         )
         server.shutdown()
-    first, missing, misspelt, offline = done.stdout.splitlines()
-    assert first == offline == "TOP"
-    assert "could not get model.json of hf://us/none" in missing and "hf://OWNER/NAME" in misspelt
-    assert len([path for path in fetched if "/resolve/" in path]) == len(files)
+    first, missing, misspelt, revised, mended, offline = done.stdout.splitlines()
+    assert first == revised == mended == offline == "TOP"
+    assert "could not get model.json of hf://us/none" in missing and "hf auth login" in missing
+    assert "hf://OWNER/NAME" in misspelt
+    assert len([path for path in fetched if "/resolve/" in path]) == 2 * len(files)
 
 
 def test_a_card_says_what_was_given_as_text(tagstruct, briefly, universal, tmp_path):
@@ -151,7 +156,7 @@ def test_a_card_says_what_was_given_as_text(tagstruct, briefly, universal, tmp_p
         "30 sentences",
         "of dev.conllu",
         f"| las | {las:.2f} |",
-        "| 0.3.0 |",
+        f"| {__version__} |",
     ):
         assert text in body
     assert r"\# \<b\>Ours\</b\> \| \[x\](y)" in body
@@ -166,3 +171,21 @@ def test_a_card_says_what_it_can_of_a_released_model(tagstruct):
     )
     card = tagstruct("info", Path(__file__).with_name("format_1") / "tag")
     assert "parts of speech, phrases" in card and "| 0.1 |" in card
+
+
+@pytest.mark.parametrize(
+    ("given", "heading"),
+    [
+        ({"language": "pt-BR", "licence": "CC BY-NC-SA 2.5"}, {"language": "pt", "license": "other"}),
+        ({"language": "Old French", "licence": "LGPL-LR"}, {"license": "lgpl-lr"}),
+    ],
+)
+def test_a_cards_heading_has_only_what_the_hub_takes(tag_model, given, heading):
+    description = json.loads((tag_model / "model.json").read_bytes())
+    _, metadata, body = markdown("mine", description | {"card": given}, 1).split("---\n", 2)
+    assert yaml.safe_load(metadata) == heading | {"library_name": "tagstruct", "pipeline_tag": ANY}
+    assert given["language"] in body
+
+
+def test_a_language_that_is_not_bundled(tagstruct):
+    assert "tagstruct train data=ud data.treebank=French-Sequoia" in tagstruct("parse", "french", status=1)

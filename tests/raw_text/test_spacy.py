@@ -1,10 +1,12 @@
 """A parser as a component of a spaCy pipeline."""
 
 import shutil
+import subprocess
+import sys
 
 import pytest
 import spacy
-from spacy.tokens import Doc
+from spacy.tokens import Doc, DocBin
 
 from tagstruct import UserError
 from tagstruct.treebank import format_tree
@@ -97,3 +99,40 @@ def test_phrases_outlast_a_merge(tag_model, merged):
         retokenizer.merge(doc[merged])
     first, second = (sentence._.parse_string for sentence in doc.sents)
     assert second == before and first.count("(") == first.count(")")
+
+
+@pytest.mark.parametrize("model", ["english", "tag"])
+def test_noun_chunks_outlast_every_copy(model, tag_model):
+    def chunks(doc):
+        return [chunk.text for chunk in doc.noun_chunks]
+
+    nlp = pipeline(tag_model if model == "tag" else model)
+    doc, expected = nlp("The company sold the house. She opened the door."), ["The company", "the house"]
+    second = ["She", "the door"]
+    assert chunks(doc) == expected + second
+    assert chunks(next(DocBin(docs=[doc]).get_docs(nlp.vocab))) == expected + second
+    assert chunks(Doc.from_docs([doc, doc])) == 2 * (expected + second)
+    for with_data in False, True:
+        assert chunks(list(doc.sents)[1].as_doc(copy_user_data=with_data)) == second
+    other = spacy.blank("en")
+    other.add_pipe("tagstruct", source=nlp)
+    assert chunks(other(doc.text)) == expected + second
+
+
+def test_another_parsers_arcs_keep_spacys_own_chunks():
+    arcs = {"heads": [1, 1, 1, 2], "deps": ["nsubj", "ROOT", "prep", "pobj"]}
+    words, tags = ["We", "sat", "in", "boats"], ["PRON", "VERB", "ADP", "NOUN"]
+    doc = Doc(pipeline("english").vocab, words, pos=tags, **arcs)
+    assert [chunk.text for chunk in doc.noun_chunks] == ["We", "boats"]
+
+
+def test_phrases_move_with_their_tokens(tag_model):
+    doc = pipeline(tag_model)("The company sold the house. She opened the door.")
+    first, second = (sentence._.parse_string for sentence in doc.sents)
+    assert list(doc.sents)[1].as_doc(copy_user_data=True)[:]._.parse_string == second
+    assert [sentence._.parse_string for sentence in Doc.from_docs([doc, doc]).sents] == 2 * [first, second]
+
+
+def test_a_blank_pipeline_imports_none_of_our_kernels():
+    program = "import sys, spacy; print(spacy.blank('en').has_factory('tagstruct'), 'numba' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "True False"

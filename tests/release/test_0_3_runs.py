@@ -20,7 +20,8 @@ def folder(tmp_path, monkeypatch):
 def test_a_model_gives_the_same_parses(tagstruct, assert_same_parses, name):
     options = [] if "chain" in name else ["-k", 2, "--probabilities"]
     found = tagstruct("parse", f"{name}/model", "page.txt", "--from", "text", "--to", "json", *options)
-    assert_same_parses(found, Path(f"{name}.jsonl").read_text("utf-8"))
+    too_high = ("probabilities", "relation_probabilities") if name == "span" else ()  # Those of its heads.
+    assert_same_parses(found, Path(f"{name}.jsonl").read_text("utf-8"), wrong=too_high)
 
 
 def test_the_runs_have_a_report_and_their_models_a_card(tagstruct):

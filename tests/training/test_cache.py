@@ -93,3 +93,13 @@ def test_a_class_counts_with_its_bases_source_as_it_was_imported(monkeypatch):
     assert fingerprint(child.Child) == before
     importlib.reload(importlib.import_module("cached_base"))
     assert fingerprint(importlib.reload(child).Child) != before
+
+
+def test_a_class_counts_with_the_users_helpers(write, monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    write("my_model.py", "from my_sizes import WIDTH\n\nclass Mine:\n    width = WIDTH\n")
+    digests = []
+    for width in 1, 1, 20:
+        write("my_sizes.py", f"WIDTH = {width}\n")
+        digests.append(fingerprint(importlib.reload(importlib.import_module("my_model")).Mine))
+    assert digests[0] == digests[1] != digests[2]

@@ -1,6 +1,7 @@
 """Training over the compact encoder: with each kind of data, and from a teacher's vectors."""
 
 import json
+import math
 import random
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,8 @@ import torch
 
 from tagstruct import load
 from tagstruct.components.text.imitation import Imitation
-from tagstruct.treebank import corpora, format_tree, read
+from tagstruct.pipeline import Request
+from tagstruct.treebank import Sentence, corpora, format_tree, read
 from tagstruct.treebank.conllu import format_conllu
 from tagstruct.treebank.sentence import TOP
 from tagstruct.treebank.trees import phrase_spans, tree_of
@@ -160,3 +162,39 @@ def test_a_bad_setting_gets_a_short_message(train, settings, message):
 def test_it_trains_on_cuda(train, model):
     train(f"model={model}", *LEARNS, "device=cuda")
     assert dev_scores()["uas"] > 30
+
+
+@pytest.mark.parametrize("model", ["span", "biaffine"])
+def test_a_dense_parser_asks_for_an_encoder(train, model):
+    assert "add encoder=compact" in train(f"model={model}", status=1)
+
+
+def test_a_span_parser_reads_given_tags(train):
+    train("model=span", *LEARNS, "tags=given")
+    parser, words = load("out/model"), ("The", "bank", "cut", "jobs", ".")
+    given = [Sentence(words, tuple(tags.split())) for tags in ("DT NN VBD NNS .", "DT JJ NN VBZ .")]
+    first, second = parser.parse(given, keep_tags=True, probabilities=True)
+    assert first.log_probability != second.log_probability
+
+
+def test_given_tags_reach_a_network_with_a_pruner(train):
+    train("model=mst2", *LEARNS, "model.mix=0")
+    parser, words = load("out/model"), ("The", "bank", "cut", "jobs", ".")
+    request = Request(parser._pipeline.spec.prunings["accurate"], keep_tags=True)
+    given = [Sentence(words, tuple(tags.split())) for tags in ("DT NN VBD NNS .", "DT JJ NN VBZ .")]
+    batch = parser._pipeline.annotate(parser._pipeline.batch(given, keep_tags=True), request)
+    assert not torch.allclose(*batch.tokens.split(batch.vectors), atol=0.01)
+
+
+def test_the_probabilities_of_a_span_parsers_heads():
+    parser = load(Path(__file__).parents[1] / "release/0.3/runs/span/model")
+    words = parser.tokenisation.words("His brother sold the farm to a young family by the end of the year.")
+    one, several = (next(parser.parse([words], probabilities=True, k=k)) for k in (1, 100))
+    assert one.probabilities == several.probabilities
+    assert one.probabilities == list(parser.parse([["Hi"], words], probabilities=True))[1].probabilities
+
+    [short] = parser.parse([["She", "sold", "it"]], probabilities=True)
+    [every] = parser.parse([short.words], k=1000)
+    for word, (head, probability) in enumerate(zip(short.heads, short.probabilities, strict=True)):
+        agreeing = [parse for parse in (every, *every.alternatives) if parse.heads[word] == head]
+        assert probability == pytest.approx(sum(math.exp(p.log_probability) for p in agreeing), abs=0.15)

@@ -74,6 +74,8 @@ def test_a_tagger_for_a_new_layer(train, tagstruct, write):
     assert next(parser.parse([["The", "ferry"]])).layers == {"parent": ("NP", "NP")}
     tagstruct("report", "outputs/parents")
     assert "dev parent accuracy" in Path("outputs/parents/report.html").read_text("utf-8")
+    explain = "explain", "outputs/parents/model", "We left.", "--class", "my_tagger.ParentTagger"
+    assert "must define `decisions` and `structures`" in tagstruct(*explain, status=1)
 
 
 def test_an_earlier_stage_takes_a_scorer(train, tagstruct):

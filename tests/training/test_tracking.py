@@ -3,6 +3,7 @@
 import json
 import runpy
 import struct
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,7 +55,14 @@ def runs(output):
 
 
 def test_each_job_of_a_sweep_is_a_run_with_the_records_of_its_metrics(train):
-    train(WANDB, "pruner.alpha=1e-2,1e-3", "model.passes=2", "pruner.optimizer=eg", "-m")
+    train(
+        WANDB,
+        "pruner.alpha=1e-2,1e-3",
+        "model.passes=2",
+        "pruner.optimizer=eg",
+        "logger.sentences=true",
+        "-m",
+    )
     for alpha in (1e-2, 1e-3):
         output = Path(f"out/pruner.alpha={alpha}")
         [run], metrics = runs(output), json.loads((output / "metrics.json").read_text())
@@ -73,7 +81,7 @@ def test_each_job_of_a_sweep_is_a_run_with_the_records_of_its_metrics(train):
 @pytest.mark.parametrize(("model", "measure"), [("tag", "f1"), ("mst2", "las")])
 def test_the_dashboard_shows_only_what_is_logged(model, measure, train):
     pytest.importorskip("wandb_workspaces")
-    train(WANDB, f"model={model}", "pruner.optimizer=eg")
+    train(WANDB, f"model={model}", "pruner.optimizer=eg", "logger.sentences=true")
     logged = {key.removesuffix(".path") for row in runs("out")[0].rows for key in row}
     workspace = runpy.run_path(str(EXPERIMENTS / "dashboard.py"))["workspace"]("someone", "project", measure)
     shown = set()
@@ -133,3 +141,21 @@ def test_training_outlives_the_death_of_the_service(train, on_message):
 def test_by_default_nothing_goes_to_wandb(train):
     train()
     assert not list(Path().rglob("wandb"))
+
+
+def test_no_sentence_and_no_local_path_is_sent_and_a_long_name_is_cut(train, tmp_path):
+    train(WANDB, f"data.dev={tmp_path}/dev.mrg", f"logger.group={'long' * 40}")
+    [run] = runs("out")
+    assert len(run.about.run_group) == 128 and run.config["data"]["dev"].endswith("/dev.mrg")
+    files = [path.read_bytes() for path in (run.path.parent / "files").rglob("*") if path.is_file()]
+    sent = b"".join(
+        [*files, *(record.SerializeToString() for record in records(run.path) if is_sent(record))]
+    )
+    worst = json.loads(Path("out/metrics.json").read_bytes())["breakdown"]["worst"]
+    assert worst and not any(" ".join(entry["words"]).encode() in sent for entry in worst)
+    assert tmp_path.name.encode() not in sent and sys.prefix.encode() not in sent
+
+
+def is_sent(record):
+    """An artifact's record says where its file waits on this machine, and only the file goes."""
+    return not record.HasField("artifact")

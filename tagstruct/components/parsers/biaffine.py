@@ -90,7 +90,7 @@ def _numbered(batch: Batch, trees: Trees) -> NumberedTrees:
 
 
 def _labelled_arcs(batch: Batch, posterior: Posterior) -> Candidates:
-    cell, probabilities = posterior
+    cell, probabilities = posterior.cell, posterior.probabilities
     arc, label = (probabilities > _NEGLIGIBLE).nonzero().T
     arcs = Candidates(_modifiers(batch, cell)[arc], cell.row[arc], label, probabilities[arc, label].log())
     return Candidates.merge([arcs])

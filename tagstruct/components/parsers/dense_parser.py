@@ -6,7 +6,7 @@ scores all the cells of a sentence, so nothing is listed and nothing is pruned b
     p(labelled tree) = p(unlabelled tree) × Π over its parts of p(label | part)
 """
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -40,10 +40,16 @@ class Trees(NamedTuple):
 
 
 class Posterior(NamedTuple):
-    """The likely parts, and the probability `[part, label]` that the tree has each with each label."""
+    """The likely parts, and the probability `[part, label]` that the tree has each with each label.
+
+    Attributes:
+        scores, labels: The table of all the parts, and what gives any of them its labels' log-probabilities.
+    """
 
     cell: Cell
     probabilities: Tensor
+    scores: Tensor
+    labels: Callable[[Cell], Tensor]
 
 
 class DenseParser(Component):
@@ -100,11 +106,14 @@ class DenseParser(Component):
             scores -= PENALTY * self.violations(batch, request)
         unlabelled = self.chart(scores, batch.tokens.lengths)
         cell = _likely_parts(unlabelled, _LIKELY if request.k == 1 else _LIKELY_FOR_K_BEST)
-        labels = self.label_scores(projected, cell) / of_labels
-        if keeps:
-            labels -= PENALTY * self.label_violations(batch, request, cell)
-        labels = labels.log_softmax(1)
 
+        def labels_of(cell: Cell) -> Tensor:
+            labels = self.label_scores(projected, cell) / of_labels
+            if keeps:
+                labels -= PENALTY * self.label_violations(batch, request, cell)
+            return labels.log_softmax(1)
+
+        labels = labels_of(cell)
         if count == 1:
             ranks = [self._best(unlabelled, scores, cell, labels, request.probabilities)]
         else:
@@ -112,7 +121,7 @@ class DenseParser(Component):
         if not request.probabilities:
             return self.read(batch, ranks, request)
         probabilities = unlabelled.marginals[cell][:, None] * labels.exp()
-        return self.read(batch, ranks, request, Posterior(cell, probabilities))
+        return self.read(batch, ranks, request, Posterior(cell, probabilities, scores, labels_of))
 
     def _best(self, unlabelled: Chart, scores: Tensor, cell: Cell, labels: Tensor, is_scored: bool) -> Trees:
         """Each likely part has its best label. `labels` are log-probabilities, `[part, label]`."""

@@ -34,7 +34,7 @@ from tagstruct.treebank.trees import bottom_up, is_tag
 Chain = tuple[str, ...]
 
 _DERIVATIONS_A_TREE = 3  # One tree may be made binary in several ways.
-_DERIVATIONS_FOR_HEADS = 50  # The probability of a head is its share among so many of the best.
+_SAMPLES = 200  # The chart knows no heads, so the probability of one is its share among so many trees.
 _NEGLIGIBLE = 1e-5
 
 
@@ -137,8 +137,7 @@ class SpanParser(DenseParser):
         return counts.to(cell.row.device)
 
     def derivations(self, request: Request) -> int:
-        for_trees = 1 if request.k == 1 else _DERIVATIONS_A_TREE * request.k
-        return max(for_trees, _DERIVATIONS_FOR_HEADS if request.probabilities else 1)
+        return 1 if request.k == 1 else _DERIVATIONS_A_TREE * request.k
 
     def read(
         self, batch: Batch, ranks: Sequence[Trees], request: Request, posterior: Posterior | None = None
@@ -147,27 +146,45 @@ class SpanParser(DenseParser):
         found: list[dict[Phrases, float]] = [{} for _ in batch.sentences]
         for trees in ranks:
             chances = trees.log_probabilities or [0.0] * len(found)
-            for own, phrases, chance in zip(found, self._phrases(batch, trees), chances, strict=True):
+            for own, phrases, chance in zip(found, self._phrases(trees, len(found)), chances, strict=True):
                 if chance > -math.inf:
                     own.setdefault(phrases, chance)
         is_scored, analyses = request.k > 1 or request.probabilities, []
-        for sentence, tags, own in zip(
-            batch.sentences, tag_names(self.setup.inventory.tags, batch), found, strict=True
-        ):
+        all_tags = tag_names(self.setup.inventory.tags, batch)
+        of_phrases = self._phrase_probabilities(batch, posterior) if posterior else []
+        for number, (sentence, tags) in enumerate(zip(batch.sentences, all_tags, strict=True)):
             derive = partial(Derivation._of_phrases, sentence.words, tuple(tags), extract=self.extract)
-            analyses.append([Analysis(derive(p), log_probability=own[p] if is_scored else None) for p in own])
-        if posterior:
-            analyses = list(map(_with_probabilities, analyses, self._phrase_probabilities(batch, posterior)))
-        return batch.with_annotation(ANALYSES, [own[: request.k] for own in analyses])
+            best = [
+                Analysis(derive(phrases), log_probability=chance if is_scored else None)
+                for phrases, chance in list(found[number].items())[: request.k]
+            ]
+            if posterior:
+                drawn = self._samples(posterior, number, len(sentence.words))
+                arcs = _votes([(derive(phrases), times) for phrases, times in drawn.items()])
+                best = [_with_probabilities(analysis, arcs, of_phrases[number]) for analysis in best]
+            analyses.append(best)
+        return batch.with_annotation(ANALYSES, analyses)
 
-    def _phrases(self, batch: Batch, trees: Trees) -> Iterator[Phrases]:
-        """Each sentence's."""
+    def _samples(self, posterior: Posterior, sentence: int, length: int) -> Counter[Phrases]:
+        """The same in any batch, and for any k."""
+        generator = torch.Generator(posterior.scores.device).manual_seed(0)
+        scores = posterior.scores[sentence, None, : length + 1, : length + 1]
+        lengths = torch.tensor([length], device=scores.device)
+        spans = self.chart(scores, lengths).sample(_SAMPLES, generator).spans.view(-1, 2)
+        distinct, span = spans.unique(dim=0, return_inverse=True)
+        labels = posterior.labels(Cell(torch.full_like(distinct[:, 0], sentence), *distinct.T))
+        sample = torch.arange(_SAMPLES, device=scores.device).repeat_interleave(2 * length - 1)
+        label = labels.exp().multinomial(_SAMPLES, replacement=True, generator=generator)[span, sample]
+        return Counter(self._phrases(Trees(Cell(sample, *spans.T), label), _SAMPLES))
+
+    def _phrases(self, trees: Trees, count: int) -> Iterator[Phrases]:
+        """Those of each of so many sentences."""
         sentence, start, end, chain = (column.numpy(force=True) for column in (*trees.cell, trees.label))
         span, depth = self.in_chain[chain].nonzero()
         labels, starts, ends = (
             tuple(own.tolist()) for own in (self.labels[chain[span], depth], start[span], end[span])
         )
-        bounds = np.searchsorted(sentence[span], np.arange(len(batch.sentences) + 1)).tolist()
+        bounds = np.searchsorted(sentence[span], np.arange(count + 1)).tolist()
         return ((labels[i:j], starts[i:j], ends[i:j]) for i, j in pairwise(bounds))
 
     def _phrase_probabilities(self, batch: Batch, posterior: Posterior) -> list[dict[Bracket, float]]:
@@ -189,23 +206,27 @@ def _linked_outside(heads: Sequence[int], start: int, end: int) -> set[int]:
     return {a for arc in arcs for a, b in (arc, arc[::-1]) if start < a <= end and not start < b <= end}
 
 
-def _with_probabilities(analyses: list[Analysis], of_phrases: dict[Bracket, float]) -> list[Analysis]:
-    """The chart knows no heads, so these analyses vote on them, each with its probability."""
-    shares = torch.tensor([own.log_probability for own in analyses], dtype=torch.float64).softmax(0).tolist()
-    arcs = [
-        list(enumerate(zip(own.derivation.heads, own.derivation.relations(), strict=True)))
-        for own in analyses
-    ]
-    votes: dict[tuple[Any, ...], float] = defaultdict(float)
-    for share, own_arcs in zip(shares, arcs, strict=True):
-        for mod, (head, relation) in own_arcs:
-            votes[mod, head] += share
-            votes[mod, head, relation] += share
-    return [
-        analysis._replace(
-            probabilities=tuple(min(1.0, votes[mod, head]) for mod, (head, _) in own_arcs),
-            relation_probabilities=tuple(min(1.0, votes[mod, *arc]) for mod, arc in own_arcs),
-            phrase_probabilities=of_phrases,
-        )
-        for analysis, own_arcs in zip(analyses, arcs, strict=True)
-    ]
+def _arcs(derivation: Derivation) -> list[tuple[int, int, str]]:
+    pairs = zip(derivation.heads, derivation.relations(), strict=True)
+    return [(mod, head, relation) for mod, (head, relation) in enumerate(pairs, 1)]
+
+
+def _votes(samples: Sequence[tuple[Derivation, int]]) -> Counter[tuple[Any, ...]]:
+    """How many samples have each arc, with its relation and without."""
+    votes: Counter[tuple[Any, ...]] = Counter()
+    for derivation, times in samples:
+        for mod, head, relation in _arcs(derivation):
+            votes[mod, head] += times
+            votes[mod, head, relation] += times
+    return votes
+
+
+def _with_probabilities(
+    analysis: Analysis, votes: Counter[tuple[Any, ...]], of_phrases: dict[Bracket, float]
+) -> Analysis:
+    arcs = _arcs(analysis.derivation)
+    return analysis._replace(
+        probabilities=tuple(votes[mod, head] / _SAMPLES for mod, head, _ in arcs),
+        relation_probabilities=tuple(votes[arc] / _SAMPLES for arc in arcs),
+        phrase_probabilities=of_phrases,
+    )

@@ -12,7 +12,7 @@ from tagstruct.components.text.encoding import check, given_attributes, given_ta
 from tagstruct.encoder.quick import Quick
 from tagstruct.encoder.recurrent import BiLSTM
 from tagstruct.features import Tokens
-from tagstruct.pipeline.batch import Batch
+from tagstruct.pipeline.batch import Batch, EncoderInputs
 from tagstruct.pipeline.component import Component, Request, Setup
 from tagstruct.pipeline.inheriting import copy_weights
 from tagstruct.sizes import for_size
@@ -100,16 +100,22 @@ class CompactEncoder(Component):
 
     def annotate(self, batch: Batch, request: Request) -> Batch:
         keys = self._keys(batch, request.keep_tags).to(self.keys.device)
+        if request.keep_tags and not self.setup.lexicon.given:
+            sums = self.embeddings(self._rows(keys)).sum(1)
+            batch = replace(batch, encoder_inputs=EncoderInputs(sums, self._encode))
         if self.recurrent and self.project.is_parsing(keys):
             return replace(batch, vectors=self._quickly(keys, batch.tokens, request.fast))
         rows = self._rows(keys)
         if self.training:  # So that the letters, and the context, learn to stand in for a new word.
             rows[:, 0] = self._hidden(rows[:, 0], _HIDING_OF_WORDS)
             rows = self._hidden(rows, self.hiding) if self.hiding else rows
-        vectors = self.project(self._dropped(self.embeddings(rows).sum(1)))
+        return replace(batch, vectors=self._encode(self.embeddings(rows).sum(1), batch.tokens))
+
+    def _encode(self, sums: Tensor, tokens: Tokens) -> Tensor:
+        vectors = self.project(self._dropped(sums))
         for layer in self.recurrent:
-            vectors = vectors + layer(self._dropped(_normal(vectors)), batch.tokens, mixed=self.training)
-        return replace(batch, vectors=self._dropped(_normal(vectors)))
+            vectors = vectors + layer(self._dropped(_normal(vectors)), tokens, mixed=self.training)
+        return self._dropped(_normal(vectors))
 
     def _quickly(self, keys: Tensor, tokens: Tokens, fast: bool) -> Tensor:
         """The same by the kernels. The input of each word type is worked out once."""

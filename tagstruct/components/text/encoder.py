@@ -15,7 +15,8 @@ from tagstruct.encoder.precision import Dense, round_to_half
 from tagstruct.encoder.pretrained import Pretrained
 from tagstruct.encoder.recurrent import BiLSTM
 from tagstruct.encoder.store import Keep, VectorStore
-from tagstruct.pipeline.batch import Batch
+from tagstruct.features import Tokens
+from tagstruct.pipeline.batch import Batch, EncoderInputs
 from tagstruct.pipeline.component import WEIGHTS, Component, Request, Setup, serialised
 from tagstruct.treebank import Sentence
 
@@ -119,9 +120,14 @@ class Encoder(Component):
             by_layer = self.store(words, request.fast)
         blend = ((by_layer - self.mean) * (self.mix / self.deviation)).sum(1)
         vectors = self.project(self.dropout(torch.cat([blend, self._embedded(batch, request)], 1)))
+        if request.keep_tags and not self.setup.lexicon.given:
+            batch = replace(batch, encoder_inputs=EncoderInputs(vectors, self._encode))
+        return replace(batch, vectors=self._encode(vectors, batch.tokens))
+
+    def _encode(self, vectors: Tensor, tokens: Tokens) -> Tensor:
         for layer in self.recurrent:
-            vectors = vectors + layer(self.dropout(vectors), batch.tokens)
-        return replace(batch, vectors=self.dropout(vectors))
+            vectors = vectors + layer(self.dropout(vectors), tokens)
+        return self.dropout(vectors)
 
     def _embedded(self, batch: Batch, request: Request) -> Tensor:
         """Words that share a piece, as `."` may, differ here. So do the tags, if they are given."""

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from tagstruct.components.words.given_tags import guided
 from tagstruct.components.words.readings import Reading, Readings, readings_of
 from tagstruct.components.words.tagger import KEPT_TAGS, Tags, own_tags
 from tagstruct.encoder.quick import Quick
@@ -64,6 +65,9 @@ class DenseTagger(Component):
 
     @torch.no_grad()
     def annotate(self, batch: Batch, request: Request) -> Batch:
+        if request.keep_tags:
+            kept = [own_tags(self.setup.inventory, sentence) for sentence in batch.sentences]
+            batch = guided(batch.with_annotation(KEPT_TAGS, kept), self._chances_of_kept_tags)
         scores = self._scores(batch, request.fast)
         tag_of = self.tag_of.to(scores.device)
         if self.setup.lexicon.listed:
@@ -71,9 +75,6 @@ class DenseTagger(Component):
             options = Candidates.of(token, value=column + 1)
             scores += self.readings.bonuses(batch, options, is_network=True).view_as(scores)
         if request.keep_tags:
-            batch = batch.with_annotation(
-                KEPT_TAGS, [own_tags(self.setup.inventory, s) for s in batch.sentences]
-            )
             scores = self._keeping(batch, scores, tag_of)
         best = (scores.argmax(1) + 1) * (batch.tokens.position > 0)
         if self.others:
@@ -81,6 +82,12 @@ class DenseTagger(Component):
             for layer in self.others:
                 batch = batch.with_annotation(layer.name, columns[layer.name])
         return batch.with_candidates("tags", Candidates.one_each(tag_of[best]), ONLY_THE_BEST)
+
+    def _chances_of_kept_tags(self, batch: Batch) -> Tensor:
+        scores = self._scores(batch).log_softmax(1)
+        kept = self.setup.inventory.number_tags(batch.annotations[KEPT_TAGS])[:, None]
+        is_kept = kept == self.tag_of[1:].to(kept.device)
+        return scores.where(is_kept | ~is_kept.any(1, keepdim=True), -torch.inf).logsumexp(1)
 
     def _keeping(self, batch: Batch, scores: Tensor, tag_of: Tensor) -> Tensor:
         """A word with a kept tag that the model knows has only the readings of that tag."""

@@ -17,6 +17,7 @@ from tagstruct.grammar.edits import Alphabet, Edit
 from tagstruct.memo import Memo
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.characters import plain, visible
+from tagstruct.treebank.private import is_private
 from tagstruct.treebank.sentence import UNKNOWN
 from tagstruct.treebank.spelling import is_punctuation
 
@@ -45,7 +46,7 @@ def lemmas_of(sentence: Sentence) -> list[str | None]:
 def entries_of(sentences: Iterable[Sentence]) -> list[Entry]:
     """Marks are entered as they were written, since a treebank may give `«` and `"` lemmas of their own."""
     counts: Counter[tuple[str, str, str | None]] = Counter()
-    for sentence in sentences:
+    for sentence in (sentence for sentence in sentences if not sentence._has_guessed_lemmas):
         counts.update(
             zip(sentence.words, sentence.tags or repeat(UNKNOWN), lemmas_of(sentence), strict=False)
         )
@@ -55,7 +56,14 @@ def entries_of(sentences: Iterable[Sentence]) -> list[Entry]:
         if lemma is not None:
             form = visible(word) if is_punctuation(word) else alphabet.lower(plain(word))
             merged[form, tag, lemma] += times
-    return [Entry(*key, times) for key, times in merged.most_common()]
+    return _to_store(merged)
+
+
+def _to_store(counts: Counter[tuple[str, str, str]]) -> list[Entry]:
+    """The commonest first, and then by the alphabet. The order of their coming would spell out the text."""
+    entries = [Entry(*key, times) for key, times in counts.items()]
+    entries = [entry for entry in entries if not is_private(entry.word) and not is_private(entry.lemma)]
+    return sorted(entries, key=lambda entry: (-entry.times, entry))
 
 
 def _edit_between(word: str, lemma: str) -> Edit | None:
@@ -125,11 +133,13 @@ class Dictionary(nn.Module):
                     listed.append(edit)
 
     def inherit(self, earlier: "Dictionary", extends: bool) -> bool:
+        """Where the new data gives a word a lemma that it never had before, the earlier ones are dropped."""
         if extends:
-            times: Counter[tuple[str, str, str]] = Counter()
-            for entry in (*self.entries, *earlier.entries):
-                times[entry[:3]] += entry.times
-            self.fill([Entry(*key, count) for key, count in times.most_common()])
+            had = {entry[:3] for entry in earlier.entries}
+            corrected = {(entry.word, entry.tag) for entry in self.entries if entry[:3] not in had}
+            times = Counter({entry[:3]: entry.times for entry in self.entries})
+            times.update({e[:3]: e.times for e in earlier.entries if (e.word, e.tag) not in corrected})
+            self.fill(_to_store(times))
         return True
 
     def lowered(self, lemma: str) -> str:

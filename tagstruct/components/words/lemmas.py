@@ -13,7 +13,7 @@ from tagstruct.components.words.dictionary import NO_CHANGE, Dictionary, entries
 from tagstruct.components.words.tagger import filled_in, kept_column, tag_names
 from tagstruct.features.hashing import hash_text
 from tagstruct.features.lexicon import normal
-from tagstruct.features.listed import readings_listed
+from tagstruct.features.listed import lemmas_listed, readings_listed
 from tagstruct.features.parts import TOKEN, Symbols
 from tagstruct.grammar.edits import Alphabet, Edit
 from tagstruct.memo import Memo
@@ -89,7 +89,9 @@ class Lemmatiser(Classifier):
 
     def example(self, batch: Batch, request: Request) -> Problem | None:
         gold = [lemma for sentence in batch.sentences for lemma in (None, *lemmas_of(sentence))]
-        options = self._all_options(batch, gold)
+        is_guess = [s._has_guessed_lemmas for s in batch.sentences for _ in range(len(s.words) + 1)]
+        entered = [None if guess else lemma for lemma, guess in zip(gold, is_guess, strict=True)]
+        options = self._all_options(batch, entered)
         doubtful = [
             token for token, its in enumerate(options) if len(its.lemmas) > 1 and gold[token] in its.lemmas
         ]
@@ -142,13 +144,17 @@ class Lemmatiser(Classifier):
     def _options(self, form: str, tag: str, gold: str | None) -> _Options:
         """A training token is itself in the dictionary, so its `gold` lemma is counted once less."""
         dictionary, is_in_capitals = self.dictionary, len(form) > 1 and form.isupper()
+        listed = lemmas_listed(self.setup.lexicon.lemmas, plain(form), tag) if gold is None else []
         form, word = dictionary.look_up(form)
         with_tag, with_any = dictionary.counts(word, tag, but=gold)
+        if listed:  # The user's list wins.
+            with_tag = {lemma: with_tag.get(lemma, 1) for lemma in listed}
+            with_any |= with_tag
         total = sum(with_tag.values())
         is_listed = (
             gold is None and total > 0 and bool(readings_listed(self.setup.lexicon.listed, plain(form)))
         )
-        is_settled = total >= _SETTLED or is_listed
+        is_settled = total >= _SETTLED or is_listed or bool(listed)
         if is_settled and len(with_tag) == 1:
             return _Options(tuple(with_tag), b"")
         ways = {

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from tagstruct.charts import ragged
+from tagstruct.components.words.given_tags import guided
 from tagstruct.components.words.tag_dictionary import TagDictionary
 from tagstruct.features.context import CONTEXT, context
 from tagstruct.features.listed import bonuses, readings_listed
@@ -111,12 +114,23 @@ class Tagger(WordClassifier):
         has_gaps = any(None in own for own in tags)
         if KEPT_TAGS in batch.annotations and not has_gaps:
             return batch
+        if self.scorer.dense:
+            with torch.no_grad():
+                chances = partial(self._chances_of_kept_tags, pruning=request.pruning)
+                batch = guided(batch.with_annotation(KEPT_TAGS, tags), chances)
         candidates = Candidates.one_each(self.inventory.number_tags(tags))
         if has_gaps:
             is_gap = candidates.token.new_tensor([tag is None for own in tags for tag in ("", *own)]).bool()
             guesses = super().annotate(batch, request).candidates["tags"]
             candidates = Candidates.merge([candidates.where(~is_gap), guesses.where(is_gap[guesses.token])])
         return self.leave(batch.with_annotation(KEPT_TAGS, tags), candidates)
+
+    def _chances_of_kept_tags(self, batch: Batch, pruning: Pruning) -> Tensor:
+        problem, size = self.problem(batch, pruning), len(batch.tokens)
+        scores, token, tag = problem.scores(), problem.candidates.token, problem.candidates.value
+        is_kept = tag == self.inventory.number_tags(batch.annotations[KEPT_TAGS])[token]
+        chances = scores - ragged.log_sums(scores, token, size)[token]
+        return scores.new_zeros(size).index_add(0, token[is_kept], chances[is_kept])
 
     def columns(self, batch: Batch, candidates: Candidates) -> Table:
         return tag_columns(self.inventory, batch, candidates)
@@ -190,11 +204,20 @@ def own_tags(inventory: Inventory, sentence: Sentence) -> Sequence[str | None]:
 
 
 def kept_column(batch: Batch, name: str) -> list[list[str | None]]:
-    """That field of each sentence, with None for a gap. `_` is one only if the word has no tag either."""
+    """That field of each sentence, with None for a gap.
+
+    Under FEATS, `_` may mean none. It is taken so if the word has a tag, and a fine tag or a lemma too.
+    """
     columns = []
     for sentence, tags in zip(batch.sentences, batch.annotations[KEPT_TAGS], strict=True):
-        cells = zip(getattr(sentence, name) or [None] * len(tags), tags, strict=True)
-        columns.append([None if tag is None and cell == UNKNOWN else cell for cell, tag in cells])
+        blank = (UNKNOWN,) * len(tags)
+        others = zip(tags, sentence.fine_tags or blank, sentence.lemmas or blank, strict=True)
+        is_whole = [tag and not {fine_tag, lemma} <= {UNKNOWN, tag} for tag, fine_tag, lemma in others]
+        may_be_none = name == "morphology" and sentence.morphology
+        cells = zip(getattr(sentence, name) or blank, is_whole, strict=True)
+        columns.append(
+            [cell if cell != UNKNOWN or (may_be_none and whole) else None for cell, whole in cells]
+        )
     return columns
 
 

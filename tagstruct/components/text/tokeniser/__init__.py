@@ -32,6 +32,7 @@ from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.component import Component, Request, Setup
 from tagstruct.treebank.addresses import addresses
 from tagstruct.treebank.characters import visible
+from tagstruct.treebank.private import is_private
 from tagstruct.treebank.running import as_real_text, in_unspaced_script, was_tokenised
 from tagstruct.treebank.sentence import Sentence, Span, Token, new_token
 from tagstruct.treebank.surface import Paragraph, has_raw_text, paragraphs
@@ -103,6 +104,12 @@ class LearnedTokeniser(Component, Tokeniser):
             "rules": [list(rule) for rule in multiword.collect(gold.splits.values())],
             **options,
         }
+
+    @classmethod
+    def options_after(cls, options: dict[str, Any], earlier: dict[str, Any]) -> dict[str, Any]:
+        """A model from before format 4 may hold addresses and long numbers, and does not hand them on."""
+        known = sorted(form for form in options["known"] if not is_private(form))
+        return {**options, "known": known, "rules": [r for r in options["rules"] if not Rule(*r).is_private]}
 
     def split(self, texts: Sequence[str], find_ends: bool) -> list[list[list[Token]]]:
         whole = "".join(text + "\n" for text in texts)

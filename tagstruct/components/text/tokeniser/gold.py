@@ -7,6 +7,7 @@ from tagstruct.components.text.tokeniser.multiword import Split, folded
 from tagstruct.components.text.tokeniser.rows import LONGEST_KNOWN
 from tagstruct.treebank.characters import visible
 from tagstruct.treebank.normal_text import NormalText
+from tagstruct.treebank.private import is_private
 from tagstruct.treebank.sentence import Span, Token, moved
 from tagstruct.treebank.spelling import is_punctuation
 from tagstruct.treebank.surface import Paragraph
@@ -63,7 +64,7 @@ class GoldText:
             if len(together) > 1 or len(token.words) > 1:
                 words = tuple(word for part in together for word in part.words)
                 self.splits[start] = Split(self.text[start:end], words, apart=len(together) > 1)
-            if 1 < fragments_through[end] - done <= LONGEST_KNOWN:
+            if 1 < fragments_through[end] - done <= LONGEST_KNOWN and not is_private(self.text[start:end]):
                 form = folded(self.text[start:end])
                 self.known[form] = (self.known.get(form, (start,))[0], start)
             done, together = fragments_through[end], []

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from tagstruct.grammar.edits import lower
 from tagstruct.treebank.characters import STRAIGHT
+from tagstruct.treebank.private import is_private
 from tagstruct.treebank.sentence import Token
 
 _FEWEST_TOKENS = 3  # A rule has a stem only if it then serves this many different tokens.
@@ -38,6 +39,10 @@ class Rule(NamedTuple):
     @property
     def has_stem(self) -> bool:
         return self.stem_word != _NO_STEM
+
+    @property
+    def is_private(self) -> bool:
+        return any(map(is_private, (self.prefix, self.suffix, *self.words)))
 
     def stem(self, form: str) -> str:
         return form[len(self.prefix) : len(form) - len(self.suffix)]
@@ -86,7 +91,8 @@ def collect(splits: Iterable[Split]) -> list[Rule]:
     def worth(rule: Rule) -> float:
         return len(served[rule]) if rule.has_stem else _FEWEST_TOKENS - 0.5
 
-    return sorted({max(rules, key=worth) for rules in options})
+    best = {max(rules, key=worth) for rules in options}
+    return sorted(rule for rule in best if not rule.is_private)
 
 
 def _rules_for(split: Split) -> Iterator[Rule]:
