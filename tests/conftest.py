@@ -1,6 +1,7 @@
 """Fixtures for small files and models, and for the public treebanks that are not part of the repository."""
 
 import gc
+import math
 import os
 import sys
 from pathlib import Path
@@ -62,6 +63,12 @@ def forget_users_modules(tmp_path_factory, monkeypatch):
             del sys.modules[name]
 
 
+@pytest.fixture
+def scoring_what_was_learned(monkeypatch):
+    """For a test of whether a model can fit its training sentences. Users never get such a score."""
+    monkeypatch.setattr("tagstruct.training.learned._MUCH", math.inf)
+
+
 @pytest.fixture(scope="session")
 def briefly():
     """The settings that make training as short as it can be."""
@@ -82,7 +89,9 @@ def trained(tmp_path_factory):
         with FileLock(f"{output}.lock"):
             if not output.exists():
                 data = ["data=files", f"data.train=[{DEMO / 'dev.mrg'},{DEMO / 'test.mrg'}]"]
-                settings = [*data, f"data.dev={DEMO / 'dev.mrg'}", f"model={name}", f"output={output}"]
+                dev = output.with_suffix(".mrg")
+                dev.write_bytes(b"".join((DEMO / "train.mrg").read_bytes().splitlines(True)[:30]))
+                settings = [*data, f"data.dev={dev}", f"model={name}", f"output={output}"]
                 assert cli.main(["train", *settings, *BRIEFLY]) == 0
         return output / "model"
 

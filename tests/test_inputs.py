@@ -43,7 +43,7 @@ def words(path):
 
 
 @pytest.fixture
-def train(tagstruct, tmp_path):
+def train(tagstruct, tmp_path, scoring_what_was_learned):
     """A function that trains and scores on one file, into `run`, and returns the metrics or the refusal."""
 
     def train(path, *settings, status=0):

@@ -189,14 +189,15 @@ class Hasher(nn.Module):
             known = {value: number for number, value in enumerate(earlier._values(role, attributes))}
             values = self._values(role, attributes)
             new = [(number, value) for number, value in enumerate(values) if value not in known]
-            return torch.tensor([known.get(value, 0) for value in values]), new
+            return torch.tensor([known.get(value, -1) for value in values], dtype=torch.int64), new
 
         for t, template in enumerate(self.templates):
             if template not in earlier.templates:
                 continue
             for role in {atom.role for atom in template} & set(self.symbols):
                 numbers, new = counterparts(role, _attributes(template, role))
-                keys = earlier._keys_of(role)[:, earlier.templates.index(template)].cpu()[numbers]
+                keys = earlier._keys_of(role)[:, earlier.templates.index(template)].cpu()
+                keys = nn.functional.pad(keys, (0, 1))[numbers]  # Either table may be empty.
                 keys[[number for number, _ in new]] = hash_texts(repr((template, value)) for _, value in new)
                 self._keys_of(role)[:, t] = keys & self.mask
 

@@ -75,7 +75,10 @@ def _on_one_measure(rows: Sequence[Row]) -> tuple[Sequence[Row], str]:
         return rows, ""
 
     def by_uas(run: Run) -> dict[str, Any]:
-        terms = {split: own | own["uas"] for split, own in run.metrics["by_sentence"].items()}
+        terms = {
+            split: own | own["uas"] | {"gold_digest": None}
+            for split, own in run.metrics["by_sentence"].items()
+        }
         return {**run.metrics, "by_sentence": terms, "breakdown": {"measure": "uas"}}
 
     def scored_by_uas(row: Row) -> Row:

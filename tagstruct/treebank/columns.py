@@ -68,13 +68,14 @@ def layout_of(opening: Sequence[str], names: Sequence[str]) -> tuple[int, Dialec
 def _is_header(names: Sequence[str], has_spans: bool, cells: Sequence[str]) -> bool:
     """It names the words and another column, as `names` do or as people usually do.
 
-    Among rows with spans, any name will do for the other.
+    Among rows with spans, any name will do for the others. Elsewhere most must be known, or it may be prose.
     """
     given = [name.casefold() for name in names]
     words = [cell for cell in cells if _WORD_NAME.fullmatch(cell) or cell.casefold() in ("text", *given[:1])]
     others = [cell for cell in cells if _LABEL_NAME.fullmatch(cell) or cell.casefold() in given[1:]]
     is_a_row = not cells or cells[0].startswith("# ") or cells[0] == "#" or any(map(is_span_label, cells))
-    return bool(words and set(cells if has_spans else others) - set(words)) and not is_a_row
+    is_named = has_spans or (bool(set(others) - set(words)) and 2 * len({*words, *others}) >= len(cells))
+    return bool(words) and len(cells) > 1 and is_named and not is_a_row
 
 
 def filled(cells: Sequence[str]) -> list[str]:
@@ -186,6 +187,8 @@ def _sentence(
         if len(cells) != width or width not in widths_of(names):
             cause = f"{len(cells)} column(s) where there should be {len(names)}: {' '.join(names)}"
             return UserError(f"{name}, line {row.number}: {cause}")
+        if not row.cells[names.index(word_column(names))]:
+            return UserError(f"{name}, line {row.number}: the cell for the word is empty")
         if '"' in row.line and any("\n" in cell for cell in cells):
             return UserError(
                 f'{name}, line {row.number}: a cell has a line break; the word " is written """"'

@@ -93,8 +93,8 @@ def holds_columns(opening: Sequence[str], names: Sequence[str], labels: Collecti
         labels: Those that the model gives. Prose must not lose the last word of each line to one of them.
     """
     table = _Table.of(opening, names)
-    if 2 * table.share <= 1:
-        return False
+    if table.is_marked or 2 * table.share <= 1:
+        return table.is_marked and (bool(names) or not _most(_content(opening), _look))
     last = table.columns[-1]
     if not names:
         has_spans = any(_most(cells, is_span_label) and set(cells) != {"I"} for cells in table.columns[1:])
@@ -102,14 +102,13 @@ def holds_columns(opening: Sequence[str], names: Sequence[str], labels: Collecti
             return has_spans and len(table.columns) == _WITH_OFFSETS
         has_heads = any(_most(cells, str.isdecimal) for cells in table.columns[1:])
         has_tags = len(last) > 1 and _most(last, _TAG.fullmatch) and not has_heads
-        return table.is_marked or has_spans or has_tags
+        return has_spans or has_tags
     learned = names.index(str(learned_column(names)))
     if learned >= len(table.columns):  # No column would be replaced.
         is_plain = table.has_tabs or len(table.columns) == 1 or bool(input_columns(names))
-        return table.is_marked or is_plain or _most(last, _TAG.fullmatch)
+        return is_plain or _most(last, _TAG.fullmatch)
     known, cells = {UNKNOWN, *labels}, table.columns[learned]
-    has_labels = _most(cells, known.__contains__ if labels else _TAG.fullmatch) or _most(cells, is_span_label)
-    return table.is_marked or has_labels
+    return _most(cells, known.__contains__ if labels else _TAG.fullmatch) or _most(cells, is_span_label)
 
 
 def refuse_if_like_columns(name: str, opening: Sequence[str], names: Sequence[str] | None) -> None:
@@ -153,12 +152,13 @@ class _Table(NamedTuple):
                     records.append(record)
         rows = [filled(record.cells) for record in records]
         widths = [len(row) for row in rows if (len(row) in widths_of(names) if names else len(row) > 1)]
+        is_marked = bool(rows) and (header > 0 or rows[0][0] == DOCUMENT_START)
         if not widths:
-            return cls([], 0.0, False, False)
+            return cls([], 0.0, False, is_marked)
         [(width, count)] = Counter(widths).most_common(1)
         columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
         has_tabs = _most([record.line.strip() for record in records], lambda line: TAB in line)
-        return cls(columns, count / len(rows), has_tabs, bool(header) or rows[0][0] == DOCUMENT_START)
+        return cls(columns, count / len(rows), has_tabs, is_marked)
 
 
 def _most(items: Sequence[str], holds: Callable[[str], object]) -> bool:

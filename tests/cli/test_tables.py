@@ -91,7 +91,7 @@ def test_users_text_stays_text():
 def test_a_runs_predictions_give_its_scores_and_each_labels(tagstruct, sweep, universal, tag_model):
     for run, gold, name, measure in [
         (sweep / "optimizer=margin,seed=1", universal / "dev.conllu", "dev.conllu", "las"),
-        (tag_model.parent, DEMO / "dev.mrg", "dev.mrg", "f1"),
+        (tag_model.parent, tag_model.parent.with_suffix(".mrg"), "dev.mrg", "f1"),
     ]:
         scores = json.loads(tagstruct("evaluate", gold, run / "predictions" / name, "--json", "--by-label"))
         assert scores[measure] == json.loads((run / "metrics.json").read_bytes())["dev"][measure]

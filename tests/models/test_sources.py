@@ -17,6 +17,7 @@ import yaml
 
 from tagstruct import UserError, __version__, load
 from tagstruct.models import sources
+from tagstruct.models.card import markdown
 
 WORDS = [["She", "opened", "the", "door", "."]]
 RELEASED = Path(__file__).parents[1] / "release/0.2/runs"
@@ -139,7 +140,7 @@ tree("hf://us/demo")
     assert first == revised == mended == offline == "TOP"
     assert "could not get model.json of hf://us/none" in missing and "hf auth login" in missing
     assert "hf://OWNER/NAME" in misspelt
-    assert len([path for path in fetched if "/resolve/" in path]) == 2 * len(files)
+    assert len([path for path in fetched if "/tagger/" in path]) == 2  # Only the damage brought it again.
 
 
 def test_a_card_says_what_was_given_as_text(tagstruct, briefly, universal, tmp_path):

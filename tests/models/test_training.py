@@ -19,7 +19,7 @@ GPU = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(
 
 
 @pytest.fixture
-def train(tagstruct, write, tmp_path, briefly):
+def train(tagstruct, write, tmp_path, briefly, scoring_what_was_learned):
     """A function that trains on a text, with that text as dev too, and returns the run's folder."""
 
     def run(*settings, text=None):

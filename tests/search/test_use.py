@@ -22,7 +22,7 @@ DEPENDENCIES = ["greedy", "beam", "reranked"]
 
 
 @pytest.fixture
-def train(tagstruct, write, crossing, as_table, briefly, tmp_path, monkeypatch):
+def train(tagstruct, write, crossing, as_table, briefly, tmp_path, monkeypatch, scoring_what_was_learned):
     monkeypatch.chdir(tmp_path)
 
     def run(*settings, sentences=crossing[:30], status=0):

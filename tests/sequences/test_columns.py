@@ -185,3 +185,21 @@ def test_ill_formed_labels_are_read_as_conlleval_reads_them():
     assert spans_of(predicted) == [("NP", 0, 2), ("VP", 3, 4), ("NP", 4, 6), ("NP", 6, 7)]
     scores = summarise_labels([count_labels(gold, predicted, are_spans=True)])
     assert (scores["precision"], scores["recall"], scores["accuracy"]) == (50, 50, pytest.approx(400 / 7))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("word,ner\nMira,B-PER,x\nleft,O,y\n", "line 2: 3 column"),
+        ("a,O\n,B-PER\nb,O\n", "line 2: the cell for"),
+    ],
+)
+def test_a_spreadsheets_faults_are_named(write, text, message):
+    with pytest.raises(UserError, match=message):
+        columns_of(write("a.csv", text), ["word", "ner"])
+
+
+@pytest.mark.parametrize("names", [(), ["word", "tag"]])
+def test_prose_about_words_has_no_header(write, names):
+    text = "A word of that class is rare .\nWe saw one .\nSo did she , twice .\n"
+    assert [len(sentence.words) for sentence in read(write("a.txt", text), columns=names)] == [8, 4, 6]

@@ -85,6 +85,7 @@ def test_the_saved_model_is_the_one_that_was_scored_and_is_small(train, tagstruc
     assert Path("out/model/encoder/weights.safetensors").stat().st_size < 2.5 * floats
 
 
+@pytest.mark.usefixtures("scoring_what_was_learned")
 def test_a_span_parser_learns_function_tags(train, write, trees):
     write("train.mrg", "".join(trees[:60]).replace("(S (NP ", "(S (NP-SBJ "))
     train("model=span", *LEARNS, "model.function_tags=true", "data.dev=train.mrg")
@@ -135,6 +136,7 @@ def test_partial_annotation_adds_to_a_few_whole_trees(train, write, universal, m
     assert dev_scores("helped")[measure] > dev_scores("alone")[measure] + 10
 
 
+@pytest.mark.usefixtures("scoring_what_was_learned")
 def test_crossing_arcs_are_learned_by_lifting(train, write):
     rows = [("hearing", 2, "nsubj"), ("came", 0, "root"), ("on", 4, "case"), ("it", 1, "nmod")]
     table = "".join(f"{i}\t{w}\t_\tX\t_\t_\t{h}\t{r}\t_\t_\n" for i, (w, h, r) in enumerate(rows, 1)) + "\n"
@@ -196,5 +198,7 @@ def test_the_probabilities_of_a_span_parsers_heads():
     [short] = parser.parse([["She", "sold", "it"]], probabilities=True)
     [every] = parser.parse([short.words], k=1000)
     for word, (head, probability) in enumerate(zip(short.heads, short.probabilities, strict=True)):
-        agreeing = [parse for parse in (every, *every.alternatives) if parse.heads[word] == head]
-        assert probability == pytest.approx(sum(math.exp(p.log_probability) for p in agreeing), abs=0.15)
+        shares = {True: 0.0, False: 0.0}
+        for parse in every, *every.alternatives:
+            shares[parse.heads[word] == head] += math.exp(parse.log_probability)
+        assert shares[True] - 0.1 < probability < 1 - shares[False] + 0.1

@@ -34,6 +34,7 @@ def heads(parser, sentences, **options):
 
 
 @pytest.mark.parametrize("model", ["tag", "mst1", "mst2"])
+@pytest.mark.usefixtures("scoring_what_was_learned")
 def test_every_model_learns_as_one_group_and_parses_as_it_did_in_training(train, neural, tagstruct, model):
     train(*neural, *ON_ITS_OWN_SENTENCES, f"model={model}")
     found = metrics()

@@ -12,8 +12,7 @@ from tagstruct.conf_folder import CONF
 from tagstruct.grammar import HeadRules, extract
 from tagstruct.training.config import checked, composed
 from tagstruct.training.planning import plan
-from tagstruct.treebank import prose
-from tagstruct.treebank.reading import read_treebank
+from tagstruct.treebank import corpora, prose
 
 CHUNKS = "It PRP B-NP\nsank VBD B-VP\n\n"
 STORY = """ACME &lt;AC> GROWS
@@ -31,17 +30,17 @@ PROSE = {
 }
 
 
-def conll(count):
-    """The working folder's trees as dependencies, repeated to make `count` sentences."""
+def conll(count, start=0):
+    """So many of the demo's trees as dependencies."""
     blocks = []
-    for sentence in read_treebank("train.mrg"):
+    for sentence in corpora.demo().train[start : start + count]:
         derivation = extract(sentence.tree, HeadRules.collins())
         rows = enumerate(zip(derivation.words, derivation.tags, derivation.heads, strict=True), 1)
         lines = (
             f"{i}\t{w}\t{w}\t{t}\t{t}\t_\t{h}\t{'dep' if h else 'root'}\t_\t_\n" for i, (w, t, h) in rows
         )
         blocks.append("".join(lines) + "\n")
-    return "".join((blocks * count)[:count])
+    return "".join(blocks)
 
 
 def ldc(trees, case=str.lower):
@@ -52,7 +51,8 @@ def ldc(trees, case=str.lower):
 
 
 def universal(prefix):
-    return lambda trees: {f"{prefix}-ud-{split}.conllu": conll(12) for split in ("train", "dev", "test")}
+    starts = {"train": 0, "dev": 12, "test": 24}
+    return lambda trees: {f"{prefix}-ud-{split}.conllu": conll(12, start) for split, start in starts.items()}
 
 
 def craft(trees):
@@ -72,14 +72,16 @@ def gum(trees):
 
 LAYOUTS = {
     "gum": gum,
-    "wsj_sample": lambda trees: {f"combined/wsj_{n:04}.mrg": trees[n % 20] for n in range(1, 200)},
+    "wsj_sample": lambda trees: {
+        f"combined/wsj_{n:04}.mrg": trees[n % 20 + (n > 139) * 20] for n in range(1, 200)
+    },
     "wsj_": lambda trees: LAYOUTS["wsj_sample"](trees),
     "wsj_full": ldc,
     "craft": craft,
     "ewt": universal("en_ewt"),
     "english": universal("en_ewt"),
     "hungarian": universal("hu_szeged"),
-    "basque": lambda trees: {"eus.train": conll(220), "eus.test": conll(4)},
+    "basque": lambda trees: {"eus.train": conll(220), "eus.test": conll(4, 220)},
 }
 
 

@@ -15,7 +15,7 @@ from tagstruct.treebank import Sentence, corpora
 from tagstruct.treebank.conllu import format_conllu
 from tagstruct.treebank.reading import read_treebank
 
-NETWORK = "model=biaffine", "encoder=compact", "encoder.size=16", "cache=null"
+NETWORK = "model=biaffine", "encoder=compact", "encoder.size=16", "features.lexicon.common=1", "cache=null"
 
 
 @pytest.fixture
@@ -146,12 +146,14 @@ def test_a_list_wins_then_gold_and_a_guess_is_no_entry(train, tables, saved, wri
 
     mine = saved("mine.conllu", tables[:30] + having("fed", "feed", 1) + having("fled", "flee", 1))
     listed = write("words.csv", "FORM,LEMMA\nfed,feed\nsaid,SAY\n")
-    train("init=first/model", f"data.train={mine}", dev, f"data.lexicon={listed}", "output=second")
+    train(
+        "init=first/model", f"data.train={mine}", dev, f"data.lexicon={listed}", NETWORK[3], "output=second"
+    )
     assert [lemma_of("second/model", word) for word in ("fed", "said")] == ["feed", "SAY"]
     entries = load("second/model")._pipeline.components["lemmas"].dictionary.by_word["fled"]
     assert [entry.lemma for entry in entries] == ["flee"]
 
-    bare = saved("bare.conllu", [replace(s, lemmas=None, conll_lines=None) for s in tables[50:60]])
+    bare = saved("bare.conllu", [replace(s, lemmas=None, conll_lines=None) for s in tables[:10]])
     train("init=second/model", f"data.train={bare}", dev, "output=third")
     before, after = (load(f"{run}/model")._pipeline.components["lemmas"] for run in ("second", "third"))
     assert after.dictionary.entries == before.dictionary.entries and lemma_of("third/model", "said") == "SAY"
@@ -163,7 +165,7 @@ def test_going_on_from_a_compact_labeller(train, tables, write):
         return f"data.{name}={write(f'{name}.txt', chr(10).join(rows))}"
 
     data = columns("train", tables[:30], str), columns("dev", tables[30:35], str), "data.columns=[word,tag]"
-    train(*data, "encoder=compact", "encoder.size=16", "output=first")
+    train(*data, "encoder=compact", "encoder.size=16", "features.lexicon.common=1", "output=first")
     assert "with its labels" in train(*data, "init=first/model", "output=second")
     data = columns("train", tables[:30], str.lower), columns("dev", tables[30:35], str.lower), data[2]
     assert "with only the labels" in train(*data, "init=first/model", "output=third")

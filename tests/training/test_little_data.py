@@ -234,7 +234,7 @@ def test_a_list_teaches_the_parser_nothing(train, few, tables, write, weights):
 
 
 def test_sentences_with_only_tags_help_and_are_not_held_out(train, tables, saved):
-    tagged = [replace(s, conll_lines=None, heads=None, relations=None) for s in tables[5:100]]
+    tagged = [replace(s, conll_lines=None, heads=None, relations=None) for s in tables[20:115]]
     messages = train(
         f"data.train={saved('mixed.conllu', tables[:20] + tagged)}", "data.dev=null", "pruner.folds=2"
     )

@@ -53,6 +53,7 @@ def test_the_data_of_an_experiment_choose_the_model(tagstruct, write, universal)
 
 
 @pytest.mark.parametrize("model", ["mst2", "transition"])
+@pytest.mark.usefixtures("scoring_what_was_learned")
 def test_a_sentence_with_tags_and_no_heads_teaches_its_tags(train, tagstruct, write, universal, model):
     tagged = "1\tZorp\tzorp\tINTJ\tUH\t_\t_\t_\t_\t_\n\n"
     write("a.conllu", tagged * 8 + (universal / "dev.conllu").read_text("utf-8") + tagged)

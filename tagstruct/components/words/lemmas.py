@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice, product
 from typing import Any, NamedTuple
 
@@ -36,6 +37,7 @@ _EVIDENCE = {"seen": 4, "relatives": 4, "spelt": 2, "listed": 2}
 """What training says of a lemma, and the number of values of each. docs/morphology.md defines them."""
 _EVIDENCE_NUMBERS = {row: n for n, row in enumerate(product(*map(range, _EVIDENCE.values())))}
 _SYMBOLS = "edit", "casing", "evidence"
+_Token = tuple[str, str, str | None]  # Its form, its tag and any gold lemma.
 
 
 class _Options(NamedTuple):
@@ -71,7 +73,8 @@ class Lemmatiser(Classifier):
         )
         self.numbers: dict[Edit | None, int] = {Edit(*edit): n for n, edit in enumerate(edits, 1)}
         self.dictionary = Dictionary()
-        self._known = Memo[tuple[str, str, str | None], _Options](self._options)
+        self._in_parsing = Memo[_Token, _Options](self._options)
+        self._in_training = Memo[_Token, _Options](partial(self._options, is_training=True))
         self._hashes = Memo[str, int](self._hash)
 
     @classmethod
@@ -139,12 +142,16 @@ class Lemmatiser(Classifier):
     def _all_options(self, batch: Batch, gold: Sequence[str | None]) -> list[_Options]:
         forms = [form for sentence in batch.sentences for form in ("(root)", *sentence.words)]
         tags = [tag for its in tag_names(self.inventory.tags, batch) for tag in ("(root)", *its)]
-        return list(map(self._known.__getitem__, zip(forms, tags, gold, strict=True)))
+        known = self._in_training if batch.gold else self._in_parsing
+        return list(map(known.__getitem__, zip(forms, tags, gold, strict=True)))
 
-    def _options(self, form: str, tag: str, gold: str | None) -> _Options:
-        """A training token is itself in the dictionary, so its `gold` lemma is counted once less."""
+    def _options(self, form: str, tag: str, gold: str | None, is_training: bool = False) -> _Options:
+        """A training token is itself in the dictionary, so its `gold` lemma is counted once less.
+
+        A word list may have been made from the training sentences, so there it does not simply win.
+        """
         dictionary, is_in_capitals = self.dictionary, len(form) > 1 and form.isupper()
-        listed = lemmas_listed(self.setup.lexicon.lemmas, plain(form), tag) if gold is None else []
+        listed = [] if is_training else lemmas_listed(self.setup.lexicon.lemmas, plain(form), tag)
         form, word = dictionary.look_up(form)
         with_tag, with_any = dictionary.counts(word, tag, but=gold)
         if listed:  # The user's list wins.
