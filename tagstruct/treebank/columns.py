@@ -80,6 +80,8 @@ def _is_header(names: Sequence[str], has_spans: bool, cells: Sequence[str]) -> b
 
 def filled(cells: Sequence[str]) -> list[str]:
     """Without the empty cells at the end, and with `_` for any other."""
+    if all(cells):
+        return list(cells)
     width = len(cells)
     while width and not cells[width - 1]:
         width -= 1
@@ -181,21 +183,22 @@ def _sentence(
 ) -> Sentence | UserError:
     table = [filled(row.cells) for row in rows]
     width = min(len(names), max(map(len, table)))
+    word, fits = names.index(word_column(names)), width in widths_of(names)
     for row, cells in zip(rows, table, strict=True):
-        lacks_only_unread = len(row.cells) >= width and not learned_column(names[len(cells) : width])
-        cells += [UNKNOWN] * (width - len(cells)) * lacks_only_unread
-        if len(cells) != width or width not in widths_of(names):
+        if len(cells) < width <= len(row.cells) and not learned_column(names[len(cells) : width]):
+            cells += [UNKNOWN] * (width - len(cells))  # Columns that are not read may be empty.
+        if len(cells) != width or not fits:
             cause = f"{len(cells)} column(s) where there should be {len(names)}: {' '.join(names)}"
-            return UserError(f"{name}, line {row.number}: {cause}")
-        if not row.cells[names.index(word_column(names))]:
-            return UserError(f"{name}, line {row.number}: the cell for the word is empty")
-        if '"' in row.line and any("\n" in cell for cell in cells):
-            return UserError(
-                f'{name}, line {row.number}: a cell has a line break; the word " is written """"'
-            )
+        elif not row.cells[word]:
+            cause = "the cell for the word is empty"
+        elif '"' in row.line and any("\n" in cell for cell in cells):
+            cause = 'a cell has a line break; the word " is written """"'
+        else:
+            continue
+        return UserError(f"{name}, line {row.number}: {cause}")
     columns = dict(zip(names, zip(*table, strict=True), strict=False))
     where, lines = f"{name}, line {rows[0].number}", tuple(row.number for row in rows)
-    return Sentence(columns[word_column(names)], where=where, columns=columns, notes=notes, lines=lines)
+    return Sentence(columns[names[word]], where=where, columns=columns, notes=notes, lines=lines)
 
 
 def format_columns(columns: Sequence[Sequence[str]], notes: Sequence[str] = ()) -> str:

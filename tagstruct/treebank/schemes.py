@@ -61,7 +61,6 @@ def spelling_of(sentences: Sequence[Sentence], columns: Sequence[Sequence[str]])
     If most of the different labels mark spans, any other is refused: it would hide them from every score.
     """
     counts = Counter(label for column in columns for label in column)
-    patterns = Counter(pattern for label in counts.elements() if (pattern := _analysed(label)[1]))
     outside = next((label for label in _OUTSIDES if label in counts), OUTSIDE)
     marks = [label for label in counts if _analysed(label)[1] or label == outside]
     prefixes = {_analysed(label)[0][:2] for label in marks}
@@ -75,6 +74,7 @@ def spelling_of(sentences: Sequence[Sentence], columns: Sequence[Sequence[str]])
     }:
         return Spelling() if set(counts) == {OUTSIDE} else None
     outside = max((label for label in ("O", "o") if label in counts), key=counts.__getitem__, default=outside)
+    patterns = Counter(filter(None, (_analysed(label)[1] for label in counts.elements())))
     spelling = Spelling(patterns.most_common(1)[0][0], outside)
     strays = {label for label in counts if label != outside and _analysed(label)[1] != spelling.pattern}
     for sentence, column in zip(sentences, columns, strict=True) if strays else ():
