@@ -51,7 +51,7 @@ hydra:
   run: {dir: .}
   sweep: {dir: "${output}", subdir: .}
   callbacks:
-    sweep_start: {_target_: tagstruct.training.overrides.SweepStart}
+    sweep_start: {_target_: tagstruct.training.config.overrides.SweepStart}
   output_subdir: null
   job: {name: train, chdir: false}
   help:

@@ -21,9 +21,9 @@ import pycrfsuite
 
 import tagstruct
 from tagstruct.metrics.labels import count_labels, summarise_labels
-from tagstruct.training.launch import main as train
+from tagstruct.training.run.launch import main as train
 from tagstruct.treebank import Sentence, read
-from tagstruct.treebank.columns import format_columns, input_columns, learned_column
+from tagstruct.treebank.formats.columns import format_columns, input_columns, learned_column
 
 Labeller = Callable[[Sequence[Sentence]], list[Sequence[str]]]
 

@@ -22,7 +22,7 @@ import spacy
 
 import tagstruct
 from tagstruct.models.parser import Parser
-from tagstruct.treebank import downloads, prose
+from tagstruct.treebank.corpora import downloads, unlabelled
 
 BOOK = "chesterton-ball.txt"  # It is not in `prose.varied`.
 ROUNDS = 3
@@ -46,7 +46,7 @@ def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     arguments.add_argument("model")
     model = arguments.parse_args().model
-    book = prose.paragraphs(downloads.from_nltk("gutenberg") / BOOK)
+    book = unlabelled.paragraphs(downloads.from_nltk("gutenberg") / BOOK)
     warm_up, book = book[:20], book[20:]
     parts = [book[len(book) * k // ROUNDS : len(book) * (k + 1) // ROUNDS] for k in range(ROUNDS)]
 
@@ -62,7 +62,7 @@ def main() -> None:
 
     rounds = [{name: seconds(entry, part) for name, entry in entries.items()} for part in parts]
     words = sum(map(len, map(nlp.make_doc, book)))
-    other = prose.paragraphs(downloads.from_nltk("gutenberg") / "melville-moby_dick.txt")[500:900]
+    other = unlabelled.paragraphs(downloads.from_nltk("gutenberg") / "melville-moby_dick.txt")[500:900]
     found = tagstruct.load(model).parse_text(other)
     sentences = [result.text for result in found if len(result.words) in SENTENCE_WORDS][:SENTENCES]
     singles = [{name: seconds(entry, [text]) for name, entry in entries.items()} for text in sentences]

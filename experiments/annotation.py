@@ -21,10 +21,11 @@ from tagstruct.models import review
 from tagstruct.models.parser import Parser
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.report.plots import svg
-from tagstruct.training import config, trainer
+from tagstruct.training import trainer
 from tagstruct.training.cache import Cache
+from tagstruct.training.config import schema
+from tagstruct.training.config.planning import plan
 from tagstruct.training.evaluation import Evaluator
-from tagstruct.training.planning import plan
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.corpora import Splits
 
@@ -35,13 +36,13 @@ CHOICES = "random sentences", "the least sure sentences", "the least sure words"
 
 class Study:
     def __init__(self, settings: list[str]) -> None:
-        self.config = config.composed(
+        self.config = schema.composed(
             ["+experiment=hungarian", "output=.", "model.components.tokeniser=null", *settings]
         )
         self.splits = instantiate(self.config.data)
 
     def train(self, sentences: list[Sentence], dev: list[Sentence] | None = None) -> tuple[Pipeline, float]:
-        splits, recipe = Splits(sentences, dev or self.splits.dev, None), plan(config.checked(self.config))
+        splits, recipe = Splits(sentences, dev or self.splits.dev, None), plan(schema.checked(self.config))
         evaluator = Evaluator(trainer.train(splits, None, recipe, Cache(None)), keep_tags=True)
         return evaluator.pipeline, evaluator.scores(evaluator.parse(splits.dev))["las"]
 

@@ -22,8 +22,8 @@ from typing import Any
 import torch
 from chart_entries import CHARTS, SEVERAL, Entry, Job, ours, peers, random_scores
 
-from tagstruct import threads
 from tagstruct.charts import Eisner, Grandchild, Sibling, SpanningTree
+from tagstruct.runtime import threads
 
 TASKS = "argmax", "marginals", "loss", "topk", "sample"  # The loss is the log-partition and its gradient.
 PEERS = "torch-struct", "SuPar", "our tensor code"

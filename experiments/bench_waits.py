@@ -19,11 +19,11 @@ import runs
 from hydra.utils import instantiate
 from simulated_device import DEVICE, simulated
 
-from tagstruct import threads
 from tagstruct.models import storage
 from tagstruct.pipeline import Request
 from tagstruct.pipeline.batch import ANALYSES
 from tagstruct.pipeline.pipeline import Pipeline
+from tagstruct.runtime import threads
 from tagstruct.treebank import Sentence
 
 

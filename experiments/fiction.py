@@ -12,7 +12,8 @@ import runs
 
 import tagstruct
 from tagstruct.metrics.attachments import score_attachments
-from tagstruct.treebank import Sentence, downloads, prose
+from tagstruct.treebank import Sentence
+from tagstruct.treebank.corpora import downloads, unlabelled
 from tagstruct.treebank.reading import read_text
 from tagstruct.treebank.sentence import in_chunks
 
@@ -29,7 +30,7 @@ def main() -> None:
     teacher, *models = map(tagstruct.load, [args.teacher, *args.models])
 
     def row(book: str) -> list[object]:
-        paragraphs = prose.paragraphs(downloads.from_nltk("gutenberg") / f"{book}.txt")
+        paragraphs = unlabelled.paragraphs(downloads.from_nltk("gutenberg") / f"{book}.txt")
         sentences = next(
             in_chunks(read_text(paragraphs[FRONT_MATTER.get(book, 0) :], teacher.tokenisation), WORDS)
         )

@@ -21,21 +21,21 @@ from pathlib import Path
 import runs
 from matplotlib.figure import Figure
 
-from tagstruct import threads
-from tagstruct.models import review, suspects
+from tagstruct.models import annotation_errors, review
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.report.plots import svg
-from tagstruct.training import config
-from tagstruct.training.aids import Sources
+from tagstruct.runtime import threads
 from tagstruct.training.cache import Cache
+from tagstruct.training.config import schema
+from tagstruct.training.config.planning import plan
 from tagstruct.training.evaluation import Evaluator
 from tagstruct.training.folds import folds, with_own_dev
-from tagstruct.training.planning import plan
-from tagstruct.training.trainer import Aids, train
+from tagstruct.training.trainer import AuxiliaryData, train
+from tagstruct.training.transfer.auxiliary import Sources
 from tagstruct.treebank import Sentence, corpora
-from tagstruct.treebank.conll import word_on_a_cycle
-from tagstruct.treebank.conllu import format_conllu
 from tagstruct.treebank.corpora import Splits
+from tagstruct.treebank.formats.conll import word_on_a_cycle
+from tagstruct.treebank.formats.conllu import format_conllu
 from tagstruct.treebank.reading import read_treebank
 from tagstruct.treebank.word_lists import Row
 
@@ -67,47 +67,49 @@ def shuffled(language: str, seed: int) -> list[Sentence]:
     return random.Random(seed).sample(splits(language).train, len(splits(language).train))
 
 
-def configured(settings: Sequence[str]) -> config.Config:
-    return config.checked(config.composed(["model=mst2", "output=.", *settings]))
+def configured(settings: Sequence[str]) -> schema.Config:
+    return schema.checked(schema.composed(["model=mst2", "output=.", *settings]))
 
 
 @cache
-def after(language: str, settings: tuple[str, ...]) -> Aids:
+def after(language: str, settings: tuple[str, ...]) -> AuxiliaryData:
     """A model of that treebank, as `data.related` trains it. No sentence that is scored here is in it."""
     job = configured([*settings, f"++data.related={TREEBANKS[language]}"])
     sources, others = Sources(job, plan(job), CACHE), [splits(own) for own in TREEBANKS if own != language]
     sources.beside(
         Splits([s for own in others for s in own.train], [s for own in others for s in own.dev], None)
     )
-    return sources.aids(None)
+    return sources.auxiliary(None)
 
 
-def fitted(own: Splits, settings: Sequence[str], aids: Aids) -> Pipeline:
+def fitted(own: Splits, settings: Sequence[str], auxiliary: AuxiliaryData) -> Pipeline:
     """A linear model of so few sentences is not worth keeping."""
-    return train(own, None, plan(configured(settings)), CACHE if settings else Cache(None), aids)
+    return train(own, None, plan(configured(settings)), CACHE if settings else Cache(None), auxiliary)
 
 
 def trained(
-    sentences: list[Sentence], scored: list[Sentence], settings: Sequence[str], aids: Aids
+    sentences: list[Sentence], scored: list[Sentence], settings: Sequence[str], auxiliary: AuxiliaryData
 ) -> Pipeline:
     """Its dev set is too small to pick a pass. As the test set, `scored` gets its vectors from the cache."""
-    return fitted(Splits(sentences, sentences[:2], scored), settings, aids)
+    return fitted(Splits(sentences, sentences[:2], scored), settings, auxiliary)
 
 
 def scores(
-    language: str, seed: int, settings: Sequence[str], aids: Aids, size: int = FEW
+    language: str, seed: int, settings: Sequence[str], auxiliary: AuxiliaryData, size: int = FEW
 ) -> dict[str, float]:
     dev = splits(language).dev
     pipeline = (
-        trained(shuffled(language, seed)[:size], dev, settings, aids) if size else aids.earlier.pipeline
+        trained(shuffled(language, seed)[:size], dev, settings, auxiliary)
+        if size
+        else auxiliary.earlier.pipeline
     )
     evaluator = Evaluator(pipeline, keep_tags=False)
     return evaluator.scores(evaluator.parse(dev))
 
 
-def las(language: str, settings: Sequence[str], aids: Aids, size: int = FEW) -> float:
+def las(language: str, settings: Sequence[str], auxiliary: AuxiliaryData, size: int = FEW) -> float:
     return statistics.fmean(
-        scores(language, seed, settings, aids, size)["las"] for seed in SEEDS[: 3 if size else 1]
+        scores(language, seed, settings, auxiliary, size)["las"] for seed in SEEDS[: 3 if size else 1]
     )
 
 
@@ -115,7 +117,7 @@ def linear(output: Path) -> None:
     related = "English", "Hungarian", "Greek", "Chinese"
 
     def row(language: str) -> list[object]:
-        alone = las(language, LINEAR, Aids())
+        alone = las(language, LINEAR, AuxiliaryData())
         gains = (
             "" if own == language else f"{las(language, LINEAR, after(own, LINEAR)) - alone:+.2f}"
             for own in related
@@ -139,7 +141,7 @@ def word_list(output: Path) -> None:
 
     def row(has_list: bool) -> list[object]:
         lists = [rows(shuffled("Greek", seed)[FEW:]) if has_list else [] for seed in SEEDS]
-        found = [scores("Greek", seed, LINEAR, Aids(rows=lists[seed])) for seed in SEEDS]
+        found = [scores("Greek", seed, LINEAR, AuxiliaryData(rows=lists[seed])) for seed in SEEDS]
         keys = "tag_accuracy", "feature_accuracy", "lemma_accuracy", "las"
         return [
             "With the list" if has_list else "Alone",
@@ -154,7 +156,7 @@ def encoder(output: Path) -> None:
         english = after("English", ENCODER)
         return [
             language,
-            las(language, ENCODER, Aids()),
+            las(language, ENCODER, AuxiliaryData()),
             las(language, ENCODER, english, 0),
             las(language, ENCODER, english),
         ]
@@ -203,40 +205,45 @@ def planted(sentences: list[Sentence], rng: random.Random) -> tuple[list[Sentenc
     return sentences, changed
 
 
-def judged(sentences: list[Sentence], settings: Sequence[str], aids: Aids) -> list[suspects.Judged]:
+def judged(
+    sentences: list[Sentence], settings: Sequence[str], auxiliary: AuxiliaryData
+) -> list[annotation_errors.Judged]:
     """As `review --cross-validate` does."""
     found = []
     for rest, held_out in folds(sentences, 5):
         fold = replace(with_own_dev(rest), test=held_out)
-        pipeline = fitted(fold, settings, aids)
+        pipeline = fitted(fold, settings, auxiliary)
         found += review.judged(pipeline, held_out, False, "accurate")
     return found
 
 
-def share_found(found: Sequence[suspects.Judged], changed: set[tuple[str, int]]) -> float:
-    top = suspects.ranked(found)[: round(LOOKED_AT * sum(len(own.result.words) for own in found))]
+def share_found(found: Sequence[annotation_errors.Judged], changed: set[tuple[str, int]]) -> float:
+    top = annotation_errors.ranked(found)[: round(LOOKED_AT * sum(len(own.result.words) for own in found))]
     return 100 * len(changed & {(own.result.sentence.where, own.annotated[2]) for own in top}) / len(changed)
 
 
 def find_errors(output: Path) -> None:
     samples = [planted(shuffled("French", seed)[:REVIEWED], random.Random(seed)) for seed in SEEDS]
 
-    def share(settings: Sequence[str], aids: Aids) -> float:
-        return statistics.fmean(share_found(judged(own, settings, aids), changed) for own, changed in samples)
+    def share(settings: Sequence[str], auxiliary: AuxiliaryData) -> float:
+        return statistics.fmean(
+            share_found(judged(own, settings, auxiliary), changed) for own, changed in samples
+        )
 
     runs.table(
-        ["Linear", "Encoder after EWT"], [[share(LINEAR, Aids()), share(ENCODER, after("English", ENCODER))]]
+        ["Linear", "Encoder after EWT"],
+        [[share(LINEAR, AuxiliaryData()), share(ENCODER, after("English", ENCODER))]],
     )
 
 
 def curve(output: Path) -> None:
     models = {
         "encoder, after EWT": (ENCODER, after("English", ENCODER)),
-        "linear": (LINEAR, Aids()),
+        "linear": (LINEAR, AuxiliaryData()),
     }
     curves = {
-        name: {size: las("French", settings, aids, size) for size in SIZES if size or aids.earlier}
-        for name, (settings, aids) in models.items()
+        name: {size: las("French", settings, auxiliary, size) for size in SIZES if size or auxiliary.earlier}
+        for name, (settings, auxiliary) in models.items()
     }
     runs.table(
         ["", *map(str, SIZES)],

@@ -16,7 +16,7 @@ from nltk import Tree
 
 import tagstruct
 from tagstruct.metrics.brackets import score_brackets
-from tagstruct.models import decoding, pieces
+from tagstruct.models import decoding, long_lines
 from tagstruct.models.parser import Parser
 from tagstruct.pipeline import Request
 from tagstruct.treebank import Sentence
@@ -89,7 +89,7 @@ def main() -> None:
     )
 
     every = tagstruct.treebank.read(args.long) if args.long else ()
-    if long := [s for s in every if pieces.LONG_WORDS < len(s.words) <= pieces.WHOLE_WORDS]:
+    if long := [s for s in every if long_lines.LONG_WORDS < len(s.words) <= long_lines.WHOLE_WORDS]:
         pipeline, words = parser._pipeline, [Sentence(sentence.words) for sentence in long]
         request = Request(pipeline.spec.prunings["accurate"])
         whole = decoding.predict(pipeline, words, request, cut=lambda sentence: [sentence])

@@ -14,8 +14,9 @@ from udpipe_peer import PARTS, UDPipe
 from udtools import udeval
 
 import tagstruct
-from tagstruct.treebank import Sentence, corpora, downloads
-from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank import Sentence, corpora
+from tagstruct.treebank.corpora import downloads
+from tagstruct.treebank.formats.conllu import format_conllu
 from tagstruct.treebank.reading import read_treebank
 from tagstruct.treebank.surface import paragraphs
 

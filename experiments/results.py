@@ -19,8 +19,8 @@ from tagstruct.report.runs import read_runs
 from tagstruct.report.scores import figures
 from tagstruct.report.seeds import by_seed
 from tagstruct.tables import as_markdown
-from tagstruct.training.config import composed
-from tagstruct.training.sweep import without_seed
+from tagstruct.training.config.schema import composed
+from tagstruct.training.run.sweep import without_seed
 
 PAGE = runs.ROOT / "docs/results.md"
 SEEDS = 0, 1, 2

@@ -48,7 +48,7 @@ def processor() -> str:
 @contextmanager
 def in_float32() -> Iterator[None]:
     """As on a processor with no instructions for 8-bit integers. Only newly loaded parsers follow this."""
-    from tagstruct.encoder import kernels
+    from tagstruct.networks import kernels
 
     real = kernels.packed
     with mock.patch.object(kernels, "packed", lambda weight, bias, int8: real(weight, bias, False)):

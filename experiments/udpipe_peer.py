@@ -10,8 +10,8 @@ from pathlib import Path
 from ufal import udpipe
 
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.conllu import format_conllu
 from tagstruct.treebank.corpora import Splits
+from tagstruct.treebank.formats.conllu import format_conllu
 
 PARTS = ("tokeniser", "tagger", "parser")
 

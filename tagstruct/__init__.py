@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tagstruct.errors import UserError
-from tagstruct.garbage import uncollected
+from tagstruct.runtime.garbage import uncollected
 
 if TYPE_CHECKING:
     import torch

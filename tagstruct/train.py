@@ -3,7 +3,7 @@
 import sys
 
 from tagstruct import cli
-from tagstruct.training.launch import main
+from tagstruct.training.run.launch import main
 
 __all__ = ["main"]
 

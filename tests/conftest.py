@@ -12,9 +12,9 @@ from hydra._internal.hydra import Hydra
 
 from tagstruct import cli, load
 from tagstruct.grammar import HeadRules, extract
+from tagstruct.text.detokenising import detokenised
 from tagstruct.treebank import Sentence, read
-from tagstruct.treebank.conllu import format_conllu
-from tagstruct.treebank.ordinary import ordinary_text
+from tagstruct.treebank.formats.conllu import format_conllu
 from tagstruct.treebank.spelling import canonical_words
 
 DEMO = Path(__file__).parents[1] / "tagstruct/treebank/demo"
@@ -206,7 +206,7 @@ def in_every_column(sentence):
     """A tree of the demo treebank with the columns and raw text of Universal Dependencies, by crude rules."""
     heads = extract(sentence.tree, HeadRules.collins()).heads
     tags = [UNIVERSAL_TAGS.get(tag[:2], "X") if tag[0].isalpha() else "PUNCT" for tag in sentence.tags]
-    text, spans = ordinary_text(canonical_words(sentence.words))
+    text, spans = detokenised(canonical_words(sentence.words))
     words = tuple(text[start:end] for start, end in spans)
 
     def lemma(word, tag):

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -18,13 +19,15 @@ LAYERS = [
     {"models"},
     {"components"},
     {"scorers"},
+    {"networks"},
     {"pipeline"},
     {"optim", "metrics"},
-    {"features", "encoder"},
+    {"features"},
     {"grammar"},
     {"treebank"},
+    {"text"},
     {"charts"},
-    {"conf_folder", "errors", "garbage", "jit", "memo", "sizes", "tables", "threads", "writing"},
+    {"conf_folder", "errors", "runtime", "sizes", "tables"},
 ]
 MIGRATIONS = "format_1.py", "format_2.py"  # They describe the components of old models.
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
@@ -103,3 +106,8 @@ def test_nothing_outside_a_component_looks_for_its_name():
 
 def test_a_component_has_few_members():
     assert len([name for name in vars(Component) if not name.startswith("_")]) <= 13
+
+
+def test_no_folder_has_over_twenty_modules():
+    counts = Counter(path.parent for path in PACKAGE.rglob("*.py"))
+    assert max(counts.values()) <= 20

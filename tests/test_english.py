@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tagstruct import load
-from tagstruct.training.config import composed
+from tagstruct.training.config.schema import composed
 from tagstruct.treebank import Sentence, read
 from tagstruct.treebank.surface import paragraphs
 

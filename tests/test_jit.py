@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-import tagstruct.jit
+import tagstruct.runtime.jit
 
 CALLEE = "from numba.extending import register_jitable\n\n@register_jitable\ndef step():\n    return {}\n"
 CALLER = """
 from tagstruct.inner.callee import (
     step,
 )
-from tagstruct.jit import kernel
+from tagstruct.runtime.jit import kernel
 
 @kernel
 def add(x):
@@ -29,7 +29,7 @@ def run(tmp_path, write):
     write("tagstruct/__init__.py", "")
     write("tagstruct/inner/callee.py", CALLEE.format(1))
     write("tagstruct/caller.py", CALLER)
-    shutil.copy(tagstruct.jit.__file__, tmp_path / "tagstruct")
+    write("tagstruct/runtime/jit.py", Path(tagstruct.runtime.jit.__file__).read_bytes())
     program = "from tagstruct.caller import add; print(add(1), bool(add.stats.cache_hits))"
 
     def run(**variables):

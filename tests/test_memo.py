@@ -1,6 +1,6 @@
 import pickle
 
-from tagstruct.memo import Memo
+from tagstruct.runtime.memo import Memo
 
 
 def test_it_remembers_within_a_bound_on_size():

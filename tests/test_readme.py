@@ -12,7 +12,7 @@ from pathlib import Path
 from tagstruct import cli
 from tagstruct.grammar import HeadRules, extract
 from tagstruct.treebank import corpora
-from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.formats.conllu import format_conllu
 
 ROOT = Path(__file__).parents[1]
 

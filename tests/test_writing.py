@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tagstruct import UserError, writing
+from tagstruct import UserError
+from tagstruct.runtime import writing
 
 
 def contents(folder):

@@ -9,5 +9,5 @@ defaults:
 output: outputs/ewt_compact
 pretrained: FacebookAI/roberta-base
 data:
-  unlabelled: {_target_: tagstruct.treebank.prose.varied}
+  unlabelled: {_target_: tagstruct.treebank.corpora.unlabelled.varied}
 student: {gold_weight: 3}

@@ -10,4 +10,4 @@ hydra:
     params:
       +entry: mst1,mst2,greedy,beam,stacked,reranked
   callbacks:
-    league: {_target_: tagstruct.training.league.PrintTable}
+    league: {_target_: tagstruct.training.run.league.PrintTable}

@@ -8,5 +8,5 @@ defaults:
 output: outputs/wsj_compact
 pretrained: FacebookAI/roberta-base
 data:
-  unlabelled: {_target_: tagstruct.treebank.prose.financial}
+  unlabelled: {_target_: tagstruct.treebank.corpora.unlabelled.financial}
 student: {gold_weight: 2}

@@ -15,9 +15,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
 
-from tagstruct import writing
 from tagstruct.cli import check, evaluate, explain, info, parse, report, review, train
 from tagstruct.errors import UserError
+from tagstruct.runtime import writing
 
 COMMANDS = train, parse, evaluate, check, explain, review, report, info
 # The statuses that a shell reports for a process ended by SIGINT and by SIGPIPE.

@@ -36,8 +36,8 @@ def add_command(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> None:
     from tagstruct.grammar import HeadRules, extract
     from tagstruct.grammar.induction import suitable_heads
-    from tagstruct.metrics.slips import Labels
     from tagstruct.metrics.statistics import describe_derivations, describe_sentences
+    from tagstruct.metrics.typos import Labels
     from tagstruct.treebank import Sentence, read
     from tagstruct.treebank.schemes import spelling_of
     from tagstruct.treebank.sentence import UNKNOWN
@@ -76,11 +76,11 @@ def run(args: argparse.Namespace) -> None:
     if partial:
         message = "%d sentence(s) are only partly annotated, and their trees are not counted; first at %s"
         log.warning(message, len(partial), partial[0])
-    for slip in labels.slips():
+    for typo in labels.typos():
         message = (
             "{where}: the {column} {label} occurs {times} time(s); is it a slip for {meant} ({its_times})?"
         )
-        log.warning("%s", message.format(**slip._asdict()))
+        log.warning("%s", message.format(**typo._asdict()))
     if trees:
         rules = rules or suitable_heads(HeadRules.collins(), trees)
         figures["percent_with_head_rule"] = 100 * rules.coverage(trees)

@@ -11,8 +11,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TextIO
 
-from tagstruct import writing
 from tagstruct.errors import UserError
+from tagstruct.runtime import writing
 
 _STANDARD_STREAM = "-"
 _STDIN, _STDOUT = 0, 1

@@ -40,8 +40,8 @@ def add_command(commands: Commands) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from tagstruct.models.explanation import explain
-    from tagstruct.treebank.columns import input_columns, word_column
-    from tagstruct.treebank.text import split_at_spaces
+    from tagstruct.treebank.formats.columns import input_columns, word_column
+    from tagstruct.treebank.formats.text import split_at_spaces
 
     parser, text = load_model(args), " ".join(args.sentence)
     words = split_at_spaces(text) if args.tokens else parser.tokenisation.words(text)
@@ -68,7 +68,7 @@ def _with_columns(tokens: Sequence[str], names: list[str]) -> "Sentence":
 def _rival(text: str, words: tuple[str, ...]) -> "Sentence":
     """The words with a tree, or with the heads of arcs that are written WORD:HEAD."""
     from tagstruct.treebank import Sentence
-    from tagstruct.treebank.brackets import Notation, read_trees
+    from tagstruct.treebank.formats.brackets import Notation, read_trees
     from tagstruct.treebank.sentence import ALL_LINES, NO_HEAD
 
     if text.lstrip().startswith("("):

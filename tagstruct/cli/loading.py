@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import tagstruct
 from tagstruct.errors import UserError
-from tagstruct.garbage import uncollected
+from tagstruct.runtime.garbage import uncollected
 
 if TYPE_CHECKING:
     from tagstruct.models.parser import Parser

@@ -4,9 +4,9 @@ import argparse
 import os
 from pathlib import Path
 
-from tagstruct import writing
 from tagstruct.cli.destination import destination
 from tagstruct.cli.options import Commands
+from tagstruct.runtime import writing
 from tagstruct.tables import FORMATS
 
 _HTML_COMMENT = "<!-- {} -->"

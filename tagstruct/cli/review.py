@@ -64,10 +64,10 @@ def add_command(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tagstruct import threads
     from tagstruct.models import review
-    from tagstruct.models.suspects import ranked
+    from tagstruct.models.annotation_errors import ranked
     from tagstruct.report.review import as_page, as_records, as_text
+    from tagstruct.runtime import threads
     from tagstruct.treebank import read
     from tagstruct.treebank.files import expand
 

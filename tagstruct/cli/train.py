@@ -13,6 +13,6 @@ def add_command(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tagstruct.training.launch import main
+    from tagstruct.training.run.launch import main
 
     main(args.overrides)

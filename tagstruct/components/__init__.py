@@ -5,17 +5,17 @@ The list is closed: a model's file can name nothing else, and never causes an im
 
 from collections.abc import Mapping
 
-from tagstruct.components.parsers.biaffine import BiaffineParser
+from tagstruct.components.parsers.dense.biaffine import BiaffineParser
+from tagstruct.components.parsers.dense.span import SpanParser
 from tagstruct.components.parsers.first_order import FirstOrderParser
-from tagstruct.components.parsers.second_order import SecondOrderParser
-from tagstruct.components.parsers.span import SpanParser
+from tagstruct.components.parsers.spinal.arcs import ArcPruner
+from tagstruct.components.parsers.spinal.labels import Labeller
+from tagstruct.components.parsers.spinal.second_order import SecondOrderParser
+from tagstruct.components.parsers.spinal.spines import SpineRanker
 from tagstruct.components.parsers.transition import TransitionParser
-from tagstruct.components.pruning.arcs import ArcPruner
-from tagstruct.components.pruning.labels import Labeller
-from tagstruct.components.pruning.spines import SpineRanker
 from tagstruct.components.text.compact import CompactEncoder
+from tagstruct.components.text.distillation import VectorDistillation
 from tagstruct.components.text.encoder import Encoder
-from tagstruct.components.text.imitation import Imitation
 from tagstruct.components.text.tokeniser import LearnedTokeniser
 from tagstruct.components.trees.functions import FunctionTagger
 from tagstruct.components.trees.hints import Hints
@@ -33,7 +33,7 @@ COMPONENTS: Mapping[str, type[Component]] = {
     "tokeniser": LearnedTokeniser,
     "encoder": Encoder,
     "compact_encoder": CompactEncoder,
-    "imitation": Imitation,
+    "imitation": VectorDistillation,
     "functions": FunctionTagger,
     "stems": Stems,
     "tagger": Tagger,

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tagstruct import threads
 from tagstruct.features.parts import Tokens
-from tagstruct.jit import kernel
+from tagstruct.runtime import threads
+from tagstruct.runtime.jit import kernel
 
 MULTIPLIER = 0x2545F4914F6CDD1D
 _FEATURES_A_THREAD = 200_000

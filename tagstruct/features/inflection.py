@@ -7,7 +7,7 @@ from torch import Tensor
 
 from tagstruct.features.hashing import packed_hashes
 from tagstruct.features.parts import table_of
-from tagstruct.memo import Memo
+from tagstruct.runtime.memo import Memo
 from tagstruct.treebank.sentence import UNKNOWN
 
 _UNIVERSAL = "Case", "Gender", "Number", "Person", "VerbForm"

@@ -13,10 +13,10 @@ from tagstruct.errors import UserError
 from tagstruct.features.hashing import hash_texts, packed_hashes
 from tagstruct.features.listed import Listed
 from tagstruct.features.parts import Tokens, table_of
-from tagstruct.memo import Memo
+from tagstruct.runtime.memo import Memo
+from tagstruct.text.private import is_private
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.columns import input_columns
-from tagstruct.treebank.private import is_private
+from tagstruct.treebank.formats.columns import input_columns
 from tagstruct.treebank.sentence import OTHER_COLUMNS
 from tagstruct.treebank.spelling import canonical_words, normal_words
 

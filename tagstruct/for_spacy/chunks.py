@@ -8,7 +8,7 @@ from spacy.tokens import Doc, Span, Token
 from spacy.vocab import Vocab
 
 from tagstruct.for_spacy import phrases
-from tagstruct.treebank.conll import UNIVERSAL_RELATIONS
+from tagstruct.treebank.formats.conll import UNIVERSAL_RELATIONS
 
 Chunks = Iterable[tuple[int, int, int]]
 

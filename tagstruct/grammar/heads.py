@@ -10,9 +10,9 @@ from typing import Any
 import yaml
 from nltk import Tree
 
-from tagstruct import writing
 from tagstruct.conf_folder import CONF
 from tagstruct.errors import UserError
+from tagstruct.runtime import writing
 from tagstruct.treebank.sentence import TOP
 from tagstruct.treebank.trees import bottom_up, is_tag
 

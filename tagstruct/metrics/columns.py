@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from tagstruct.errors import UserError
 from tagstruct.metrics.alignment import align
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.columns import word_column
-from tagstruct.treebank.conll import COLUMN_OF, CONLLU, misc_column
+from tagstruct.treebank.formats.columns import word_column
+from tagstruct.treebank.formats.conll import COLUMN_OF, CONLLU, misc_column
 from tagstruct.treebank.sentence import OTHER_COLUMNS, UNKNOWN
 
 Labels = list[Sequence[str]]

@@ -11,7 +11,7 @@ from tagstruct.errors import UserError
 from tagstruct.metrics.alignment import percent, total
 from tagstruct.metrics.words import Text, match_words
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.conll import coarse_tags
+from tagstruct.treebank.formats.conll import coarse_tags
 from tagstruct.treebank.sentence import UNKNOWN
 
 # Each measure of words, and what a predicted word must share with its gold one to count.

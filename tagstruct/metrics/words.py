@@ -14,9 +14,9 @@ from typing import NamedTuple
 import regex
 
 from tagstruct.metrics.alignment import Mismatch
+from tagstruct.text.characters import visible
+from tagstruct.text.tokens import Span
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.characters import visible
-from tagstruct.treebank.sentence import Span
 from tagstruct.treebank.surface import surface_of
 
 _SPACES = regex.compile(r"\s+")

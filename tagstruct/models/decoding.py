@@ -7,10 +7,10 @@ import torch
 
 from tagstruct.charts.ragged import group_by_length
 from tagstruct.errors import UserError
-from tagstruct.models import pieces
+from tagstruct.models import long_lines
 from tagstruct.pipeline.analysis import Prediction
 from tagstruct.pipeline.component import Request
-from tagstruct.pipeline.keeping import is_constrained
+from tagstruct.pipeline.hard_constraints import is_constrained
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.protocols import Rescues
 from tagstruct.treebank import Sentence
@@ -29,7 +29,7 @@ def predict(
     pipeline: Pipeline,
     sentences: Sequence[Sentence],
     request: Request,
-    cut: Callable[[Sentence], list[Sentence]] = pieces.cut,
+    cut: Callable[[Sentence], list[Sentence]] = long_lines.cut,
 ) -> list[Prediction]:
     """Only a parser cuts long lines, and never one with arcs or brackets to keep."""
     parses = pipeline.parses
@@ -47,17 +47,17 @@ def _joined(pipeline: Pipeline, by_piece: list[Prediction]) -> Prediction:
         return by_piece[0] if by_piece else Prediction({}, [])
     layers = [layer for layer in pipeline.layers if layer.name in by_piece[0].values]
     values = {layer.name: layer.joined([piece.values[layer.name] for piece in by_piece]) for layer in layers}
-    return Prediction(values, [pieces.join([piece.analyses[0] for piece in by_piece])])
+    return Prediction(values, [long_lines.join([piece.analyses[0] for piece in by_piece])])
 
 
 def _predict_batch(pipeline: Pipeline, sentences: Sequence[Sentence], request: Request) -> list[Prediction]:
     """If nothing of a sentence survives, a long one is cut short, and a short one is pruned less."""
     found = pipeline.predictions(pipeline.annotate(pipeline.batch(sentences, request.keep_tags), request))
     failed = [i for i, own in enumerate(found) if not own.analyses] if pipeline.parses else []
-    long = [i for i in failed if len(sentences[i].words) > pieces.LONG_WORDS]
+    long = [i for i in failed if len(sentences[i].words) > long_lines.LONG_WORDS]
     long = [i for i in long if not is_constrained(sentences[i], request)]
     short = [i for i in failed if i not in long]
-    again = predict(pipeline, [sentences[i] for i in long], request, cut=pieces.chop)
+    again = predict(pipeline, [sentences[i] for i in long], request, cut=long_lines.chop)
     again += _second_try(pipeline, [sentences[i] for i in short], request) if short else []
     for i, prediction in zip(long + short, again, strict=True):
         found[i] = prediction

@@ -16,7 +16,7 @@ from tagstruct.pipeline.formalisms import FORMALISMS
 from tagstruct.pipeline.inventory import Inventory
 from tagstruct.pipeline.pipeline import ComponentSpec, ModelSpec
 from tagstruct.scorers import SCORERS
-from tagstruct.treebank.penn import Tokenisation
+from tagstruct.text.rule_tokeniser import Tokenisation
 
 Description = dict[str, Any]
 

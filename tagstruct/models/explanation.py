@@ -19,17 +19,17 @@ from tagstruct.features.parts import TOKEN, Table
 from tagstruct.features.templates import BETWEEN
 from tagstruct.grammar.derivation import Kind
 from tagstruct.grammar.drawing import draw_arcs, draw_spines
+from tagstruct.models.long_lines import WHOLE_WORDS
 from tagstruct.models.naming import Names
 from tagstruct.models.parser import Parser
-from tagstruct.models.pieces import WHOLE_WORDS
-from tagstruct.pipeline import keeping
+from tagstruct.pipeline import hard_constraints
 from tagstruct.pipeline.component import Request
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.problem import Problem
 from tagstruct.pipeline.protocols import Explains
 from tagstruct.pipeline.result import Result
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.columns import format_columns
+from tagstruct.treebank.formats.columns import format_columns
 
 _HOW = {
     Kind.SISTER: "sister-adjoins to",
@@ -151,12 +151,12 @@ def explain(
         if not against:
             return _explained(result, problem, used, names)
         request = request._replace(keep_arcs=pipeline.parses, keep_brackets=formalism.has_phrases)
-        keeping.refuse_impossible(result.sentence, "The rival", request, formalism)
+        hard_constraints.refuse_impossible(result.sentence, "The rival", request, formalism)
         (best, used), *others = (
             (parser._results(result.sentence, prediction, Request(wider))[0], parts)
             for parts, prediction in last.structures(problem, request)
         )
-        if keeping.is_constrained(result.sentence, request) and _agrees(best, request, pipeline):
+        if hard_constraints.is_constrained(result.sentence, request) and _agrees(best, request, pipeline):
             raise UserError(
                 "The best parse has all that the rival was to have, so there is nothing to compare."
             )
@@ -170,7 +170,7 @@ def explain(
 
 
 def _agrees(result: Result, request: Request, pipeline: Pipeline) -> bool:
-    return not pipeline.parses or keeping.imposed([result], request, pipeline.spec) == [result]
+    return not pipeline.parses or hard_constraints.imposed([result], request, pipeline.spec) == [result]
 
 
 def _explained(result: Result, problem: Problem, used: Tensor, names: Names) -> Explanation:

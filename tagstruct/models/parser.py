@@ -7,23 +7,23 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
-from tagstruct import threads as pool
 from tagstruct.errors import UserError
 from tagstruct.models.decoding import predict
-from tagstruct.models.pieces import WHOLE_WORDS
-from tagstruct.pipeline import keeping
+from tagstruct.models.long_lines import WHOLE_WORDS
+from tagstruct.pipeline import hard_constraints
 from tagstruct.pipeline.analysis import Prediction
 from tagstruct.pipeline.component import Request
 from tagstruct.pipeline.inventory import FIRST_TAG
 from tagstruct.pipeline.pipeline import ModelSpec, Pipeline
 from tagstruct.pipeline.protocols import Encodes, Refuses, Revises
 from tagstruct.pipeline.result import FIELD_OF, Result
+from tagstruct.runtime import threads as pool
+from tagstruct.text.tokeniser import Tokeniser
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.arrivals import pauses
-from tagstruct.treebank.columns import needed_columns
+from tagstruct.treebank.formats.columns import needed_columns
 from tagstruct.treebank.reading import read_text
 from tagstruct.treebank.sentence import MAX_WORDS, PLACE, in_chunks
-from tagstruct.treebank.tokeniser import Tokeniser
 
 log = logging.getLogger(__name__)
 
@@ -179,7 +179,7 @@ class Parser:
         for component in self._pipeline.those_that(Revises):
             parses = component.revise(parses)
         if request.keep_brackets:
-            parses = list(map(keeping.with_given_functions, parses))
+            parses = list(map(hard_constraints.with_given_functions, parses))
         results, in_order = [], iter(parses)
         for sentence, own in zip(sentences, by_sentence, strict=True):
             best, *others = list(islice(in_order, len(own))) or [Result(sentence, (), ())]
@@ -195,7 +195,11 @@ class Parser:
         if not analyses:
             return [Result(sentence, values.get("tags", ()), (), **fields)] if values else []
         parses = [spec.formalism.result(sentence, analysis, **fields) for analysis in analyses]
-        return keeping.imposed(parses, request, spec) if keeping.is_constrained(sentence, request) else parses
+        return (
+            hard_constraints.imposed(parses, request, spec)
+            if hard_constraints.is_constrained(sentence, request)
+            else parses
+        )
 
     def _warn_of_unknown_tags(self, results: Sequence[Result]) -> bool:
         """If most of the kept tags are from another tag set. Says whether it has warned."""
@@ -233,10 +237,10 @@ def _checked(sentence: Sentence | Sequence[str], number: int, request: Request, 
     tags = sentence.tags or sentence.fine_tags or ()
     if request.keep_tags and len(tags) != count and not sentence.conll_lines:  # A table has `_` for each.
         raise UserError(f"{where}: tags are to be kept, but it does not have one for each word.")
-    if count > WHOLE_WORDS and keeping.is_constrained(sentence, request):
+    if count > WHOLE_WORDS and hard_constraints.is_constrained(sentence, request):
         raise UserError(
             f"{where}: {count:,} words, and the limit with arcs or brackets to keep is {WHOLE_WORDS}."
         )
     if count and (request.keep_arcs or request.keep_brackets):
-        keeping.refuse_impossible(sentence, where, request, spec.formalism)
+        hard_constraints.refuse_impossible(sentence, where, request, spec.formalism)
     return sentence

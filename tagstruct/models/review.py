@@ -6,19 +6,19 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from tagstruct import threads
 from tagstruct.charts import ragged
 from tagstruct.errors import UserError
 from tagstruct.grammar.projective import plain_relation
+from tagstruct.models.annotation_errors import Judged
 from tagstruct.models.decoding import batches
+from tagstruct.models.long_lines import WHOLE_WORDS
 from tagstruct.models.parser import Parser
-from tagstruct.models.pieces import WHOLE_WORDS
-from tagstruct.models.suspects import Judged
 from tagstruct.pipeline.batch import POSTERIOR, Batch
 from tagstruct.pipeline.candidates import Candidates, Threshold
 from tagstruct.pipeline.component import Request
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.result import Result
+from tagstruct.runtime import threads
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.sentence import NO_HEAD, UNKNOWN
 

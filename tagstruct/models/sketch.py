@@ -13,8 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 import regex
 
+from tagstruct.text.characters import plain
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.characters import plain
 from tagstruct.treebank.spelling import canonical_words
 
 _FULLNESS = 0.25

@@ -13,14 +13,14 @@ from typing import TypeVar
 import safetensors
 from torch import nn
 
-from tagstruct import writing
 from tagstruct.errors import UserError, gist
-from tagstruct.models import format_1, format_2
 from tagstruct.models.card import markdown
 from tagstruct.models.description import Description, describe, specify
+from tagstruct.models.migrations import format_1, format_2
 from tagstruct.models.sources import DESCRIPTION, HUB, Read, in_folder, opened, short_name
 from tagstruct.pipeline.component import is_sound
 from tagstruct.pipeline.pipeline import ComponentSpec, Pipeline
+from tagstruct.runtime import writing
 
 Name = str | os.PathLike[str]
 """A model, as `sources.opened` takes it."""

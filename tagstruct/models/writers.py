@@ -8,7 +8,7 @@ from nltk.tree import TreePrettyPrinter
 
 from tagstruct.grammar.drawing import draw_arcs
 from tagstruct.treebank import format_tree
-from tagstruct.treebank.columns import format_columns
+from tagstruct.treebank.formats.columns import format_columns
 from tagstruct.treebank.sentence import OTHER_COLUMNS
 
 if TYPE_CHECKING:

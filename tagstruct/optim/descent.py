@@ -17,7 +17,7 @@ class Descent(Learner):
     """The one learner that can train any scorer.
 
     Args:
-        params: Tensors, or torch's groups of them, each with settings of its own such as `lr`, or a `pace`,
+        params: Tensors, or torch's groups of them, each with settings of its own such as `lr`, or an `lr_scale`,
             which multiplies that.
         optimizer: Makes the torch optimizer from the parameters. The linear scorer's gradients stay sparse
             for `Adagrad`, `SparseAdam` and plain `SGD`. For any other, each step touches every weight.
@@ -48,8 +48,8 @@ class Descent(Learner):
         super().__init__(params, average)
         self.loss, self.clip, self.warmup, self.decay, self.accumulate = loss, clip, warmup, decay, accumulate
         for group in self.optimizer.param_groups:
-            if "pace" in group:
-                group["lr"] *= group["pace"]
+            if "lr_scale" in group:
+                group["lr"] *= group["lr_scale"]
         self.rates = [group.get("lr", 0.0) for group in self.optimizer.param_groups]
         self.sparse = isinstance(self.optimizer, Adagrad | SparseAdam | SGD) and not any(
             map(self.optimizer.defaults.get, ("weight_decay", "momentum"))

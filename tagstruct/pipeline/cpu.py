@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tagstruct.jit import kernel
+from tagstruct.runtime.jit import kernel
 
 _NEGLIGIBLE = -37.0  # exp of this is lost when added to 1 in float64.
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from tagstruct.metrics.breakdown import breakdown_of_spans
 from tagstruct.metrics.labels import count_labels, summarise_labels
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.conll import COLUMN_OF, misc_column
+from tagstruct.treebank.formats.conll import COLUMN_OF, misc_column
 from tagstruct.treebank.schemes import spans_of, spelling_of
 from tagstruct.treebank.sentence import UNKNOWN, Bracket
 

@@ -19,8 +19,8 @@ from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.inventory import Inventory
 from tagstruct.pipeline.layer import Column, Layer
 from tagstruct.pipeline.scorer import Scorer
+from tagstruct.text.rule_tokeniser import Tokenisation
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.penn import Tokenisation
 from tagstruct.treebank.sentence import OTHER_COLUMNS
 
 CPU = torch.device("cpu")

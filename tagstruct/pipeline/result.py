@@ -9,9 +9,10 @@ from nltk import Tree
 from tagstruct.errors import UserError
 from tagstruct.grammar.derivation import Derivation
 from tagstruct.pipeline.layer import Layer, Output
+from tagstruct.text.tokens import Span
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.conllu import format_parse
-from tagstruct.treebank.sentence import OTHER_COLUMNS, PLACE, TOP, UNKNOWN, Bracket, Span
+from tagstruct.treebank.formats.conllu import format_parse
+from tagstruct.treebank.sentence import OTHER_COLUMNS, PLACE, TOP, UNKNOWN, Bracket
 from tagstruct.treebank.surface import surface_of
 from tagstruct.treebank.trees import phrase_spans, tree_of, with_functions
 

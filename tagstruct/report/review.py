@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tagstruct.grammar.pictures import Arcs, Row, between_arcs, tree_picture
+from tagstruct.models.annotation_errors import LEMMAS, TAGS, TREE, Suspect
 from tagstruct.models.review import Unsure
-from tagstruct.models.suspects import LEMMAS, TAGS, TREE, Suspect
 from tagstruct.pipeline.result import Result
 from tagstruct.report.page import templates
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.conll import comment
+from tagstruct.treebank.formats.conll import comment
 from tagstruct.treebank.sentence import UNKNOWN, Bracket
 
 _WORDS_SHOWN = 3

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from tagstruct.networks.scorer import Network
 from tagstruct.pipeline import Scorer
 from tagstruct.scorers.linear import Linear
-from tagstruct.scorers.network import Network
 
 SCORERS: Mapping[str, type[Scorer]] = {"linear": Linear, "network": Network}

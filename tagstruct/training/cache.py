@@ -24,8 +24,8 @@ import torch
 from filelock import FileLock, Timeout
 
 import tagstruct
-from tagstruct import writing
 from tagstruct.errors import UserError
+from tagstruct.runtime import writing
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +83,7 @@ def _helpers(file: Path) -> Iterator[Path]:
 
 
 def _is_users(file: Path) -> bool:
-    libraries = *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), Path(tagstruct.__file__).parent
+    libraries = [*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), *tagstruct.__path__]
     return file.suffix == ".py" and not any(map(file.is_relative_to, libraries))
 
 

@@ -7,11 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tagstruct import threads
 from tagstruct.metrics.labels import OF_GIVEN_COLUMNS
 from tagstruct.models.decoding import batches
+from tagstruct.models.long_lines import WHOLE_WORDS
 from tagstruct.models.parser import Parser
-from tagstruct.models.pieces import WHOLE_WORDS
 from tagstruct.models.writers import format_result
 from tagstruct.pipeline import Batch, Layer, Request
 from tagstruct.pipeline.batch import ANALYSES, ORACLE
@@ -19,6 +18,7 @@ from tagstruct.pipeline.candidates import Candidates
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.protocols import Calibrates, Encodes
 from tagstruct.pipeline.result import Result
+from tagstruct.runtime import threads
 from tagstruct.training.raw_text import raw_text_scores
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.corpora import Splits

@@ -6,19 +6,20 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from tagstruct import threads
 from tagstruct.errors import UserError
 from tagstruct.pipeline.pipeline import Pipeline
-from tagstruct.training import config as configs
-from tagstruct.training import learned, outputs
-from tagstruct.training.aids import Sources
+from tagstruct.runtime import threads
+from tagstruct.training import learned
 from tagstruct.training.cache import Cache
-from tagstruct.training.choosing import head_rules_for
+from tagstruct.training.config import schema as configs
+from tagstruct.training.config.planning import plan
+from tagstruct.training.config.recipe import Recipe
 from tagstruct.training.evaluation import Evaluator
-from tagstruct.training.planning import plan
-from tagstruct.training.recipe import Recipe
-from tagstruct.training.student import Student
-from tagstruct.training.trainer import Aids, train
+from tagstruct.training.run import outputs
+from tagstruct.training.selection import head_rules_for
+from tagstruct.training.trainer import AuxiliaryData, train
+from tagstruct.training.transfer.auxiliary import Sources
+from tagstruct.training.transfer.student import Student
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.corpora import Splits
 
@@ -41,7 +42,7 @@ def cross_validated(
     config: configs.Config,
     student: Student,
     recipe: Recipe,
-    aids: Aids,
+    auxiliary: AuxiliaryData,
     sources: learned.Sources,
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """Each fold's parser chooses its best pass on dev, and is scored on the stretch that it has not seen.
@@ -58,7 +59,7 @@ def cross_validated(
         fold = Splits(rest, splits.dev, held_out)
         rules = head_rules_for(config.grammar.heads, fold)
         fold, taught = student.taught_in_fold(fold, rules)
-        pipeline = train(fold, rules, recipe, Cache.named(config.cache), aids._replace(taught=taught))
+        pipeline = train(fold, rules, recipe, Cache.named(config.cache), auxiliary._replace(taught=taught))
         evaluator = Evaluator(pipeline, recipe.given_tags)
         scores.append(evaluator.scores(evaluator.parse(held_out)))
     return {"cross_validation": _summary(scores)}, {}
@@ -82,11 +83,11 @@ def fold_parsers(
                 log.warning("the parsers that judge this file start afresh, since %s", reason)
                 sources.init = None
         splits = sources.beside(Splits(sentences, [], None))
-        aids = sources.aids(head_rules_for(config.grammar.heads, splits))
+        auxiliary = sources.auxiliary(head_rules_for(config.grammar.heads, splits))
         for number, (rest, held_out) in enumerate(folds(sentences, count), 1):
             log.info("fold %d of %d", number, count)
             fold = with_own_dev(rest)
-            yield train(fold, head_rules_for(config.grammar.heads, fold), recipe, cache, aids), held_out
+            yield train(fold, head_rules_for(config.grammar.heads, fold), recipe, cache, auxiliary), held_out
 
 
 def with_own_dev(sentences: list[Sentence]) -> Splits:

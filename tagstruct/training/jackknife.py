@@ -12,15 +12,15 @@ from typing import Any, NamedTuple
 
 import torch
 
-from tagstruct import threads
 from tagstruct.charts.ragged import group_by_length
 from tagstruct.pipeline import Batch, Request
 from tagstruct.pipeline.batch import ANALYSES
 from tagstruct.pipeline.candidates import Candidates
+from tagstruct.runtime import threads
 from tagstruct.training.cache import State
 from tagstruct.training.joint import JointModel
 from tagstruct.training.loop import Record, TrainingLoop
-from tagstruct.training.material import stretches
+from tagstruct.training.sampling import stretches
 
 _BATCH_TOKENS = 2_000
 

@@ -8,8 +8,8 @@ from torch import nn
 from tagstruct.optim.example import Example, Joint
 from tagstruct.pipeline import Batch, Component, Request, Scorer
 from tagstruct.pipeline.protocols import Searches
-from tagstruct.training.material import learns_from
-from tagstruct.training.recipe import Member
+from tagstruct.training.config.recipe import Member
+from tagstruct.training.sampling import learns_from
 
 
 class JointModel(nn.Module):
@@ -19,7 +19,7 @@ class JointModel(nn.Module):
         super().__init__()
         self.components, self.members = list(components), members
         self.registered = nn.ModuleList(components)
-        self.paces: dict[nn.Parameter, float] = {}  # Inherited weights learn at a share of their rate.
+        self.lr_scales: dict[nn.Parameter, float] = {}  # Inherited weights learn at a share of their rate.
 
     @property
     def learns(self) -> bool:
@@ -72,8 +72,12 @@ class JointModel(nn.Module):
                 settings |= dict.fromkeys(group["params"], special)
         groups: dict[str, dict[str, Any]] = {}
         for weights, setting in settings.items():
-            if weights in self.paces:
-                settings[weights] = setting = {**setting, "pace": self.paces[weights], "weight_decay": 0.0}
+            if weights in self.lr_scales:
+                settings[weights] = setting = {
+                    **setting,
+                    "lr_scale": self.lr_scales[weights],
+                    "weight_decay": 0.0,
+                }
             if weights.requires_grad:
                 groups.setdefault(repr(setting), {**setting, "params": []})["params"].append(weights)
         return list(groups.values()) if any(settings.values()) else groups["{}"]["params"]

@@ -9,16 +9,16 @@ from dataclasses import dataclass, field
 import torch
 from tqdm import tqdm
 
-from tagstruct import threads
 from tagstruct.charts.ragged import group_by_length
 from tagstruct.errors import UserError
 from tagstruct.optim import Learner
 from tagstruct.optim.example import Example
 from tagstruct.pipeline import Batch, Request
 from tagstruct.pipeline.component import is_sound
+from tagstruct.runtime import threads
 from tagstruct.training.cache import Entry, State
+from tagstruct.training.config.recipe import Schedule
 from tagstruct.training.joint import JointModel
-from tagstruct.training.recipe import Schedule
 
 Record = dict[str, float]
 """What one pass measured."""

@@ -7,11 +7,11 @@ from dataclasses import replace
 from tagstruct.errors import UserError
 from tagstruct.metrics import score_conll18
 from tagstruct.pipeline.result import Result
+from tagstruct.text.tokeniser import Tokeniser
 from tagstruct.treebank import Sentence
+from tagstruct.treebank.augmentation import running_text
 from tagstruct.treebank.reading import read_text
-from tagstruct.treebank.running import running_text
 from tagstruct.treebank.surface import has_raw_text, paragraphs
-from tagstruct.treebank.tokeniser import Tokeniser
 
 log = logging.getLogger(__name__)
 

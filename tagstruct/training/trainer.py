@@ -11,22 +11,22 @@ from torch import nn
 
 from tagstruct.errors import UserError
 from tagstruct.grammar import HeadRules
-from tagstruct.models.pieces import WHOLE_WORDS
+from tagstruct.models.long_lines import WHOLE_WORDS
 from tagstruct.pipeline import Batch, Component, Request
 from tagstruct.pipeline.batch import ANALYSES
 from tagstruct.pipeline.formalisms import NoTrees
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.protocols import Encodes, Finishes, ReadsLists
-from tagstruct.training.advice import is_too_small
+from tagstruct.training.building import build_pipeline
 from tagstruct.training.cache import Cache, Entry, State, code_version, fingerprint
+from tagstruct.training.config.recipe import Group, Recipe
 from tagstruct.training.evaluation import Evaluator
 from tagstruct.training.jackknife import extended, jackknife
 from tagstruct.training.joint import JointModel
 from tagstruct.training.loop import Record, TrainingLoop
-from tagstruct.training.material import visits_of
-from tagstruct.training.recipe import Group, Recipe
-from tagstruct.training.transfer import Earlier
-from tagstruct.training.untrained import untrained
+from tagstruct.training.run.advice import is_too_small
+from tagstruct.training.sampling import visits_of
+from tagstruct.training.transfer.warm_start import SourceModel
 from tagstruct.treebank import Sentence, format_tree
 from tagstruct.treebank.corpora import Splits
 from tagstruct.treebank.sentence import MAX_WORDS, OTHER_COLUMNS, word_count
@@ -42,10 +42,10 @@ Report = Callable[[str, Record], None]
 """Told the group's name and the record of every pass, those read from the cache too."""
 
 
-class Aids(NamedTuple):
+class AuxiliaryData(NamedTuple):
     """A model to go on from, the rows of a word list, and sentences that have a teacher's analyses."""
 
-    earlier: Earlier | None = None
+    earlier: SourceModel | None = None
     rows: Sequence[Row] = ()
     taught: Sequence[Sentence] = ()
 
@@ -55,16 +55,16 @@ def train(
     rules: HeadRules | None,
     recipe: Recipe,
     cache: Cache,
-    aids: Aids = Aids(),  # noqa: B008
+    auxiliary: AuxiliaryData = AuxiliaryData(),  # noqa: B008
     report: Report = lambda *_: None,
 ) -> Pipeline:
     """Train every group of components in turn. `rules` are None for a dependency treebank."""
     limit = MAX_WORDS if recipe.formalism is NoTrees else WHOLE_WORDS
     gold = _short_enough(splits.train, limit)
-    sentences = gold + _short_enough(aids.taught, limit)
-    pipeline, corpus, earlier = untrained(recipe, rules, sentences, aids.rows, aids.earlier)
+    sentences = gold + _short_enough(auxiliary.taught, limit)
+    pipeline, corpus, earlier = build_pipeline(recipe, rules, sentences, auxiliary.rows, auxiliary.earlier)
     log.info("training on %d sentences, %d words", len(sentences), word_count(sentences))
-    visits = [recipe.gold_weight if aids.taught else 1] * len(gold)
+    visits = [recipe.gold_weight if auxiliary.taught else 1] * len(gold)
     visits += [1] * (len(corpus.sentences) - len(gold))
     trainer = _Trainer(pipeline, recipe, corpus, visits, splits, cache, earlier)
     del corpus
@@ -89,7 +89,7 @@ class _Trainer:
         visits: Sequence[int],
         splits: Splits,
         cache: Cache,
-        earlier: Earlier | None,
+        earlier: SourceModel | None,
     ) -> None:
         self.pipeline, self.recipe, self.corpus, self.cache = pipeline, recipe, corpus, cache
         self.dev, self.test = splits.dev, splits.test or []
@@ -99,8 +99,13 @@ class _Trainer:
         data = annotation(corpus.sentences), corpus.tokens.columns, corpus.gold, pipeline.inventory.to_dict()
         formalism = pipeline.spec.formalism.to_dict()
         inherited = earlier and (earlier.identity, earlier.extends)
-        aids = repr(visits), repr(pipeline.spec.lexicon.listed), repr(pipeline.spec.lexicon.lemmas), inherited
-        self.key = fingerprint(code_version(), data, aids, formalism, recipe.device, pipeline.backend)
+        auxiliary = (
+            repr(visits),
+            repr(pipeline.spec.lexicon.listed),
+            repr(pipeline.spec.lexicon.lemmas),
+            inherited,
+        )
+        self.key = fingerprint(code_version(), data, auxiliary, formalism, recipe.device, pipeline.backend)
 
     def _start(self, component: Component) -> object:
         """What one copy of a component has made is kept for those of the folds, even with no cache."""
@@ -133,7 +138,7 @@ class _Trainer:
             schedule = schedule._replace(folds=0)
         loop = TrainingLoop(schedule, self.corpus, visits, request, f"{self.recipe.seed} {group.name}")
         if earlier := self.earlier:
-            loop = replace(loop, start=partial(earlier.hand_on, list(group.members)))
+            loop = replace(loop, start=partial(earlier.warm_start, list(group.members)))
 
         members = [(spec.components[name], self.sources[name]) for name in group.members]
         settings = [members, group.members, schedule, loop.seed, request]

@@ -8,11 +8,10 @@ from itertools import groupby, islice
 from operator import itemgetter
 
 from tagstruct.errors import UserError
-from tagstruct.garbage import uncollected
+from tagstruct.runtime.garbage import uncollected
+from tagstruct.text.rule_tokeniser import PENN
+from tagstruct.text.tokeniser import Tokeniser
 from tagstruct.treebank.arrivals import Arrivals, is_live
-from tagstruct.treebank.brackets import Notation, read_trees
-from tagstruct.treebank.columns import checked_names, learned_column, read_columns
-from tagstruct.treebank.conll import read_conll
 from tagstruct.treebank.files import (
     Paths,
     Unreadable,
@@ -23,11 +22,17 @@ from tagstruct.treebank.files import (
     share_of_lines,
     suffix,
 )
-from tagstruct.treebank.guessing import SUFFIXES, guess_format, holds_columns, peek, refuse_if_like_columns
-from tagstruct.treebank.penn import PENN
-from tagstruct.treebank.schemes import spelling_of
-from tagstruct.treebank.sentence import ALL_LINES, MAX_WORDS, NO_HEAD, UNKNOWN, Entry, Sentence
-from tagstruct.treebank.text import (
+from tagstruct.treebank.formats.brackets import Notation, read_trees
+from tagstruct.treebank.formats.columns import checked_names, learned_column, read_columns
+from tagstruct.treebank.formats.conll import read_conll
+from tagstruct.treebank.formats.guessing import (
+    SUFFIXES,
+    guess_format,
+    holds_columns,
+    peek,
+    refuse_if_like_columns,
+)
+from tagstruct.treebank.formats.text import (
     Passage,
     passages,
     read_raw_lines,
@@ -35,7 +40,8 @@ from tagstruct.treebank.text import (
     read_tokens,
     split_passages,
 )
-from tagstruct.treebank.tokeniser import Tokeniser
+from tagstruct.treebank.schemes import spelling_of
+from tagstruct.treebank.sentence import ALL_LINES, MAX_WORDS, NO_HEAD, UNKNOWN, Entry, Sentence
 
 log = logging.getLogger(__name__)
 

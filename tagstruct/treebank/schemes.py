@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tagstruct.errors import UserError
-from tagstruct.treebank.conll import place_of_word
+from tagstruct.treebank.formats.conll import place_of_word
 from tagstruct.treebank.sentence import Bracket, Sentence
 
 OUTSIDE = "O"

@@ -1,15 +1,14 @@
 """A sentence with whatever annotation its file gave it, and the limits on its size."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from nltk import Tree
 
 from tagstruct.errors import UserError
+from tagstruct.text.tokens import Surface
 from tagstruct.treebank.trees import bottom_up, is_tag
 
 TOP = "TOP"
@@ -27,45 +26,8 @@ MAX_CHARACTERS = 5_000_000  # in a line, and in the lines of one sentence togeth
 
 ALL_LINES = range(sys.maxsize)
 
-Span = tuple[int, int]
 Bracket = tuple[str, int, int]
 """A phrase's label, and its words `[start, end)`."""
-
-
-class Token(NamedTuple):
-    """The characters `[start, end)` of a text, and the words that they spell.
-
-    Most tokens are one word. A multiword token is several: French `du` is `de` and `le`.
-    """
-
-    start: int
-    end: int
-    words: tuple[str, ...]
-
-    def word_spans(self, text: str) -> list[Span]:
-        """Words that spell their token, as `do` and `n't` do, each have their part. Others have all of it."""
-        if len(self.words) > 1 and "".join(self.words) == text[self.start : self.end]:
-            return list(pairwise(accumulate(map(len, self.words), initial=self.start)))
-        return [(self.start, self.end)] * len(self.words)
-
-
-new_token = partial(tuple.__new__, Token)
-"""A token from a tuple of its fields, in half the time that the class takes."""
-
-
-def moved(tokens: Sequence[Token], distance: int) -> Sequence[Token]:
-    return [new_token((i + distance, j + distance, words)) for i, j, words in tokens] if distance else tokens
-
-
-@dataclass(frozen=True)
-class Surface:
-    """A sentence as it was written: its text, from its first token to its last, and its tokens in that."""
-
-    text: str
-    tokens: tuple[Token, ...]
-    starts_paragraph: bool = False
-    space_after: bool = True
-    """False if the next sentence touches this one, as in Chinese."""
 
 
 @dataclass(frozen=True)

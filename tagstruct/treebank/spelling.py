@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from tagstruct.memo import Memo
-from tagstruct.treebank.characters import plain, visible
-from tagstruct.treebank.quotes import Quotation, by_spacing, has_opening_shape
+from tagstruct.runtime.memo import Memo
+from tagstruct.text.characters import plain, visible
+from tagstruct.text.quotes import Quotation, by_spacing, has_opening_shape
 from tagstruct.treebank.sentence import Sentence
 from tagstruct.treebank.surface import has_raw_text, spaces_between
 

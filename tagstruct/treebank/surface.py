@@ -6,9 +6,10 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from tagstruct.treebank.characters import has_space
-from tagstruct.treebank.conll import FORM, ID, MISC, comment
-from tagstruct.treebank.sentence import Sentence, Surface, Token, moved
+from tagstruct.text.characters import has_space
+from tagstruct.text.tokens import Surface, Token, moved
+from tagstruct.treebank.formats.conll import FORM, ID, MISC, comment
+from tagstruct.treebank.sentence import Sentence
 
 NO_SPACE = "SpaceAfter=No"
 PARAGRAPH_START = re.compile(r"#\s*new(?:par|doc)\b")

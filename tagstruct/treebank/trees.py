@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from nltk import Tree
 
-from tagstruct.memo import Memo
+from tagstruct.runtime.memo import Memo
 
 _ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"} | dict.fromkeys(string.whitespace, "\xa0"))
 _UNSAFE = re.compile(r"[\s()]|\\$", re.ASCII)

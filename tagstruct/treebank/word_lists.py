@@ -7,9 +7,9 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from tagstruct.errors import UserError
-from tagstruct.treebank.characters import visible
-from tagstruct.treebank.delimited import SPACES, TAB, find_header
+from tagstruct.text.characters import visible
 from tagstruct.treebank.files import Paths, expand, read_lines, suffix
+from tagstruct.treebank.formats.delimited import SPACES, TAB, find_header
 from tagstruct.treebank.sentence import UNKNOWN
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from tagstruct import UserError, load
 from tagstruct.metrics.attachments import score_attachments
 from tagstruct.metrics.brackets import score_brackets
 from tagstruct.treebank import Sentence, format_tree, read
-from tagstruct.treebank.conll import word_on_a_cycle
+from tagstruct.treebank.formats.conll import word_on_a_cycle
 from tagstruct.treebank.trees import phrase_spans
 
 WORDS = ("She", "opened", "the", "old", "door", ".")

@@ -9,7 +9,7 @@ import pytest
 
 from tagstruct import load
 from tagstruct.treebank import format_tree, read
-from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.formats.conllu import format_conllu
 
 
 def as_table(sentence):

@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 from xml.etree import ElementTree
 
-from tagstruct import threads
+from tagstruct.runtime import threads
 from tagstruct.training import folds
 from tagstruct.treebank import corpora, format_tree, read
-from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.formats.conllu import format_conllu
 
 
 def spoilt(sentence):
@@ -49,9 +49,9 @@ def test_a_fold_chooses_nothing_on_what_it_judges_and_runs_as_the_run_did(
 ):
     jobs, real = [], folds.train
 
-    def watched(splits, rules, recipe, cache, aids):
+    def watched(splits, rules, recipe, cache, auxiliary):
         jobs.append(({s.words for s in splits.train + splits.dev}, cache.folder, threads.count()))
-        return real(splits, rules, recipe, cache, aids)
+        return real(splits, rules, recipe, cache, auxiliary)
 
     monkeypatch.setattr(folds, "train", watched)
     (tmp_path / "link").symlink_to(mst2_model)

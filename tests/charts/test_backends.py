@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 import torch
 
-from tagstruct import threads
 from tagstruct.charts import CKY, Eisner, Grandchild, LinearChain, Sibling, SpanningTree
 from tagstruct.charts.kernels import host, simd
 from tagstruct.charts.spanning import cpu as spanning
+from tagstruct.runtime import threads
 
 from .cases import cases, close, marginals
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from tagstruct import threads
+from tagstruct.runtime import threads
 
 ROOT = Path(__file__).parents[2]
 

@@ -31,7 +31,7 @@ def test_every_option_has_help():
 
 def test_train_leaves_its_arguments_to_hydra(tagstruct, monkeypatch):
     calls = []
-    monkeypatch.setitem(sys.modules, "tagstruct.training.launch", SimpleNamespace(main=calls.append))
+    monkeypatch.setitem(sys.modules, "tagstruct.training.run.launch", SimpleNamespace(main=calls.append))
     tagstruct("train", "-m", "+experiment=x", "a=1,2", "--help")
     tagstruct("train")
     assert calls == [["-m", "+experiment=x", "a=1,2", "--help"], []]

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from nltk import Tree
 
+from tagstruct.text.rule_tokeniser import Tokenisation
 from tagstruct.treebank import corpora, read
-from tagstruct.treebank.penn import Tokenisation
 
 SENTENCE = "She saw the man with a dog in the park .\n"
 SCORER = """

@@ -11,8 +11,8 @@ import pytest
 
 from tagstruct.cli import main
 from tagstruct.tables import as_csv, as_latex, as_markdown
-from tagstruct.training.league import table as league_table
-from tagstruct.training.sweep import Place
+from tagstruct.training.run.league import table as league_table
+from tagstruct.training.run.sweep import Place
 
 DEMO = Path(__file__).parents[2] / "tagstruct/treebank/demo"
 

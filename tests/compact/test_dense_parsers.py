@@ -12,11 +12,11 @@ import pytest
 import torch
 
 from tagstruct import load
-from tagstruct.components.parsers.span import binary_spans
+from tagstruct.components.parsers.dense.span import binary_spans
 from tagstruct.grammar import HeadRules, extract
 from tagstruct.pipeline import Request
 from tagstruct.treebank import Sentence, corpora, format_tree, read
-from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.formats.conllu import format_conllu
 from tagstruct.treebank.sentence import TOP
 from tagstruct.treebank.trees import phrase_spans, tree_of
 

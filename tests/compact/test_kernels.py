@@ -6,9 +6,9 @@ import pytest
 import torch
 from torch.nn.functional import layer_norm
 
-from tagstruct.encoder.quick import Quick
-from tagstruct.encoder.recurrent import BiLSTM
 from tagstruct.features import Tokens
+from tagstruct.networks.packed import PackedLinear
+from tagstruct.networks.recurrent import BiLSTM
 
 TOLERANCE = {False: 1e-4, True: 0.05}  # by whether it is in 8-bit integers
 
@@ -23,7 +23,7 @@ def parsing():
 @pytest.mark.parametrize("fast", [False, True])
 @pytest.mark.parametrize(("rows", "inputs", "outputs"), [(0, 8, 8), (1, 1, 1), (5, 3, 70), (37, 130, 65)])
 def test_a_product_of_any_shape(rows, inputs, outputs, fast):
-    layer, x = Quick(inputs, outputs).eval(), torch.randn(rows, 2 * inputs)[:, :inputs]
+    layer, x = PackedLinear(inputs, outputs).eval(), torch.randn(rows, 2 * inputs)[:, :inputs]
     x[:1] = 0
     expected = torch.nn.functional.linear(x, layer.weight, layer.bias)
     torch.testing.assert_close(layer(x, fast), expected, atol=TOLERANCE[fast], rtol=0)
@@ -50,7 +50,7 @@ def test_gates_far_from_zero_saturate():
 
 
 def test_packed_weights_follow_learning_and_loading():
-    layer, other, x = Quick(4, 4).eval(), Quick(4, 4).eval(), torch.randn(3, 4)
+    layer, other, x = PackedLinear(4, 4).eval(), PackedLinear(4, 4).eval(), torch.randn(3, 4)
     before = layer(x)
     layer.train().bias += 1
     torch.testing.assert_close(layer.eval()(x), before + 1)
@@ -61,7 +61,7 @@ def test_packed_weights_follow_learning_and_loading():
 
 def test_off_a_cpu_the_lstm_learns_in_float32(monkeypatch):
     """Autocast would give cuDNN float16, whatever was asked, and nothing scales the loss."""
-    monkeypatch.setattr("tagstruct.encoder.recurrent.has_bfloat16", lambda device: True)
+    monkeypatch.setattr("tagstruct.networks.recurrent.has_bfloat16", lambda device: True)
     layer, seen = BiLSTM(8).to("meta"), []
     layer.forwards.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].dtype))
     layer(torch.zeros(3, 8, device="meta"), Tokens.of(torch.tensor([2]), {}), mixed=True)

@@ -5,10 +5,10 @@ import random
 import pytest
 import torch
 
-from tagstruct.encoder import checkpoints, pretrained
-from tagstruct.encoder.int8 import Int8Linear, in_int8
-from tagstruct.encoder.store import VectorStore
-from tagstruct.treebank.ordinary import ordinary_text
+from tagstruct.networks import checkpoints, pretrained
+from tagstruct.networks.int8 import Int8Linear, in_int8
+from tagstruct.networks.store import VectorStore
+from tagstruct.text.detokenising import detokenised
 from tagstruct.treebank.spelling import canonical_words
 
 SENTENCES = [
@@ -26,7 +26,7 @@ def encoder(tiny_encoder):
 
 def test_penn_escapes_and_clitics_become_ordinary_text():
     words = ["``", "I", "do", "n't", "-LRB-", "yet", "-RRB-", "own", "1\\/2", ".", "''"]
-    text, spans = ordinary_text(canonical_words(words))
+    text, spans = detokenised(canonical_words(words))
     assert text == '"I don\'t (yet) own 1/2."'
     assert [text[start:end] for start, end in spans][1:5] == ["I", "do", "n't", "("]
 

@@ -6,18 +6,18 @@ import pytest
 
 from tagstruct import UserError, load
 from tagstruct.components.parsers.chart_parser import ChartParser
-from tagstruct.models import pieces
+from tagstruct.models import long_lines
 from tagstruct.models.explanation import explain
 from tagstruct.pipeline.batch import ANALYSES
 from tagstruct.treebank import Sentence, corpora
 
 SENTENCES = [sentence.words for sentence in corpora.demo().train if sentence.words[-1] == "."][:12]
 PARAGRAPH = [word for words in SENTENCES for word in words]
-FILLER = " x" * pieces.LONG_WORDS
+FILLER = " x" * long_lines.LONG_WORDS
 
 
 def cut(text):
-    return [" ".join(piece.words) for piece in pieces.cut(Sentence(tuple(text.split())))]
+    return [" ".join(piece.words) for piece in long_lines.cut(Sentence(tuple(text.split())))]
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_a_line_too_long_for_the_chart_is_chopped_at_its_pauses():
 
 def test_the_pieces_keep_their_columns():
     words = tuple(PARAGRAPH)
-    found = pieces.cut(Sentence(words, tags=words, lemmas=words))
+    found = long_lines.cut(Sentence(words, tags=words, lemmas=words))
     assert [(piece.words, piece.tags, piece.lemmas) for piece in found] == [(each,) * 3 for each in SENTENCES]
 
 
@@ -92,7 +92,7 @@ def test_a_long_line_of_which_nothing_survives_is_chopped_and_not_searched_again
         searched.extend(lengths)
         found = annotate(self, batch, request).annotations[ANALYSES]
         kept = [
-            analyses if n <= pieces.LONG_WORDS else [] for n, analyses in zip(lengths, found, strict=True)
+            analyses if n <= long_lines.LONG_WORDS else [] for n, analyses in zip(lengths, found, strict=True)
         ]
         return batch.with_annotation(ANALYSES, kept)
 
@@ -100,4 +100,4 @@ def test_a_long_line_of_which_nothing_survives_is_chopped_and_not_searched_again
     words = [word for word in PARAGRAPH if word != "."]
     [result] = load(tag_model).parse([words])
     assert result.fallback and result.tree.leaves() == words
-    assert [n for n in searched if n > pieces.LONG_WORDS] == [len(words)]
+    assert [n for n in searched if n > long_lines.LONG_WORDS] == [len(words)]

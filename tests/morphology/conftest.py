@@ -7,7 +7,7 @@ import pytest
 
 from tagstruct import cli, load
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.formats.conllu import format_conllu
 
 STEMS = ["".join(letters) for letters in product("bdgklmnpr", "aeiou", "lmnr", "bdp")]
 random.Random(0).shuffle(STEMS)

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 
 from tagstruct import cli, load
+from tagstruct.text.tokens import Surface, Token
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.conllu import format_conllu
-from tagstruct.treebank.sentence import Surface, Token
+from tagstruct.treebank.formats.conllu import format_conllu
 
 IDEOGRAPHS = ["山水", "人", "大学生", "日月", "火", "天下"]
 

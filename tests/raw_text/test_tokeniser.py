@@ -12,12 +12,12 @@ from tagstruct.components.text.tokeniser import LearnedTokeniser
 from tagstruct.components.text.tokeniser.fragments import fragments
 from tagstruct.components.text.tokeniser.gold import GoldText
 from tagstruct.components.text.tokeniser.multiword import RuleIndex, Split, collect
+from tagstruct.text.characters import visible
+from tagstruct.text.rule_tokeniser import Tokenisation
+from tagstruct.text.tokens import Token
 from tagstruct.training.trainer import annotation
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.characters import visible
-from tagstruct.treebank.penn import Tokenisation
 from tagstruct.treebank.reading import read_text, read_treebank
-from tagstruct.treebank.sentence import Token
 from tagstruct.treebank.surface import Paragraph, paragraphs
 
 PIECES = [

@@ -9,9 +9,9 @@ import pytest
 
 from tagstruct import load
 from tagstruct.grammar.edits import Alphabet
+from tagstruct.text.rule_tokeniser import Tokenisation
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.conllu import format_conllu
-from tagstruct.treebank.penn import Tokenisation
+from tagstruct.treebank.formats.conllu import format_conllu
 from tagstruct.treebank.reading import read_text, read_treebank
 from tagstruct.treebank.spelling import normal_words
 from tagstruct.treebank.surface import surface_of

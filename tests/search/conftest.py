@@ -12,7 +12,7 @@ from filelock import FileLock
 from tagstruct import cli, load
 from tagstruct.grammar import HeadRules, extract
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.formats.conllu import format_conllu
 from tagstruct.treebank.reading import read_treebank
 
 DEMO = Path(__file__).parents[2] / "tagstruct/treebank/demo"

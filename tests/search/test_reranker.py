@@ -11,7 +11,7 @@ from tagstruct.components.parsers.k_best import HEAD, LABEL, KBest, k_best_of, r
 from tagstruct.components.trees.rerankers import dependency_parts
 from tagstruct.grammar.projective import arcs_cross
 from tagstruct.pipeline import Request
-from tagstruct.treebank.conll import word_on_a_cycle
+from tagstruct.treebank.formats.conll import word_on_a_cycle
 from tagstruct.treebank.reading import read_treebank
 from tagstruct.treebank.sentence import TOP
 from tagstruct.treebank.trees import phrase_spans

@@ -15,7 +15,7 @@ from tagstruct.grammar.projective import arcs_cross
 from tagstruct.pipeline import Request
 from tagstruct.pipeline.inventory import FIRST_LABEL
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.conll import word_on_a_cycle
+from tagstruct.treebank.formats.conll import word_on_a_cycle
 from tagstruct.treebank.reading import read_treebank
 
 

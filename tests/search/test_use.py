@@ -13,10 +13,10 @@ from tagstruct.errors import UserError
 from tagstruct.grammar.projective import arcs_cross
 from tagstruct.metrics.attachments import score_attachments
 from tagstruct.models import review
+from tagstruct.models.annotation_errors import ranked
 from tagstruct.models.explanation import explain
-from tagstruct.models.suspects import ranked
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.conll import word_on_a_cycle
+from tagstruct.treebank.formats.conll import word_on_a_cycle
 
 DEPENDENCIES = ["greedy", "beam", "reranked"]
 

@@ -6,7 +6,7 @@ import pytest
 
 from tagstruct import cli
 from tagstruct.treebank import corpora
-from tagstruct.treebank.columns import format_columns
+from tagstruct.treebank.formats.columns import format_columns
 from tagstruct.treebank.schemes import labels_of
 
 

@@ -10,10 +10,10 @@ import pytest
 import torch
 
 from tagstruct import load
-from tagstruct.components.text.imitation import Imitation
+from tagstruct.components.text.distillation import VectorDistillation
 from tagstruct.pipeline import Request
 from tagstruct.treebank import Sentence, corpora, format_tree, read
-from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.formats.conllu import format_conllu
 from tagstruct.treebank.sentence import TOP
 from tagstruct.treebank.trees import phrase_spans, tree_of
 
@@ -40,7 +40,7 @@ def taught(train, tiny_encoder):
 
 
 def test_a_student_learns_its_teachers_vectors_from_disk(train, taught, weights, monkeypatch):
-    errors, real = [], Imitation.example
+    errors, real = [], VectorDistillation.example
 
     def watched(self, batch, request):
         assert all(s._vectors.shape == (len(s.words), 12) for s in batch.sentences)
@@ -49,12 +49,12 @@ def test_a_student_learns_its_teachers_vectors_from_disk(train, taught, weights,
         errors.append(float(example.log_partition(example.scores().detach())) / len(example.table))
         return example
 
-    monkeypatch.setattr(Imitation, "example", watched)
+    monkeypatch.setattr(VectorDistillation, "example", watched)
     train(*taught, *LEARNS)
     assert sum(errors[-5:]) < 0.8 * sum(errors[:5])
     assert len(weights("out")["imitation"]) < 100 and next(load("out/model").parse([["Go"]])).tree
 
-    monkeypatch.setattr("tagstruct.training.teaching.Teacher._parse", None)
+    monkeypatch.setattr("tagstruct.training.transfer.distillation.Teacher._parse", None)
     train(*taught, *COMPACT, "output=again")
 
 

@@ -152,7 +152,7 @@ def test_without_transformers_the_message_says_how_to_install_it(train, neural, 
 
 def test_a_linear_model_never_imports_transformers(tag_model):
     program = (
-        "import sys, tagstruct, tagstruct.training.job\n"
+        "import sys, tagstruct, tagstruct.training.run.job\n"
         "list(tagstruct.load(sys.argv[1]).parse([['Hello']]))\n"
         "assert not {'transformers', 'tokenizers'} & set(sys.modules)"
     )

@@ -10,9 +10,10 @@ import pytest
 from tagstruct import cli, load
 from tagstruct.conf_folder import CONF
 from tagstruct.grammar import HeadRules, extract
-from tagstruct.training.config import checked, composed
-from tagstruct.training.planning import plan
-from tagstruct.treebank import corpora, prose
+from tagstruct.training.config.planning import plan
+from tagstruct.training.config.schema import checked, composed
+from tagstruct.treebank import corpora
+from tagstruct.treebank.corpora import unlabelled
 
 CHUNKS = "It PRP B-NP\nsank VBD B-VP\n\n"
 STORY = """ACME &lt;AC> GROWS
@@ -23,7 +24,7 @@ STORY = """ACME &lt;AC> GROWS
 """
 PROSE = {
     **{f"conll2000/{name}.txt": CHUNKS for name in ("train", "test")},
-    **{f"gutenberg/{name}.txt": "A _very_ old\nferry.\n\nIt sank.\n" for name in prose._FICTION},
+    **{f"gutenberg/{name}.txt": "A _very_ old\nferry.\n\nIt sank.\n" for name in unlabelled._FICTION},
     "reuters/training/1": STORY,
     "masc_tagged/spoken/talk.txt": '"_" I_PRP didn_VBD ’_POS t_NN go_VB ._. "_"\n',
     "state_union/1999.txt": "We meet again.\n",
@@ -132,8 +133,8 @@ def test_public_prose_is_tidied(write, monkeypatch):
     monkeypatch.setenv("TAGSTRUCT_DATA", "data")
     for path, text in PROSE.items():
         write(f"data/nltk_data/corpora/{path}", text)
-    assert list(prose.financial())[2:] == ["Acme Inc. said sales at Pin Ltd. rose 4% to $2.5 million."]
-    assert list(prose.varied())[:3] == ['"I didn\'t go."', "A very old ferry.", "It sank."]
+    assert list(unlabelled.financial())[2:] == ["Acme Inc. said sales at Pin Ltd. rose 4% to $2.5 million."]
+    assert list(unlabelled.varied())[:3] == ['"I didn\'t go."', "A very old ferry.", "It sank."]
 
 
 def test_a_ud_treebank_by_name(tagstruct, write, briefly, monkeypatch):

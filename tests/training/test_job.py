@@ -9,8 +9,8 @@ import pytest
 from filelock import FileLock
 
 import tagstruct
-from tagstruct.training.config import Config
-from tagstruct.training.tracking import Options
+from tagstruct.training.config.schema import Config
+from tagstruct.training.run.tracking import Options
 
 SCORER = "+model.scorer._target_=torch.nn.Identity"
 

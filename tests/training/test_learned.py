@@ -12,7 +12,7 @@ from tagstruct import load
 from tagstruct.models.sketch import Sketch, letters_of
 from tagstruct.training.learned import sources_of, why_not_scored
 from tagstruct.treebank import Sentence, corpora
-from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.formats.conllu import format_conllu
 from tagstruct.treebank.reading import read_treebank
 
 NETWORK = "model=biaffine", "encoder=compact", "encoder.size=16", "features.lexicon.common=1", "cache=null"

@@ -11,7 +11,7 @@ import torch
 from tagstruct import load
 from tagstruct.models import storage
 from tagstruct.pipeline import Request
-from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.formats.conllu import format_conllu
 from tagstruct.treebank.reading import read_treebank
 
 NETWORK = (

@@ -19,7 +19,7 @@ TWO_PASSES = [
 # has that text. The jobs are forked, which spares each the import of torch.
 KILLER = """
 import logging, os, signal, sys
-import torch._dynamo, tagstruct.train, tagstruct.training.job
+import torch._dynamo, tagstruct.train, tagstruct.training.run.job
 
 def watch(text):
     if moment in text:

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from tagstruct.scorers.linear import Linear
-from tagstruct.training.config import checked, composed
-from tagstruct.training.planning import plan
-from tagstruct.training.unused import warn_of_unused
+from tagstruct.training.config.planning import plan
+from tagstruct.training.config.schema import checked, composed
+from tagstruct.training.config.unused import warn_of_unused
 
 
 def config(settings):

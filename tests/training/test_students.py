@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from tagstruct.training import student
 from tagstruct.training.overlap import unseen
+from tagstruct.training.transfer import student
 from tagstruct.treebank import Sentence, corpora
-from tagstruct.treebank.conllu import format_conllu
 from tagstruct.treebank.corpora import Splits
+from tagstruct.treebank.formats.conllu import format_conllu
 from tagstruct.treebank.surface import Piece, joined
 
 QUICK_TEACHER = "student.teacher_settings=[tagger.folds\\=0,pruner.folds\\=0,model.passes\\=1]"
@@ -47,7 +47,7 @@ def test_the_teachers_work_is_cached_or_done_in_shards(
         )
     train("data.unlabelled=part*.mrg", "student.parsed=true", "output=sharded")
     assert weights("sharded") == weights("out")
-    monkeypatch.setattr("tagstruct.training.teaching.Teacher._parse", None)
+    monkeypatch.setattr("tagstruct.training.transfer.distillation.Teacher._parse", None)
     train(text, f"teacher={tag_model}", "student.gold_weight=2", "output=heavier")
     assert weights("heavier") != weights("out")
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from tagstruct import UserError, load
-from tagstruct.training import tracking
 from tagstruct.training.cache import Cache
+from tagstruct.training.run import tracking
 
 MINE = '{"data": "mine", "model": "mine", "format": 1, "history": []}\n'
 

@@ -8,7 +8,7 @@ from nltk import Tree
 from tagstruct.errors import UserError
 from tagstruct.grammar import HeadRules, extract
 from tagstruct.treebank import format_tree, read
-from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.formats.conllu import format_conllu
 from tagstruct.treebank.reading import read_treebank
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from tagstruct.errors import UserError
 from tagstruct.treebank import Sentence, read
-from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.formats.conllu import format_conllu
 from tagstruct.treebank.reading import read_treebank
 
 

@@ -11,7 +11,8 @@ from types import SimpleNamespace
 import pytest
 
 from tagstruct.errors import UserError
-from tagstruct.treebank import corpora, downloads
+from tagstruct.treebank import corpora
+from tagstruct.treebank.corpora import downloads
 
 ROW = "1\t{}\t_\tX\t_\t_\t0\troot\t_\t_\n\n"
 

@@ -6,7 +6,7 @@ import pytest
 
 from tagstruct.errors import UserError
 from tagstruct.treebank import format_tree, read
-from tagstruct.treebank.conllu import format_conllu
+from tagstruct.treebank.formats.conllu import format_conllu
 from tagstruct.treebank.reading import read_treebank
 
 OWLS = "(TOP (IP (NP (N Owls)) (VB hunt)))"

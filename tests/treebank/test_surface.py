@@ -4,12 +4,12 @@ import re
 
 import pytest
 
+from tagstruct.text.tokeniser import Tokeniser
+from tagstruct.text.tokens import Token
 from tagstruct.treebank import Sentence, read
-from tagstruct.treebank.conllu import format_conllu, format_parse
+from tagstruct.treebank.formats.conllu import format_conllu, format_parse
 from tagstruct.treebank.reading import read_text
-from tagstruct.treebank.sentence import Token
 from tagstruct.treebank.surface import has_raw_text, paragraphs, surface_of
-from tagstruct.treebank.tokeniser import Tokeniser
 
 
 def table(text):

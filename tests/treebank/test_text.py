@@ -4,10 +4,10 @@ import string
 import pytest
 
 from tagstruct.errors import UserError
+from tagstruct.text.characters import visible
+from tagstruct.text.rule_tokeniser import Tokenisation
 from tagstruct.treebank import Sentence, read
-from tagstruct.treebank.characters import visible
-from tagstruct.treebank.conllu import format_conllu
-from tagstruct.treebank.penn import Tokenisation
+from tagstruct.treebank.formats.conllu import format_conllu
 from tagstruct.treebank.reading import read_text
 from tagstruct.treebank.spelling import canonical, canonical_words, is_punctuation
 
@@ -125,8 +125,8 @@ def test_raw_text_knows_its_lines_and_spaces(write):
 
 
 def test_a_long_paragraph_is_split_as_it_streams(write, monkeypatch):
-    monkeypatch.setattr("tagstruct.treebank.text._LONGEST_SENTENCE", 50)
-    monkeypatch.setattr("tagstruct.treebank.text._LONGEST_PASSAGE", 130)
+    monkeypatch.setattr("tagstruct.treebank.formats.text._LONGEST_SENTENCE", 50)
+    monkeypatch.setattr("tagstruct.treebank.formats.text._LONGEST_PASSAGE", 130)
     assert tokens(write("one line", "It goes on. " * 100), "text") == ["It goes on ."] * 100
     path = write("a", "It goes\non. " * 100)
     assert tokens(path, "text") == ["It goes on ."] * 100
@@ -144,7 +144,7 @@ def test_a_long_paragraph_is_split_as_it_streams(write, monkeypatch):
     ],
 )
 def test_raw_text_is_split_like_the_treebank(write, treebank, expected):
-    style = Tokenisation.of([Sentence(tuple(treebank.split()))])
+    style = Tokenisation.of([treebank.split()])
     [sentence] = read(
         write("a.txt", "Jo’s ex-boss cannot re-use well-known a-b.org, 'eh'"), tokenisation=style
     )

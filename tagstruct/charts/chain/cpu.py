@@ -24,7 +24,7 @@ from tagstruct.charts.kernels.simd import (
     weight_of,
     zeros,
 )
-from tagstruct.jit import kernel
+from tagstruct.runtime.jit import kernel
 
 # BACKWARD and OUT hold the outside weights of FORWARD and TRANSITION, and at last the marginals.
 FORWARD, EMISSION, TRANSITION, BACKWARD, OUT, TABLES = range(6)

@@ -22,7 +22,7 @@ from tagstruct.charts.kernels.simd import (
     weight_of,
     zeros,
 )
-from tagstruct.jit import kernel
+from tagstruct.runtime.jit import kernel
 
 # SPAN holds scores, then weights, and at last marginals. OUT holds the outside weights of TREE.
 TREE, SPAN, OUT, TABLES = range(4)

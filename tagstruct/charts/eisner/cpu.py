@@ -20,7 +20,7 @@ from tagstruct.charts.kernels.simd import (
     weight_of,
     zeros,
 )
-from tagstruct.jit import kernel
+from tagstruct.runtime.jit import kernel
 
 # The ARC tables hold scores, then weights, and at last marginals. Item i's outside weight is in OUT + i.
 RIGHT, LEFT, TO_RIGHT, TO_LEFT, ARC_RIGHT, ARC_LEFT, SHIFT, OUT = range(8)

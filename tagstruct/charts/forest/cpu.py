@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tagstruct import threads
-from tagstruct.jit import kernel
+from tagstruct.runtime import threads
+from tagstruct.runtime.jit import kernel
 
 _RULES_A_THREAD = 100_000
 _NEGLIGIBLE = -37.0  # exp of this is lost when added to 1 in float64.

@@ -13,7 +13,7 @@ import numpy as np
 from torch import Tensor
 
 from tagstruct.charts.forest import Forest
-from tagstruct.jit import kernel
+from tagstruct.runtime.jit import kernel
 
 _FIRST_COUNT = 8
 _UNSORTED = -1

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from tagstruct.charts.forest import Forest
-from tagstruct.jit import kernel
+from tagstruct.runtime.jit import kernel
 
 
 def sample(forest: Forest, scores: Tensor, slot_of_part: Tensor, slots: int, count: int) -> Tensor:

@@ -31,7 +31,7 @@ from tagstruct.charts.kernels.simd import (
     weight_of,
     zeros,
 )
-from tagstruct.jit import kernel
+from tagstruct.runtime.jit import kernel
 
 RIGHT, LEFT, TO_RIGHT, TO_LEFT, SIBLING_RIGHT, SIBLING_LEFT, CHILD_RIGHT, CHILD_LEFT, OUT = range(9)
 GROUP = 2 * OUT

@@ -23,11 +23,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tagstruct import threads
 from tagstruct.charts.devices import wide
 from tagstruct.charts.kernels import jobs
 from tagstruct.charts.kernels.jobs import GROWTH, LOG_RANGE, OFFSET, TILT, TOTAL
 from tagstruct.charts.kernels.simd import CeilingChart, Chart, LogChart, MaxChart, RealChart, allocate
+from tagstruct.runtime import threads
 
 PROJECTIVE_TREES = 27 / 4  # n words have fewer projective trees than the nth power of this.
 _STEPS_PER_THREAD = 1_000_000  # Less work than this is not worth waking a thread for.

@@ -11,7 +11,7 @@ from numba.core import types
 from numba.extending import overload_method, register_jitable
 
 from tagstruct.charts.kernels.simd import Chart, times
-from tagstruct.jit import OPTIONS
+from tagstruct.runtime.jit import OPTIONS
 
 Arrays = tuple[np.ndarray, ...]
 Item = tuple[int, ...]

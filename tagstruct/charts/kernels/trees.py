@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tagstruct.jit import kernel
+from tagstruct.runtime.jit import kernel
 
 
 @kernel

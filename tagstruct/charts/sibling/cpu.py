@@ -26,7 +26,7 @@ from tagstruct.charts.kernels.simd import (
     weight_of,
     zeros,
 )
-from tagstruct.jit import kernel
+from tagstruct.runtime.jit import kernel
 
 RIGHT, LEFT, TO_RIGHT, TO_LEFT, FACING, SHIFT, OUT = range(7)  # Item i's outside weight is in OUT + i.
 PART = OUT + SHIFT

@@ -27,7 +27,7 @@ from tagstruct.charts.kernels.simd import (
     zeros,
 )
 from tagstruct.charts.spanning import edmonds, tensor, wilson
-from tagstruct.jit import kernel
+from tagstruct.runtime.jit import kernel
 
 # SHARE[k, m] is weight[k, m] / pivot[k] when k is removed, or 0 if m is gone by then. WORD has a cell a word.
 INITIAL, WEIGHT, SHARE, GRADIENT, WORD, TABLES = range(6)

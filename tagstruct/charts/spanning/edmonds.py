@@ -15,7 +15,7 @@ import numpy as np
 from torch import Tensor
 
 from tagstruct.charts.kernels import host
-from tagstruct.jit import kernel
+from tagstruct.runtime.jit import kernel
 
 
 @kernel

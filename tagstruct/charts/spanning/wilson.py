@@ -19,7 +19,7 @@ from torch import Tensor
 from tagstruct.charts import parts
 from tagstruct.charts.kernels import host
 from tagstruct.charts.kernels.walks import uniform
-from tagstruct.jit import kernel
+from tagstruct.runtime.jit import kernel
 
 FREE, DONE = -1, 0
 _STEPS = 20  # The walks of one tree may take this many times n² steps.

@@ -16,12 +16,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tagstruct import threads
 from tagstruct.charts.forest import Forest
 from tagstruct.charts.spinal import listing, numbering, trimming
 from tagstruct.charts.spinal.beam import Beam, Edges, Grandchildren, Siblings
 from tagstruct.charts.spinal.numbering import Columns, Leaves, starts_of
 from tagstruct.charts.spinal.trimming import RULE_FIELDS, UNUSED, Parts
+from tagstruct.runtime import threads
 
 _FIRST_GUESS = 1 << 17  # Rows of scratch space, which grows when a sentence overflows it.
 _SENTENCES_A_THREAD = 16

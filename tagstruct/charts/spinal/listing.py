@@ -28,7 +28,7 @@ import numpy as np
 
 from tagstruct.charts.spinal.beam import JOIN, LEFT, RIGHT, SISTER
 from tagstruct.charts.spinal.numbering import NOTHING, Columns, Leaves
-from tagstruct.jit import kernel
+from tagstruct.runtime.jit import kernel
 
 ROOT = 0
 END_OF_LIST = 0

@@ -12,7 +12,7 @@ import numpy as np
 
 from tagstruct.charts.spinal.beam import LEFT, NONE, RIGHT
 from tagstruct.charts.spinal.numbering import NOTHING, Columns, Leaves
-from tagstruct.jit import kernel
+from tagstruct.runtime.jit import kernel
 
 RULE_FIELDS = 4  # A target and three sources.
 UNUSED = 1  # In a batch's forest, the leaf of every spine, attachment and fit that is in no derivation.

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from tagstruct.components.parsers.k_best import KBest, read_k_best, single_trees, with_k_best, with_shortlist
 from tagstruct.components.parsers.numbered_trees import NumberedTrees, confidence, read_analyses
-from tagstruct.components.pruning.arcs import ARC
+from tagstruct.components.parsers.spinal.arcs import ARC
 from tagstruct.features import Tokens
 from tagstruct.features.parts import Table
 from tagstruct.features.spans import spans
@@ -17,8 +17,8 @@ from tagstruct.pipeline.batch import ANALYSES, K_BEST, ORACLE, POSTERIOR, Batch
 from tagstruct.pipeline.candidates import Candidates, Pruning
 from tagstruct.pipeline.component import LARGEST, Request, Setup
 from tagstruct.pipeline.constraints import Constraints
+from tagstruct.pipeline.hard_constraints import is_constrained
 from tagstruct.pipeline.inventory import FIRST_SPINE
-from tagstruct.pipeline.keeping import is_constrained
 from tagstruct.pipeline.problem import Problem
 from tagstruct.pipeline.stage import TreeStage
 

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from tagstruct.charts.forest import choices
 from tagstruct.components.parsers.chart_parser import ChartParser, LabelledArcs
-from tagstruct.components.pruning.arcs import tree_total
+from tagstruct.components.parsers.spinal.arcs import tree_total
 from tagstruct.errors import UserError
 from tagstruct.features.parts import Table
 from tagstruct.pipeline.batch import Batch

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from tagstruct.components.text.encoding import check, given_attributes, given_tags
-from tagstruct.encoder.quick import Quick
-from tagstruct.encoder.recurrent import BiLSTM
 from tagstruct.features import Tokens
+from tagstruct.networks.packed import PackedLinear
+from tagstruct.networks.recurrent import BiLSTM
 from tagstruct.pipeline.batch import Batch, EncoderInputs
 from tagstruct.pipeline.component import Component, Request, Setup
 from tagstruct.pipeline.inheriting import copy_weights
@@ -55,7 +55,7 @@ class CompactEncoder(Component):
         self.embeddings = nn.Embedding(1 + features, size // 2, padding_idx=_NO_FEATURE)
         with torch.no_grad():
             self.embeddings.weight *= 0.1
-        self.project = Quick(size // 2, size)
+        self.project = PackedLinear(size // 2, size)
         self.recurrent = nn.ModuleList(BiLSTM(size) for _ in range(recurrent_layers))
         self.dropout, self.hiding = dropout, hiding
 

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from tagstruct.components.text.encoding import check, given_attributes, given_tags
-from tagstruct.encoder import checkpoints
-from tagstruct.encoder.precision import Dense, round_to_half
-from tagstruct.encoder.pretrained import Pretrained
-from tagstruct.encoder.recurrent import BiLSTM
-from tagstruct.encoder.store import Keep, VectorStore
 from tagstruct.features import Tokens
+from tagstruct.networks import checkpoints
+from tagstruct.networks.precision import Dense, round_to_half
+from tagstruct.networks.pretrained import Pretrained
+from tagstruct.networks.recurrent import BiLSTM
+from tagstruct.networks.store import Keep, VectorStore
 from tagstruct.pipeline.batch import Batch, EncoderInputs
 from tagstruct.pipeline.component import WEIGHTS, Component, Request, Setup, serialised
 from tagstruct.treebank import Sentence

@@ -22,7 +22,7 @@ from tagstruct.pipeline import Batch, Column, Component, Problem, Request, Setup
 from tagstruct.pipeline.analysis import Prediction
 from tagstruct.pipeline.layer import Spans
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.columns import learned_column
+from tagstruct.treebank.formats.columns import learned_column
 from tagstruct.treebank.schemes import OUTSIDE, Spelling, labels_of, scheme_of, spans_of, spelling_of
 
 _LEARNED = "BIOES"

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from tagstruct.components.words.given_tags import guided
 from tagstruct.components.words.readings import Reading, Readings, readings_of
 from tagstruct.components.words.tagger import KEPT_TAGS, Tags, own_tags
-from tagstruct.encoder.quick import Quick
 from tagstruct.features.inflection import values_of
+from tagstruct.networks.packed import PackedLinear
 from tagstruct.optim.example import Cells
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import ONLY_THE_BEST, Candidates
@@ -41,7 +41,10 @@ class DenseTagger(Component):
         self.others = [] if setup.lexicon.given else self.readings.layers
         self.layers = [Tags(inventory), *self.others]
         self.gives = frozenset(layer.name for layer in self.layers)
-        self.hidden, self.output = Quick(setup.vector_size, size), _SharedWeights(size, self.readings[1:])
+        self.hidden, self.output = (
+            PackedLinear(setup.vector_size, size),
+            _SharedWeights(size, self.readings[1:]),
+        )
         tags = inventory.number_tags([[reading.tag for reading in self.readings[1:]]])
         self.register_buffer("tag_of", tags, persistent=False)
 
@@ -99,7 +102,7 @@ class DenseTagger(Component):
         )
 
 
-class _SharedWeights(Quick):
+class _SharedWeights(PackedLinear):
     """Most readings are rare, so the weights of one are a sum: its own, its tags' and its features'."""
 
     parts: Tensor  # [reading, slot], padded with 0

@@ -14,10 +14,10 @@ import torch
 from torch import Tensor, nn
 
 from tagstruct.grammar.edits import Alphabet, Edit
-from tagstruct.memo import Memo
+from tagstruct.runtime.memo import Memo
+from tagstruct.text.characters import plain, visible
+from tagstruct.text.private import is_private
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.characters import plain, visible
-from tagstruct.treebank.private import is_private
 from tagstruct.treebank.sentence import UNKNOWN
 from tagstruct.treebank.spelling import is_punctuation
 

@@ -17,7 +17,6 @@ from tagstruct.features.lexicon import normal
 from tagstruct.features.listed import lemmas_listed, readings_listed
 from tagstruct.features.parts import TOKEN, Symbols
 from tagstruct.grammar.edits import Alphabet, Edit
-from tagstruct.memo import Memo
 from tagstruct.pipeline import Column
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates
@@ -25,8 +24,9 @@ from tagstruct.pipeline.component import Request, Setup
 from tagstruct.pipeline.problem import Problem
 from tagstruct.pipeline.result import Result
 from tagstruct.pipeline.stage import Classifier
+from tagstruct.runtime.memo import Memo
+from tagstruct.text.characters import plain
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.characters import plain
 from tagstruct.treebank.sentence import UNKNOWN
 
 _SETTLED = 4  # A word that is listed, or seen so often, with its tag gets only the lemmas that it had then.

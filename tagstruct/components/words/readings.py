@@ -12,12 +12,12 @@ from torch import Tensor
 from tagstruct.components.words.tagger import filled_in, kept_column
 from tagstruct.features.inflection import in_order
 from tagstruct.features.listed import bonuses, readings_listed
-from tagstruct.memo import Memo
 from tagstruct.pipeline import Column
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates
 from tagstruct.pipeline.component import Setup
 from tagstruct.pipeline.inventory import ROOT_TAG
+from tagstruct.runtime.memo import Memo
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.sentence import UNKNOWN
 

@@ -7,11 +7,11 @@ from tagstruct.components.words.dictionary import Dictionary, entries_of
 from tagstruct.features.hashing import packed_hashes
 from tagstruct.features.parts import table_of
 from tagstruct.grammar.edits import Edit
-from tagstruct.memo import Memo
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.component import Component, Request, Setup
+from tagstruct.runtime.memo import Memo
+from tagstruct.text.characters import plain
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.characters import plain
 
 
 class _Stem(NamedTuple):

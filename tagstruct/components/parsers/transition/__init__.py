@@ -20,11 +20,11 @@ from tagstruct.components.parsers.k_best import (
     with_k_best,
     with_shortlist,
 )
+from tagstruct.components.parsers.spinal import label_sets
+from tagstruct.components.parsers.spinal.labels import seen_labels
 from tagstruct.components.parsers.transition import learning, system
 from tagstruct.components.parsers.transition.oracle import oracle
 from tagstruct.components.parsers.transition.search import Agenda, Search, Target
-from tagstruct.components.pruning import label_sets
-from tagstruct.components.pruning.labels import seen_labels
 from tagstruct.components.words.tagger import best_tags
 from tagstruct.errors import UserError
 from tagstruct.features.hashing import hash_texts

@@ -10,8 +10,8 @@ from tagstruct.components.parsers.transition.system import AHEAD, S0, S1, SPAN, 
 from tagstruct.features import Tokens
 from tagstruct.features.spans import SpansOnHost
 from tagstruct.features.states import StateOptions, StateScorer
-from tagstruct.jit import kernel
 from tagstruct.pipeline.constraints import PENALTY
+from tagstruct.runtime.jit import kernel
 
 
 class Target(NamedTuple):

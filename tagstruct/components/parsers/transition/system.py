@@ -19,8 +19,8 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tagstruct.components.parsers import k_best
 from tagstruct.features.parts import TOKEN
-from tagstruct.jit import kernel
 from tagstruct.pipeline.inventory import FIRST_LABEL, FIRST_SPINE, NO_ARC_LEFT
+from tagstruct.runtime.jit import kernel
 
 MOVES = "shift", "left", "right", "swap", "stay"
 SHIFT, LEFT, RIGHT, SWAP, STAY = range(len(MOVES))

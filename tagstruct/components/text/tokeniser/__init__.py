@@ -26,17 +26,18 @@ from tagstruct.components.text.tokeniser.multiword import Rule, RuleIndex, folde
 from tagstruct.components.text.tokeniser.rows import ATTRIBUTES, Known, Rows
 from tagstruct.features.hashing import hash_texts
 from tagstruct.features.parts import TOKEN, Symbols, Table
-from tagstruct.memo import Memo
 from tagstruct.optim.example import Example, Joint
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.component import Component, Request, Setup
-from tagstruct.treebank.addresses import addresses
-from tagstruct.treebank.characters import visible
-from tagstruct.treebank.private import is_private
-from tagstruct.treebank.running import as_real_text, in_unspaced_script, was_tokenised
-from tagstruct.treebank.sentence import Sentence, Span, Token, new_token
+from tagstruct.runtime.memo import Memo
+from tagstruct.text.addresses import addresses
+from tagstruct.text.characters import visible
+from tagstruct.text.private import is_private
+from tagstruct.text.tokeniser import Tokeniser
+from tagstruct.text.tokens import Span, Token, new_token
+from tagstruct.treebank.augmentation import as_real_text, in_unspaced_script, was_tokenised
+from tagstruct.treebank.sentence import Sentence
 from tagstruct.treebank.surface import Paragraph, has_raw_text, paragraphs
-from tagstruct.treebank.tokeniser import Tokeniser
 
 log = logging.getLogger(__name__)
 

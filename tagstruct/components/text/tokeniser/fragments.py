@@ -13,9 +13,9 @@ from itertools import pairwise
 
 import regex
 
-from tagstruct.treebank.addresses import addresses
-from tagstruct.treebank.characters import is_unspaced
-from tagstruct.treebank.sentence import Span
+from tagstruct.text.addresses import addresses
+from tagstruct.text.characters import is_unspaced
+from tagstruct.text.tokens import Span
 from tagstruct.treebank.surface import Paragraph
 
 _UNSPACED = 0.01  # A script is unspaced if a token ends between this share of its adjacent letters.

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from tagstruct.components.text.tokeniser.fragments import fragments
 from tagstruct.components.text.tokeniser.multiword import Split, folded
 from tagstruct.components.text.tokeniser.rows import LONGEST_KNOWN
-from tagstruct.treebank.characters import visible
-from tagstruct.treebank.normal_text import NormalText
-from tagstruct.treebank.private import is_private
-from tagstruct.treebank.sentence import Span, Token, moved
+from tagstruct.text.characters import visible
+from tagstruct.text.normal_text import NormalText
+from tagstruct.text.private import is_private
+from tagstruct.text.tokens import Span, Token, moved
 from tagstruct.treebank.spelling import is_punctuation
 from tagstruct.treebank.surface import Paragraph
 

@@ -11,9 +11,9 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from tagstruct.grammar.edits import lower
-from tagstruct.treebank.characters import STRAIGHT
-from tagstruct.treebank.private import is_private
-from tagstruct.treebank.sentence import Token
+from tagstruct.text.characters import STRAIGHT
+from tagstruct.text.private import is_private
+from tagstruct.text.tokens import Token
 
 _FEWEST_TOKENS = 3  # A rule has a stem only if it then serves this many different tokens.
 _LONGEST_TOKEN = 100

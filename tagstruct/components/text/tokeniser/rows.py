@@ -13,8 +13,8 @@ from tagstruct.components.text.tokeniser.multiword import folded
 from tagstruct.features.hashing import hash_text
 from tagstruct.features.lexicon import Lexicon
 from tagstruct.features.parts import Table, Tokens
-from tagstruct.memo import Memo
-from tagstruct.treebank.sentence import Span
+from tagstruct.runtime.memo import Memo
+from tagstruct.text.tokens import Span
 from tagstruct.treebank.spelling import canonical_words
 
 ATTRIBUTES = "space", "kind", "size", "known_start", "known_end", "known_across"

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from tagstruct.features.parts import TOKEN, Table, combinations
-from tagstruct.jit import kernel
+from tagstruct.runtime.jit import kernel
 
 _ARC = {"head": TOKEN, "mod": TOKEN, "label": "label"}
 ROLES = {

@@ -12,8 +12,8 @@ import torch
 from tagstruct.features import Tokens
 from tagstruct.features.parts import TOKEN
 from tagstruct.features.spans import spans
-from tagstruct.jit import kernel
 from tagstruct.pipeline.hypotheses import Hypotheses
+from tagstruct.runtime.jit import kernel
 
 _SPAN = "span"
 HEADER = 3

@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from tagstruct.components.parsers.k_best import HEAD, LABEL, k_best_of, with_k_best
-from tagstruct.components.pruning.arcs import ArcPruner
-from tagstruct.components.pruning.labels import Labeller
+from tagstruct.components.parsers.spinal.arcs import ArcPruner
+from tagstruct.components.parsers.spinal.labels import Labeller
 from tagstruct.components.words.tagger import tag_names
 from tagstruct.errors import UserError
 from tagstruct.grammar.projective import plain_relation

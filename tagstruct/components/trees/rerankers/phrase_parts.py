@@ -12,7 +12,7 @@ from tagstruct.charts.spinal.beam import OPEN, SISTER
 from tagstruct.components.parsers.k_best import HEAD, LABEL, LEVEL, LONGEST, SPINE
 from tagstruct.components.trees.rerankers.listing import HEADER
 from tagstruct.features.parts import TOKEN, Table, combinations
-from tagstruct.jit import kernel
+from tagstruct.runtime.jit import kernel
 
 _EXTENT = {"first": TOKEN, "last": TOKEN, "token": TOKEN, "category": "category", "parent": "category"}
 ROLES = {

@@ -1,1 +1,0 @@
-"""First-order models, whose marginals decide which spines, arcs and labels a parser need consider."""

@@ -1,0 +1,1 @@
+"""How what earlier versions stored is read today."""

@@ -1,0 +1,180 @@
+"""The guarantee behind `keep_arcs` and `keep_brackets`: what was given is in the result.
+
+The components steer their charts towards it, but a chart cannot hold a crossing arc, an unknown label or
+a phrase that the treebank never had. So whatever is still missing from a parse is put there afterwards.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+import torch
+
+from tagstruct.charts import Eisner, SpanningTree
+from tagstruct.errors import UserError
+from tagstruct.grammar import extract
+from tagstruct.pipeline.component import Request
+from tagstruct.pipeline.formalisms import Formalism
+from tagstruct.pipeline.pipeline import ModelSpec
+from tagstruct.pipeline.result import FUNCTIONS, Result
+from tagstruct.text.tokens import Span
+from tagstruct.treebank import Sentence, format_tree
+from tagstruct.treebank.formats.conll import place_of_word, word_on_a_cycle
+from tagstruct.treebank.sentence import NO_HEAD, TOP, UNKNOWN, Bracket
+from tagstruct.treebank.trees import phrase_spans, tree_of
+
+_ANY_RELATION = "dep"
+
+
+def given_heads(sentence: Sentence, request: Request) -> tuple[int, ...]:
+    return (request.keep_arcs and sentence.heads) or (NO_HEAD,) * len(sentence.words)
+
+
+def given_relations(sentence: Sentence, request: Request) -> tuple[str, ...]:
+    return (request.keep_arcs and sentence.relations) or (UNKNOWN,) * len(sentence.words)
+
+
+def given_brackets(sentence: Sentence, request: Request) -> list[Bracket]:
+    return phrase_spans(sentence.tree) if request.keep_brackets and sentence.tree else []
+
+
+def is_constrained(sentence: Sentence, request: Request) -> bool:
+    has_arcs = request.keep_arcs and (sentence.heads or sentence.relations)
+    return bool(sentence.words and (has_arcs or (request.keep_brackets and sentence.tree)))
+
+
+def refuse_impossible(sentence: Sentence, where: str, request: Request, formalism: Formalism) -> None:
+    """Brackets always agree with each other, since they come as a tree."""
+
+    def refuse(word: int, cause: str) -> UserError:
+        return UserError(f"{place_of_word(sentence, word) or where}: {cause}")
+
+    heads, n = given_heads(sentence, request), len(sentence.words)
+    if sentence.tree and not request.keep_brackets and not sentence.heads:
+        raise refuse(1, "arcs are to be kept, but this is a bracketed tree; keep its brackets, or give CoNLL")
+    if sentence.heads and not request.keep_arcs and not sentence.tree:
+        raise refuse(1, "brackets are to be kept, but this is a table; keep its arcs, or give trees")
+    if sentence.tree and sentence.heads and request.keep_arcs and request.keep_brackets:
+        raise refuse(1, "keep either its arcs or its brackets")
+    if sentence.tree and len(sentence.tree.leaves()) != n:
+        raise refuse(1, "its tree does not have a leaf for each word")
+    if len(given_relations(sentence, request)) != n:
+        raise refuse(1, "give a relation or None for each word")
+    if len(heads) != n or not all(isinstance(head, int) and NO_HEAD <= head <= n for head in heads):
+        raise refuse(1, f"give a head from 0 to {n}, or None, for each word")
+    if word := word_on_a_cycle(heads):
+        raise refuse(word, f"the heads form a cycle through word {word}")
+    roots = [m for m, head in enumerate(heads, 1) if head == 0]
+    if formalism.single_root and len(roots) > 1:
+        raise refuse(roots[1], f"words {roots[0]} and {roots[1]} are both roots, and this model has one root")
+    needs_projective = formalism.has_phrases and set(heads) != {NO_HEAD}
+    if needs_projective and not _holds(_nearest_tree(heads, heads, formalism), heads):
+        raise refuse(1, "these arcs would cross, which phrases cannot; use a dependency model")
+
+
+def imposed(parses: Sequence[Result], request: Request, spec: ModelSpec) -> list[Result]:
+    """One sentence's parses with all that was given, and otherwise changed as little as can be."""
+    distinct: dict[Hashable, Result] = {}
+    for parse in parses:
+        parse = _imposed(parse, request, spec)
+        distinct.setdefault(format_tree(parse.tree) if parse.tree else (parse.heads, parse.relations), parse)
+    return list(distinct.values())
+
+
+def with_given_functions(result: Result) -> Result:
+    if not (given := result.sentence.functions):
+        return result
+    return replace(result, _values={**result._values, FUNCTIONS: {**(result._functions or {}), **given}})
+
+
+def _imposed(result: Result, request: Request, spec: ModelSpec) -> Result:
+    sentence = result.sentence
+    if brackets := given_brackets(sentence, request):
+        return _with_brackets(result, brackets, spec.formalism)
+    if not _holds(result.heads, heads := given_heads(sentence, request)):
+        result = _with_heads(result, _nearest_tree(result.heads, heads, spec.formalism), spec)
+    given = given_relations(sentence, request)
+    found = result.relations or (UNKNOWN,) * len(given)
+    relations = tuple(own if kept == UNKNOWN else kept for own, kept in zip(found, given, strict=True))
+    return result if relations == found else replace(result, _relations=relations)
+
+
+def _holds(heads: Sequence[int], given: Sequence[int]) -> bool:
+    return all(kept in (NO_HEAD, head) for head, kept in zip(heads, given, strict=True))
+
+
+def _nearest_tree(heads: Sequence[int], given: Sequence[int], formalism: Formalism) -> tuple[int, ...]:
+    """The tree with the most given arcs, then the most of `heads`, and then the shortest arcs."""
+    n = len(heads)
+    places = torch.arange(n + 1, device="cpu")
+    scores = (places[:, None] - places).abs().double() / -(n * n + 1)
+    for arcs, weight in (heads, 1), (given, n + 1):
+        scores[:, 1:] += weight * (places[:, None] == places.new_tensor(arcs))
+    chart = Eisner if formalism.has_phrases else SpanningTree
+    return tuple(chart(scores[None], [n], formalism.single_root).argmax[0, 1:].tolist())
+
+
+def _with_heads(result: Result, heads: tuple[int, ...], spec: ModelSpec) -> Result:
+    if result.derivation:
+        derivation = replace(result.derivation, heads=heads).all_at_the_top(spec.inventory.usual_phrase)
+        return _changed(result, heads, derivation=derivation)
+    relations = result.relations
+    if relations:  # A word that becomes the root, or ceases to be, cannot keep its relation.
+        of_root = relations[result.heads.index(0)]
+        relations = tuple(
+            own if (old == 0) == (new == 0) else of_root if new == 0 else _ANY_RELATION
+            for own, old, new in zip(relations, result.heads, heads, strict=True)
+        )
+    return _changed(result, heads, _relations=relations)
+
+
+def _with_brackets(result: Result, given: list[Bracket], formalism: Formalism) -> Result:
+    assert result.derivation and formalism.rules
+    found = phrase_spans(result.derivation.to_tree())
+    phrases = _merged(found, given)
+    if phrases == found:
+        return result
+    tree = tree_of(TOP, list(zip(result.words, result.tags, strict=True)), phrases)
+    derivation = extract(tree, formalism.rules, formalism.regular_adjunction)
+    chances = result._phrase_probabilities
+    chances = chances and {**chances, **dict.fromkeys(given, 1.0)}
+    return _changed(result, derivation.heads, derivation=derivation, _phrase_probabilities=chances)
+
+
+def _merged(found: list[Bracket], given: list[Bracket]) -> list[Bracket]:
+    """The given phrases, and those found that neither cross one nor give its words another label."""
+    wanted, labels = _by_span(given), _by_span(found)
+    for start, end in list(labels):
+        if any(start < a < end < b or a < start < b < end for a, b in wanted):
+            del labels[start, end]
+    for span, own in wanted.items():
+        offered = iter(labels.get(span, ()))
+        if not all(any(label in (UNKNOWN, other) for other in offered) for label in own):
+            labels[span] = [_likeliest_label(span, found) if label == UNKNOWN else label for label in own]
+    spans = sorted(labels, key=lambda span: (span[0], -span[1]))
+    return [(label, *span) for span in spans for label in labels[span]]
+
+
+def _by_span(phrases: list[Bracket]) -> dict[Span, list[str]]:
+    labels = defaultdict(list)
+    for label, start, end in phrases:
+        labels[start, end].append(label)
+    return dict(labels)
+
+
+def _likeliest_label(span: Span, found: list[Bracket]) -> str:
+    """That of the phrase which shares the greatest part of its words with the span."""
+
+    def overlap(phrase: Bracket) -> float:
+        starts, ends = (span[0], phrase[1]), (span[1], phrase[2])
+        return (min(ends) - max(starts)) / (max(ends) - min(starts))
+
+    return max(found, key=overlap, default=("X",))[0]
+
+
+def _changed(result: Result, heads: tuple[int, ...], **fields: object) -> Result:
+    """The model has no probability for a tree that it did not find, nor for the arcs that were moved."""
+    for name in ("probabilities", "relation_probabilities"):
+        if old := getattr(result, name):
+            fields[name] = tuple(p * (a == b) for p, a, b in zip(old, result.heads, heads, strict=True))
+    return replace(result, heads=heads, log_probability=None, **fields)  # type: ignore[arg-type]

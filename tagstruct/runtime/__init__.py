@@ -1,0 +1,1 @@
+"""What all the package runs on: compiling, threads, caches, garbage collection and writing files."""

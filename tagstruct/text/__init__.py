@@ -1,0 +1,1 @@
+"""Raw text: its characters, layout, quotes and addresses, and the rules that split it into tokens."""

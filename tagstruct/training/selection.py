@@ -1,0 +1,75 @@
+"""What suits a treebank: its head rules, and the components and templates that it gives work."""
+
+import re
+from collections.abc import Sequence, Set
+from functools import partial
+
+from tagstruct.components import COMPONENTS
+from tagstruct.errors import UserError
+from tagstruct.features.lexicon import INPUTS, Lexicon
+from tagstruct.grammar import HeadRules
+from tagstruct.grammar.induction import induce_heads, suitable_heads
+from tagstruct.pipeline.pipeline import ComponentSpec
+from tagstruct.training.config.recipe import Recipe
+from tagstruct.training.sampling import learns_from
+from tagstruct.treebank import Sentence
+from tagstruct.treebank.corpora import Splits
+from tagstruct.treebank.sentence import OTHER_COLUMNS
+
+_NEEDLESS_IF_GIVEN = frozenset({"stems", *OTHER_COLUMNS})
+_AFTER_A_DOT = re.compile(r"\.(\w+|\{[^{}]*\})")
+
+
+def components_for(
+    recipe: Recipe, sentences: Sequence[Sentence], lexicon: Lexicon
+) -> dict[str, ComponentSpec]:
+    """The components that have something to learn from this treebank, with their options for it.
+
+    A line of templates that names an attribute of a component which is left out is left out with it.
+    """
+    makers, own = {}, {}
+    for name, component in recipe.components.items():
+        if recipe.given_tags and component.type.gives & _NEEDLESS_IF_GIVEN:
+            continue
+        own[name] = [sentence for sentence in sentences if learns_from(component.type, sentence)]
+        if (options := component.type.options_for(own[name], component.make.keywords)) is not None:
+            makers[name] = partial(component.type, **options)
+    absent = _optional_attributes(recipe) - set(lexicon.names)
+    absent -= {attribute for name in makers for attribute in recipe.components[name].type.attributes}
+    components = {}
+    for name, make in makers.items():
+        scorer = recipe.components[name].scorer
+        if scorer and hasattr(scorer.func, "options_for"):
+            scorer = partial(scorer.func, **scorer.func.options_for(own[name], scorer.keywords))
+        if scorer and recipe.components[name].has_templates:
+            scorer = _without(absent, scorer)
+        components[name] = ComponentSpec(make, scorer)
+    return components
+
+
+def _optional_attributes(recipe: Recipe) -> set[str]:
+    """Those that templates may name though nothing gives them. Any other is taken for a slip."""
+    kinds = [component.type for component in recipe.components.values()]
+    kinds += [kind for kind in COMPONENTS.values() if kind.gives & _NEEDLESS_IF_GIVEN]
+    return {*INPUTS, *(attribute for kind in kinds for attribute in kind.attributes)}
+
+
+def _without(absent: Set[str], linear: partial) -> partial:
+    def is_usable(line: str) -> bool:
+        return absent.isdisjoint(re.findall(r"\w+", " ".join(_AFTER_A_DOT.findall(line))))
+
+    templates = linear.keywords["templates"]
+    return partial(linear, templates={part: list(filter(is_usable, templates[part])) for part in templates})
+
+
+def head_rules_for(heads: str, splits: Splits) -> HeadRules | None:
+    if splits.train[0].tree is None:
+        return None
+    trees = [sentence.tree for sentence in splits.train if not sentence.is_partial]
+    if not trees:
+        raise UserError(
+            "every training tree has a phrase _, and so is partial; the grammar needs some whole ones"
+        )
+    if heads == "induced":
+        return induce_heads(trees)
+    return suitable_heads(HeadRules.collins(), trees) if heads == "collins" else HeadRules.load(heads)

@@ -1,0 +1,111 @@
+"""From a student's config to the sentences that it is taught: their text, and a teacher for it."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from tagstruct.grammar import HeadRules
+from tagstruct.models import storage
+from tagstruct.pipeline.pipeline import Pipeline
+from tagstruct.text.tokeniser import Tokeniser
+from tagstruct.training.cache import Cache
+from tagstruct.training.config import overrides
+from tagstruct.training.config.planning import plan
+from tagstruct.training.config.schema import Config, checked, composed, target
+from tagstruct.training.overlap import unseen
+from tagstruct.training.trainer import train
+from tagstruct.training.transfer.auxiliary import Sources
+from tagstruct.training.transfer.distillation import Teacher, check_alike
+from tagstruct.treebank import Sentence, read
+from tagstruct.treebank.corpora import Splits
+from tagstruct.treebank.files import expand
+from tagstruct.treebank.reading import read_text, read_treebank
+
+log = logging.getLogger(__name__)
+
+_SHARED = "seed", "cache", "threads", "device", "backend", "overwrite"
+
+
+class Distilled(NamedTuple):
+    """The treebank, with any vectors to imitate, and more sentences with a teacher's analyses."""
+
+    splits: Splits
+    sentences: list[Sentence]
+
+
+class Student:
+    """Without `data.unlabelled` it is taught nothing. A mistake is refused at once, before any slow work."""
+
+    def __init__(self, config: Config, splits: Splits) -> None:
+        self.config, self.splits, self.cache = config, splits, Cache.named(config.cache)
+        self.reading = {key: config.data[key] for key in ("encoding", "skip_bad") if key in config.data}
+        source = config.data.get("unlabelled") or []
+        self.named = list(target("data.unlabelled", source)()) if isinstance(source, dict) else []
+        self.files = expand(config.names("unlabelled")) if source and not self.named else []
+        self.has_text = bool(source)
+        self.teachers_card: dict[str, Any] = {}
+        self.parsed: list[Sentence] = []
+        if source and config.student.parsed:
+            parsed = unseen(self.named or read_treebank(self.files, **self.reading), splits)
+            self.parsed = [replace(s, conll_lines=None, _has_guessed_lemmas=True) for s in parsed]
+            check_alike(self.parsed, splits.train, "data.unlabelled")
+        elif source and not config.teacher:
+            self.teachers_config = _teachers_config(config, has_trees=splits.train[0].tree is not None)
+
+    def taught(self, output: Path, train_teacher: Callable[[Config], object]) -> Distilled:
+        """By the config's teacher, or else by one that is trained in `output`."""
+        if not self.has_text or self.config.student.parsed:
+            return Distilled(self.splits, self.parsed)
+        if not self.config.teacher:
+            log.info("training a teacher in %s", output)
+            train_teacher(replace(self.teachers_config, output=str(output)))
+        model = self.config.teacher or output / "model"
+        pipeline = storage.load(model).place(torch.device(self.config.device), self.config.backend)
+        self.teachers_card = dict(pipeline.card)
+        if not self.config.teacher:  # Its first sketch is of our own treebank, which is checked exactly.
+            self.teachers_card["sketches"] = pipeline.card["sketches"][1:]
+        return self._taught_by(pipeline, f"the teacher {model}", storage.identity(model), self.splits)
+
+    def taught_in_fold(self, fold: Splits, rules: HeadRules | None) -> Distilled:
+        """By a teacher of the fold's own, since any other has learned from the held-out sentences."""
+        if not self.has_text:
+            return Distilled(fold, [])
+        log.info("training a teacher for this fold")
+        recipe, without_test = plan(self.teachers_config), replace(fold, test=None)
+        sources = Sources(self.teachers_config, recipe, self.cache)
+        pipeline = train(sources.beside(without_test), rules, recipe, self.cache, sources.auxiliary(rules))
+        return self._taught_by(pipeline, "the teacher", storage.identity(pipeline), fold)
+
+    def _taught_by(self, pipeline: Pipeline, name: str, identity: bytes, splits: Splits) -> Distilled:
+        teacher = Teacher(pipeline, name, identity, self.cache, bool(self.config.encoder.get("imitation")))
+        teacher.check(splits.train)
+        tokenisation = teacher.parser.tokenisation
+        if self.named:
+            text = _sentences(self.named, tokenisation)
+        else:
+            format = self.config.student.format
+            text = read(self.files, format, keep_heads=False, tokenisation=tokenisation, **self.reading)
+        analysed = teacher.analyse(unseen(text, self.splits))
+        return Distilled(replace(splits, train=teacher.add_vectors(splits.train)), analysed)
+
+
+def _sentences(items: Iterable[Sentence | str], tokenisation: Tokeniser) -> Iterator[Sentence]:
+    """A source of unlabelled text may give sentences, and strings of running text."""
+    for is_text, run in groupby(items, lambda item: isinstance(item, str)):
+        own: list[Any] = list(run)
+        yield from read_text(own, tokenisation) if is_text else own
+
+
+def _teachers_config(student: Config, has_trees: bool) -> Config:
+    """It learns from the student's treebank, with the same head rules."""
+    given, _ = overrides.for_hydra(student.student.teacher_settings)
+    teacher = composed(["model=tag" if has_trees else "model=mst2", *given])
+    teacher.output, teacher.pretrained = student.output, student.pretrained
+    shared = {key: getattr(student, key) for key in _SHARED}
+    data = student.data | dict.fromkeys(("unlabelled", "folds"))
+    return replace(checked(teacher), data=data, grammar=student.grammar, **shared)

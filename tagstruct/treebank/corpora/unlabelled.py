@@ -1,0 +1,70 @@
+"""Public English prose, as unlabelled text for a student. A string is a paragraph of running text."""
+
+import html
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from tagstruct.text.detokenising import detokenised
+from tagstruct.treebank import corpora
+from tagstruct.treebank.corpora import downloads
+from tagstruct.treebank.sentence import Sentence
+from tagstruct.treebank.spelling import canonical_words
+
+_FICTION = (
+    "austen-persuasion",
+    "bryant-stories",
+    "burgess-busterbrown",
+    "chesterton-brown",
+    "chesterton-thursday",
+    "edgeworth-parents",
+)
+_TABLE = re.compile(r"\S {2,}\S|\bvs\b|\bnil\b")
+_PARTED = re.compile(r"(?<=\w') (?=(?:[tsdm]|ll|re|ve)\b)|(?<=\w-) (?=\w)")  # MASC has `didn ’ t`.
+_AS_IN_THE_JOURNAL = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in [
+        (r" ?<[A-Z.]+>", ""),  # a ticker symbol
+        (r"[<>]", ""),
+        (r"\bmln\b", "million"),
+        (r"\b(\d[\d,.]*(?: [mb]illion)?) dlrs?\b", r"$\1"),
+        (r"\bdlr(s?)\b", r"dollar\1"),
+        (r"\bct(s?)\b", r"cent\1"),
+        (r"(\d) pct\b", r"\1%"),
+        (r"\bpct\b", "percent"),
+        (r"\bstg\b", "pounds"),
+        (r"\b(Inc|Corp|Co|Ltd)\b(?!\.|-)", r"\1."),
+    ]
+]
+
+
+def financial() -> Iterator[Sentence | str]:
+    """The WSJ text of CoNLL 2000, and the prose of Reuters-21578. Both are for research only."""
+    yield from corpora.conll2000_words()
+    for path in sorted(downloads.from_nltk("reuters").glob("t*/*")):
+        _, _, story = html.unescape(path.read_text("latin-1")).partition("\n")
+        for lines in re.split(r"\n {6}", story):
+            paragraph = re.sub(r"\s*\n\s*", " ", lines.strip())
+            if paragraph.endswith((".", '"')) and not _TABLE.search(paragraph):
+                for pattern, replacement in _AS_IN_THE_JOURNAL:
+                    paragraph = pattern.sub(replacement, paragraph)
+                yield paragraph
+
+
+def varied() -> Iterator[str]:
+    """MASC, fiction from Project Gutenberg, and State of the Union addresses. All allow commercial use."""
+    for path in sorted(downloads.from_nltk("masc_tagged").glob("*/*.txt")):
+        for line in path.read_text("utf-8").splitlines():
+            words = canonical_words(word for token in line.split() if (word := token.rpartition("_")[0]))
+            yield _PARTED.sub("", detokenised(words)[0])
+    for name in _FICTION:
+        yield from paragraphs(downloads.from_nltk("gutenberg") / f"{name}.txt")
+    for path in sorted(downloads.from_nltk("state_union").glob("*.txt"))[-30:]:
+        yield from path.read_text("latin-1").splitlines()
+
+
+def paragraphs(book: Path) -> list[str]:
+    """Without the underscores that stand for italics."""
+    return [
+        " ".join(part.split()) for part in re.split(r"\n\s*\n", book.read_text("latin-1").replace("_", ""))
+    ]
