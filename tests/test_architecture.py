@@ -2,7 +2,10 @@
 
 import ast
 import re
+import sys
+import tomllib
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -111,3 +114,11 @@ def test_a_component_has_few_members():
 def test_no_folder_has_over_twenty_modules():
     counts = Counter(path.parent for path in PACKAGE.rglob("*.py"))
     assert max(counts.values()) <= 20
+
+
+def test_every_library_that_is_imported_is_declared():
+    project = tomllib.loads((PACKAGE.parent / "pyproject.toml").read_text("utf-8"))["project"]
+    requirements = chain(project["dependencies"], *project["optional-dependencies"].values())
+    declared = {re.match(r"[\w-]+", line)[0].replace("-", "_") for line in requirements}
+    imported = {name.partition(".")[0] for _, _, name in imports()} - sys.stdlib_module_names
+    assert {{"hydra": "hydra_core", "yaml": "pyyaml"}.get(name, name) for name in imported} <= declared

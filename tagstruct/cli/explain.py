@@ -83,7 +83,7 @@ def _rival(text: str, words: tuple[str, ...]) -> "Sentence":
         if word.isdecimal() and int(word) <= len(words):
             return int(word)
         if words.count(word) != 1:
-            numbered = " ".join(f"{own} [{i}]" for i, own in enumerate(words, 1))
+            numbered = " ".join(f"{form} [{i}]" for i, form in enumerate(words, 1))
             raise UserError(f"--against takes WORD:HEAD, and {word!r} does not name one word of: {numbered}")
         return words.index(word) + 1
 

@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import importlib
 import os
 import pkgutil
 import sys
@@ -59,23 +58,12 @@ def load_model(args: argparse.Namespace, device: str = "cpu") -> "Parser":
 def _imported(option: str, name: str) -> Any:
     sys.path.append(os.getcwd())  # `python -m tagstruct.train` looks there too.
     try:
-        found = _resolved(name)
+        found = pkgutil.resolve_name(name if ":" in name else ":".join(name.rsplit(".", 1)))
     except Exception as error:  # Importing runs the user's code, which may raise anything.
         raise UserError(f"{option}: cannot import {name}: {_cause(error)}") from error
     if not callable(found):
         raise UserError(f"{option}: {name} is not a class; write MODULE.CLASS")
     return found
-
-
-def _resolved(name: str) -> object:
-    try:
-        return pkgutil.resolve_name(name)
-    except AttributeError:
-        # `resolve_name` takes a module that fails to import for a missing attribute of its package.
-        module = name.rpartition(".")[0]
-        if module and ":" not in name:
-            importlib.import_module(module)
-        raise
 
 
 def _cause(error: Exception) -> str:

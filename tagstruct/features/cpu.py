@@ -25,8 +25,8 @@ def shifted(tokens: Tokens, columns: Sequence[tuple[str, int]]) -> np.ndarray:
     }
     for row, (attribute, offset) in zip(values, columns, strict=True):
         count = max(0, len(row) - abs(offset))
-        own, source = slice(max(0, -offset), max(0, -offset) + count), arrays[attribute][max(0, offset) :]
-        np.multiply(source[:count], inside[offset][own], out=row[own])
+        target, source = slice(max(0, -offset), max(0, -offset) + count), arrays[attribute][max(0, offset) :]
+        np.multiply(source[:count], inside[offset][target], out=row[target])
     return values
 
 
@@ -172,9 +172,9 @@ def state_scores(
                 row = np.uint64(symbol_uses[use, 2] + fillers[symbol_uses[use, 0]])
                 template = symbol_uses[use, 1]
                 shared[template] ^= symbol_keys[row, template]
-        own, total = option_keys[option[part]], np.float32(0.0)
+        keys, total = option_keys[option[part]], np.float32(0.0)
         for template in range(len(shared)):  # Looking up comes apart from summing, which then takes vectors.
-            found[template] = weight[np.uint32(shared[template] ^ own[template])]
+            found[template] = weight[np.uint32(shared[template] ^ keys[template])]
         for template in range(len(shared)):
             total += _value(found, template)
         scores[part] = total

@@ -138,8 +138,8 @@ class Lexicon:
         words: Sequence[Sequence[Any]] = list(map(self.spell, sentences))
         if given and self.given:
             words = [
-                list(zip(own, *(self._column(sentence, name) for name in OTHER_COLUMNS), strict=False))
-                for sentence, own in zip(sentences, words, strict=True)
+                list(zip(spellings, *(self._column(sentence, name) for name in OTHER_COLUMNS), strict=False))
+                for sentence, spellings in zip(sentences, words, strict=True)
             ]
         inputs = {
             attribute: hash_texts(

@@ -21,7 +21,9 @@ The lemmas of a list are kept likewise, as pairs of a tag and a lemma.
 
 def readings_listed(listed: Listed, form: str) -> Sequence[Sequence[str | None]]:
     """A capital may be the sentence's, so `Rose` may be `rose`, but not the reverse."""
-    return [reading for own in dict.fromkeys((form, form.lower())) for reading in listed.get(own, ())]
+    return [
+        reading for spelling in dict.fromkeys((form, form.lower())) for reading in listed.get(spelling, ())
+    ]
 
 
 def lemmas_listed(lemmas: Listed, form: str, tag: str) -> list[str]:
@@ -41,5 +43,9 @@ def bonuses(
 ) -> Tensor:
     """For each pair of a token and a symbol. `symbols_of` gives the numbers of those listed for a form."""
     forms = (form for words in sentences for form in ("", *words))
-    pairs = [number << 32 | own for number, form in enumerate(forms) for own in symbols_of(form)]
+    pairs = [
+        number << 32 | number_listed
+        for number, form in enumerate(forms)
+        for number_listed in symbols_of(form)
+    ]
     return _BONUS[is_network] * torch.isin(token << 32 | symbol, token.new_tensor(pairs))

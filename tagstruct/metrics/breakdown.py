@@ -39,14 +39,14 @@ class _Parse(NamedTuple):
         return Counter(scored for scored, _ in self.items)
 
     def record(self, other: "_Parse", trees: bool) -> dict[str, Any]:
-        own, unmatched, errors = self.sentence, self.scored - other.scored, []
+        sentence, unmatched, errors = self.sentence, self.scored - other.scored, []
         for scored, place in reversed(self.items):
             if unmatched[scored]:
                 unmatched[scored] -= 1
                 errors.append(place)
         if trees:
-            return {"tree": own.tree and format_tree(own.tree), "errors": errors}
-        return {"heads": own.heads, "relations": own.relations, "errors": errors}
+            return {"tree": sentence.tree and format_tree(sentence.tree), "errors": errors}
+        return {"heads": sentence.heads, "relations": sentence.relations, "errors": errors}
 
 
 def breakdown(gold: Iterable[Sentence], predicted: Iterable[Sentence], measure: str) -> dict[str, Any]:
@@ -55,14 +55,17 @@ def breakdown(gold: Iterable[Sentence], predicted: Iterable[Sentence], measure: 
     `by_sentence` has each sentence's two terms of that score and of `uas`, and a digest of the sentences.
     For `uas`, an arc's label is the gold tag of its modifier. Arcs also have `by_arc_length` and `by_depth`.
     """
-    pairs = [[_Parse(own, _items(own, pair[0], measure)) for own in pair] for pair in align(gold, predicted)]
+    pairs = [
+        [_Parse(sentence, _items(sentence, pair[0], measure)) for sentence in pair]
+        for pair in align(gold, predicted)
+    ]
     records = _records(pairs, measure, are_trees=measure == "f1")
     heads = [
         list(zip(truth.sentence.heads or (), guess.sentence.heads or (), strict=False))
         for truth, guess in pairs
     ]
     records["by_sentence"]["uas"] = {
-        "right": " ".join(str(sum(a == b for a, b in own)) for own in heads),
+        "right": " ".join(str(sum(a == b for a, b in pairs_of_heads)) for pairs_of_heads in heads),
         "of": " ".join(str(len(truth.sentence.heads or ())) for truth, _ in pairs),
     }
     return records
@@ -77,7 +80,9 @@ def breakdown_of_spans(
         tree = tree_of(TOP, [(word, "_") for word in sentence.words], spans)
         return _Parse(replace(sentence, tree=tree), [(span, span) for span in spans])
 
-    return _records([[flat(own, spans) for spans in both] for own, *both in sentences], measure, True)
+    return _records(
+        [[flat(sentence, spans) for spans in both] for sentence, *both in sentences], measure, True
+    )
 
 
 def _records(pairs: Sequence[Sequence[_Parse]], measure: str, are_trees: bool) -> dict[str, Any]:
@@ -87,7 +92,7 @@ def _records(pairs: Sequence[Sequence[_Parse]], measure: str, are_trees: bool) -
         sets = {"gold": truth.scored, "predicted": guess.scored, "matched": truth.scored & guess.scored}
         counts.append(Counter({name: items.total() for name, items in sets.items()}))
         by_length[_range_of(len(truth.sentence.words), _LENGTHS)].update(counts[-1], sentences=1)
-    labelled = ([[(item[0], item) for item, _ in own.items] for own in pair] for pair in pairs)
+    labelled = ([[(item[0], item) for item, _ in parse.items] for parse in pair] for pair in pairs)
     wrong = [(n, truth, guess) for n, (truth, guess) in zip(counts, pairs, strict=True) if _errors(n)]
     wrong.sort(key=lambda entry: (_scores(entry[0])["score"], -_errors(entry[0])))
     return {
@@ -122,8 +127,8 @@ def _by_shape(pairs: Sequence[Sequence[_Parse]]) -> dict[str, list[dict[str, Any
     for key, ranges, sizes in ("arc_length", _ARC_LENGTHS, _arc_lengths), ("depth", _DEPTHS, _depths):
         counts = {name: Counter[str]() for name in ranges}
         for truth, guess in pairs:
-            for side, own, other in ("gold", truth, guess.scored), ("predicted", guess, truth.scored):
-                for (arc, _), size in zip(own.items, sizes(own.sentence.heads or ()), strict=True):
+            for side, parse, other in ("gold", truth, guess.scored), ("predicted", guess, truth.scored):
+                for (arc, _), size in zip(parse.items, sizes(parse.sentence.heads or ()), strict=True):
                     counts[_range_of(size, ranges)].update({side: 1, f"{side} matched": other[arc]})
         records[f"by_{key}"] = [{key: name, **_two_sided_scores(n)} for name, n in counts.items() if n]
     return records

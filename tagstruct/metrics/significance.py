@@ -58,9 +58,9 @@ def across_seeds(first: np.ndarray, second: np.ndarray) -> dict[str, float]:
         means.append(scores.mean())
         influences.append(influence.mean(0))
         if seeds > 1:
-            own, own_luck = scores.var(ddof=1) / seeds, influence.var(0, ddof=1).sum() / seeds
-            of_seeds, luck = of_seeds + own, luck + own_luck
-            unsureness += max(own, own_luck) ** 2 / (seeds - 1)
+            by_seed, seed_luck = scores.var(ddof=1) / seeds, influence.var(0, ddof=1).sum() / seeds
+            of_seeds, luck = of_seeds + by_seed, luck + seed_luck
+            unsureness += max(by_seed, seed_luck) ** 2 / (seeds - 1)
     of_sentences = float(np.square(influences[1] - influences[0]).sum()) * count / max(1, count - 1)
     variance, difference = of_sentences + max(0.0, of_seeds - luck), float(means[1] - means[0])
     if not variance:

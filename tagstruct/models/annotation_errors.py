@@ -79,7 +79,9 @@ class _Decision(NamedTuple):
 
 def ranked(judged: Sequence[Judged]) -> list[Suspect]:
     decisions = [decision for one in judged for decision in _decisions(one)]
-    tally = _Tally([case for own in decisions for case in (own.against_model, own.in_file) if case])
+    tally = _Tally(
+        [case for decision in decisions for case in (decision.against_model, decision.in_file) if case]
+    )
     odds: dict[Suspect, float] = {}
     for suspect, against_model, in_file, choices in decisions:
         if suspect:
@@ -132,50 +134,50 @@ def _arcs(judged: Judged) -> Iterator[_Decision]:
         word, head, relation = i + 1, heads[i], (sentence.relations or unknown)[i]
         if head == NO_HEAD:
             continue
-        own, same_head = (result.relations or unknown)[i], head == result.heads[i]
-        annotated, parsed = (relation, head, word), (own, result.heads[i], word)
+        guess, same_head = (result.relations or unknown)[i], head == result.heads[i]
+        annotated, parsed = (relation, head, word), (guess, result.heads[i], word)
         suspect = Suspect(result, place_of_word(sentence, word), TREE, annotated, chance, parsed, sure)
 
         place = tags[head], (head > word, min(abs(head - word), _FARTHEST).bit_length()), word in crossing
-        against_model = _Case(same_head or place, ("head", own))
+        against_model = _Case(same_head or place, ("head", guess))
         in_file = _Case(place, ("place", relation, tags[word]))
         yield _Decision(None if same_head else suspect, against_model, in_file, choices=len(heads))
 
-        if UNKNOWN not in (relation, own):
-            against_model = _Case(relation, ("relation", own, same_head))
+        if UNKNOWN not in (relation, guess):
+            against_model = _Case(relation, ("relation", guess, same_head))
             contexts = "relation of", tags[word], (tags[head], head > word), result.words[i].lower()
-            yield _Decision(None if relation == own else suspect, against_model, _Case(relation, contexts))
+            yield _Decision(None if relation == guess else suspect, against_model, _Case(relation, contexts))
 
 
 def _tags(judged: Judged) -> Iterator[_Decision]:
     result, sentence = judged.result, judged.result.sentence
     relations = sentence.relations or (UNKNOWN,) * len(result.words)
-    for i, (tag, own) in enumerate(zip(sentence.tags or (), result.tags, strict=False)):
+    for i, (tag, guess) in enumerate(zip(sentence.tags or (), result.tags, strict=False)):
         if tag != UNKNOWN:
-            suspect = _of_a_word(result, TAGS, i, tag, own, judged.tags[i])
+            suspect = _of_a_word(result, TAGS, i, tag, guess, judged.tags[i])
             in_file = _Case(tag, ("tag of", relations[i], result.words[i].lower()))
-            yield _Decision(suspect, _Case(tag, ("tag", own)), in_file)
+            yield _Decision(suspect, _Case(tag, ("tag", guess)), in_file)
 
 
 def _lemmas(result: Result) -> Iterator[_Decision]:
     """The lemmatiser has no probabilities. A lemma that follows from another tag is not disputed apart."""
     tags = result.sentence.tags or result.tags
-    for i, (lemma, own) in enumerate(zip(result.sentence.lemmas or (), result.lemmas or (), strict=False)):
+    for i, (lemma, guess) in enumerate(zip(result.sentence.lemmas or (), result.lemmas or (), strict=False)):
         tag, word = tags[i], result.words[i].lower()
         if lemma != UNKNOWN and tag == result.tags[i]:
-            suspect = _of_a_word(result, LEMMAS, i, lemma, own, chances=(0.5, 0.5))
+            suspect = _of_a_word(result, LEMMAS, i, lemma, guess, chances=(0.5, 0.5))
             edit = Edit.between(word[-_LONGEST_WORD:], lemma.lower()[-_LONGEST_WORD:])
-            against_model = _Case(lemma == own, ("lemma", tag, word))
+            against_model = _Case(lemma == guess, ("lemma", tag, word))
             yield _Decision(suspect, against_model, _Case(edit, ("edit", tag, word)), _LEMMA_SLIPS)
 
 
 def _of_a_word(
-    result: Result, layer: str, i: int, annotated: str, own: str, chances: tuple[float, float]
+    result: Result, layer: str, i: int, annotated: str, guess: str, chances: tuple[float, float]
 ) -> Suspect | None:
-    if annotated == own:
+    if annotated == guess:
         return None
     where = place_of_word(result.sentence, i + 1)
-    return Suspect(result, where, layer, (annotated, i, i + 1), chances[0], (own, i, i + 1), chances[1])
+    return Suspect(result, where, layer, (annotated, i, i + 1), chances[0], (guess, i, i + 1), chances[1])
 
 
 def _brackets(result: Result) -> Iterator[_Decision]:

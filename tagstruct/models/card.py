@@ -45,7 +45,9 @@ def markdown(name: str, description: Description, size: int) -> str:
     version = card.get("version") or _VERSION_OF_FORMAT.get(description["format"], _UNKNOWN)
     facts = {
         "Predicts": ", ".join(_predictions(description)),
-        "Components": ", ".join(own.get("type") or own["class"] for own in description["components"]),
+        "Components": ", ".join(
+            component.get("type") or component["class"] for component in description["components"]
+        ),
         "Language": card.get("language"),
         "Licence": card.get("licence"),
         "Learned from": card.get("data"),
@@ -104,7 +106,9 @@ def _predictions(description: Description) -> Iterator[str]:
 def _scores(card: Mapping[str, Any]) -> Iterator[str]:
     by_split, unscored = card.get("scores", {}), card.get("unscored", {})
     measures = dict.fromkeys(measure for scores in by_split.values() for measure in scores)
-    rows = [[name.replace("_", " "), *(own.get(name) for own in by_split.values())] for name in measures]
+    rows = [
+        [name.replace("_", " "), *(scores.get(name) for scores in by_split.values())] for name in measures
+    ]
     if rows:
         yield as_markdown([["", *(_SPLITS.get(split, split) for split in by_split)], *rows]).rstrip()
     elif not unscored:

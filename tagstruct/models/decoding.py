@@ -53,7 +53,7 @@ def _joined(pipeline: Pipeline, by_piece: list[Prediction]) -> Prediction:
 def _predict_batch(pipeline: Pipeline, sentences: Sequence[Sentence], request: Request) -> list[Prediction]:
     """If nothing of a sentence survives, a long one is cut short, and a short one is pruned less."""
     found = pipeline.predictions(pipeline.annotate(pipeline.batch(sentences, request.keep_tags), request))
-    failed = [i for i, own in enumerate(found) if not own.analyses] if pipeline.parses else []
+    failed = [i for i, prediction in enumerate(found) if not prediction.analyses] if pipeline.parses else []
     long = [i for i in failed if len(sentences[i].words) > long_lines.LONG_WORDS]
     long = [i for i in long if not is_constrained(sentences[i], request)]
     short = [i for i in failed if i not in long]
@@ -70,7 +70,7 @@ def _second_try(pipeline: Pipeline, sentences: Sequence[Sentence], request: Requ
     request = request._replace(pruning=request.pruning.widened())
     batch = pipeline.annotate(pipeline.batch(sentences, request.keep_tags), request)
     found = pipeline.predictions(batch)
-    if failed := [i for i, own in enumerate(found) if not own.analyses]:
+    if failed := [i for i, prediction in enumerate(found) if not prediction.analyses]:
         batch = batch.select(failed)
         for component in pipeline.those_that(Rescues):
             batch = component.rescue(batch, request)

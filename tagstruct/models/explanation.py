@@ -100,8 +100,8 @@ class Explanation:
                 f"{lead:.2f} less" if lead >= 0 else f"{-lead:.2f} more, but the search did not choose it"
             )
             lines += [f"The rival scores {verdict}:", self.rival.drawing]
-            for own, other in zip(self.decisions, self.rival.decisions, strict=True):
-                lines += *own.lines(top), "In the rival, " + "\n".join(other.lines(top)), ""
+            for chosen, other in zip(self.decisions, self.rival.decisions, strict=True):
+                lines += *chosen.lines(top), "In the rival, " + "\n".join(other.lines(top)), ""
             return "\n".join(lines).rstrip()
         lines += [line for decision in self.decisions for line in decision.lines(top)]
         if not self.decisions:
@@ -162,8 +162,11 @@ def explain(
             )
         for rival, parts in others:
             if rival.layers != best.layers and _agrees(rival, request, pipeline):
-                own, other = _explained(best, problem, used, names), _explained(rival, problem, parts, names)
-                return replace(_without(own, other), rival=_without(other, own))
+                first, other = (
+                    _explained(best, problem, used, names),
+                    _explained(rival, problem, parts, names),
+                )
+                return replace(_without(first, other), rival=_without(other, first))
     if against:
         raise UserError("There is no such rival in the chart: the pruner or the grammar rules it out.")
     return Explanation(result, ())
@@ -185,14 +188,14 @@ def _explained(result: Result, problem: Problem, used: Tensor, names: Names) -> 
     return Explanation(result, tuple(decisions))
 
 
-def _without(own: Explanation, other: Explanation) -> Explanation:
+def _without(first: Explanation, other: Explanation) -> Explanation:
     """The decisions in which the two differ, with the features that only `own` has."""
     pairs = [
         (Counter(a.features), Counter(b.features), a)
-        for a, b in zip(own.decisions, other.decisions, strict=True)
+        for a, b in zip(first.decisions, other.decisions, strict=True)
     ]
     decisions = (decision._replace(features=tuple((a - b).elements())) for a, b, decision in pairs if a != b)
-    return replace(own, decisions=tuple(decisions))
+    return replace(first, decisions=tuple(decisions))
 
 
 def _labels(result: Result) -> Sequence[str]:

@@ -79,8 +79,8 @@ def _split_at(sentence: Sentence, ends: Sequence[int]) -> list[Sentence]:
     inputs = sentence.columns or {}
     return [
         Sentence(
-            **{name: own[start:end] for name, own in columns.items()},
-            columns={name: own[start:end] for name, own in inputs.items()},
+            **{name: column[start:end] for name, column in columns.items()},
+            columns={name: column[start:end] for name, column in inputs.items()},
         )
         for start, end in pairwise([0, *ends, len(sentence.words)])
     ]
@@ -94,7 +94,7 @@ def join(pieces: Sequence[Analysis]) -> Analysis:
 
     derivations = [piece.derivation for piece in pieces]
     words = {field.name: in_a_row(field.name, derivations) for field in fields(Derivation)}
-    arcs = {name: own for name in _OF_A_JOINING_ARC if (own := in_a_row(name))}
+    arcs = {name: values for name in _OF_A_JOINING_ARC if (values := in_a_row(name))}
     starts = list(accumulate((len(derivation.words) for derivation in derivations[:-1]), initial=0))
     heads = [head and head + start for d, start in zip(derivations, starts, strict=True) for head in d.heads]
     root, *later_roots = (m for m, head in enumerate(heads) if head == 0)

@@ -54,7 +54,9 @@ class Names:
         recorder.tokens(problem.batch.sentences, keep_tags, pipeline.chart_device)
         for component in pipeline.those_that(Spells):
             texts.update(component.texts(problem.batch))
-        texts.update(cell for own in (problem.batch.sentences[0].columns or {}).values() for cell in own)
+        texts.update(
+            cell for column in (problem.batch.sentences[0].columns or {}).values() for cell in column
+        )
         texts.update(tag[:n] for tag in inventory.tags for n in range(len(tag) + 1))
         texts.update(level for spine in inventory.spines for level in spine)
         texts.update(field for label in inventory.labels for field in label if isinstance(field, str))

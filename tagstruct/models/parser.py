@@ -181,8 +181,8 @@ class Parser:
         if request.keep_brackets:
             parses = list(map(hard_constraints.with_given_functions, parses))
         results, in_order = [], iter(parses)
-        for sentence, own in zip(sentences, by_sentence, strict=True):
-            best, *others = list(islice(in_order, len(own))) or [Result(sentence, (), ())]
+        for sentence, of_sentence in zip(sentences, by_sentence, strict=True):
+            best, *others = list(islice(in_order, len(of_sentence))) or [Result(sentence, (), ())]
             results.append(replace(best, alternatives=tuple(others)) if others else best)
         return results
 

@@ -76,16 +76,16 @@ def judged(pipeline: Pipeline, sentences: Sequence[Sentence], keep_tags: bool, s
     )
     request = Request(pipeline.spec.prunings[setting], keep_tags, probabilities=True)
     has_phrases = pipeline.spec.formalism.has_phrases
-    tagging = [name for name, own in pipeline.components.items() if "tags" in own.gives]
+    tagging = [name for name, component in pipeline.components.items() if "tags" in component.gives]
 
     def of_group(group: list[int]) -> Iterator[tuple[int, Judged]]:
-        own = [results[number] for number in group]
-        batch = pipeline.batch([result.sentence for result in own], keep_tags, gold=True)
+        of_group = [results[number] for number in group]
+        batch = pipeline.batch([result.sentence for result in of_group], keep_tags, gold=True)
         parsed = (pipeline.through(tagging[-1]) if has_phrases else pipeline).annotate(batch, request)
-        nothing = [()] * len(own)
+        nothing = [()] * len(of_group)
         arcs = nothing if has_phrases else _arc_probabilities(pipeline, batch, parsed, request)
-        tags = nothing if keep_tags else _tag_probabilities(pipeline, parsed, own)
-        return zip(group, map(Judged, own, arcs, tags), strict=True)
+        tags = nothing if keep_tags else _tag_probabilities(pipeline, parsed, of_group)
+        return zip(group, map(Judged, of_group, arcs, tags), strict=True)
 
     found = dict(pair for pairs in threads.imap(of_group, batches(pipeline, annotated)) for pair in pairs)
     return [found[number] for number in sorted(found)]
@@ -97,8 +97,8 @@ def _tag_probabilities(
     """By sentence and word, that of the annotated tag and that of the model's."""
     tags, size, columns = parsed.candidates["tags"], len(parsed.tokens), []
     for numbers in parsed.gold["tag"], pipeline.inventory.number_tags(result.tags for result in results):
-        own = tags.where(tags.value == numbers[tags.token])
-        columns.append(ragged.log_sums(own.score, own.token, size).exp().clamp(max=1).tolist())
+        of_tags = tags.where(tags.value == numbers[tags.token])
+        columns.append(ragged.log_sums(of_tags.score, of_tags.token, size).exp().clamp(max=1).tolist())
     return parsed.by_sentence(list(zip(*columns, strict=True)))
 
 
@@ -128,7 +128,9 @@ def _arc_probabilities(
 
     posterior = parsed.candidates[POSTERIOR]
     of_parser = total(posterior.where(is_annotated(posterior)))
-    labeller = next((name for name, own in pipeline.components.items() if "labels" in own.gives), None)
+    labeller = next(
+        (name for name, component in pipeline.components.items() if "labels" in component.gives), None
+    )
     if not labeller:  # Nothing was pruned.
         return batch.by_sentence(of_parser.clamp(max=1).tolist())
 

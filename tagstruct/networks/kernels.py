@@ -147,9 +147,9 @@ def _multiply(rows: np.ndarray, matrix: Matrix, result: np.ndarray) -> None:
             for top in range(0, count, _ROWS):
                 _tile(block[top:], panel, sums)
                 for i in range(min(_ROWS, count - top)):
-                    own, scale = result[first + top + i, start:], units[top + i]
-                    for j in range(min(columns, len(own))):
-                        own[j] = (np.float32(sums[i, j]) - excess[j]) * (scale * unit[j]) + bias[j]
+                    outputs, scale = result[first + top + i, start:], units[top + i]
+                    for j in range(min(columns, len(outputs))):
+                        outputs[j] = (np.float32(sums[i, j]) - excess[j]) * (scale * unit[j]) + bias[j]
 
 
 @kernel
@@ -201,12 +201,12 @@ def bilstm(
     """
     result, start = np.empty((len(row), inputs.shape[1]), np.float32), 0
     for first in range(0, len(sizes), _BLOCK):
-        own = sizes[first : first + _BLOCK]
-        roots = np.empty(len(own), np.int64)
-        for i in range(len(own)):
-            roots[i], start = start, start + own[i]
+        block_sizes = sizes[first : first + _BLOCK]
+        roots = np.empty(len(block_sizes), np.int64)
+        for i in range(len(block_sizes)):
+            roots[i], start = start, start + block_sizes[i]
         for side in range(2):
-            _read(inputs, row, roots, own, matrices[2 * side], matrices[2 * side + 1], side, result)
+            _read(inputs, row, roots, block_sizes, matrices[2 * side], matrices[2 * side + 1], side, result)
         for token in range(roots[0], start if is_last else 0):
             _normalise(result[token], result[token])
     return result

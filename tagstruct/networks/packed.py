@@ -22,7 +22,7 @@ class PackedModule(nn.Module):
 
     def matrices(self, int8: bool) -> list[kernels.Matrix]:
         if int8 not in self._matrices:
-            arrays = [[own.numpy(force=True) for own in layer] for layer in self.layers()]
+            arrays = [[weights.numpy(force=True) for weights in layer] for layer in self.layers()]
             self._matrices[int8] = [kernels.packed(weight, bias.copy(), int8) for weight, bias in arrays]
         return self._matrices[int8]
 

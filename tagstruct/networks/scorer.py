@@ -132,8 +132,8 @@ class Hidden(nn.Module):
         counts = list(map(len, names))
         self.outputs = nn.ModuleList(_zero_layer(size, count) for count in counts or [1])
         self.pairs = nn.ParameterList(torch.zeros(shape) for shape in combinations(counts, 2))
-        for output, own in zip(self.outputs, names, strict=False):
-            by_symbol(output, own)
+        for output, symbols in zip(self.outputs, names, strict=False):
+            by_symbol(output, symbols)
         self.pairs.axes = {str(i): list(pair) for i, pair in enumerate(combinations(names, 2))}  # type: ignore[assignment]
 
     def forward(self, projections: Table, part: Table, tokens: Tokens) -> Tensor:

@@ -17,8 +17,8 @@ class Descent(Learner):
     """The one learner that can train any scorer.
 
     Args:
-        params: Tensors, or torch's groups of them, each with settings of its own such as `lr`, or an `lr_scale`,
-            which multiplies that.
+        params: Tensors, or torch's groups of them, each with settings of its own such as `lr`, or an
+            `lr_scale`, which multiplies that.
         optimizer: Makes the torch optimizer from the parameters. The linear scorer's gradients stay sparse
             for `Adagrad`, `SparseAdam` and plain `SGD`. For any other, each step touches every weight.
         average: Keep the average of the weights over all steps.

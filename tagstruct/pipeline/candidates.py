@@ -39,7 +39,9 @@ class Pruning(NamedTuple):
 
     def widened(self, factor: float = 100, caps: int = 2) -> "Pruning":
         """By default, the pruning for a second try at a sentence of which nothing survived."""
-        return Pruning({name: own.widened(factor, caps) for name, own in self.thresholds.items()}, self.mix)
+        return Pruning(
+            {name: threshold.widened(factor, caps) for name, threshold in self.thresholds.items()}, self.mix
+        )
 
 
 class Candidates(NamedTuple):

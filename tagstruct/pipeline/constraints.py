@@ -44,10 +44,13 @@ class Constraints:
         self.relation_of_label = tensor([numbers.get(name, _OPEN) for name in names])
 
         brackets = [given_brackets(sentence, request) for sentence in sentences]
-        labels = list({label: None for own in brackets for label, _, _ in own})
+        labels = list({label: None for of_sentence in brackets for label, _, _ in of_sentence})
         slots = max(map(len, brackets))
-        numbered = [[(labels.index(label), start, end) for label, start, end in own] for own in brackets]
-        padded = tensor([own + [(0, 0, 0)] * (slots - len(own)) for own in numbered])
+        numbered = [
+            [(labels.index(label), start, end) for label, start, end in of_sentence]
+            for of_sentence in brackets
+        ]
+        padded = tensor([rows + [(0, 0, 0)] * (slots - len(rows)) for rows in numbered])
         self.wanted, start, end = padded.view(len(sentences), slots, 3)[self.tokens.sentence].unbind(2)
         position = self.tokens.position[:, None]
         self.inside, self.is_one_word = (start < position) & (position <= end), end == start + 1

@@ -95,7 +95,7 @@ def _imposed(result: Result, request: Request, spec: ModelSpec) -> Result:
         result = _with_heads(result, _nearest_tree(result.heads, heads, spec.formalism), spec)
     given = given_relations(sentence, request)
     found = result.relations or (UNKNOWN,) * len(given)
-    relations = tuple(own if kept == UNKNOWN else kept for own, kept in zip(found, given, strict=True))
+    relations = tuple(label if kept == UNKNOWN else kept for label, kept in zip(found, given, strict=True))
     return result if relations == found else replace(result, _relations=relations)
 
 
@@ -122,8 +122,8 @@ def _with_heads(result: Result, heads: tuple[int, ...], spec: ModelSpec) -> Resu
     if relations:  # A word that becomes the root, or ceases to be, cannot keep its relation.
         of_root = relations[result.heads.index(0)]
         relations = tuple(
-            own if (old == 0) == (new == 0) else of_root if new == 0 else _ANY_RELATION
-            for own, old, new in zip(relations, result.heads, heads, strict=True)
+            relation if (old == 0) == (new == 0) else of_root if new == 0 else _ANY_RELATION
+            for relation, old, new in zip(relations, result.heads, heads, strict=True)
         )
     return _changed(result, heads, _relations=relations)
 
@@ -147,10 +147,10 @@ def _merged(found: list[Bracket], given: list[Bracket]) -> list[Bracket]:
     for start, end in list(labels):
         if any(start < a < end < b or a < start < b < end for a, b in wanted):
             del labels[start, end]
-    for span, own in wanted.items():
+    for span, chain in wanted.items():
         offered = iter(labels.get(span, ()))
-        if not all(any(label in (UNKNOWN, other) for other in offered) for label in own):
-            labels[span] = [_likeliest_label(span, found) if label == UNKNOWN else label for label in own]
+        if not all(any(label in (UNKNOWN, other) for other in offered) for label in chain):
+            labels[span] = [_likeliest_label(span, found) if label == UNKNOWN else label for label in chain]
     spans = sorted(labels, key=lambda span: (span[0], -span[1]))
     return [(label, *span) for span in spans for label in labels[span]]
 

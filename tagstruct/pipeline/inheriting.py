@@ -26,14 +26,16 @@ def inherit(module: nn.Module, earlier: nn.Module, extends: bool) -> bool:
 
 @torch.no_grad()
 def copy_weights(module: nn.Module, earlier: nn.Module, extends: bool) -> bool:
-    own_axes, earlier_axes = getattr(module, "axes", {}), getattr(earlier, "axes", {})
+    our_axes, earlier_axes = getattr(module, "axes", {}), getattr(earlier, "axes", {})
     weights, children = dict(earlier.named_parameters(recurse=False)), dict(earlier.named_children())
     fits = [
-        name in weights and _copy(own, weights[name], own_axes.get(name, []), earlier_axes.get(name, []))
-        for name, own in module.named_parameters(recurse=False)
+        name in weights
+        and _copy(parameter, weights[name], our_axes.get(name, []), earlier_axes.get(name, []))
+        for name, parameter in module.named_parameters(recurse=False)
     ]
     fits += [
-        name in children and inherit(own, children[name], extends) for name, own in module.named_children()
+        name in children and inherit(child, children[name], extends)
+        for name, child in module.named_children()
     ]
     return all(fits)
 
@@ -49,10 +51,10 @@ def _copy(
     if weights.shape[len(axes) :] != earlier.shape[len(earlier_axes) :]:
         return False
     pairs = list(map(_counterparts, axes, earlier_axes))
-    own, theirs = (
+    ours, theirs = (
         (torch.meshgrid(*side, indexing="ij") for side in zip(*pairs, strict=True)) if pairs else ((), ())
     )
-    weights[own] = earlier[theirs].to(weights)
+    weights[ours] = earlier[theirs].to(weights)
     return True
 
 
@@ -65,5 +67,5 @@ def _counterparts(names: Sequence[Hashable], earlier: Sequence[Hashable]) -> tup
             name = name._replace(relation=name.relation.partition(":")[0])
         if name in numbers:
             pairs.append((number, numbers[name]))
-    own, theirs = torch.tensor(pairs, dtype=torch.int64).view(-1, 2).T
-    return own, theirs
+    ours, theirs = torch.tensor(pairs, dtype=torch.int64).view(-1, 2).T
+    return ours, theirs

@@ -72,13 +72,15 @@ class Inventory(nn.Module):
         tags = by_frequency(tag for analysis in analyses for tag in analysis.derivation.tags)
         spines = by_frequency(spine for analysis in analyses for spine in analysis.spines())
         labels = by_frequency(label for analysis in analyses for label in analysis.labels())
-        labels = list(dict.fromkeys([*labels, *(own for label in labels for own in label.lowered())]))
+        labels = list(dict.fromkeys([*labels, *(lowered for label in labels for lowered in label.lowered())]))
         nothing = [Label(NOTHING, NOTHING, NOTHING, 0, rightward, NOTHING) for rightward in (False, True)]
         return cls([ROOT, NOTHING, *tags], [(ROOT,), *spines], [*nothing, *labels], tag_classes)
 
     def extended(self, more: "Inventory") -> "Inventory":
         """With those symbols of another that it lacks, after its own."""
-        tags, spines, labels = (list(own | more._numbers[name]) for name, own in self._numbers.items())
+        tags, spines, labels = (
+            list(numbers | more._numbers[name]) for name, numbers in self._numbers.items()
+        )
         return Inventory(tags, spines, labels, more.tag_classes)
 
     def is_sound(self) -> bool:

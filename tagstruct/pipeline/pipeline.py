@@ -98,7 +98,9 @@ class Pipeline:
         for name in spec.components:
             self.components[name] = self.make(name)
         check_order(
-            spec.components, {name: own.gives for name, own in self.components.items()}, type(spec.formalism)
+            spec.components,
+            {name: component.gives for name, component in self.components.items()},
+            type(spec.formalism),
         )
         if not self.layers:
             raise UserError("this model predicts nothing; it needs a parser, or a component with a layer")
@@ -133,19 +135,21 @@ class Pipeline:
 
     def those_that(self, protocol: Any) -> list[Any]:
         if protocol not in self._takers:  # Testing for a protocol takes as long as parsing a few words.
-            self._takers[protocol] = [own for own in self.components.values() if isinstance(own, protocol)]
+            self._takers[protocol] = [
+                component for component in self.components.values() if isinstance(component, protocol)
+            ]
         return self._takers[protocol]
 
     @property
     def last(self) -> tuple[str, Component]:
         """The last parser, or else the last component with a layer; and its name."""
-        predicting = [(name, own) for name, own in self.components.items() if own.layers]
+        predicting = [(name, component) for name, component in self.components.items() if component.layers]
         return sorted(predicting, key=lambda pair: ANALYSES in pair[1].gives)[-1]
 
     @property
     def layers(self) -> list[Layer]:
         """In the order in which they are first predicted."""
-        layers = {layer.name: layer for own in self.components.values() for layer in own.layers}
+        layers = {layer.name: layer for component in self.components.values() for layer in component.layers}
         if self.spec.repeats_tags and "tags" in layers:
             layers.setdefault("fine_tags", copy.copy(layers["tags"])).name = "fine_tags"
         return list(layers.values())
@@ -197,7 +201,7 @@ class Pipeline:
         """Run every component, or those before the one named."""
         # A parser that another follows gives just its best.
         plain = request._replace(k=1, probabilities=False)
-        parsers = [own for own in self.components.values() if ANALYSES in own.gives]
+        parsers = [component for component in self.components.values() if ANALYSES in component.gives]
         for component in self.components.values() if until is None else self.before(until):
             batch = component.annotate(batch, plain if component in parsers[:-1] else request)
         return batch

@@ -143,12 +143,12 @@ class Result:
         in_text = [span for token in surface.tokens for span in token.word_spans(surface.text)]
         phrases, plain, chances = [], phrase_spans(self.derivation.to_tree()), self._phrase_probabilities
         labelled = with_functions(plain, self._functions or {})
-        for bracket, (own_label, start, end) in zip(plain, labelled, strict=True):
-            if label in (None, own_label, bracket[0]):
+        for bracket, (full_label, start, end) in zip(plain, labelled, strict=True):
+            if label in (None, full_label, bracket[0]):
                 text = surface.text[in_text[start][0] : in_text[end - 1][1]]
                 characters = (offsets[start][0], offsets[end - 1][1]) if offsets else None
                 probability = None if chances is None else chances.get(bracket, 0.0)
-                phrases.append(Phrase(own_label, text, characters, start, end, probability))
+                phrases.append(Phrase(full_label, text, characters, start, end, probability))
         return phrases
 
     def to_conllu(self, scores: bool = False, offsets: bool = False) -> str:
@@ -163,7 +163,7 @@ class Result:
         """A row for each word, as for `pandas.DataFrame`. docs/corpus.md has the columns."""
         sentence, n = self.sentence, len(self.words)
         columns: dict[str, Any] = {"tags": None, self._tag_column: self.tags}
-        columns |= {name: own for name, own in self._output().columns.items() if name != "tags"}
+        columns |= {name: column for name, column in self._output().columns.items() if name != "tags"}
         starts, ends = zip(*self.offsets, strict=True) if self.offsets else (None, None)
         table = {
             "id": range(1, n + 1),
@@ -177,10 +177,10 @@ class Result:
         if self.probabilities:
             table["head_probability"] = self.probabilities
             table["relation_probability"] = self.relation_probabilities
-        table |= {name: own for name, own in columns.items() if name not in table}
+        table |= {name: column for name, column in columns.items() if name not in table}
         place = {"file": sentence.file or None, "document": sentence.document}
         place["sent_id"] = sentence.identifier or None
-        rows = zip(*(own or [None] * n for own in table.values()), strict=True)
+        rows = zip(*(column or [None] * n for column in table.values()), strict=True)
         return [place | dict(zip(table, row, strict=True)) for row in rows]
 
     def _as_sentence(self) -> Sentence:
@@ -194,7 +194,7 @@ class Result:
         for layer in self._layers:
             if layer.name in self._values:
                 layer.write(self._values[layer.name], output)
-        output.columns |= {name: own for name, key in FIELD_OF.items() if (own := getattr(self, key))}
+        output.columns |= {name: column for name, key in FIELD_OF.items() if (column := getattr(self, key))}
         return output
 
     def _table(self, rank: int, scores: bool, offsets: bool) -> str:
@@ -204,7 +204,7 @@ class Result:
             place = {name: getattr(sentence, name) for name in PLACE}
             sentence = Sentence(sentence.words, **place, **tags)
         predicted: dict[str, Any] = {"heads": self.heads, "relations": self.relations} if self.heads else {}
-        columns = tags | {name: own for name, own in output.columns.items() if name in OTHER_COLUMNS}
+        columns = tags | {name: column for name, column in output.columns.items() if name in OTHER_COLUMNS}
         kept = [name for name in columns if self._kept_tags and getattr(self.sentence, name)]
         unchanged = [name for name in kept if UNKNOWN not in getattr(self.sentence, name)]
         if self._kept_tags and UNKNOWN not in (self.sentence.tags or (UNKNOWN,)):
@@ -212,13 +212,15 @@ class Result:
         predicted |= {name: column for name, column in columns.items() if name not in unchanged}
         if scores and self.log_probability is not None:
             output.comments += [f"rank = {rank}", f"log_probability = {self.log_probability:.4f}"]
-        in_misc = {name: own for name, own in output.columns.items() if name not in ("tags", *OTHER_COLUMNS)}
+        in_misc = {
+            name: column for name, column in output.columns.items() if name not in ("tags", *OTHER_COLUMNS)
+        }
         if scores and self.probabilities:
             in_misc["HeadProbability"] = [f"{p:.4f}" for p in self.probabilities]
             if self.relations and self.relation_probabilities:
                 in_misc["RelationProbability"] = [f"{p:.4f}" for p in self.relation_probabilities]
         entries = (
-            [f"{name}={str(cell).translate(_IN_MISC)}" for cell in own] for name, own in in_misc.items()
+            [f"{name}={str(cell).translate(_IN_MISC)}" for cell in column] for name, column in in_misc.items()
         )
         misc = list(map("|".join, zip(*entries, strict=True)))
         return format_parse(sentence, predicted, output.comments, misc, rank, kept, offsets)

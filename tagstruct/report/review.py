@@ -138,7 +138,9 @@ def _dispute(entry: Suspect) -> list[_Picture]:
     result, annotated, parsed = entry.result, entry.result.sentence, entry.result._as_sentence()
     if result.derivation:
         sides = ("annotated", annotated, entry.annotated), ("the model's parse", parsed, entry.alternative)
-        return [_Picture(name, tree_picture(own.tree, [item] if item else [])) for name, own, item in sides]
+        return [
+            _Picture(name, tree_picture(parse.tree, [item] if item else [])) for name, parse, item in sides
+        ]
     assert entry.annotated and entry.alternative and annotated.heads
     word = entry.annotated[2]
     marked = {layer: [word] * (entry.layer == layer) for layer in (TREE, TAGS, LEMMAS)}

@@ -10,6 +10,7 @@ from typing import Any
 
 from tagstruct.errors import UserError
 from tagstruct.metrics.labels import OF_GIVEN_COLUMNS
+from tagstruct.models.migrations.renamed import with_todays_names
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +101,7 @@ def _finished(folder: Path) -> list[Path]:
 
 def _read(path: Path, sections: Iterable[str] = ()) -> dict[str, Any]:
     try:
-        record = json.loads(path.read_bytes())
+        record = json.loads(path.read_bytes(), object_hook=with_todays_names)
     except ValueError:
         record = None
     if not isinstance(record, dict) or not all(isinstance(record.get(name), dict) for name in sections):

@@ -53,12 +53,15 @@ def figures(rows: Sequence[Row], columns: Columns, numbers: bool = False) -> lis
     for place, title in columns.items():
         by_row = [row.values(*place) for row in rows]
         if any(by_row) and numbers:
-            table.append([title, *(statistics.fmean(own) if own else None for own in by_row)])
+            table.append([title, *(statistics.fmean(values) if values else None for values in by_row)])
             table.append(
-                [f"{title} deviation", *(statistics.stdev(own) if own[1:] else None for own in by_row)]
+                [
+                    f"{title} deviation",
+                    *(statistics.stdev(values) if values[1:] else None for values in by_row),
+                ]
             )
         elif any(by_row):
-            table.append([title, *(_shown(own) if own else None for own in by_row)])
+            table.append([title, *(_shown(values) if values else None for values in by_row)])
     return list(map(list, zip(*table, strict=True)))
 
 
@@ -70,14 +73,14 @@ def _shown(values: Sequence[float]) -> str:
 def _on_one_measure(rows: Sequence[Row]) -> tuple[Sequence[Row], str]:
     """Parsers of one dev set whose headline scores differ are compared by UAS, which all have."""
     records = [run.metrics.get("by_sentence", {}).get("dev", {}) for row in rows for run in row.seeds]
-    is_shared = all("uas" in own and own["digest"] == records[0]["digest"] for own in records)
+    is_shared = all("uas" in record and record["digest"] == records[0]["digest"] for record in records)
     if len({row.measure for row in rows}) == 1 or not is_shared:
         return rows, ""
 
     def by_uas(run: Run) -> dict[str, Any]:
         terms = {
-            split: own | own["uas"] | {"gold_digest": None}
-            for split, own in run.metrics["by_sentence"].items()
+            split: of_split | of_split["uas"] | {"gold_digest": None}
+            for split, of_split in run.metrics["by_sentence"].items()
         }
         return {**run.metrics, "by_sentence": terms, "breakdown": {"measure": "uas"}}
 

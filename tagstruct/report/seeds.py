@@ -20,7 +20,7 @@ class Row(Run):
 
     def values(self, section: str, key: str) -> list[float]:
         """That figure of each seed that has it."""
-        return [own[key] for run in self.seeds if key in (own := run.metrics.get(section, {}))]
+        return [scores[key] for run in self.seeds if key in (scores := run.metrics.get(section, {}))]
 
 
 def by_seed(runs: Sequence[Run]) -> list[Row]:
@@ -68,4 +68,7 @@ def _mean_metrics(group: Sequence[Run]) -> Mapping[str, Any]:
 def _mean(records: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     """A value that is the same in all, such as a name or a count of sentences, stays as it is."""
     by_key = {key: [record[key] for record in records if key in record] for key in records[0]}
-    return {key: own[0] if len(set(own)) == 1 else statistics.fmean(own) for key, own in by_key.items()}
+    return {
+        key: values[0] if len(set(values)) == 1 else statistics.fmean(values)
+        for key, values in by_key.items()
+    }

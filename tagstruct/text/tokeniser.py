@@ -29,11 +29,11 @@ class Tokeniser:
         blocks = [list(layout.blocks(normal.text)) for normal in texts]
         found = iter(self.split([block for _, block in chain.from_iterable(blocks)], find_ends=True))
         by_paragraph = []
-        for normal, own_blocks in zip(texts, blocks, strict=True):
+        for normal, its_blocks in zip(texts, blocks, strict=True):
             sentences = [
                 normal.as_written(moved(tokens, start))
-                for (start, block), own in zip(own_blocks, islice(found, len(own_blocks)), strict=True)
-                for tokens in _with_trailing_marks(block, own)
+                for (start, block), of_block in zip(its_blocks, islice(found, len(its_blocks)), strict=True)
+                for tokens in _with_trailing_marks(block, of_block)
             ]
             by_paragraph.append(list(filter(None, sentences)))
         return by_paragraph
@@ -42,7 +42,10 @@ class Tokeniser:
         """The tokens of texts that are known to be one sentence each."""
         texts = [NormalText(sentence, self.keeps_marks) for sentence in sentences]
         found = self.split([normal.text for normal in texts], find_ends=False)
-        return [normal.as_written(own[0] if own else []) for normal, own in zip(texts, found, strict=True)]
+        return [
+            normal.as_written(sentences[0] if sentences else [])
+            for normal, sentences in zip(texts, found, strict=True)
+        ]
 
     def words(self, text: str) -> tuple[str, ...]:
         """The words of one sentence of raw text."""

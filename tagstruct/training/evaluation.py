@@ -104,7 +104,7 @@ class Evaluator:
 
     def pruning_figures(self, sentences: Sequence[Sentence]) -> dict[str, float]:
         """What the pruner keeps, as docs/results.md defines it. Nothing, if the model has no pruner."""
-        charts = [name for name, own in self.pipeline.components.items() if ORACLE in own.gives]
+        charts = [name for name, component in self.pipeline.components.items() if ORACLE in component.gives]
         if not charts:
             return {}
         formalism, n, results = self.pipeline.spec.formalism, Counter[str](), list[Result]()

@@ -98,7 +98,9 @@ def with_own_dev(sentences: list[Sentence]) -> Splits:
 def _summary(scores: Sequence[dict[str, float]]) -> dict[str, Any]:
     """The folds' scores, with the mean and the sample standard deviation of those that all have."""
     columns = {
-        name: [own[name] for own in scores] for name in scores[0] if all(name in own for own in scores)
+        name: [of_fold[name] for of_fold in scores]
+        for name in scores[0]
+        if all(name in of_fold for of_fold in scores)
     }
     return {
         "folds": list(scores),

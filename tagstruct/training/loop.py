@@ -63,8 +63,8 @@ class TrainingLoop:
         # Batches are fixed, since EG keeps state for each, and their order is shuffled.
         batches = group_by_length(lengths, numbers, self.schedule.batch_tokens)
         if self.start:
-            own = [n for n in numbers if not sentences[n]._is_entry]
-            groups = group_by_length(lengths, own, self.schedule.batch_tokens)
+            sentence_numbers = [n for n in numbers if not sentences[n]._is_entry]
+            groups = group_by_length(lengths, sentence_numbers, self.schedule.batch_tokens)
             examples = (model.example(self.corpus.select(group), self.request, 1.0) for group in groups)
             self.start(model, filter(None, examples))
         learner = self.schedule.learner(model.parameter_groups())

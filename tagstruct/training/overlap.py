@@ -46,9 +46,9 @@ class _Index:
 
     def has(self, letters: str) -> bool:
         return letters in self.whole or any(
-            _overlap(letters, own, start - place)
+            _overlap(letters, learned, start - place)
             for start in range(len(letters) - _BLOCK + 1)
-            for own, place in self.places.get(letters[start : start + _BLOCK], ())
+            for learned, place in self.places.get(letters[start : start + _BLOCK], ())
         )
 
 

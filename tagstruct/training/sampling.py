@@ -42,9 +42,13 @@ def stretches(sentences: Sequence[Sentence], count: int) -> list[list[int]]:
     def sort(number: int) -> tuple[bool, bool]:
         return sentences[number]._has_only_tags, sentences[number]._is_entry
 
-    sorts = [list(own) for _, own in groupby(sorted(range(len(sentences)), key=sort), sort)]
+    sorts = [list(numbers) for _, numbers in groupby(sorted(range(len(sentences)), key=sort), sort)]
     count = min(count, len(sorts[0]))
     return [
-        sorted(n for own in sorts for n in own[len(own) * k // count : len(own) * (k + 1) // count])
+        sorted(
+            n
+            for numbers in sorts
+            for n in numbers[len(numbers) * k // count : len(numbers) * (k + 1) // count]
+        )
         for k in range(count)
     ]

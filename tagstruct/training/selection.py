@@ -27,12 +27,12 @@ def components_for(
 
     A line of templates that names an attribute of a component which is left out is left out with it.
     """
-    makers, own = {}, {}
+    makers, material = {}, {}
     for name, component in recipe.components.items():
         if recipe.given_tags and component.type.gives & _NEEDLESS_IF_GIVEN:
             continue
-        own[name] = [sentence for sentence in sentences if learns_from(component.type, sentence)]
-        if (options := component.type.options_for(own[name], component.make.keywords)) is not None:
+        material[name] = [sentence for sentence in sentences if learns_from(component.type, sentence)]
+        if (options := component.type.options_for(material[name], component.make.keywords)) is not None:
             makers[name] = partial(component.type, **options)
     absent = _optional_attributes(recipe) - set(lexicon.names)
     absent -= {attribute for name in makers for attribute in recipe.components[name].type.attributes}
@@ -40,7 +40,7 @@ def components_for(
     for name, make in makers.items():
         scorer = recipe.components[name].scorer
         if scorer and hasattr(scorer.func, "options_for"):
-            scorer = partial(scorer.func, **scorer.func.options_for(own[name], scorer.keywords))
+            scorer = partial(scorer.func, **scorer.func.options_for(material[name], scorer.keywords))
         if scorer and recipe.components[name].has_templates:
             scorer = _without(absent, scorer)
         components[name] = ComponentSpec(make, scorer)

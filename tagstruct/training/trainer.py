@@ -159,8 +159,10 @@ class _Trainer:
     def _drop_spent_entries(self, name: str) -> None:
         """A word list's entries end the corpus, until no component from this one on reads them."""
         names = list(self.pipeline.components)
-        later = [self.pipeline.components[own] for own in names[names.index(name) :]]
-        if self.corpus.sentences[-1]._is_entry and not any(isinstance(own, ReadsLists) for own in later):
+        later = [self.pipeline.components[later_name] for later_name in names[names.index(name) :]]
+        if self.corpus.sentences[-1]._is_entry and not any(
+            isinstance(component, ReadsLists) for component in later
+        ):
             count = sum(not sentence._is_entry for sentence in self.corpus.sentences)
             self.corpus, self.visits = self.corpus.select(range(count)), self.visits[:count]
 

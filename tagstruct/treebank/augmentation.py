@@ -59,7 +59,7 @@ def as_real_text(paragraphs: Sequence[Paragraph]) -> list[Paragraph]:
     """For a tokeniser to learn from: the same sentences, some of them respaced or with more punctuation."""
     rng, unspaced = random.Random(0), in_unspaced_script(paragraphs)
     pieces = [list(_pieces(paragraph)) for paragraph in paragraphs]
-    sentences = [sentence for own in pieces for sentence in own]
+    sentences = [sentence for of_paragraph in pieces for sentence in of_paragraph]
     is_tokenised = was_tokenised(paragraphs)
     for sentence in sentences:
         if rng.random() > _AS_THEY_WERE:

@@ -99,24 +99,24 @@ def read(
 
     def entries_of(path: str, wanted: range) -> Iterator[Entry]:
         name, lines, live = display_name(path), read_lines(path, encoding), is_live(path)
-        own_format = format or SUFFIXES.get(suffix(path))
+        its_format = format or SUFFIXES.get(suffix(path))
         opening: list[str] = []
         # Files in columns often end in `.conll`.
-        is_open = not format and own_format in (None, "conll")
-        if own_format in (None, "columns") or (is_open and columns is not None):
+        is_open = not format and its_format in (None, "conll")
+        if its_format in (None, "columns") or (is_open and columns is not None):
             opening, lines = peek(Arrivals(lines) if live else lines)
         if is_open and columns is not None and holds_columns(opening, columns, labels):
-            own_format = "columns"
-        if own_format is None:
-            own_format, lines = guess_format(name, opening, lines, notation)
-            if own_format in ("lines", "tokens"):
+            its_format = "columns"
+        if its_format is None:
+            its_format, lines = guess_format(name, opening, lines, notation)
+            if its_format in ("lines", "tokens"):
                 refuse_if_like_columns(name, opening, columns)
-            if (own_format, suffix(path)) not in guesses:  # A folder of like files needs one message.
-                guesses.add((own_format, suffix(path)))
-                description = _GUESSES[own_format]
-                log.info("%s: guessed to be %s, and read as --from %s", name, description, own_format)
+            if (its_format, suffix(path)) not in guesses:  # A folder of like files needs one message.
+                guesses.add((its_format, suffix(path)))
+                description = _GUESSES[its_format]
+                log.info("%s: guessed to be %s, and read as --from %s", name, description, its_format)
         # The readers pass cheaply over any sentence that does not start on a `wanted` line.
-        match own_format:
+        match its_format:
             case "trees":
                 return read_trees(lines, name, wanted, notation)
             case "conll":
@@ -200,8 +200,8 @@ def _placed(
     If there are `several` documents, the number of this one comes first.
     """
     prefix = f"{document + 1}-" if several else ""
-    for line, own_entries in groupby(entries, key=itemgetter(0)):
-        for count, (_, item) in enumerate(own_entries, 1):
+    for line, on_the_line in groupby(entries, key=itemgetter(0)):
+        for count, (_, item) in enumerate(on_the_line, 1):
             if isinstance(item, Sentence) and len(item.words) > MAX_WORDS:
                 item = UserError(
                     f"{item.where}: {len(item.words):,} words, over the limit of {MAX_WORDS:,}; split it"

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from tagstruct.training.config.schema import target
+from tagstruct.training.run.outputs import settings_of
+
 RUNS = Path(__file__).parent / "0.3/runs"
 COMMANDS = json.loads((RUNS / "commands.json").read_bytes())
 
@@ -51,3 +54,10 @@ def test_a_spacy_pipeline_and_its_documents():
     [saved] = DocBin().from_disk("phrases.spacy").get_docs(nlp.vocab)
     then, now = ([sentence._.parse_string for sentence in doc.sents] for doc in (saved, nlp(saved.text)))
     assert then == now and then[0].startswith("(S (NP")
+
+
+def test_a_stored_config_may_name_a_module_that_has_moved():
+    path = Path("biaffine/config.json")
+    student = {"student": {"unlabelled": {"_target_": "tagstruct.treebank.prose.varied"}}}
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | student))
+    assert callable(target("data", settings_of(path.parent)["student"]["unlabelled"]))

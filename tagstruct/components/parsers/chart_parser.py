@@ -139,10 +139,10 @@ class ChartParser(TreeStage):
         totals = problem.chart(problem.by_type(scores), False).tolist()
         found: list[list[Analysis]] = [[] for _ in totals]
         for factor in _DERIVATIONS_A_TREE:
-            if any(counts := [k * factor * (len(own) < k) for own in found]):
+            if any(counts := [k * factor * (len(trees) < k) for trees in found]):
                 k_best = self.k_best(problem, scores, counts)
                 more = read_k_best(self.setup, problem.batch, k_best, k, posterior, totals)
-                found = [new or own for new, own in zip(more, found, strict=True)]
+                found = [new or trees for new, trees in zip(more, found, strict=True)]
         return found
 
     def with_confidence(

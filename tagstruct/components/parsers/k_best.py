@@ -70,7 +70,7 @@ def with_shortlist(parser: Component, shortlist: int) -> int:
 
 
 def with_k_best(batch: Batch, k_best: Sequence[KBest]) -> Batch:
-    return batch.with_annotation(K_BEST, [own.packed() for own in k_best])
+    return batch.with_annotation(K_BEST, [trees.packed() for trees in k_best])
 
 
 def k_best_of(batch: Batch) -> list[KBest]:
@@ -81,7 +81,7 @@ def k_best_of(batch: Batch) -> list[KBest]:
 def single_trees(batch: Batch, table: NumberedTrees) -> list[KBest]:
     """Lists of just these trees. A sentence whose labels are 0 has an empty one."""
     rows = batch.tokens.split(torch.stack(list(table), 1))
-    trees = [KBest(own.numpy()[None], np.zeros(1, np.float32)) for own in rows]
+    trees = [KBest(table.numpy()[None], np.zeros(1, np.float32)) for table in rows]
     return [tree.take(tree.trees[:, 1, LABEL] != 0) for tree in trees]
 
 
@@ -92,8 +92,8 @@ def gold_trees(batch: Batch) -> list[KBest]:
 def trees_at(batch: Batch, k_best: Sequence[KBest], rank: int) -> NumberedTrees:
     """Each sentence's tree of that rank. All is 0 where there is none."""
     rows = [
-        own.trees[rank] if rank < len(own.trees) else np.zeros(own.trees.shape[1:], np.int64)
-        for own in k_best
+        trees.trees[rank] if rank < len(trees.trees) else np.zeros(trees.trees.shape[1:], np.int64)
+        for trees in k_best
     ]
     columns = np.concatenate(rows).T.astype(np.int64, order="C")
     return NumberedTrees(*torch.from_numpy(columns).to(batch.tokens.position.device))
@@ -102,10 +102,10 @@ def trees_at(batch: Batch, k_best: Sequence[KBest], rank: int) -> NumberedTrees:
 def votes(batch: Batch, k_best: Sequence[KBest]) -> Candidates:
     """Every labelled arc of every tree, with the tree's log-probability. These are not sorted."""
     pieces, root = [], 0
-    for own in k_best:
-        trees, size, _ = own.trees.shape
-        token, chance = np.tile(root + np.arange(size), trees), own.log_probabilities().repeat(size)
-        pieces.append((token, own.trees[..., HEAD].ravel(), own.trees[..., LABEL].ravel(), chance))
+    for listed in k_best:
+        trees, size, _ = listed.trees.shape
+        token, chance = np.tile(root + np.arange(size), trees), listed.log_probabilities().repeat(size)
+        pieces.append((token, listed.trees[..., HEAD].ravel(), listed.trees[..., LABEL].ravel(), chance))
         root += size
     columns = (torch.from_numpy(np.concatenate(column)) for column in zip(*pieces, strict=True))
     return Candidates(*(column.to(batch.tokens.position.device) for column in columns))
@@ -127,15 +127,21 @@ def read_k_best(
     if k == 1 and not posterior:
         return read_analyses(setup, batch, trees_at(batch, k_best, 0))
     trees: list[dict[Hashable, Analysis]] = [{} for _ in k_best]
-    totals = totals or [np.logaddexp.reduce(own.scores) for own in k_best]
-    chances = [(own.scores - total).clip(max=0).tolist() for own, total in zip(k_best, totals, strict=True)]
+    totals = totals or [np.logaddexp.reduce(trees.scores) for trees in k_best]
+    chances = [
+        (trees.scores - total).clip(max=0).tolist() for trees, total in zip(k_best, totals, strict=True)
+    ]
     for rank in range(max(map(len, chances))):
-        if all(len(found) == k or rank >= len(own) for found, own in zip(trees, chances, strict=True)):
+        if all(
+            len(found) == k or rank >= len(of_ranks) for found, of_ranks in zip(trees, chances, strict=True)
+        ):
             break
         at_rank = read_analyses(setup, batch, trees_at(batch, k_best, rank), posterior)
-        for found, analyses, own in zip(trees, at_rank, chances, strict=True):
+        for found, analyses, of_ranks in zip(trees, at_rank, chances, strict=True):
             for analysis in analyses[: k - len(found)]:
-                found.setdefault(setup.formalism.tree(analysis), analysis._replace(log_probability=own[rank]))
+                found.setdefault(
+                    setup.formalism.tree(analysis), analysis._replace(log_probability=of_ranks[rank])
+                )
     return [list(found.values()) for found in trees]
 
 

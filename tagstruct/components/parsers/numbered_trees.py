@@ -57,8 +57,8 @@ def read_analyses(
         for labels in (None, table.label)
     )
     return [
-        [analysis._replace(probabilities=heads, relation_probabilities=labels) for analysis in own]
-        for own, heads, labels in zip(analyses, of_heads, of_labels, strict=True)
+        [analysis._replace(probabilities=heads, relation_probabilities=labels) for analysis in ranked]
+        for ranked, heads, labels in zip(analyses, of_heads, of_labels, strict=True)
     ]
 
 

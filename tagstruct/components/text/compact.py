@@ -76,8 +76,11 @@ class CompactEncoder(Component):
     def inherit(self, earlier: "CompactEncoder", extends: bool) -> bool:
         if self.vector_size != earlier.vector_size:
             return False
-        own, theirs = self.keys[self.keys != _LAST_KEY], earlier.keys[earlier.keys != _LAST_KEY].to(self.keys)
-        keys, weights = torch.cat([own, theirs]).unique(), self.embeddings.weight
+        known, theirs = (
+            self.keys[self.keys != _LAST_KEY],
+            earlier.keys[earlier.keys != _LAST_KEY].to(self.keys),
+        )
+        keys, weights = torch.cat([known, theirs]).unique(), self.embeddings.weight
         counts = self.counts[self._rows(keys)].masked_fill(torch.isin(keys, theirs), _OFTEN)
         self.keys[: len(keys)], self.counts = keys, nn.functional.pad(counts, (1, 0))
         weights.zero_()  # So a new feature changes nothing until it is learned.

@@ -128,7 +128,9 @@ class FunctionTagger(Classifier):
             if function:
                 functions[number][phrase] = self.functions[function]
         pairs = zip(results, functions, strict=True)
-        return [replace(result, _values={**result._values, FUNCTIONS: own}) for result, own in pairs]
+        return [
+            replace(result, _values={**result._values, FUNCTIONS: functions}) for result, functions in pairs
+        ]
 
     def _problem(
         self, sentences: Sequence[Sentence], trees: Sequence[Tree]

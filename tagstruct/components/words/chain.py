@@ -71,10 +71,12 @@ class Chain(Component):
         spelling = spelling_of(sentences, columns)
         if spelling:
             options = {**options, "scheme": scheme_of(columns), **spelling._asdict()}
-            types = dict.fromkeys(kind for own in columns for kind, _, _ in spans_of(own))
+            types = dict.fromkeys(kind for column in columns for kind, _, _ in spans_of(column))
             labels = [OUTSIDE, *(f"{place}-{kind}".removesuffix("-") for kind in types for place in "BIES")]
         else:
-            labels = [label for label, _ in Counter(label for own in columns for label in own).most_common()]
+            labels = [
+                label for label, _ in Counter(label for column in columns for label in column).most_common()
+            ]
         if len(labels) > _MOST_LABELS:
             raise UserError(
                 f"the column '{layer}' has {len(labels):,} labels, and the limit is {_MOST_LABELS:,}"
@@ -110,8 +112,8 @@ class Chain(Component):
     def example(self, batch: Batch, request: Request) -> Problem:
         problem, columns = self.problem(batch), [_gold(self.column, sentence) for sentence in batch.sentences]
         if self.scheme:
-            columns = [labels_of(spans_of(own), len(own), _LEARNED) for own in columns]
-        gold = self._parts_of(problem, [self.numbers[label] for own in columns for label in own])
+            columns = [labels_of(spans_of(column), len(column), _LEARNED) for column in columns]
+        gold = self._parts_of(problem, [self.numbers[label] for column in columns for label in column])
         cost = problem.vector(emission=1 - problem.by_type(gold)["emission"])
         return replace(problem, gold=gold, cost=cost)
 
@@ -128,7 +130,9 @@ class Chain(Component):
         problem = self.problem(batch)
         best = self.distribution(batch, problem.by_type(problem.scores())).argmax.tolist()
         pairs = zip(best, batch.sentences, strict=True)
-        return batch.with_annotation(self.column.name, [self._named(own[: len(s.words)]) for own, s in pairs])
+        return batch.with_annotation(
+            self.column.name, [self._named(numbers[: len(s.words)]) for numbers, s in pairs]
+        )
 
     def _named(self, numbers: Sequence[int]) -> tuple[str, ...]:
         """In the scheme and the spelling of the training file."""
@@ -151,15 +155,19 @@ class Chain(Component):
         }
 
         def chart(scores: Table, maximum: bool) -> Tensor:
-            return torch.cat([own.view(len(label), -1)[0] for own in scores.values()]).sum(0, keepdim=True)
+            return torch.cat([of_type.view(len(label), -1)[0] for of_type in scores.values()]).sum(
+                0, keepdim=True
+            )
 
         return Problem(self.scorer, batch, parts, chart)
 
     def structures(self, problem: Problem, request: Request) -> Iterator[tuple[Tensor, Prediction]]:
         length = len(problem.batch.words())
         sequences = problem.parts["emission"]["label"].view(-1, length)
-        for is_own, numbers in zip(torch.eye(len(sequences)), sequences.tolist(), strict=True):
-            used = torch.cat([is_own.repeat_interleave(length), is_own.repeat_interleave(length - 1)])
+        for is_this_one, numbers in zip(torch.eye(len(sequences)), sequences.tolist(), strict=True):
+            used = torch.cat(
+                [is_this_one.repeat_interleave(length), is_this_one.repeat_interleave(length - 1)]
+            )
             yield used, Prediction({self.column.name: self._named(numbers)}, [])
 
     def texts(self, batch: Batch) -> list[str]:

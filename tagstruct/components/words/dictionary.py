@@ -196,7 +196,9 @@ class Dictionary(nn.Module):
         letters, entries = _without_accents(word), self._in_order.get(tag) or self._in_order.get(UNKNOWN, [])
         place = bisect(entries, (letters,))
         near = [entry for entry in entries[max(0, place - _NEAR) : place + _NEAR] if entry[1] != word]
-        shared = {(len(commonprefix([letters, own])), -len(own)): lemma for own, _, lemma in near}  # noqa: RUF071
+        shared = {}
+        for neighbour, _, lemma in near:
+            shared[len(commonprefix([letters, neighbour])), -len(neighbour)] = lemma  # noqa: RUF071
         enough = max(_SHORTEST_STEM, len(letters) / 2)
         return [shared[best]] if shared and (best := max(shared))[0] >= enough else []
 
@@ -206,7 +208,7 @@ class Dictionary(nn.Module):
         by_tag: dict[str, list[tuple[str, str, str]]] = {}
         for word, tag, lemma, _ in self.entries:
             by_tag.setdefault(tag, []).append((_without_accents(word), word, lemma))
-        return {tag: sorted(own) for tag, own in by_tag.items()}
+        return {tag: sorted(words) for tag, words in by_tag.items()}
 
     @cached_property
     def _state(self) -> Tensor:

@@ -51,8 +51,11 @@ class _Lemmas(Column):
     def pairs(self, results: Sequence[Result]) -> list[tuple[Sequence[str], Sequence[str]]]:
         """Where the treebank gives no lemma, any is right."""
         return [
-            ([guess if truth == UNKNOWN else truth for truth, guess in zip(gold, own, strict=True)], own)
-            for gold, own in super().pairs(results)
+            (
+                [guess if truth == UNKNOWN else truth for truth, guess in zip(gold, guesses, strict=True)],
+                guesses,
+            )
+            for gold, guesses in super().pairs(results)
         ]
 
 
@@ -112,8 +115,8 @@ class Lemmatiser(Classifier):
             problem = self._problem(batch, options, doubtful)
             scores = iter(problem.scores().tolist())
             for token in doubtful:
-                own = list(islice(scores, len(options[token].lemmas)))
-                chosen[token] = options[token].lemmas[own.index(max(own))]
+                of_token = list(islice(scores, len(options[token].lemmas)))
+                chosen[token] = options[token].lemmas[of_token.index(max(of_token))]
         lemmas = batch.by_sentence(chosen)
         if request.keep_tags:
             lemmas = filled_in(kept_column(batch, "lemmas"), lemmas)
@@ -122,7 +125,7 @@ class Lemmatiser(Classifier):
         return batch.with_annotation("lemmas", lemmas).with_columns({"lemma": column})
 
     def texts(self, batch: Batch) -> list[str]:
-        return [self._seen_as(lemma) for own in batch.annotations["lemmas"] for lemma in own]
+        return [self._seen_as(lemma) for of_sentence in batch.annotations["lemmas"] for lemma in of_sentence]
 
     def _hash(self, lemma: str) -> int:
         return hash_text(self._seen_as(lemma))

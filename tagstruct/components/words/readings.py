@@ -78,14 +78,14 @@ class Readings(list[Reading]):
             number
             for listed in filter(any, readings_listed(self._lexicon.listed, form))
             for number, reading in enumerate(self)
-            if all(cell in (None, own) for cell, own in zip(listed, reading, strict=True))
+            if all(cell in (None, value) for cell, value in zip(listed, reading, strict=True))
         ]
 
     def penalties(self, batch: Batch, options: Candidates) -> Tensor:
         """For each option, a `CONTRADICTION` for each of the sentence's own columns that it goes against."""
-        fine_tags = [cell for own in kept_column(batch, "fine_tags") for cell in (None, *own)]
+        fine_tags = [cell for column in kept_column(batch, "fine_tags") for cell in (None, *column)]
         features = [
-            cell and in_order(cell) for own in kept_column(batch, "morphology") for cell in (None, *own)
+            cell and in_order(cell) for column in kept_column(batch, "morphology") for cell in (None, *column)
         ]
         counts = [
             (fine_tags[token] not in (None, self._fine_tags[number]))

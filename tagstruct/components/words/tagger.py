@@ -111,7 +111,7 @@ class Tagger(WordClassifier):
         if not request.keep_tags:
             return super().annotate(batch, request)
         tags = batch.annotations.get(KEPT_TAGS) or [own_tags(self.inventory, s) for s in batch.sentences]
-        has_gaps = any(None in own for own in tags)
+        has_gaps = any(None in of_sentence for of_sentence in tags)
         if KEPT_TAGS in batch.annotations and not has_gaps:
             return batch
         if self.scorer.dense:
@@ -120,7 +120,9 @@ class Tagger(WordClassifier):
                 batch = guided(batch.with_annotation(KEPT_TAGS, tags), chances)
         candidates = Candidates.one_each(self.inventory.number_tags(tags))
         if has_gaps:
-            is_gap = candidates.token.new_tensor([tag is None for own in tags for tag in ("", *own)]).bool()
+            is_gap = candidates.token.new_tensor(
+                [tag is None for of_sentence in tags for tag in ("", *of_sentence)]
+            ).bool()
             guesses = super().annotate(batch, request).candidates["tags"]
             candidates = Candidates.merge([candidates.where(~is_gap), guesses.where(is_gap[guesses.token])])
         return self.leave(batch.with_annotation(KEPT_TAGS, tags), candidates)
@@ -187,7 +189,7 @@ def runners_up(candidates: Candidates, chosen: Tensor, missing: int) -> Tensor:
 def tag_names(names: Sequence[str], batch: Batch, best: list[int] | None = None) -> Sequence[Sequence[str]]:
     """Each sentence's tags: the kept ones, or else the best. A caller that has read those spares a wait."""
     kept = batch.annotations.get(KEPT_TAGS)
-    if kept and not any(None in own for own in kept):
+    if kept and not any(None in of_sentence for of_sentence in kept):
         return list(map(tuple, kept))
     guesses = batch.by_sentence([names[tag] for tag in best or best_tags(batch).tolist()])
     return filled_in(kept, guesses) if kept else guesses
@@ -225,8 +227,8 @@ def filled_in(
     kept: Sequence[Sequence[str | None]], guesses: Sequence[Sequence[str]]
 ) -> list[tuple[str, ...]]:
     return [
-        tuple([guess if cell is None else cell for cell, guess in zip(own, guessed, strict=True)])
-        for own, guessed in zip(kept, guesses, strict=True)
+        tuple([guess if cell is None else cell for cell, guess in zip(cells, guessed, strict=True)])
+        for cells, guessed in zip(kept, guesses, strict=True)
     ]
 
 

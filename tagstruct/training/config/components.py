@@ -94,8 +94,8 @@ def _fill_in(line: ComponentConfig, sections: dict[str, dict[str, tuple[str, Any
     if line.settings not in list(sections):
         raise UserError(f"{line.key}.settings must be {' or '.join(sections)}, not {line.settings}")
     for key, (home, value) in sections[line.settings].items():
-        own = getattr(line, key)
-        if isinstance(own, dict) and isinstance(value, dict) and "_target_" not in own:
-            own = value | own  # It changes some keys of the section's optimizer.
-        line.homes[key] = home if own is None else f"{line.key}.{key}"
-        setattr(line, key, value if own is None else own)
+        given = getattr(line, key)
+        if isinstance(given, dict) and isinstance(value, dict) and "_target_" not in given:
+            given = value | given  # It changes some keys of the section's optimizer.
+        line.homes[key] = home if given is None else f"{line.key}.{key}"
+        setattr(line, key, value if given is None else given)

@@ -76,7 +76,7 @@ def implied(settings: Sequence[str], options: Sequence[str]) -> list[str]:
         found.append("data=files")
     if "init" in given and not given["init"].is_sweep_override() and given["init"].value() is not None:
         found += settings_of_network(_text(given["init"].value()), settings)
-    has_model = any(own.startswith("model=") for own in found)
+    has_model = any(setting.startswith("model=") for setting in found)
     return found if has_model else found + _model_for_data(given, options)
 
 
@@ -102,8 +102,8 @@ def _model_for_data(given: Mapping[str, Override], options: Sequence[str]) -> li
     if has_columns:
         return ["model=chain"]
     for files in filter(None, map(given.get, ("data.related", "data.train"))):
-        own = list(files.sweep_iterator()) if files.is_discrete_sweep() else [files.value()]
-        values = [value for value in own if value is not None] or values
+        swept = list(files.sweep_iterator()) if files.is_discrete_sweep() else [files.value()]
+        values = [value for value in swept if value is not None] or values
     paths = [path for value in values for path in (value if isinstance(value, list) else [value])]
     are_conll = [holds_conll(name) or is_ud_name(name) for name in map(_text, paths)]
     return ["model=mst2"] if paths and all(are_conll) else []

@@ -165,7 +165,7 @@ def _learners(line: ComponentConfig) -> list[Any]:
     if not lists:
         return for_each_size(learner(line.homes["optimizer"], line.optimizer))
     changes = (dict(zip(lists, values, strict=True)) for values in zip(*lists.values(), strict=True))
-    return [learner(line.homes["optimizer"], given | own) for own in changes]
+    return [learner(line.homes["optimizer"], given | change) for change in changes]
 
 
 def _member(line: ComponentConfig) -> Member:

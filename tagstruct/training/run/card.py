@@ -42,9 +42,9 @@ def card_for(
     data += "; with a word list" * bool(config.names("lexicon"))
     measures = *_FROM_RAW_TEXT, *metrics["measures"]
     scores = {
-        split: {measure: round(own[measure], 2) for measure in measures if measure in own}
+        split: {measure: round(of_split[measure], 2) for measure in measures if measure in of_split}
         for split in ("dev", "dev_text", "test")
-        if (own := metrics.get(split))
+        if (of_split := metrics.get(split))
     }
     facts: dict[str, Any] = {
         "version": tagstruct.__version__,

@@ -38,6 +38,6 @@ def table(folder: Path) -> str:
             for key in ("uas", "las")
         ]
         times = [run["seconds"] for run in runs], [run["pruning"]["tokens_per_second"] for run in runs]
-        rows.append([name, *scores, *(spread(own, ",.0f") for own in times), len(runs)])
+        rows.append([name, *scores, *(spread(values, ",.0f") for values in times), len(runs)])
     has_seeds = any(len(runs) > 1 for runs in by_entry.values())
     return as_markdown([row if has_seeds else row[:-1] for row in rows]).rstrip()

@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 from tagstruct.errors import UserError
 from tagstruct.grammar import HeadRules
 from tagstruct.models import storage
+from tagstruct.models.migrations.renamed import with_todays_names
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.runtime import writing
 from tagstruct.training.run import predictions
@@ -159,7 +160,7 @@ def _refuse_read_only(model: Path) -> None:
 
 def _read(path: Path) -> dict[str, Any] | None:
     try:
-        record = json.loads(writing.text_of(path).removeprefix("\ufeff"))
+        record = json.loads(writing.text_of(path).removeprefix("\ufeff"), object_hook=with_todays_names)
     except (ValueError, RecursionError):
         return None
     return record if isinstance(record, dict) else None

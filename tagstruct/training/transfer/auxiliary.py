@@ -45,10 +45,10 @@ class Sources:
         """The user's splits. If they have no tree to learn from, the related sentences stand in."""
         if not self.related:
             return splits
-        own = [*splits.train, *splits.dev]
-        if own and (own[0].tree is None) != (self.related[0].tree is None):
+        sentences = [*splits.train, *splits.dev]
+        if sentences and (sentences[0].tree is None) != (self.related[0].tree is None):
             raise UserError(
-                f"{self.related[0].where}: trees and CoNLL cannot be mixed (compare {own[0].where})"
+                f"{self.related[0].where}: trees and CoNLL cannot be mixed (compare {sentences[0].where})"
             )
         self.related = list(unseen(self.related, splits, "related"))
         if not self.related:
@@ -87,7 +87,7 @@ def _related(name: str, options: dict[str, Any]) -> list[Sentence]:
 
 def _saved_network(name: str, recipe: Recipe) -> SourceModel | None:
     specs = recipe.components.values()
-    classes: list[Any] = [own.func for spec in specs for own in spec if own]
+    classes: list[Any] = [make.func for spec in specs for make in spec if make]
     pipeline = storage.load(name, classes=classes)
     if not pipeline.has_networks:
         log.warning(

@@ -52,7 +52,9 @@ class Teacher:
     ) -> None:
         self.with_vectors = with_vectors and pipeline.has_networks
         if self.with_vectors:
-            encoder = next(own for own in pipeline.components.values() if "vectors" in own.gives)
+            encoder = next(
+                component for component in pipeline.components.values() if "vectors" in component.gives
+            )
             encoder.layers = [_Vectors()]
         self.parser, self.name, self.cache = Parser(pipeline), name, cache
         place = str(pipeline.device), pipeline.backend
@@ -89,7 +91,10 @@ class Teacher:
                 state = self.cache.mapped(key, lambda text=text: self._parse(text))  # type: ignore[misc]
                 if self.with_vectors:
                     vectors = state["vectors"].split(list(map(len, text)))
-                    chunk = [replace(s, _vectors=own) for s, own in zip(chunk, vectors, strict=True)]
+                    chunk = [
+                        replace(s, _vectors=of_sentence)
+                        for s, of_sentence in zip(chunk, vectors, strict=True)
+                    ]
                 yield from zip(chunk, state["analyses"], strict=True)
                 progress.update(sum(map(len, text)))
 

@@ -97,8 +97,8 @@ class Student:
 def _sentences(items: Iterable[Sentence | str], tokenisation: Tokeniser) -> Iterator[Sentence]:
     """A source of unlabelled text may give sentences, and strings of running text."""
     for is_text, run in groupby(items, lambda item: isinstance(item, str)):
-        own: list[Any] = list(run)
-        yield from read_text(own, tokenisation) if is_text else own
+        of_kind: list[Any] = list(run)
+        yield from read_text(of_kind, tokenisation) if is_text else of_kind
 
 
 def _teachers_config(student: Config, has_trees: bool) -> Config:

@@ -34,8 +34,8 @@ class SourceModel:
     Attributes:
         name, identity: For messages, and to tell it from any other model.
         extends: Whether the new model keeps all of its labels and words. If not, it has only the user's.
-        lr_scale: The share of its learning rate at which a network goes on. A few sentences would soon make one
-            forget the rest of their language. The outputs for symbols keep up, so as to learn new ones.
+        lr_scale: The share of its learning rate at which a network goes on. A few sentences would soon make
+            one forget the rest of their language. The outputs for symbols keep up, so as to learn new ones.
     """
 
     pipeline: Pipeline
@@ -71,7 +71,9 @@ class SourceModel:
     def completed(self, sentences: Sequence[Sentence]) -> Sequence[Sentence]:
         """A model that is extended labels any of its columns that the user's data lacks, so as to keep it."""
         columns = {layer.name for layer in self.pipeline.layers} & set(OTHER_COLUMNS)
-        lacking = sorted(name for name in columns if not any(getattr(own, name) for own in sentences))
+        lacking = sorted(
+            name for name in columns if not any(getattr(sentence, name) for sentence in sentences)
+        )
         if not (self.extends and lacking):
             return sentences
         log.info("your data has no %s, so %s labels them", " or ".join(lacking).replace("_", " "), self.name)
@@ -83,30 +85,30 @@ class SourceModel:
         """The new model's description, with room for what it inherits."""
         earlier, components = self.pipeline.spec, {}
         for name, planned in recipe.items():
-            own, theirs = spec.components.get(name), earlier.components.get(name)
+            ours, theirs = spec.components.get(name), earlier.components.get(name)
             if theirs and theirs.type is planned.type:
                 # What has nothing to learn from the user's data, as a tokeniser may, stays as it was.
-                own = own or (theirs if self.extends and theirs.scorer else None)
-                own = own and ComponentSpec(*map(self._after, own, theirs))
-            if own:
-                components[name] = own
+                ours = ours or (theirs if self.extends and theirs.scorer else None)
+                ours = ours and ComponentSpec(*map(self._after, ours, theirs))
+            if ours:
+                components[name] = ours
         if not self.extends:
             return replace(spec, components=components)
         inventory = earlier.inventory.extended(spec.inventory)
         lexicon = earlier.lexicon.extended(spec.lexicon)
         return replace(spec, components=components, inventory=inventory, lexicon=lexicon)
 
-    def _after(self, own: Any, theirs: Any) -> Any:
+    def _after(self, ours: Any, theirs: Any) -> Any:
         """A component's or a scorer's class with its options. Those that are lists hold its symbols."""
-        if not (own and theirs and own.func is theirs.func):
-            return own
-        options = dict(own.keywords)
+        if not (ours and theirs and ours.func is theirs.func):
+            return ours
+        options = dict(ours.keywords)
         for key, items in theirs.keywords.items():
             if self.extends and isinstance(items, list):
                 options[key] = list({repr(item): item for item in (*items, *options.get(key, ()))}.values())
-        if hasattr(own.func, "options_after"):
-            options = own.func.options_after(options, theirs.keywords)
-        return partial(own.func, **options)
+        if hasattr(ours.func, "options_after"):
+            options = ours.func.options_after(options, theirs.keywords)
+        return partial(ours.func, **options)
 
     def warm_start(self, names: Sequence[str], model: JointModel, examples: Iterable[Example]) -> None:
         """Start a group from the components of the same names. `examples` are of the user's sentences."""

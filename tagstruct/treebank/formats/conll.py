@@ -73,8 +73,8 @@ def comment(lines: Iterable[str], key: str) -> str | None:
     """The value of the first `# key = value` among the lines."""
     for line in lines:
         if line[0] == "#" and key in line:
-            own, equals, value = line[1:].partition("=")
-            if equals and own.strip() == key:
+            name, equals, value = line[1:].partition("=")
+            if equals and name.strip() == key:
                 return value.strip()
     return None
 
@@ -97,7 +97,7 @@ def misc_column(sentence: Sentence, name: str) -> tuple[str, ...] | None:
         for row in rows
         if row[ID].isdecimal()
     ]
-    return tuple(own.get(name, UNKNOWN) for own in entries) or None
+    return tuple(of_word.get(name, UNKNOWN) for of_word in entries) or None
 
 
 def place_of_word(sentence: Sentence, position: int) -> str:

@@ -45,7 +45,7 @@ def format_conllu(
         for row, cell in zip(rows.values(), _cells(values, len(rows)), strict=True):
             row[COLUMN_OF[name]] = cell
     for row, entry in zip(rows.values(), misc or (), strict=False):
-        names = tuple(own[: own.index("=") + 1] for own in entry.split("|"))
+        names = tuple(pair[: pair.index("=") + 1] for pair in entry.split("|"))
         row[MISC] = "|".join([*_entries_but(names, row[MISC]), entry])
     for i, row in rows.items():
         lines[i] = "\t".join(row)
@@ -94,7 +94,9 @@ def _parse_table(
     kept = [name for name in _ANNOTATIONS if name not in predicted or name in partly_copied]
     if not sentence.conll_lines:
         copied = [
-            name for name in kept if (own := getattr(sentence, name)) and set(map(str, own)) - {UNKNOWN, ""}
+            name
+            for name in kept
+            if (column := getattr(sentence, name)) and set(map(str, column)) - {UNKNOWN, ""}
         ]
         table = _new_table(sentence, predicted, _with_copied(comments, copied), misc, rank, offsets)
         return unicodedata.normalize("NFC", table)

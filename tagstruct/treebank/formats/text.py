@@ -161,7 +161,7 @@ def _sentence(passage: Passage, tokens: Sequence[Token], where: str) -> Sentence
     text, offset = passage.text, passage.offset
     start, end = tokens[0].start, tokens[-1].end
     space_after = end == len(text) or (text[end].isspace() and has_space(text, end, end + 1))
-    words = tuple([word for _, _, own in tokens for word in own])
+    words = tuple([word for _, _, of_token in tokens for word in of_token])
     if len(words) == len(tokens):
         offsets = [(offset + i, offset + j) for i, j, _ in tokens]
     else:

@@ -72,7 +72,9 @@ class BiaffineParser(DenseParser):
             return batch.with_annotation(ANALYSES, read_analyses(self.setup, batch, tables[0]))
         by_sentence = batch.tokens.split(torch.stack([torch.stack(list(table), 1) for table in tables]), 1)
         chances = np.array([trees.log_probabilities for trees in ranks]).T
-        lists = [KBest(own.numpy(), p).take(p > -np.inf) for own, p in zip(by_sentence, chances, strict=True)]
+        lists = [
+            KBest(table.numpy(), p).take(p > -np.inf) for table, p in zip(by_sentence, chances, strict=True)
+        ]
         arcs = posterior and _labelled_arcs(batch, posterior)
         analyses = read_k_best(self.setup, batch, lists, request.k, arcs, totals=[0.0] * len(lists))
         batch = batch.with_annotation(ANALYSES, analyses)

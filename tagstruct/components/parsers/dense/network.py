@@ -56,12 +56,12 @@ class Projected:
     def scores(self) -> Tensor:
         """`[sentence, row, column]`, with any values in the padding."""
         network, lengths = self.network, self.tokens.lengths
-        a, b = (nn.functional.leaky_relu(own, _LEAK) for own in self.projections[:2])
+        a, b = (nn.functional.leaky_relu(projection, _LEAK) for projection in self.projections[:2])
         position = torch.arange(int(lengths.max()) + 1, device=lengths.device)
         token = (self.tokens.starts[:-1, None] + position).clamp_(max=len(a) - 1).flatten().to(a.device)
         rows, columns = (
-            own.index_select(0, token).view(len(lengths), len(position), -1)
-            for own in (a, network.bilinear(b, self.fast))
+            vectors.index_select(0, token).view(len(lengths), len(position), -1)
+            for vectors in (a, network.bilinear(b, self.fast))
         )
         bias = network.distance_bias[_distance(position[:, None], position).to(a.device)]
         return torch.baddbmm(bias, rows, columns.mT, alpha=network.size**-0.5).to(lengths.device)

@@ -128,9 +128,9 @@ class DenseParser(Component):
         best, label = labels.max(1)
         table = torch.full_like(scores, -torch.inf).index_put_(cell, scores[cell] + best)
         labelled = self.chart(table, unlabelled.lengths)
-        own = _best_parts(labelled)
+        parts = _best_parts(labelled)
         chances = (labelled.max - unlabelled.log_partition).clamp(max=0).tolist() if is_scored else None
-        return Trees(own, label[_rows(scores, cell)[own]], chances)
+        return Trees(parts, label[_rows(scores, cell)[parts]], chances)
 
     def _k_best(
         self, unlabelled: Chart, scores: Tensor, cell: Cell, labels: Tensor, k: int
@@ -140,9 +140,9 @@ class DenseParser(Component):
         labelled = self.chart(table.index_put_(cell, scores[cell][:, None] + best), unlabelled.lengths)
         rows = _rows(scores, cell)
         for structure, slot, total in zip(*labelled.topk(k), strict=True):
-            own, used = _parts(labelled, structure)
+            parts, used = _parts(labelled, structure)
             chances = (total - unlabelled.log_partition).clamp(max=0).tolist()
-            yield Trees(own, label[rows[own], slot[used]], chances)
+            yield Trees(parts, label[rows[parts], slot[used]], chances)
 
     @torch.no_grad()
     def calibrate(self, batches: Iterable[Batch], request: Request) -> None:

@@ -147,9 +147,11 @@ class SpanParser(DenseParser):
         found: list[dict[Phrases, float]] = [{} for _ in batch.sentences]
         for trees in ranks:
             chances = trees.log_probabilities or [0.0] * len(found)
-            for own, phrases, chance in zip(found, self._phrases(trees, len(found)), chances, strict=True):
+            for distinct, phrases, chance in zip(
+                found, self._phrases(trees, len(found)), chances, strict=True
+            ):
                 if chance > -math.inf:
-                    own.setdefault(phrases, chance)
+                    distinct.setdefault(phrases, chance)
         is_scored, analyses = request.k > 1 or request.probabilities, []
         all_tags = tag_names(self.setup.inventory.tags, batch)
         of_phrases = self._phrase_probabilities(batch, posterior) if posterior else []
@@ -183,7 +185,7 @@ class SpanParser(DenseParser):
         sentence, start, end, chain = (column.numpy(force=True) for column in (*trees.cell, trees.label))
         span, depth = self.in_chain[chain].nonzero()
         labels, starts, ends = (
-            tuple(own.tolist()) for own in (self.labels[chain[span], depth], start[span], end[span])
+            tuple(column.tolist()) for column in (self.labels[chain[span], depth], start[span], end[span])
         )
         bounds = np.searchsorted(sentence[span], np.arange(count + 1)).tolist()
         return ((labels[i:j], starts[i:j], ends[i:j]) for i, j in pairwise(bounds))
@@ -196,8 +198,8 @@ class SpanParser(DenseParser):
             *(column.tolist() for column in columns), strict=True
         ):
             for label in set(self.chains[number]):
-                own = totals[sentence]
-                own[label, start, end] = min(1.0, own.get((label, start, end), 0.0) + chance)
+                of_sentence = totals[sentence]
+                of_sentence[label, start, end] = min(1.0, of_sentence.get((label, start, end), 0.0) + chance)
         return totals
 
 

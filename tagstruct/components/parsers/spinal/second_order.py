@@ -78,7 +78,7 @@ class SpinalProblem(Problem):
         attachment = (attachment - len(beam.spine_token)).clamp(min=0)
         columns = tokens.position[attachments["head"]], beam.attachment_level, beam.attachment_kind
         table = torch.stack([self.parts["spine"]["spine"][spine], *(c[attachment] for c in columns)], 2)
-        return [own[:, 1:].numpy() for own in tokens.split(table, 1)]
+        return [of_sentence[:, 1:].numpy() for of_sentence in tokens.split(table, 1)]
 
 
 class SecondOrderParser(ChartParser):

@@ -134,11 +134,11 @@ class TransitionParser(ListParser):
         """A beam learns from whole sequences. A greedy parser or a network learns each move by itself."""
         has_arcs = batch.by_sentence((batch.gold["head"] >= 0).tolist())
         if not all(map(any, has_arcs)):  # Of a sentence with only tags, it would learn its own guess.
-            annotated = [number for number, own in enumerate(has_arcs) if any(own)]
+            annotated = [number for number, is_given in enumerate(has_arcs) if any(is_given)]
             return self.example(batch.select(annotated), request) if annotated else None
         with torch.no_grad():
             search = self.search(batch)
-            trees = [own.trees[0] for own in self._completed(batch, search, request)]
+            trees = [completed.trees[0] for completed in self._completed(batch, search, request)]
             paths = (oracle(tree[:, HEAD].tolist(), tree[:, LABEL].tolist()) for tree in trees)
             ends = np.array([search.follow(sentence, path)[-1] for sentence, path in enumerate(paths)])
             gold = search.paths(ends)
@@ -150,7 +150,7 @@ class TransitionParser(ListParser):
                 labels = torch.arange(len(self.setup.inventory.labels))
                 target = _target(batch, table[:, HEAD], table[:, LABEL], labels)
                 comparisons.append(learning.max_violations(search, ends, gold, self.beam, target))
-        if not any(len(own.decision) for own in comparisons):
+        if not any(len(comparison.decision) for comparison in comparisons):
             return None
         return learning.as_problem(comparisons, self.scorer, batch)
 

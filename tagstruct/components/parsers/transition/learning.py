@@ -102,14 +102,14 @@ def as_problem(comparisons: Sequence[Comparisons], scorer: Scorer, batch: Batch)
     owners: dict[str, list[np.ndarray]] = {name: [] for name in ROLES}
     costs: dict[str, list[np.ndarray]] = {name: [] for name in ROLES}
     decisions, hypothesis_count, decision_count = [], 0, 0
-    for own in comparisons:
-        for name, (options, owner, cost) in own.parts.items():
+    for comparison in comparisons:
+        for name, (options, owner, cost) in comparison.parts.items():
             columns[name].append(options.columns())
             owners[name].append(hypothesis_count + owner)
             costs[name].append(cost)
-        decisions.append(decision_count + own.decision)
-        hypothesis_count += len(own.decision)
-        decision_count += own.decision.max(initial=-1) + 1
+        decisions.append(decision_count + comparison.decision)
+        hypothesis_count += len(comparison.decision)
+        decision_count += comparison.decision.max(initial=-1) + 1
 
     def joined(arrays: Sequence[np.ndarray]) -> torch.Tensor:
         return torch.from_numpy(np.concatenate(arrays, -1)).to(batch.tokens.position.device)
@@ -118,7 +118,7 @@ def as_problem(comparisons: Sequence[Comparisons], scorer: Scorer, batch: Batch)
     owner_of_part = joined([owner for name in ROLES for owner in owners[name]])
     part = torch.arange(len(owner_of_part), device=owner_of_part.device)  # Each is in one hypothesis, once.
     hypotheses = Hypotheses(parts, owner_of_part, part, torch.ones_like(part).float(), joined(decisions))
-    is_right = joined([own.is_right for own in comparisons])
+    is_right = joined([comparison.is_right for comparison in comparisons])
     return hypotheses.problem(scorer, batch).with_gold(
         is_right, **{name: joined(costs[name]) for name in ROLES}
     )

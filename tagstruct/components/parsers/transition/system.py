@@ -124,11 +124,15 @@ def _apply(
         head, mod, side = (s0, s1, 0) if move == LEFT else (s1, s0, _SIDE)
         states[new, STACK] = _push(nodes, node, head, nodes[s1, _NEXT])
         states[new, HEAD], states[new, MOD] = nodes[head, _WORD], nodes[mod, _WORD]
-        own = nodes[node, side:]
-        own[_INNER], own[_INNER_LABEL] = own[_OUTER], own[_OUTER_LABEL]
-        own[_OUTER], own[_OUTER_LABEL], own[_EDGE] = nodes[mod, _WORD], label, nodes[mod, side + _EDGE]
-        own[_COUNT] = min(own[_COUNT] + 1, VALENCIES - 1)
-        own[_SET] |= 1 << (label % 63)
+        dependents = nodes[node, side:]
+        dependents[_INNER], dependents[_INNER_LABEL] = dependents[_OUTER], dependents[_OUTER_LABEL]
+        dependents[_OUTER], dependents[_OUTER_LABEL], dependents[_EDGE] = (
+            nodes[mod, _WORD],
+            label,
+            nodes[mod, side + _EDGE],
+        )
+        dependents[_COUNT] = min(dependents[_COUNT] + 1, VALENCIES - 1)
+        dependents[_SET] |= 1 << (label % 63)
 
 
 @kernel
@@ -189,10 +193,10 @@ def arcs(views: np.ndarray, state: np.ndarray, move: np.ndarray) -> tuple[np.nda
     of_arcs = views[state[places]]
     for arc, place in enumerate(places):
         if move[place] == RIGHT:
-            own = of_arcs[arc]
-            own[S0], own[S1] = own[S1], own[S0]
+            of_arc = of_arcs[arc]
+            of_arc[S0], of_arc[S1] = of_arc[S1], of_arc[S0]
             for role in range(_DEPENDENTS, _DEPENDENTS + 2 * _SIDE):
-                own[role], own[role + 2 * _SIDE] = own[role + 2 * _SIDE], own[role]
+                of_arc[role], of_arc[role + 2 * _SIDE] = of_arc[role + 2 * _SIDE], of_arc[role]
     return places, of_arcs
 
 
@@ -248,8 +252,11 @@ def trees(states: np.ndarray, ends: np.ndarray, rules: Legality) -> np.ndarray:
         root = rules.roots[sentence]
         while state >= 0:
             if states[state, MOVE] in (LEFT, RIGHT):
-                own = table[first + states[state, MOD] - root]
-                own[k_best.HEAD], own[k_best.LABEL] = states[state, HEAD] - root, states[state, LABEL]
+                of_modifier = table[first + states[state, MOD] - root]
+                of_modifier[k_best.HEAD], of_modifier[k_best.LABEL] = (
+                    states[state, HEAD] - root,
+                    states[state, LABEL],
+                )
             state = states[state, PREVIOUS]
         first += 1 + rules.lengths[sentence]
     return table

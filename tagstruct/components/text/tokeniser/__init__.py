@@ -196,7 +196,7 @@ class LearnedTokeniser(Component, Tokeniser):
     def _splits(self, rows: Rows) -> Choices:
         forms = [rows.text[i:j] for i, j in rows.spans] if self.rules.rules else []
         options = enumerate(map(self._options.__getitem__, forms))
-        parts = [(row, *option) for row, own in options if own for option in own]
+        parts = [(row, *option) for row, rules in options if rules for option in rules]
         columns = torch.from_numpy(np.array(parts, np.int64).reshape(-1, 3).T.copy()).to(rows.device)
         return Choices("split", rows.tokens, dict(zip(self.roles["split"], columns, strict=True)))
 

@@ -53,14 +53,16 @@ class DependencyReranker(Reranker):
 
     def ranked(self, batch: Batch, request: Request) -> list[KBest]:
         k_best, context = k_best_of(batch), self._context(batch, request)
-        sizes = [len(own.scores) for own in k_best]
+        sizes = [len(trees.scores) for trees in k_best]
         totals = self._whole_trees(context, k_best).totals().cpu().split(sizes)
-        k_best = [KBest(own.trees, new.numpy()).by_score() for own, new in zip(k_best, totals, strict=True)]
+        k_best = [
+            KBest(trees.trees, new.numpy()).by_score() for trees, new in zip(k_best, totals, strict=True)
+        ]
         trees = _best_trees(k_best)
         for sentence, gain in self._climb(context, trees).items():
             climbed = KBest(trees[sentence][None], k_best[sentence].scores[:1] + gain)
             k_best[sentence] = KBest.joined([climbed, k_best[sentence]])
-        return [own._replace(scores=own.scores / _TEMPERATURE) for own in k_best]
+        return [trees._replace(scores=trees.scores / _TEMPERATURE) for trees in k_best]
 
     def _climb(self, context: _Context, trees: Mapping[int, np.ndarray]) -> dict[int, float]:
         """Make the best change to each tree while its score rises. Return the gains of those that changed."""
@@ -71,9 +73,11 @@ class DependencyReranker(Reranker):
             of_changes = totals - totals[np.searchsorted(word, word)]  # A word's own arc is its first.
             by_sentence = np.split(of_changes, np.cumsum(list(map(len, changes))))
             rising = {}
-            for (sentence, tree), own, own_gains in zip(trees.items(), changes, by_sentence, strict=False):
-                if (gain := own_gains.max(initial=0)) > _LEAST_GAIN:
-                    word, head, label = own[own_gains.argmax()]
+            for (sentence, tree), of_sentence, its_gains in zip(
+                trees.items(), changes, by_sentence, strict=False
+            ):
+                if (gain := its_gains.max(initial=0)) > _LEAST_GAIN:
+                    word, head, label = of_sentence[its_gains.argmax()]
                     tree[word, HEAD], tree[word, LABEL] = head, label
                     rising[sentence], gains[sentence] = tree, gains.get(sentence, 0.0) + gain
             if not (trees := rising):
@@ -91,9 +95,9 @@ class DependencyReranker(Reranker):
         batch = with_real_gold(self.setup, batch)
         context, listing = self._context(batch, request), Listing(dependency_parts.ROLES, batch.tokens)
         is_partial = batch.partial_sentences().tolist()
-        for sentence, (own, gold) in enumerate(zip(k_best_of(batch), gold_trees(batch), strict=True)):
-            self._add_trees(listing, sentence, own)
-            for tree in own.trees[:1] if is_partial[sentence] else (*own.trees[:1], *gold.trees):
+        for sentence, (trees, gold) in enumerate(zip(k_best_of(batch), gold_trees(batch), strict=True)):
+            self._add_trees(listing, sentence, trees)
+            for tree in trees.trees[:1] if is_partial[sentence] else (*trees.trees[:1], *gold.trees):
                 changes = self._changes(context, sentence, tree)
                 word, head = changes[:, 0], changes[:, 1]
                 has_a_choice = np.bincount(word)[word] > 1
@@ -126,8 +130,8 @@ class DependencyReranker(Reranker):
 
     def _whole_trees(self, context: _Context, k_best: Sequence[KBest]) -> Selection:
         listing = Listing(dependency_parts.ROLES, context.batch.tokens)
-        for sentence, own in enumerate(k_best):
-            self._add_trees(listing, sentence, own)
+        for sentence, trees in enumerate(k_best):
+            self._add_trees(listing, sentence, trees)
         return self._problem(context, listing)
 
     def _single_changes(
@@ -166,7 +170,7 @@ class DependencyReranker(Reranker):
 
 def _best_trees(k_best: Sequence[KBest]) -> dict[int, np.ndarray]:
     """Copies, by sentence. One of which nothing survived pruning has none."""
-    return {sentence: own.trees[0].copy() for sentence, own in enumerate(k_best) if len(own.trees)}
+    return {sentence: trees.trees[0].copy() for sentence, trees in enumerate(k_best) if len(trees.trees)}
 
 
 def _arcs(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

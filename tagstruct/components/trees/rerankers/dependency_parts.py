@@ -166,9 +166,19 @@ def _add_modifiers(
             is_beyond = (near - h) * step > 0 and (m - near) * step > 0
             beyond += is_beyond
             if near in (_EVERY, m) or (is_beyond and beyond <= _REACH):
-                own = labels[m], labels[sibling], labels[second]
+                three_labels = labels[m], labels[sibling], labels[second]
                 found.extend(
-                    (_SIBLING, hypothesis, count, sibling if sibling else h, m, h, sibling, second, *own)
+                    (
+                        _SIBLING,
+                        hypothesis,
+                        count,
+                        sibling if sibling else h,
+                        m,
+                        h,
+                        sibling,
+                        second,
+                        *three_labels,
+                    )
                 )
                 grand = heads[h]
                 order = 2 * ((grand > h) + (grand > m)) + (m > h)

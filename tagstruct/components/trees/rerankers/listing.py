@@ -25,7 +25,7 @@ class Listing:
 
     def __init__(self, roles: Mapping[str, Mapping[str, str]], tokens: Tokens) -> None:
         self.roles, self.tokens = roles, tokens
-        self.listed = [[role for role in own if role != _SPAN] for own in roles.values()]
+        self.listed = [[role for role in part_roles if role != _SPAN] for part_roles in roles.values()]
         self.widths = np.array(list(map(len, self.listed)))
         self.roots = np.flatnonzero(tokens.position.cpu().numpy() == 0)
         self.tables = [np.zeros((0, 2 + self.widths.max()), np.int64)]

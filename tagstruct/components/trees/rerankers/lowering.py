@@ -42,7 +42,7 @@ class Lowering(Component):
         labels = setup.inventory.labels
         self.relations = [label.relation for label in labels]
         self.is_lifted = np.array([plain_relation(relation) != relation for relation in self.relations])
-        self.lowered = np.array([[labels.index(own) for own in label.lowered()] for label in labels])
+        self.lowered = np.array([[labels.index(lowered) for lowered in label.lowered()] for label in labels])
 
     def annotate(self, batch: Batch, request: Request) -> Batch:
         formalism, k_best = self.setup.formalism, k_best_of(batch)

@@ -59,7 +59,7 @@ class PhraseReranker(Reranker):
         self, batch: Batch, k_best: Sequence[KBest], request: Request, trust: float = 1.0
     ) -> Selection:
         """`trust` multiplies its own."""
-        chances = torch.from_numpy(np.concatenate([own.log_probabilities() for own in k_best]))
+        chances = torch.from_numpy(np.concatenate([trees.log_probabilities() for trees in k_best]))
         return self._hypotheses(batch, k_best).problem(self.scorer, batch, tree=trust * self.trust * chances)
 
     def ranked(self, batch: Batch, request: Request) -> list[KBest]:
@@ -68,13 +68,13 @@ class PhraseReranker(Reranker):
         totals = problem.totals() / _TEMPERATURE
         chances = self._bracket_probabilities(problem, totals)
         worth = problem.hypotheses.totals(problem.vector(phrase=chances - _BREAK_EVEN)) + _TIE_BREAK * totals
-        ranked, sizes = [], [len(own.scores) for own in k_best]
-        for own, scores, own_worth in zip(
+        ranked, sizes = [], [len(trees.scores) for trees in k_best]
+        for trees, scores, its_worth in zip(
             k_best, totals.cpu().split(sizes), worth.cpu().split(sizes), strict=True
         ):
-            is_chosen = own_worth.numpy() == own_worth.numpy().max(initial=-np.inf)
+            is_chosen = its_worth.numpy() == its_worth.numpy().max(initial=-np.inf)
             order = np.lexsort([-scores.numpy(), ~is_chosen])
-            ranked.append(KBest(own.trees, scores.numpy()).take(order))
+            ranked.append(KBest(trees.trees, scores.numpy()).take(order))
         return ranked
 
     def example(self, batch: Batch, request: Request) -> Selection | None:
@@ -89,7 +89,7 @@ class PhraseReranker(Reranker):
 
     def with_confidence(self, batch: Batch, k_best: Sequence[KBest]) -> Batch:
         hypotheses = self._hypotheses(batch, k_best)
-        shares = np.exp(np.concatenate([own.log_probabilities() for own in k_best]))
+        shares = np.exp(np.concatenate([trees.log_probabilities() for trees in k_best]))
         problem, tokens = hypotheses.problem(self.scorer, batch), batch.tokens
         uses = problem.by_type(hypotheses.uses(hypotheses.count.new_tensor(shares)))["phrase"]
         category, first, last = (hypotheses.parts["phrase"][role] for role in ("category", "first", "last"))
@@ -102,7 +102,8 @@ class PhraseReranker(Reranker):
             chances[sentence][bracket] = min(1.0, chances[sentence].get(bracket, 0.0) + use)
         pairs = zip(batch.annotations[ANALYSES], chances, strict=True)
         found = [
-            [analysis._replace(phrase_probabilities=own) for analysis in analyses] for analyses, own in pairs
+            [analysis._replace(phrase_probabilities=of_phrases) for analysis in analyses]
+            for analyses, of_phrases in pairs
         ]
         return batch.with_annotation(ANALYSES, found)
 
@@ -128,8 +129,8 @@ class PhraseReranker(Reranker):
         category = len(self.labels) + best_tags(batch)
         columns = category, self._counted(batch), attributes["word"], attributes["suffix3"]
         table = torch.stack(columns).cpu().numpy()
-        for sentence, (root, own) in enumerate(zip(listing.roots, k_best, strict=True)):
-            words = phrase_parts.Words(*table[:, root : root + own.trees.shape[1]])
-            records = phrase_parts.records(own.trees, words, self.grammar)
-            listing.add(sentence, records, np.zeros(len(own.trees), np.int64))
+        for sentence, (root, trees) in enumerate(zip(listing.roots, k_best, strict=True)):
+            words = phrase_parts.Words(*table[:, root : root + trees.trees.shape[1]])
+            records = phrase_parts.records(trees.trees, words, self.grammar)
+            listing.add(sentence, records, np.zeros(len(trees.trees), np.int64))
         return listing.hypotheses()
