@@ -68,8 +68,14 @@ def main() -> None:
     singles = [{name: seconds(entry, [text]) for name, entry in entries.items()} for text in sentences]
 
     def row(name: str) -> tuple[object, ...]:
-        total, single = sum(own[name] for own in rounds), statistics.median(own[name] for own in singles)
-        of_spacy = sum(own["spaCy"] for own in rounds), statistics.median(own["spaCy"] for own in singles)
+        total, single = (
+            sum(seconds_of[name] for seconds_of in rounds),
+            statistics.median(seconds_of[name] for seconds_of in singles),
+        )
+        of_spacy = (
+            sum(seconds_of["spaCy"] for seconds_of in rounds),
+            statistics.median(seconds_of["spaCy"] for seconds_of in singles),
+        )
         return name, round(words / total), of_spacy[0] / total, 1000 * single, single / of_spacy[1]
 
     print(f"{words:,} words, on {runs.processor()}.\n")

@@ -62,12 +62,12 @@ def main() -> None:
         (
             (
                 name,
-                own["uas"],
-                own["las"],
-                round(own["tokens"] / seconds[name]),
+                measures["uas"],
+                measures["las"],
+                round(measures["tokens"] / seconds[name]),
                 seconds["UDPipe"] / seconds[name],
             )
-            for name, own in scores.items()
+            for name, measures in scores.items()
         ),
     )
 

@@ -65,7 +65,8 @@ class Study:
                 curves[choice].append(self._curve(pool, choice, *first))
                 print(seed, choice, *(f"{las:.2f}" for las in curves[choice][-1]), flush=True)
         means = {
-            choice: list(map(statistics.fmean, zip(*own, strict=True))) for choice, own in curves.items()
+            choice: list(map(statistics.fmean, zip(*by_seed, strict=True)))
+            for choice, by_seed in curves.items()
         }
         start = FIRST_SENTENCES * statistics.fmean(len(sentence.words) for sentence in self.splits.train)
         arcs = [start + ARCS_A_ROUND * n for n in range(ROUNDS + 1)]

@@ -41,7 +41,7 @@ def main() -> None:
         return [
             book,
             sum(len(s.words) for s in sentences),
-            *(score_attachments(taught, own)["las"] for own in parses),
+            *(score_attachments(taught, parsed)["las"] for parsed in parses),
         ]
 
     runs.table(["Book", "Words", *args.models], map(row, BOOKS))

@@ -75,16 +75,19 @@ def configured(settings: Sequence[str]) -> schema.Config:
 def after(language: str, settings: tuple[str, ...]) -> AuxiliaryData:
     """A model of that treebank, as `data.related` trains it. No sentence that is scored here is in it."""
     job = configured([*settings, f"++data.related={TREEBANKS[language]}"])
-    sources, others = Sources(job, plan(job), CACHE), [splits(own) for own in TREEBANKS if own != language]
+    sources, others = (
+        Sources(job, plan(job), CACHE),
+        [splits(other) for other in TREEBANKS if other != language],
+    )
     sources.beside(
-        Splits([s for own in others for s in own.train], [s for own in others for s in own.dev], None)
+        Splits([s for other in others for s in other.train], [s for other in others for s in other.dev], None)
     )
     return sources.auxiliary(None)
 
 
-def fitted(own: Splits, settings: Sequence[str], auxiliary: AuxiliaryData) -> Pipeline:
+def fitted(treebank: Splits, settings: Sequence[str], auxiliary: AuxiliaryData) -> Pipeline:
     """A linear model of so few sentences is not worth keeping."""
-    return train(own, None, plan(configured(settings)), CACHE if settings else Cache(None), auxiliary)
+    return train(treebank, None, plan(configured(settings)), CACHE if settings else Cache(None), auxiliary)
 
 
 def trained(
@@ -119,13 +122,13 @@ def linear(output: Path) -> None:
     def row(language: str) -> list[object]:
         alone = las(language, LINEAR, AuxiliaryData())
         gains = (
-            "" if own == language else f"{las(language, LINEAR, after(own, LINEAR)) - alone:+.2f}"
-            for own in related
+            "" if source == language else f"{las(language, LINEAR, after(source, LINEAR)) - alone:+.2f}"
+            for source in related
         )
         return [language, alone, *gains]
 
     runs.table(
-        ["", "Alone", *(f"After {own}" for own in related)],
+        ["", "Alone", *(f"After {source}" for source in related)],
         map(row, ("French", "Hungarian", "Greek", "Chinese")),
     )
 
@@ -133,9 +136,9 @@ def linear(output: Path) -> None:
 def word_list(output: Path) -> None:
     def rows(sentences: Iterable[Sentence]) -> list[Row]:
         words = (
-            own
+            entry
             for s in sentences
-            for own in zip(s.words, s.lemmas, s.tags, s.fine_tags, s.morphology, strict=True)
+            for entry in zip(s.words, s.lemmas, s.tags, s.fine_tags, s.morphology, strict=True)
         )
         return [Row(*word, "") for word in dict.fromkeys(words)]
 
@@ -145,7 +148,7 @@ def word_list(output: Path) -> None:
         keys = "tag_accuracy", "feature_accuracy", "lemma_accuracy", "las"
         return [
             "With the list" if has_list else "Alone",
-            *(statistics.fmean(own[key] for own in found) for key in keys),
+            *(statistics.fmean(measures[key] for measures in found) for key in keys),
         ]
 
     runs.table(["", "Tags", "Features", "Lemmas", "LAS"], map(row, (False, True)))
@@ -199,7 +202,9 @@ def planted(sentences: list[Sentence], rng: random.Random) -> tuple[list[Sentenc
             old = getattr(sentences[n], column)
             choices = range(1, len(old) + 1) if column == "heads" else values
             columns = [(*old[:i], value, *old[i + 1 :]) for value in choices if value != old[i]]
-            if columns := [own for own in columns if column != "heads" or not word_on_a_cycle(own)]:
+            if columns := [
+                candidate for candidate in columns if column != "heads" or not word_on_a_cycle(candidate)
+            ]:
                 sentences[n] = replace(sentences[n], **{column: rng.choice(columns)})
                 changed.add((sentences[n].where, i + 1))
     return sentences, changed
@@ -218,8 +223,14 @@ def judged(
 
 
 def share_found(found: Sequence[annotation_errors.Judged], changed: set[tuple[str, int]]) -> float:
-    top = annotation_errors.ranked(found)[: round(LOOKED_AT * sum(len(own.result.words) for own in found))]
-    return 100 * len(changed & {(own.result.sentence.where, own.annotated[2]) for own in top}) / len(changed)
+    top = annotation_errors.ranked(found)[
+        : round(LOOKED_AT * sum(len(sentence.result.words) for sentence in found))
+    ]
+    return (
+        100
+        * len(changed & {(suspect.result.sentence.where, suspect.annotated[2]) for suspect in top})
+        / len(changed)
+    )
 
 
 def find_errors(output: Path) -> None:
@@ -227,7 +238,7 @@ def find_errors(output: Path) -> None:
 
     def share(settings: Sequence[str], auxiliary: AuxiliaryData) -> float:
         return statistics.fmean(
-            share_found(judged(own, settings, auxiliary), changed) for own, changed in samples
+            share_found(judged(sample, settings, auxiliary), changed) for sample, changed in samples
         )
 
     runs.table(
@@ -247,7 +258,7 @@ def curve(output: Path) -> None:
     }
     runs.table(
         ["", *map(str, SIZES)],
-        ([name, *(own.get(size, "") for size in SIZES)] for name, own in curves.items()),
+        ([name, *(curve.get(size, "") for size in SIZES)] for name, curve in curves.items()),
     )
     PLOT.write_text(plot(curves), "utf-8")
 

@@ -91,8 +91,8 @@ def comparison(name: str, output: Path, settings: list[str]) -> list[list[object
     folder = write_features(output.parent / "conf")
     for seed in SEEDS:
         for varied, shared in rows.items():
-            own = *shared.split(), varied, f"seed={seed}", *settings, f"--config-dir={folder}"
-            trained(output / f"{varied},seed={seed}", own)
+            of_run = *shared.split(), varied, f"seed={seed}", *settings, f"--config-dir={folder}"
+            trained(output / f"{varied},seed={seed}", of_run)
     command = "report", str(output), "--table", "markdown", "--baseline", next(iter(rows))
     printed = subprocess.check_output([sys.executable, "-m", "tagstruct", *command], text=True)
     heading, _, *lines = (
@@ -106,7 +106,7 @@ def comparison(name: str, output: Path, settings: list[str]) -> list[list[object
     by_name = {without_seed(line[0]): line for line in lines}
     table = [[heading[i] for i in kept], *([row, *(by_name[row][i] for i in kept[1:])] for row in rows)]
     if name == "thresholds":
-        pruning = {own[0]: own[2:] for own in figures(by_seed(read_runs([output])), PRUNING)}
+        pruning = {figure[0]: figure[2:] for figure in figures(by_seed(read_runs([output])), PRUNING)}
         table = [[*line, *pruning[line[0]]] for line in table]
     return table
 

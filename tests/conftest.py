@@ -44,7 +44,7 @@ def compose_once():
     real = Hydra.get_mode
 
     def get_mode(self, config_name, overrides):
-        may_sweep = config_name != "train" or any("experiment" in own or "hydra" in own for own in overrides)
+        may_sweep = config_name != "train" or any("experiment" in key or "hydra" in key for key in overrides)
         return real(self, config_name, overrides) if may_sweep else None
 
     with pytest.MonkeyPatch.context() as patch:

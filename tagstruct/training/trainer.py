@@ -19,7 +19,7 @@ from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.protocols import Encodes, Finishes, ReadsLists
 from tagstruct.training.building import build_pipeline
 from tagstruct.training.cache import Cache, Entry, State, code_version, fingerprint
-from tagstruct.training.config.recipe import Group, Recipe
+from tagstruct.training.config.recipe import FEW_WORDS, Group, Recipe
 from tagstruct.training.evaluation import Evaluator
 from tagstruct.training.jackknife import extended, jackknife
 from tagstruct.training.joint import JointModel
@@ -35,7 +35,6 @@ from tagstruct.treebank.word_lists import Row
 
 log = logging.getLogger(__name__)
 
-_FEW_WORDS = 10_000
 _VECTORS_APART = 1_000  # The vectors of a few sentences tell one teacher from another.
 
 Report = Callable[[str, Record], None]
@@ -127,12 +126,9 @@ class _Trainer:
         visits = visits_of(model.components, sentences, self.visits, model.is_linear)
         words = word_count(s for s, times in zip(sentences, visits, strict=True) if times and not s._is_entry)
         schedule = group.schedule(words)
-        # A few sentences give too few steps to correct inherited linear weights, and need no checkpoints.
-        is_brief = bool(self.earlier) and model.is_linear and words < _FEW_WORDS
+        is_brief = bool(self.earlier) and model.is_linear and words < FEW_WORDS  # So it has no checkpoints.
         if is_brief and not self._keeps_best_pass(model):
-            schedule = schedule._replace(
-                passes=2 * schedule.passes, batch_tokens=max(1, schedule.batch_tokens // 3)
-            )
+            schedule = schedule.with_more_steps()
         request = Request(group.pruning, self._gives_the_last_tags(group) and self.recipe.given_tags)
         if request.keep_tags and len(group.members) == 1:  # No later component will see its guesses.
             schedule = schedule._replace(folds=0)

@@ -40,15 +40,15 @@ def test_half_of_the_arcs_teach_nearly_as_much_as_all(train, tables, some_arcs, 
     settings = f"model={model}", "tags=given", "pruner.passes=3", "model.passes=2"
     halved = [some_arcs(sentence, rng, 0.5) for sentence in tables[:180]]
     whole, half = (
-        train("conllu", "".join(map(as_table, own)), dev, *settings)["dev"]["uas"]
-        for own in (tables[:180], halved)
+        train("conllu", "".join(map(as_table, split)), dev, *settings)["dev"]["uas"]
+        for split in (tables[:180], halved)
     )
     assert half > whole - 8
 
 
 def test_partial_trees_add_to_a_few_whole_ones(train, trees, some_brackets):
     rng = random.Random(0)
-    few, dev = ("".join(f"{format_tree(s.tree)}\n" for s in own) for own in (trees[:15], trees[180:]))
+    few, dev = ("".join(f"{format_tree(s.tree)}\n" for s in split) for split in (trees[:15], trees[180:]))
     partial = "".join(f"(_ {format_tree(some_brackets(s, rng, 0.6).tree)[5:]}\n" for s in trees[15:180])
     alone, helped = (train("mrg", text, dev, "tags=given")["dev"]["f1"] for text in (few, few + partial))
     assert helped > alone + 3
@@ -76,8 +76,8 @@ def test_folds_give_a_mean_and_a_spread(train, tables):
 
 
 def test_function_tags_are_learned_written_and_scored(train, trees, tagstruct, tmp_path):
-    plain = ["".join(f"{format_tree(s.tree)}\n" for s in own) for own in (trees[:120], trees[200:])]
-    text, dev = (re.sub(r"\(S \(NP ", "(S-MAT (NP-SBJ-1 ", own) for own in plain)
+    plain = ["".join(f"{format_tree(s.tree)}\n" for s in split) for split in (trees[:120], trees[200:])]
+    text, dev = (re.sub(r"\(S \(NP ", "(S-MAT (NP-SBJ-1 ", split) for split in plain)
     metrics = train("mrg", text, dev, "model.function_tags=true")
     assert metrics["dev"]["function_f1"] > 85
     [result] = load(tmp_path / "out/model").parse([["She", "opened", "the", "door", "."]])

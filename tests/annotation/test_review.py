@@ -79,7 +79,10 @@ def test_a_wrong_tag_lemma_and_relation_come_before_the_models_own_errors(
         sentences[n] = replace(sentences[n], **{column: (*cells[:i], value, *cells[i + 1 :])})
     path = write("a.conllu", "".join(map(format_conllu, sentences)))
     found = json.loads(tagstruct("review", universal_model, path, "--json"))["suspects"]
-    top = {(own["sent_id"], own["annotated"]["word"], own["layer"]): own for own in found[: len(found) // 5]}
+    top = {
+        (suspect["sent_id"], suspect["annotated"]["word"], suspect["layer"]): suspect
+        for suspect in found[: len(found) // 5]
+    }
     tag, lemma, arc = (
         top[f"s{n}", i + 1, layer] for (n, i), layer in zip(places, ["tags", "lemmas", "tree"], strict=True)
     )

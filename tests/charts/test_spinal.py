@@ -129,6 +129,22 @@ def test_agrees_with_enumeration(backend, single_root, seed):
     assert torch.cat(spinal.marginals).tolist() == pytest.approx(list(marginals.values()), abs=1e-9)
 
 
+@backends
+@roots
+@pytest.mark.parametrize("seed", range(3))
+def test_ranked_lists_every_derivation_from_the_best_down(backend, single_root, seed):
+    beam = random_beam(random.Random(seed), [3, 1, 2, 3], keep=0.75)
+    chart = SpinalChart(beam, single_root, backend)
+    parts, count = [part for of_type in names(chart) for part in of_type], 0
+    for sentence, ranked in enumerate(Spinal(chart, *scores_of(chart)).ranked()):
+        every = [(sum(map(score_of, d)), set(d)) for d in derivations(beam, sentence, single_root)]
+        expected = sorted((pair for pair in every if pair[0] > -math.inf), key=lambda pair: -pair[0])
+        found = [(pytest.approx(score), {parts[place] for place in places}) for score, places in ranked]
+        assert found == expected
+        count += len(found)
+    assert count > len(beam.lengths)
+
+
 @roots
 @pytest.mark.parametrize("keep", [0.0, 0.2, 0.6])
 def test_both_back_ends_keep_the_same_parts_and_every_one_is_used(single_root, keep):

@@ -315,6 +315,6 @@ def test_zero_second_order_scores_give_the_first_order_chart(case):
 def test_both_checks_of_a_tree_agree_with_enumeration(single_root, projective):
     heads = torch.cartesian_prod(torch.zeros(1, dtype=torch.int64), *[torch.arange(6)] * 5)
     padded, lengths = torch.nn.functional.pad(heads, (0, 2)), torch.full((len(heads),), 5)
-    expected = [is_tree(own, single_root, projective) for own in heads.tolist()]
+    expected = [is_tree(of_sentence, single_root, projective) for of_sentence in heads.tolist()]
     assert parts.is_tree(padded, lengths, single_root, projective).tolist() == expected
     assert are_trees(padded.numpy(), lengths.numpy(), single_root, projective).tolist() == expected

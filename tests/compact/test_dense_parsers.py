@@ -2,8 +2,10 @@
 
 import json
 import math
+import operator
 import pickle
 import random
+import statistics
 import subprocess
 import sys
 from dataclasses import replace
@@ -66,7 +68,9 @@ def test_the_kernels_give_the_vectors_that_torch_does(dense):
 
 def test_fast_is_mostly_the_same_and_neither_depends_on_the_batch(dense):
     accurate, fast = (list(map(shown, dense.parse(WORDS, setting=name))) for name in ("accurate", "fast"))
-    assert sum(a == b for a, b in zip(accurate, fast, strict=True)) > 0.5 * len(WORDS)
+    heads = ([h for r in dense.parse(WORDS, setting=name) for h in r.heads] for name in ("accurate", "fast"))
+    assert statistics.fmean(map(operator.eq, *heads)) > 1.95
+    assert statistics.fmean(map(operator.eq, accurate, fast)) > 1.5
     for setting, together in ("accurate", accurate), ("fast", fast):
         assert [shown(next(dense.parse([words], setting=setting))) for words in WORDS[:15]] == together[:15]
 

@@ -26,11 +26,11 @@ def analysis(rng, text):
     lines = []
     while text:
         size = rng.choice([4, 4, 4, 7])
-        own, text = text[:size], text[size:]
+        remaining, text = text[:size], text[size:]
         count = 0
-        while own:
+        while remaining:
             size = rng.choice([1, 1, 1, 2, 3])
-            form, own = " ".join(own[:size]), own[size:]
+            form, remaining = " ".join(remaining[:size]), remaining[size:]
             words = rng.choices("aAb", k=rng.randint(2, 3)) if rng.random() < 0.2 else [form]
             if len(words) > 1:
                 lines.append([f"{count + 1}-{count + len(words)}", form, *"_" * 8])

@@ -34,7 +34,9 @@ def test_a_real_gain_is_found():
 
 
 def test_the_interval_is_students_when_only_the_seeds_vary():
-    first, second = (np.array([[[score, 100]] * 4 for score in own]) for own in ([70, 72, 74], [80, 82, 84]))
+    first, second = (
+        np.array([[[score, 100]] * 4 for score in seeds]) for seeds in ([70, 72, 74], [80, 82, 84])
+    )
     test, error = across_seeds(first, second), (8 / 3) ** 0.5
     assert test == pytest.approx(
         {"difference": 10, "low": 10 - 2.776 * error, "high": 10 + 2.776 * error, "p_value": 0.0036}, abs=3e-3

@@ -60,8 +60,8 @@ def test_the_runner_up_differs_by_the_features_that_are_listed(parser):
         (explanation.result.tree, explanation.result.heads, explanation.result.relations)
     )
     assert explanation.score >= rival.score - 1e-4
-    for own, other in zip(explanation.decisions, rival.decisions, strict=True):
-        assert {feature.name for feature in own.features} != {feature.name for feature in other.features}
+    for chosen, other in zip(explanation.decisions, rival.decisions, strict=True):
+        assert {feature.name for feature in chosen.features} != {feature.name for feature in other.features}
     if parser.output == "trees":
         [second] = next(parser.parse([WORDS], k=2)).alternatives
         assert rival.result.tree == second.tree

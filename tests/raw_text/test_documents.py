@@ -33,13 +33,13 @@ def test_each_token_can_be_traced_to_its_file_and_characters(tagstruct, universa
 
 def test_a_table_keeps_its_own_documents(tagstruct, mst2_model, write):
     row = "1\tGo\t_\t_\t_\t_\t_\t_\t_\t_\n\n"
-    own, bare = write("own.conllu", f"# newdoc id = mine\n{row}"), write("bare.conllu", row * 2)
-    assert documents(tagstruct("parse", mst2_model, own, bare, write("c.mrg", "(S (V Go))"))) == [
+    named, bare = write("own.conllu", f"# newdoc id = mine\n{row}"), write("bare.conllu", row * 2)
+    assert documents(tagstruct("parse", mst2_model, named, bare, write("c.mrg", "(S (V Go))"))) == [
         "mine",
         bare,
         bare.replace("bare.conllu", "c.mrg"),
     ]
-    assert "only raw text has offsets" in tagstruct("parse", mst2_model, own, "--offsets", status=1)
+    assert "only raw text has offsets" in tagstruct("parse", mst2_model, named, "--offsets", status=1)
 
 
 def test_an_undecodable_file_is_skipped_whole_or_in_shards(tagstruct, universal_model, folder, write):

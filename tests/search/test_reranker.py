@@ -86,23 +86,25 @@ def test_the_climb_ends_where_no_single_change_helps(parser_of, crossing):
     reranker, batch, request = before_reranking(parser_of("reranked"), crossing[:20])
     ranked, context = reranker.ranked(batch, request), reranker._context(batch, request)
     neighbours = []
-    for sentence, own in enumerate(ranked):
-        changes = reranker._changes(context, sentence, own.trees[0])
-        table = np.tile(own.trees[:1], (len(changes), 1, 1))
+    for sentence, k_best in enumerate(ranked):
+        changes = reranker._changes(context, sentence, k_best.trees[0])
+        table = np.tile(k_best.trees[:1], (len(changes), 1, 1))
         for tree, (m, h, label) in zip(table, changes, strict=True):
             tree[m, HEAD], tree[m, LABEL] = h, label
         neighbours.append(KBest(table, np.zeros(len(table))))
     totals = (
-        reranker.selection(batch, neighbours, request).totals().split([len(own.trees) for own in neighbours])
+        reranker.selection(batch, neighbours, request)
+        .totals()
+        .split([len(k_best.trees) for k_best in neighbours])
     )
-    assert all(own[0] >= own.max() - 1e-2 for own in totals)
-    assert any(arcs_cross(own.trees[0, 1:, HEAD].tolist()) for own in ranked)
+    assert all(scores[0] >= scores.max() - 1e-2 for scores in totals)
+    assert any(arcs_cross(k_best.trees[0, 1:, HEAD].tolist()) for k_best in ranked)
 
 
 def test_the_kernel_builds_the_phrases_that_the_derivation_has(parser_of):
     reranker, batch, request = before_reranking(parser_of("phrases"), UNSEEN)
     for rank in range(4):
-        trees = [own.take(slice(rank, rank + 1)) for own in k_best_of(batch)]
+        trees = [k_best.take(slice(rank, rank + 1)) for k_best in k_best_of(batch)]
         problem = reranker.selection(batch, trees, request)
         uses = problem.by_type(problem.hypotheses.uses(torch.ones(len(problem.hypotheses.decision))))[
             "phrase"
@@ -129,6 +131,6 @@ def test_a_shortlist_has_the_parsers_k_best_in_order(parser_of):
     pipeline.components["full"].shortlist = 0
     searched = pipeline.through("full").annotate(pipeline.batch(UNSEEN[:8], True), request._replace(k=5))
     searched = searched.annotations["analyses"]
-    assert [[a.derivation for a in own] for own in listed] == [
-        [a.derivation for a in own] for own in searched
+    assert [[a.derivation for a in analyses] for analyses in listed] == [
+        [a.derivation for a in analyses] for analyses in searched
     ]

@@ -132,14 +132,16 @@ def test_the_update_is_at_the_step_of_the_greatest_violation(parser_of, crossing
     parser, batch, search = searching(parser_of("beam"), sentences)
     trees = [[0, *random_tree(len(sentence.words), rng)] for sentence in sentences]
     states = [search.follow(i, oracle(heads, [FIRST_LABEL] * len(heads))) for i, heads in enumerate(trees)]
-    ends = np.array([own[-1] for own in states])
+    ends = np.array([numbers[-1] for numbers in states])
 
-    def totals(own):
+    def totals(numbers):
         with torch.no_grad():
-            return learning.as_problem([own], parser.scorer, batch).totals().numpy()
+            return learning.as_problem([numbers], parser.scorer, batch).totals().numpy()
 
     worst = np.zeros(len(sentences))
-    so_far = [totals(learning.whole_paths(search.paths(own), 0 * own, 0 * own)) for own in states]
+    so_far = [
+        totals(learning.whole_paths(search.paths(numbers), 0 * numbers, 0 * numbers)) for numbers in states
+    ]
     for step, beam in enumerate(search.beams(3)):
         for i, score in zip(beam.sentences, beam.scores, strict=True):
             worst[i] = max(worst[i], score - so_far[i][min(step, len(so_far[i]) - 1)])

@@ -59,10 +59,10 @@ def test_any_input_gets_a_tree_whatever_its_batch(name, parser_of):
 def test_the_k_best_are_distinct_and_start_with_the_best(name, parser_of):
     parser, words = parser_of(name), ["Old", "dogs", "saw", "men", "near", "rivers", "."]
     [best], [result] = parser.parse([words]), parser.parse([words], k=3)
-    trees = [(str(own.tree), own.heads, own.relations) for own in (result, *result.alternatives)]
+    trees = [(str(parse.tree), parse.heads, parse.relations) for parse in (result, *result.alternatives)]
     assert trees[0] == (str(best.tree), best.heads, best.relations)
     assert 1 < len(set(trees)) == len(trees) <= 3
-    assert all(own.log_probability <= 0 for own in result.alternatives)
+    assert all(parse.log_probability <= 0 for parse in result.alternatives)
 
 
 @pytest.mark.parametrize("name", ["reranked", "phrases"])

@@ -40,8 +40,8 @@ def test_each_learner(chunker, train_chain, learner):
 @pytest.mark.parametrize("scheme", ["IOB1", "IOE2", "BIOES"])
 def test_a_scheme_changes_only_the_spelling(chunker, chunk_files, train_chain, scheme):
     run = train_chain(chunk_files(scheme))
-    own, usual = (load(folder / "model").parse(dev_of(folder)) for folder in (run, chunker))
-    for result, other in zip(own, usual, strict=True):
+    changed, usual = (load(folder / "model").parse(dev_of(folder)) for folder in (run, chunker))
+    for result, other in zip(changed, usual, strict=True):
         assert result.layers["chunk"] == labels_of(spans_of(other.layers["chunk"]), len(other.words), scheme)
 
 

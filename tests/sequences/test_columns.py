@@ -51,7 +51,7 @@ def columns_of(path, names=NAMES):
 def test_files_as_people_save_them(write, text, name):
     found = columns_of(write(name, text))
     assert found == columns_of(write("clean.txt", CLEAN))
-    assert [own["word"] for own in found] == [("It", "cost", "#", "5"), ("Yes",)]
+    assert [table["word"] for table in found] == [("It", "cost", "#", "5"), ("Yes",)]
 
 
 def test_a_short_row_is_named(write):

@@ -101,10 +101,10 @@ def test_given_tags_are_read(train, universal):
     right, misled = (
         sum(
             a == b
-            for r in parser.parse(own, keep_tags=True)
+            for r in parser.parse(sentences, keep_tags=True)
             for a, b in zip(r.heads, r.sentence.heads, strict=True)
         )
-        for own in (dev, wrong)
+        for sentences in (dev, wrong)
     )
     assert right > misled
 
@@ -125,11 +125,11 @@ def test_partial_annotation_adds_to_a_few_whole_trees(train, write, universal, m
     sentences = corpora.demo().train if model == "span" else list(read(universal / "train.conllu"))
     few, partial = "".join(text(s, 1) for s in sentences[:8]), "".join(text(s, 0.7) for s in sentences[8:120])
     dev = write("held_out", "".join(text(s, 1) for s in sentences[200:]))
-    for name, own in ("alone", few), ("helped", few + partial):
+    for name, trees_used in ("alone", few), ("helped", few + partial):
         train(
             f"model={model}",
             *LEARNS,
-            f"data.train={write(f'{name}.in', own)}",
+            f"data.train={write(f'{name}.in', trees_used)}",
             f"data.dev={dev}",
             f"output={name}",
         )

@@ -67,7 +67,7 @@ def gum(trees):
     documents = {"train": trees[:20], "dev": trees[20:24], "test": trees[24:28]}
     listing = "".join(f"## {name}\n\n  * GUM_news_{name}\n  * GUM_reddit_{name}\n" for name in documents)
     return {"splits.md": listing} | {
-        f"const/GUM_news_{name}.ptb": "".join(own) for name, own in documents.items()
+        f"const/GUM_news_{name}.ptb": "".join(lines) for name, lines in documents.items()
     }
 
 
@@ -171,7 +171,7 @@ def test_the_results_page_is_made_from_runs(write, trees, briefly, monkeypatch):
     )
     monkeypatch.setattr(results, "SEEDS", [0])
     monkeypatch.setattr(
-        results.runs, "train", lambda output, *own: cli.main(["train", f"output={output}", *own])
+        results.runs, "train", lambda output, *settings: cli.main(["train", f"output={output}", *settings])
     )
     small = "data=files", "data.train=train.mrg", "data.dev=dev.mrg", *briefly
     monkeypatch.setattr(sys, "argv", ["results.py", "supervision", "--set", *small])

@@ -50,7 +50,9 @@ def predicted(column):
 
 def renamed(sentences, column, names):
     columns = [tuple(names.get(cell, cell) for cell in getattr(s, column)) for s in sentences]
-    return [replace(s, conll_lines=None, **{column: own}) for s, own in zip(sentences, columns, strict=True)]
+    return [
+        replace(s, conll_lines=None, **{column: cells}) for s, cells in zip(sentences, columns, strict=True)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -143,10 +145,10 @@ def test_init_takes_the_network_from_the_model_and_learns_new_labels(
     )
     shutil.make_archive("first", "zip", "first/model")
     names = {"det": "article"}
-    own = saved("own.conllu", renamed(tables[:12], "relations", names))
+    relabelled = saved("own.conllu", renamed(tables[:12], "relations", names))
     dev = saved("dev.conllu", renamed(read_treebank(few[1].partition("=")[2]), "relations", names))
     messages = train(
-        f"data.train={own}",
+        f"data.train={relabelled}",
         f"data.dev={dev}",
         "init=first.zip",
         "cache=null",
@@ -155,7 +157,7 @@ def test_init_takes_the_network_from_the_model_and_learns_new_labels(
     )
     assert "afresh" not in messages
     assert "article" in predicted("relations") and "det" not in predicted("relations")
-    train(f"data.train={own}", f"data.dev={dev}", *small, "output=alone")
+    train(f"data.train={relabelled}", f"data.dev={dev}", *small, "output=alone")
     assert metrics()["dev"]["las"] > metrics("alone")["dev"]["las"] + 5
     assert "another encoder" in train(*few, "init=first.zip", "encoder=none", "output=other", status=1)
 

@@ -68,9 +68,19 @@ def test_the_plan_is_printed_and_nothing_is_trained(tagstruct):
     text = tagstruct("train", "model=mst2", "rerank=trees", "tokeniser.passes=2", "output=out", "--plan")
     rows = {row.split()[0]: row.split()[1:] for row in text.split("\n\n")[0].splitlines()}
     assert list(rows)[:3] == ["component", "tokeniser", "stems"] and list(rows)[-1] == "dependency_reranker"
-    assert rows["tokeniser"][-3:] == ["2", "1000,2000", "0"]
+    assert rows["tokeniser"][-4:] == ["2", "1000,2000", "0", "tokeniser.passes"]
     assert rows["arcs"][:4] == ["ArcPruner", "Linear", "-", "EG"]
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    "settings", ["model=tag", "model=span encoder=compact", "model=mst2 stack=transition rerank=trees"]
+)
+def test_the_key_that_the_plan_names_sets_the_passes(settings):
+    keys = {group.passes_key for group in plan(config(settings)).groups}
+    passes = {key: number for number, key in enumerate(sorted(keys), 100)}
+    changed = plan(config(" ".join([settings, *(f"{key}={number}" for key, number in passes.items())])))
+    assert all(group.schedule(words=0).passes == passes[group.passes_key] for group in changed.groups)
 
 
 def test_a_line_may_change_part_of_its_sections_optimizer(tagstruct):

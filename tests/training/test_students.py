@@ -95,7 +95,7 @@ def test_a_sentence_of_the_treebank_is_known_under_any_tokeniser(words, is_left_
         "avec": "avec",
         "l'eau.": "l' eau .",
     }
-    surface = joined([Piece(form, tuple(own.split())) for form, own in forms.items()])
+    surface = joined([Piece(form, tuple(parts.split())) for form, parts in forms.items()])
     dev = [Sentence(tuple(" ".join(forms.values()).split()), surface=surface), Sentence(("Oui", "."))]
     assert (not list(unseen([Sentence(tuple(words.split()))], Splits([], dev, None)))) == is_left_out
 

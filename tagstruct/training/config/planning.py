@@ -155,7 +155,7 @@ def _group(
     members = {line.name: _member(line) for line in lines}
     if all(member.joins_at for member in members.values()):
         raise UserError(f"{last.key}.joins_at is for a component that joins others in a group")
-    return Group(name, members, schedules, _training_pruning(config, last.settings))
+    return Group(name, members, schedules, _training_pruning(config, last.settings), last.homes["passes"])
 
 
 def _learners(line: ComponentConfig) -> list[Any]:

@@ -12,9 +12,16 @@ from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.pipeline import ComponentSpec
 from tagstruct.sizes import SIZES, for_size
 
-_HEADING = "component", "type", "scorer", "group", "learner", "passes", "batch_tokens", "folds"
+_HEADING = "component", "type", "scorer", "group", "learner", "passes", "batch_tokens", "folds", "set by"
 _NOTES = """Of several numbers, the next applies from {} training words on.
+The last column is the key that sets the passes; batch_tokens and folds are set beside it.
 A component with nothing to learn from the data is left out."""
+
+FEW_WORDS = 10_000
+WARM_START_NOTE = (
+    f"In a warm start on under {FEW_WORDS:,} words, linear taggers and pruners take twice the passes, "
+    "in batches a third the size."
+)
 
 
 class Schedule(NamedTuple):
@@ -24,6 +31,10 @@ class Schedule(NamedTuple):
     passes: int
     batch_tokens: int
     folds: int = 0
+
+    def with_more_steps(self) -> "Schedule":
+        """A few sentences would give too few steps to correct inherited linear weights."""
+        return self._replace(passes=2 * self.passes, batch_tokens=max(1, self.batch_tokens // 3))
 
 
 class Member(NamedTuple):
@@ -47,12 +58,14 @@ class Group:
     Attributes:
         schedules: One for each size of treebank.
         pruning: The thresholds under which they learn, and annotate the corpus for later components.
+        passes_key: The key of the config from which its passes come.
     """
 
     name: str
     members: Mapping[str, Member]
     schedules: Sequence[Schedule]
     pruning: Pruning
+    passes_key: str
 
     def schedule(self, words: int) -> Schedule:
         return for_size(list(self.schedules), words)
@@ -87,7 +100,9 @@ class Recipe:
             for name in group.members:
                 spec = self.components[name]
                 learns = spec.scorer or len(group.members) > 1 or spec.type.example is not Component.example
-                how = (_named(learner[0]), *map(_by_size, numbers)) if learns else ("-",) * 4
+                how = _named(learner[0]), *map(_by_size, numbers), group.passes_key
+                if not learns:
+                    how = ("-",) * len(how)
                 together = group.name if len(group.members) > 1 else "-"
                 rows.append((name, _named(spec.make), _named(spec.scorer), together, *how))
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -21,6 +21,7 @@ from tagstruct.training import learned
 from tagstruct.training.cache import Cache, code_version, fingerprint
 from tagstruct.training.config import schema as configs
 from tagstruct.training.config.planning import plan
+from tagstruct.training.config.recipe import WARM_START_NOTE
 from tagstruct.training.config.unused import warn_of_unused
 from tagstruct.training.evaluation import Evaluator
 from tagstruct.training.folds import cross_validated
@@ -72,6 +73,8 @@ def show_plan(composed: DictConfig) -> None:
     config = configs.checked(composed)
     with _messages(""):
         print(plan(config).table())
+        if config.init or config.data.get("related"):
+            print(WARM_START_NOTE)
         warn_of_unused(config)
 
 
