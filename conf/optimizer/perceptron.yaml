@@ -1,4 +1,4 @@
-# With cost=0, adagrad=false and model.batch_tokens=1, this is Collins's (2002) averaged perceptron.
+# With optimizer.cost=0, optimizer.adagrad=false and model.batch_tokens=1, this is Collins's (2002) averaged perceptron.
 _target_: tagstruct.optim.Perceptron
 lr: 0.1
 cost: 1.0

@@ -2,8 +2,8 @@
 
     z = argmax_z w · f(x, z)        w ← w + f(x, y) - f(x, z)
 
-With the defaults and one sentence a batch, this is exactly that algorithm. A larger batch is decoded against
-fixed weights and makes one update.
+With no `cost`, no `adagrad` and one sentence a batch, this is exactly that algorithm; `optimizer=perceptron`
+turns both on. A larger batch is decoded against fixed weights and makes one update.
 """
 
 from collections.abc import Iterable

@@ -14,8 +14,8 @@ from tagstruct.sizes import SIZES, for_size
 
 _HEADING = "component", "type", "scorer", "group", "learner", "passes", "batch_tokens", "folds", "set by"
 _NOTES = """Of several numbers, the next applies from {} training words on.
-The last column is the key that sets the passes; batch_tokens and folds are set beside it.
-A component with nothing to learn from the data is left out."""
+The last column is the key that sets the passes.
+Training skips a component that has nothing to learn from the data."""
 
 FEW_WORDS = 10_000
 WARM_START_NOTE = (

@@ -1,13 +1,13 @@
 """The TAG parser of Carreras, Collins and Koo (2008). With one spine for every word, it is `mst2` too.
 
-Each part of the paper is in this folder, or else in the package's part that its path starts with.
+Where each idea of the paper is. A bare file name is in this folder, and conf/ is at the repository's root.
 
     spines and adjunctions      grammar/derivation.py reads them off a tree, by grammar/heads.py
     the features                conf/features/tag.yaml has the templates, and features/linear.py scores them
     the dynamic program         charts/spinal/__init__.py has the recurrences
     the first-order pruner      spines.py, arcs.py and labels.py, in that order; label_sets.py has a kernel
     its training by EG          optim/eg.py
-    the second-order parts      parts.py lists the siblings and grandchildren that survive pruning
+    the second-order parts      parts.py lists the siblings and grandchildren (the paper's grandparents)
     the full model              second_order.py, and beside this folder chart_parser.py for its oracle
     the averaged perceptron     optim/perceptron.py and optim/averaging.py
 
