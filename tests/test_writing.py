@@ -93,7 +93,7 @@ def test_ctrl_c_between_two_renames_does_not_mix_old_and_new(tmp_path, monkeypat
 def test_a_signal_leaves_no_draft(tmp_path, write, number):
     program = f"""
 import pathlib, signal
-from tagstruct import writing
+from tagstruct.runtime import writing
 signal.signal({number:d}, signal.SIG_DFL)
 with writing.tidy_if_terminated(), writing.replacing(pathlib.Path({write("out", "old")!r})):
     signal.raise_signal({number:d})
