@@ -2,7 +2,6 @@
 
 import json
 import math
-import operator
 import pickle
 import random
 import statistics
@@ -28,6 +27,10 @@ WORDS = [sentence.words for sentence in HELD_OUT]
 
 def shown(result):
     return format_tree(result.tree) if result.tree else (result.heads, result.relations)
+
+
+def agreement(first, second):
+    return statistics.fmean(a == b for a, b in zip(first, second, strict=True))
 
 
 @pytest.mark.parametrize(
@@ -68,9 +71,12 @@ def test_the_kernels_give_the_vectors_that_torch_does(dense):
 
 def test_fast_is_mostly_the_same_and_neither_depends_on_the_batch(dense):
     accurate, fast = (list(map(shown, dense.parse(WORDS, setting=name))) for name in ("accurate", "fast"))
-    heads = ([h for r in dense.parse(WORDS, setting=name) for h in r.heads] for name in ("accurate", "fast"))
-    assert statistics.fmean(map(operator.eq, *heads)) > 1.95
-    assert statistics.fmean(map(operator.eq, accurate, fast)) > 1.5
+    gold = [head for sentence in HELD_OUT for head in extract(sentence.tree, HeadRules.collins()).heads]
+    heads = {
+        s: [head for r in dense.parse(WORDS, setting=s) for head in r.heads] for s in ("accurate", "fast")
+    }
+    assert agreement(heads["fast"], heads["accurate"]) > 0.9
+    assert agreement(heads["fast"], gold) > agreement(heads["accurate"], gold) - 0.03
     for setting, together in ("accurate", accurate), ("fast", fast):
         assert [shown(next(dense.parse([words], setting=setting))) for words in WORDS[:15]] == together[:15]
 

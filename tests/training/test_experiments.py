@@ -11,7 +11,7 @@ from tagstruct import cli, load
 from tagstruct.conf_folder import CONF
 from tagstruct.grammar import HeadRules, extract
 from tagstruct.training.config.planning import plan
-from tagstruct.training.config.schema import checked, composed
+from tagstruct.training.config.schema import checked, composed, target
 from tagstruct.treebank import corpora
 from tagstruct.treebank.corpora import unlabelled
 
@@ -107,12 +107,33 @@ def test_chunking(tagstruct, write):
     assert "test: f1 100.00" in tagstruct("train", "+experiment=chunking", "data.root=corpus")
 
 
+def config_of(name):
+    return checked(composed([f"+experiment={name}", "output=."]))
+
+
+def splits_of(name):
+    return target("data", {"_target_": config_of(name).data["_target_"], "root": "corpus"})()
+
+
+def corpus_of(name, trees):
+    return LAYOUTS[max((prefix for prefix in LAYOUTS if name.startswith(prefix)), key=len)](trees)
+
+
 @pytest.mark.parametrize(
     "name", sorted({path.stem for path in (CONF / "experiment").glob("*.yaml")} - {"league", "chunking"})
 )
+def test_an_experiment_has_a_plan_and_finds_its_splits(name, trees, write):
+    for path, text in corpus_of(name, trees).items():
+        write(f"corpus/{path}", text)
+    splits = splits_of(name)
+    assert splits.train and splits.dev and splits.test
+    assert plan(config_of(name)).formalism.name == ("phrases" if splits.train[0].tree else "dependencies")
+
+
+@pytest.mark.parametrize("name", ["hungarian", "wsj_student", "ewt_student", "wsj_compact", "english"])
 def test_an_experiment_trains_and_scores(name, start, trees, tiny_encoder, write, monkeypatch):
-    layout = LAYOUTS[max((prefix for prefix in LAYOUTS if name.startswith(prefix)), key=len)]
-    corpus, settings = layout(trees), ["data.root=corpus"]
+    """The others differ from these, or from the defaults, only in their data."""
+    corpus, settings = corpus_of(name, trees), ["data.root=corpus"]
     if name.endswith(("student", "compact", "english")):
         small = "model.passes=1", "encoder.size=16", f"encoder.name={tiny_encoder}"
         teacher = ",".join(f"'{setting}'" for setting in ["encoder=pretrained", *small])
@@ -125,8 +146,11 @@ def test_an_experiment_trains_and_scores(name, start, trees, tiny_encoder, write
         for path, text in PROSE.items():
             write(f"data/nltk_data/corpora/{path}", text)
     metrics = start(name, corpus, *settings)
-    assert metrics["dev"]["uas"] > 0
-    assert metrics["test"]["sentences"] > 0
+    splits, parser = splits_of(name), load(*Path("outputs").glob("*/model"))
+    for split, sentences in ("dev", splits.dev), ("test", splits.test):
+        results = list(parser.parse(sentences, keep_tags=name == "hungarian"))
+        assert metrics[split]["uas"] == parser._pipeline.spec.formalism.scores(results)["uas"]
+        assert metrics[split]["sentences"] == len(sentences)
 
 
 def test_public_prose_is_tidied(write, monkeypatch):
