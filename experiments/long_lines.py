@@ -93,7 +93,7 @@ def main() -> None:
         pipeline, words = parser._pipeline, [Sentence(sentence.words) for sentence in long]
         request = Request(pipeline.spec.prunings["accurate"])
         whole = decoding.predict(pipeline, words, request, cut=lambda sentence: [sentence])
-        uncut = f1(long, [best.derivation.to_tree() for _, [best] in whole])
+        uncut = f1(long, [result.tree for result in whole])
         print(f"\n{len(long)} real long sentences: F1 {row('', long)[1]:.2f}, and {uncut:.2f} if never cut.")
 
 

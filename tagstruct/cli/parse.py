@@ -112,7 +112,12 @@ def run(args: argparse.Namespace) -> None:
             tokenisation=parser.tokenisation,
             shard=args.shard,
             columns=parser.columns,
-            labels=[label for layer in parser._layers if isinstance(layer, Column) for label in layer.labels],
+            labels=[
+                label
+                for layer in parser._pipeline.layers
+                if isinstance(layer, Column)
+                for label in layer.labels
+            ],
             **reading_options(args),
         )
         options = {name: getattr(args, name) for name in _PARSING_OPTIONS}

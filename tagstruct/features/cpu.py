@@ -13,29 +13,21 @@ from tagstruct.runtime.jit import kernel
 MULTIPLIER = 0x2545F4914F6CDD1D
 _FEATURES_A_THREAD = 200_000
 _DIGIT = 12
+_BLOCK = 128  # tokens
 
 
-def shifted(tokens: Tokens, columns: Sequence[tuple[str, int]]) -> np.ndarray:
-    """The twin of `hashing.shifted`, as `[column, token]`."""
-    values = np.zeros((len(columns), len(tokens)), np.int64)
-    position, length = tokens.position.numpy(), tokens.length.numpy()
-    arrays = {attribute: tokens.columns[attribute].numpy() for attribute in {name for name, _ in columns}}
-    inside = {
-        k: position >= -k if k < 0 else position + k <= length for k in {offset for _, offset in columns}
-    }
-    for row, (attribute, offset) in zip(values, columns, strict=True):
-        count = max(0, len(row) - abs(offset))
-        target, source = slice(max(0, -offset), max(0, -offset) + count), arrays[attribute][max(0, offset) :]
-        np.multiply(source[:count], inside[offset][target], out=row[target])
-    return values
+class Reader:
+    """Reads these columns of tokens, each an attribute and an offset, for `token_keys`."""
 
+    def __init__(self, columns: Sequence[tuple[str, int]]) -> None:
+        self.attributes = sorted({attribute for attribute, _ in columns})
+        self.columns = np.array([(self.attributes.index(name), offset) for name, offset in columns])
 
-def token_keys(
-    values: np.ndarray, salts: Tensor, term_columns: Tensor, factors: Tensor, mask: int, keys: Tensor
-) -> None:
-    """Fill in `keys[role, token, template]`."""
-    arrays = (tensor.numpy().view(np.uint64) for tensor in (salts, term_columns, factors))
-    _token_keys(values.view(np.uint64), *arrays, np.uint64(mask), keys.numpy())
+    def token_keys(self, tokens: Tokens, constants: Sequence[Tensor], mask: int, keys: np.ndarray) -> None:
+        """Fill in `keys[role, token, template]`, by a hasher's salts, term columns and factors."""
+        table = torch.stack([tokens.position, tokens.length, *(tokens.columns[a] for a in self.attributes)])
+        arrays = (tensor.numpy().view(np.uint64) for tensor in constants)
+        _token_keys(table.numpy(), self.columns, *arrays, np.uint64(mask), keys)
 
 
 def add(scores: Tensor, weight: Tensor, table: Tensor, starts: tuple[int, ...], parts: Tensor) -> None:
@@ -67,27 +59,36 @@ def coalesce(ids: Tensor, values: Tensor, bits: int) -> tuple[Tensor, Tensor]:
 
 @kernel
 def _token_keys(
-    values: np.ndarray,
+    table: np.ndarray,
+    columns: np.ndarray,
     salts: np.ndarray,
     term_columns: np.ndarray,
     factors: np.ndarray,
     mask: int,
     keys: np.ndarray,
 ) -> None:
-    half, sums = np.uint64(32), np.empty(values.shape[1], np.uint64)
-    for role in range(len(keys)):
-        for template in range(keys.shape[2]):
-            for token in range(len(sums)):
-                sums[token] = salts[role, template]
-            for term in range(term_columns.shape[1]):
-                factor, column = factors[role, term, template], values[term_columns[role, term, template]]
-                if factor:
-                    for token in range(len(sums)):
-                        sums[token] += factor * column[token]
-            for token in range(len(sums)):
-                sums[token] = ((sums[token] ^ (sums[token] >> half)) * np.uint64(MULTIPLIER)) >> half
-            for token in range(len(sums)):
-                keys[role, token, template] = sums[token] & mask
+    """The twin of `hashing.shifted` and `Hasher._token_keys`. A block of tokens stays in the cache."""
+    position, length, attributes = table[0], table[1], table[2:]
+    values, sums = np.empty((len(columns), _BLOCK), np.uint64), np.empty(_BLOCK, np.uint64)
+    half = np.uint64(32)
+    for first in range(0, len(position), _BLOCK):
+        count = min(_BLOCK, len(position) - first)
+        for column, (attribute, offset) in enumerate(columns):
+            values[column] = 0
+            for token in range(max(first, -offset), min(first + count, len(position) - offset)):
+                if 0 <= position[token] + offset <= length[token]:
+                    values[column, token - first] = attributes[attribute, token + offset]
+        for role in range(len(keys)):
+            block = keys[role, first:]
+            for template in range(keys.shape[2]):
+                sums[:count] = salts[role, template]
+                for term in range(term_columns.shape[1]):
+                    factor, read = factors[role, term, template], term_columns[role, term, template]
+                    for i in range(count if factor else 0):
+                        sums[i] += factor * values[read, i]
+                for i in range(count):
+                    scrambled = (sums[i] ^ (sums[i] >> half)) * np.uint64(MULTIPLIER)
+                    block[i, template] = (scrambled >> half) & mask
 
 
 @kernel

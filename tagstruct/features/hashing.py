@@ -70,7 +70,7 @@ def _constant(*names: object) -> int:
 
 
 def _scramble(sums: Tensor) -> Tensor:
-    """32 bits that each depend on all of a sum. Products wrap around. `cpu.token_keys` does the same."""
+    """32 bits that each depend on all of a sum. Products wrap around. The kernel does the same."""
     upper_half = (sums >> _HALF) & _LOWER_HALF
     return ((sums ^ upper_half) * cpu.MULTIPLIER) >> _HALF
 
@@ -146,6 +146,7 @@ class Hasher(nn.Module):
         )
         self.roles = symbol_roles + self.token_roles
         self.columns = sorted({_column(atom) for atom in token_atoms})
+        self.reader = cpu.Reader(self.columns)
         self.symbol_counts = [len(symbols[role]["id"]) for role in symbol_roles]
 
         families = [_Family.of(part, template, symbols) for template in templates]
@@ -216,15 +217,13 @@ class Hasher(nn.Module):
         symbol_rows = len(self.symbol_keys)
         table = self.symbol_keys.new_empty((rows, len(self.templates)))
         table[:symbol_rows] = self.symbol_keys
-        if self.token_roles:
-            token_keys = table[symbol_rows:].view(len(self.token_roles), len(tokens), -1)
-            if backend == "numba":
-                values = cpu.shifted(tokens, self.columns)
-                cpu.token_keys(values, self.salts, self.term_columns, self.factors, self.mask, token_keys)
-            else:
-                token_keys[:] = self._token_keys(
-                    torch.stack(list(shifted(tokens, self.columns).values())).long()
-                )
+        shape = len(self.token_roles), len(tokens), len(self.templates)
+        if self.token_roles and backend == "numba":
+            constants, token_keys = (self.salts, self.term_columns, self.factors), table.numpy()[symbol_rows:]
+            self.reader.token_keys(tokens, constants, self.mask, token_keys.reshape(shape))
+        elif self.token_roles:
+            values = torch.stack(list(shifted(tokens, self.columns).values())).long()
+            table[symbol_rows:].view(shape)[:] = self._token_keys(values)
         return Keys(table, tuple(starts))
 
     def keys_of_no_atoms(self) -> Int[Tensor, "role template"]:

@@ -83,8 +83,8 @@ class Lexicon:
         self.names = [*ATTRIBUTES, *INPUTS[: len(inputs)]]
         """The attributes that it gives."""
         self._ranks = {value: rank for rank, value in enumerate(inflections)}
-        self._rows = Memo[Any, bytes](self._hashes)
-        self._root = packed_hashes(["(root)"] * len(ATTRIBUTES))
+        self.rows = Memo[Any, bytes](self._hashes)
+        self.root = packed_hashes(["(root)"] * len(ATTRIBUTES))
 
     @classmethod
     def collect(
@@ -147,15 +147,11 @@ class Lexicon:
             ).to(device)
             for attribute, name in zip(INPUTS, self.inputs, strict=False)
         }
-        return self.tokens_of(words, device).with_columns(inputs)
-
-    def tokens_of(self, sentences: Sequence[Sequence[Any]], device: torch.device) -> Tokens:
-        """From each word as it is spelt, or from a tuple of the arguments of `attributes`."""
         rows: list[bytes] = []
-        for words in sentences:
-            rows += self._root, *map(self._rows.__getitem__, words)
-        lengths = send(torch.tensor(list(map(len, sentences)), device="cpu"), device)
-        return Tokens.of(lengths, table_of(rows, ATTRIBUTES, device))
+        for of_sentence in words:
+            rows += self.root, *map(self.rows.__getitem__, of_sentence)
+        lengths = send(torch.tensor(list(map(len, words)), device="cpu"), device)
+        return Tokens.of(lengths, table_of(rows, ATTRIBUTES, device) | inputs)
 
     def _column(self, sentence: Sentence, name: str) -> Iterable[str | None]:
         """A column that training lacked is ignored, and one that the sentence lacks is empty."""

@@ -1,7 +1,7 @@
 """What a scorer is given: a batch's tokens, and parts that point at tokens and symbols."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -41,7 +41,7 @@ def combinations(sizes: Mapping[str, int]) -> Table:
 def table_of(rows: Sequence[bytes], names: Sequence[str], device: torch.device) -> dict[str, Tensor]:
     """From rows of int32s. They are kept as bytes, which Python joins far faster than numbers."""
     columns = np.frombuffer(b"".join(rows), np.int32).reshape(-1, len(names)).T.copy()
-    return dict(zip(names, send(torch.from_numpy(columns), device), strict=True))
+    return dict(zip(names, send(torch.from_numpy(columns), device).unbind(), strict=True))
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Tokens:
         return Tokens(lengths, columns, sentence, position, lengths.index_select(0, sentence))
 
     def __len__(self) -> int:
-        return len(self.position)
+        return self.position.shape[0]
 
     @cached_property
     def number(self) -> Int[Tensor, " token"]:
@@ -85,7 +85,7 @@ class Tokens:
         return values.cpu().split((self.lengths + 1).tolist(), axis)
 
     def with_columns(self, columns: Table) -> "Tokens":
-        return replace(self, columns={**self.columns, **columns})
+        return Tokens(self.lengths, {**self.columns, **columns}, self.sentence, self.position, self.length)
 
 
 @dataclass(frozen=True)

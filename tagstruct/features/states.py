@@ -70,10 +70,10 @@ class StateKeys:
 
     def token_keys(self, tokens: Tokens) -> np.ndarray:
         """`[token, use]`"""
-        keys = torch.empty((1, len(tokens), len(self.token_uses)), dtype=torch.int32, device="cpu")
+        keys = np.empty((1, len(tokens), len(self.token_uses)), np.int32)
         if self.hasher.columns:
-            cpu.token_keys(cpu.shifted(tokens, self.hasher.columns), *self.constants, self.hasher.mask, keys)
-        return keys[0].numpy().view(np.uint32)
+            self.hasher.reader.token_keys(tokens, self.constants, self.hasher.mask, keys)
+        return keys[0].view(np.uint32)
 
     def scores(self, weight: np.ndarray, token_keys: np.ndarray, choices: StateOptions) -> np.ndarray:
         uses = self.token_uses, token_keys, self.symbol_uses, self.symbol_keys

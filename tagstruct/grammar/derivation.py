@@ -1,16 +1,19 @@
 """Spinal TAG derivations (Carreras, Collins and Koo 2008, section 2), to and from trees."""
 
+from __future__ import annotations
+
 from bisect import bisect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Any
-
-from nltk import Tree
+from typing import TYPE_CHECKING, Any
 
 from tagstruct.grammar.heads import HeadRules
 from tagstruct.treebank.sentence import TOP
-from tagstruct.treebank.trees import bottom_up, is_tag, tree_of
+from tagstruct.treebank.trees import bottom_up, is_tag, new_node, tree_of
+
+if TYPE_CHECKING:
+    from nltk import Tree
 
 Phrases = tuple[tuple[str, ...], tuple[int, ...], tuple[int, ...]]
 """The labels, starts and ends of a tree's phrases, each phrase before those inside it."""
@@ -70,11 +73,11 @@ class Derivation:
             phrases = list(zip(*self._phrases, strict=True))
             return tree_of(TOP, list(zip(self.words, self.tags, strict=True)), phrases)
         modifiers = modifiers_of(self.heads)
-        built = [[Tree(tag, [word])] for word, tag in zip(self.words, self.tags, strict=True)]
+        built = [[new_node(tag, [word])] for word, tag in zip(self.words, self.tags, strict=True)]
         for h in bottom_first(modifiers):
             if self.spines[h]:
                 built[h] = self._build_spine(h, modifiers[h + 1], built)
-        return Tree(TOP, [node for m in modifiers[0] for node in built[m]])
+        return new_node(TOP, [node for m in modifiers[0] for node in built[m]])
 
     def _build_spine(self, h: int, modifiers: list[int], built: list[list[Tree]]) -> list[Tree]:
         split = bisect(modifiers, h)
@@ -89,10 +92,10 @@ class Derivation:
                     regular.append(m)
             for m in regular:
                 if kinds[m] == _OPEN and label != TOP:
-                    nodes = [Tree(label, nodes)]
+                    nodes = [new_node(label, nodes)]
                 nodes = nodes + built[m] if m > h else built[m] + nodes
             if label != TOP:
-                nodes = [Tree(label, nodes)]
+                nodes = [new_node(label, nodes)]
         return nodes
 
     def all_at_the_top(self, phrase: tuple[str, ...]) -> "Derivation":

@@ -1,6 +1,6 @@
 """Edits: the rules that turn a word into its lemma."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import NamedTuple
 
 _DOTLESS = 0.05
@@ -57,10 +57,8 @@ class Alphabet(NamedTuple):
     def upper(self, word: str) -> str:
         return (word.replace("i", "İ") if self.has_dotless_i else word).upper()
 
-    def capitalised(self, word: str) -> str:
-        return self.upper(word[:1]) + self.lower(word[1:])
-
-    @property
-    def casings(self) -> tuple[Callable[[str], str], ...]:
-        """The ways to case a lemma. `str` leaves it as the word had it."""
-        return self.lower, str, self.capitalised, self.upper
+    def casings(self, word: str) -> tuple[str, str, str, str]:
+        """The ways to case a lemma: in lower case, as the word had it, capitalised, and in capitals."""
+        if word.isascii() and not self.has_dotless_i:
+            return word.lower(), word, word.capitalize(), word.upper()
+        return self.lower(word), word, self.upper(word[:1]) + self.lower(word[1:]), self.upper(word)

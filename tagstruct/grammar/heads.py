@@ -1,20 +1,24 @@
 """Head rules: which child of a phrase supplies its head word."""
 
+from __future__ import annotations
+
 import math
 import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
-from nltk import Tree
 
 from tagstruct.conf_folder import CONF
 from tagstruct.errors import UserError
 from tagstruct.runtime import writing
 from tagstruct.treebank.sentence import TOP
 from tagstruct.treebank.trees import bottom_up, is_tag
+
+if TYPE_CHECKING:
+    from nltk import Tree
 
 _SYNTAX = """\
 A rule is a list of searches, tried in order:

@@ -4,17 +4,21 @@ We depart from EVALB so that every sentence counts: punctuation is deleted by th
 trees, and a failed parse costs recall.
 """
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
-
-from nltk import Tree
+from typing import TYPE_CHECKING
 
 from tagstruct.errors import UserError
 from tagstruct.metrics.alignment import align, f_scores, percent, total
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.sentence import TOP, Bracket
-from tagstruct.treebank.trees import bottom_up, is_tag, phrase_spans
+from tagstruct.treebank.trees import bottom_up, is_tag, new_node, phrase_spans
+
+if TYPE_CHECKING:
+    from nltk import Tree
 
 PENN_PUNCTUATION = frozenset({",", ":", ".", "``", "''"})
 _SHORT = 40
@@ -43,7 +47,7 @@ def scored_phrases(tree: Tree, gold: Tree) -> list[tuple[Bracket, Bracket]]:
 
 def _scored_phrases(tree: Tree, kept: Sequence[bool]) -> list[tuple[Bracket, Bracket]]:
     place = list(accumulate(kept, initial=0))
-    phrases = phrase_spans(Tree(TOP, [tree]))  # A root that is no TOP counts too.
+    phrases = phrase_spans(new_node(TOP, [tree]))  # A root that is no TOP counts too.
     by_end = sorted(phrases, key=lambda phrase: (phrase[2], -phrase[1]))
     return [
         ((_SAME_LABEL.get(label, label), place[i], place[j]), (label, i, j))

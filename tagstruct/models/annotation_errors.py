@@ -182,7 +182,7 @@ def _of_a_word(
 
 def _brackets(result: Result) -> Iterator[_Decision]:
     assert result.derivation
-    sentence, chances = result.sentence, result._phrase_probabilities or {}
+    sentence, chances = result.sentence, result._analysis.phrase_probabilities or {}
     annotated, parsed = phrase_spans(sentence.tree), phrase_spans(result.derivation.to_tree())
     extra = [phrase for phrase in parsed if phrase not in annotated]
 

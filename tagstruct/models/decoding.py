@@ -1,6 +1,7 @@
-"""From sentences of any length to predictions, and what to do when no analysis survives pruning."""
+"""From sentences of any length to results, and what to do when no analysis survives pruning."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import torch
@@ -8,11 +9,11 @@ import torch
 from tagstruct.charts.ragged import group_by_length
 from tagstruct.errors import UserError
 from tagstruct.models import long_lines
-from tagstruct.pipeline.analysis import Prediction
+from tagstruct.pipeline.batch import ANALYSES, Batch
 from tagstruct.pipeline.component import Request
 from tagstruct.pipeline.hard_constraints import is_constrained
 from tagstruct.pipeline.pipeline import Pipeline
-from tagstruct.pipeline.protocols import Rescues
+from tagstruct.pipeline.result import Result
 from tagstruct.treebank import Sentence
 
 _BATCH_TOKENS = {"cpu": 4_000}
@@ -30,52 +31,63 @@ def predict(
     sentences: Sequence[Sentence],
     request: Request,
     cut: Callable[[Sentence], list[Sentence]] = long_lines.cut,
-) -> list[Prediction]:
+) -> list[Result]:
     """Only a parser cuts long lines, and never one with arcs or brackets to keep."""
     parses = pipeline.parses
     cuts = [cut(s) if parses and not is_constrained(s, request) else [s] * bool(s.words) for s in sentences]
     flat = [piece for sentence_pieces in cuts for piece in sentence_pieces]
-    found: dict[int, Prediction] = {}
+    found: dict[int, Result] = {}
     for group in batches(pipeline, flat):
         found.update(zip(group, _predict_batch(pipeline, [flat[i] for i in group], request), strict=True))
     in_order = (found[i] for i in range(len(flat)))
-    return [_joined(pipeline, list(islice(in_order, len(sentence_pieces)))) for sentence_pieces in cuts]
+    return [
+        next(in_order) if len(pieces) == 1 else _joined(sentence, list(islice(in_order, len(pieces))))
+        for sentence, pieces in zip(sentences, cuts, strict=True)
+    ]
 
 
-def _joined(pipeline: Pipeline, by_piece: list[Prediction]) -> Prediction:
-    if len(by_piece) < 2:
-        return by_piece[0] if by_piece else Prediction({}, [])
-    layers = [layer for layer in pipeline.layers if layer.name in by_piece[0].values]
-    values = {layer.name: layer.joined([piece.values[layer.name] for piece in by_piece]) for layer in layers}
-    return Prediction(values, [long_lines.join([piece.analyses[0] for piece in by_piece])])
+def _joined(sentence: Sentence, pieces: list[Result]) -> Result:
+    if not pieces:
+        return Result(sentence)
+    layers = [layer for layer in pieces[0]._layers if layer.name in pieces[0]._values]
+    values = {layer.name: layer.joined([piece._values[layer.name] for piece in pieces]) for layer in layers}
+    return replace(pieces[0], sentence=sentence, _values=values, alternatives=())
 
 
-def _predict_batch(pipeline: Pipeline, sentences: Sequence[Sentence], request: Request) -> list[Prediction]:
+def _predict_batch(pipeline: Pipeline, sentences: Sequence[Sentence], request: Request) -> list[Result]:
     """If nothing of a sentence survives, a long one is cut short, and a short one is pruned less."""
-    found = pipeline.predictions(pipeline.annotate(pipeline.batch(sentences, request.keep_tags), request))
-    failed = [i for i, prediction in enumerate(found) if not prediction.analyses] if pipeline.parses else []
+    batch = pipeline.annotate(pipeline.batch(sentences, request.keep_tags), request)
+    found, failed = pipeline.results(batch, request), _failed(batch)
+    if not failed:
+        return found
     long = [i for i in failed if len(sentences[i].words) > long_lines.LONG_WORDS]
     long = [i for i in long if not is_constrained(sentences[i], request)]
     short = [i for i in failed if i not in long]
     again = predict(pipeline, [sentences[i] for i in long], request, cut=long_lines.chop)
     again += _second_try(pipeline, [sentences[i] for i in short], request) if short else []
-    for i, prediction in zip(long + short, again, strict=True):
-        found[i] = prediction
+    for i, result in zip(long + short, again, strict=True):
+        found[i] = result
     return found
 
 
 @torch.no_grad()
-def _second_try(pipeline: Pipeline, sentences: Sequence[Sentence], request: Request) -> list[Prediction]:
+def _second_try(pipeline: Pipeline, sentences: Sequence[Sentence], request: Request) -> list[Result]:
     """With wider thresholds, and then by the components' last resort."""
     request = request._replace(pruning=request.pruning.widened())
     batch = pipeline.annotate(pipeline.batch(sentences, request.keep_tags), request)
-    found = pipeline.predictions(batch)
-    if failed := [i for i, prediction in enumerate(found) if not prediction.analyses]:
+    found = pipeline.results(batch, request)
+    if failed := _failed(batch):
         batch = batch.select(failed)
-        for component in pipeline.those_that(Rescues):
+        for component in pipeline.components.values():
             batch = component.rescue(batch, request)
-        for i, prediction in zip(failed, pipeline.predictions(batch), strict=True):
-            if not prediction.analyses:
-                raise UserError(f"{sentences[i].where or 'A sentence'}: no component gave an analysis.")
-            found[i] = prediction
+        if lost := _failed(batch):
+            raise UserError(
+                f"{batch.sentences[lost[0]].where or 'A sentence'}: no component gave an analysis."
+            )
+        for i, result in zip(failed, pipeline.results(batch, request), strict=True):
+            found[i] = result
     return found
+
+
+def _failed(batch: Batch) -> list[int]:
+    return [number for number, analyses in enumerate(batch.annotations.get(ANALYSES, ())) if not analyses]

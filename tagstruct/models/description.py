@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from functools import partial
 from itertools import chain
+from pkgutil import resolve_name
 from typing import Any
 
 from tagstruct.components import COMPONENTS
@@ -46,12 +47,11 @@ def describe(spec: ModelSpec) -> Description:
     }
 
 
-def _describe_class(make: partial, registry: Mapping[str, type]) -> Description:
+def _describe_class(make: partial, registry: Mapping[str, str]) -> Description:
     """One of ours goes by its `type`. The name of any other `class` serves only to ask for it."""
-    for name, known in registry.items():
-        if make.func is known:
-            return {"type": name, "options": make.keywords}
-    return {"class": f"{make.func.__module__}.{make.func.__qualname__}", "options": make.keywords}
+    path = f"{make.func.__module__}.{make.func.__qualname__}"
+    ours = {known: {"type": name} for name, known in registry.items()}
+    return {**ours.get(path, {"class": path}), "options": make.keywords}
 
 
 def specify(
@@ -63,12 +63,14 @@ def specify(
     if scorer and not any("class" in saved for saved in saved_scorers):
         raise UserError("it has the linear scorer, and takes no other")
 
-    def resolve(saved: Description, registry: Mapping[str, type], default: Any, remedy: str) -> partial:
+    def resolve(saved: Description, registry: Mapping[str, str], default: Any, remedy: str) -> partial:
         if "class" in saved:
             found = given.get(saved["class"].rpartition(".")[2], default)
             if found is None:
                 raise UserError(f"it was trained with {remedy.format(saved['class'])}")
-        elif (found := registry.get(saved["type"])) is None:
+        elif saved["type"] in registry:
+            found = resolve_name(registry[saved["type"]])
+        else:
             raise UserError(f"it has a part of the unknown type {saved['type']!r}; upgrade tagstruct")
         return partial(found, **saved["options"])
 

@@ -153,8 +153,8 @@ def explain(
         request = request._replace(keep_arcs=pipeline.parses, keep_brackets=formalism.has_phrases)
         hard_constraints.refuse_impossible(result.sentence, "The rival", request, formalism)
         (best, used), *others = (
-            (parser._results(result.sentence, prediction, Request(wider))[0], parts)
-            for parts, prediction in last.structures(problem, request)
+            (replace(result, _values={last.layers[-1].name: value}), parts)
+            for parts, value in last.structures(problem, request)
         )
         if hard_constraints.is_constrained(result.sentence, request) and _agrees(best, request, pipeline):
             raise UserError(
@@ -173,7 +173,7 @@ def explain(
 
 
 def _agrees(result: Result, request: Request, pipeline: Pipeline) -> bool:
-    return not pipeline.parses or hard_constraints.imposed([result], request, pipeline.spec) == [result]
+    return not pipeline.parses or hard_constraints.imposed(result, request, pipeline.spec) == result
 
 
 def _explained(result: Result, problem: Problem, used: Tensor, names: Names) -> Explanation:
@@ -189,7 +189,7 @@ def _explained(result: Result, problem: Problem, used: Tensor, names: Names) -> 
 
 
 def _without(first: Explanation, other: Explanation) -> Explanation:
-    """The decisions in which the two differ, with the features that only `own` has."""
+    """The decisions in which the two differ, with the features that only the first has."""
     pairs = [
         (Counter(a.features), Counter(b.features), a)
         for a, b in zip(first.decisions, other.decisions, strict=True)

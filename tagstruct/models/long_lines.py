@@ -1,15 +1,10 @@
-"""Long lines are parsed in pieces, and the analyses joined."""
+"""Where a long line is cut, to be parsed in pieces."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import fields
-from itertools import accumulate, pairwise
-from typing import Any
+from itertools import pairwise
 
-from tagstruct.grammar.derivation import Derivation, Kind
-from tagstruct.pipeline.analysis import Analysis
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.sentence import TOP
 from tagstruct.treebank.spelling import normal_words
 
 WHOLE_WORDS = 400
@@ -21,7 +16,6 @@ _PIECE_WORDS = 40
 _FULL_STOP = re.compile("[.!?。！？؟।]+")
 _CLOSING = frozenset(["''", "'", ")", "]", "」", "』"])
 _PAUSES = ";；", ":：", ",，、"  # From the best place to cut to the worst.
-_OF_A_JOINING_ARC = {"relations": "dep", "probabilities": 0.0, "relation_probabilities": 0.0}
 
 
 def cut(sentence: Sentence) -> list[Sentence]:
@@ -84,36 +78,3 @@ def _split_at(sentence: Sentence, ends: Sequence[int]) -> list[Sentence]:
         )
         for start, end in pairwise([0, *ends, len(sentence.words)])
     ]
-
-
-def join(pieces: Sequence[Analysis]) -> Analysis:
-    """One analysis, in which the later pieces hang from the first one's root, at a new level `TOP`."""
-
-    def in_a_row(name: str, owners: Sequence[object] = pieces) -> list[Any]:
-        return [value for owner in owners for value in getattr(owner, name) or ()]
-
-    derivations = [piece.derivation for piece in pieces]
-    words = {field.name: in_a_row(field.name, derivations) for field in fields(Derivation)}
-    arcs = {name: values for name in _OF_A_JOINING_ARC if (values := in_a_row(name))}
-    starts = list(accumulate((len(derivation.words) for derivation in derivations[:-1]), initial=0))
-    heads = [head and head + start for d, start in zip(derivations, starts, strict=True) for head in d.heads]
-    root, *later_roots = (m for m, head in enumerate(heads) if head == 0)
-    words["heads"], top = heads, len(words["spines"][root])
-    words["spines"][root] += (TOP,)
-    for m in later_roots:
-        heads[m], words["levels"][m], words["kinds"][m] = root + 1, top, Kind.SISTER
-        for name, column in arcs.items():
-            column[m] = _OF_A_JOINING_ARC[name]
-    of_phrases = {
-        (label, start + first, start + end): probability
-        for piece, start in zip(pieces, starts, strict=True)
-        for (label, first, end), probability in (piece.phrase_probabilities or {}).items()
-    }
-    known = [piece.log_probability for piece in pieces if piece.log_probability is not None]
-    return Analysis(
-        Derivation(**{name: tuple(column) for name, column in words.items()}),
-        log_probability=sum(known) if len(known) == len(pieces) else None,
-        fallback=True,
-        phrase_probabilities=of_phrases or None,
-        **{name: tuple(column) for name, column in arcs.items()},  # type: ignore[arg-type]
-    )

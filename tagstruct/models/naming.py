@@ -15,7 +15,6 @@ from tagstruct.pipeline.analysis import BARE, NOTHING, ROOT, Label
 from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.problem import Problem
-from tagstruct.pipeline.protocols import Spells
 
 _UP_TO_TWO = "none", "one", "several"
 _WORDINGS = {
@@ -52,7 +51,7 @@ class Names:
 
         recorder = Recorder(**pipeline.spec.lexicon.to_dict())
         recorder.tokens(problem.batch.sentences, keep_tags, pipeline.chart_device)
-        for component in pipeline.those_that(Spells):
+        for component in pipeline.components.values():
             texts.update(component.texts(problem.batch))
         texts.update(
             cell for column in (problem.batch.sentences[0].columns or {}).values() for cell in column

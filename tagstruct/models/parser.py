@@ -4,19 +4,17 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
-from typing import Any
+from itertools import islice
 
 from tagstruct.errors import UserError
 from tagstruct.models.decoding import predict
 from tagstruct.models.long_lines import WHOLE_WORDS
 from tagstruct.pipeline import hard_constraints
-from tagstruct.pipeline.analysis import Prediction
 from tagstruct.pipeline.component import Request
 from tagstruct.pipeline.inventory import FIRST_TAG
 from tagstruct.pipeline.pipeline import ModelSpec, Pipeline
-from tagstruct.pipeline.protocols import Encodes, Refuses, Revises
-from tagstruct.pipeline.result import FIELD_OF, Result
+from tagstruct.pipeline.protocols import Encodes
+from tagstruct.pipeline.result import Result
 from tagstruct.runtime import threads as pool
 from tagstruct.text.tokeniser import Tokeniser
 from tagstruct.treebank import Sentence
@@ -36,7 +34,11 @@ class Parser:
     """A trained parser, as `tagstruct.load` returns it. Threads may share it, and it can be pickled."""
 
     def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline, self._layers = pipeline, tuple(pipeline.layers)
+        self._pipeline, components = pipeline, pipeline.components.values()
+        self._has_transformer = any(isinstance(component, Encodes) for component in components)
+        learned = (component for component in components if isinstance(component, Tokeniser))
+        self.tokenisation: Tokeniser = next(learned, pipeline.spec.tokenisation)
+        """Its learned tokeniser, or else its rules for raw text. `tagstruct.treebank.read` takes this."""
 
     @property
     def output(self) -> str:
@@ -52,11 +54,6 @@ class Parser:
     def tag_column(self) -> str:
         """The field of a `Sentence` to which its tags belong: `tags` or `fine_tags`."""
         return self._pipeline.spec.tag_column
-
-    @property
-    def tokenisation(self) -> Tokeniser:
-        """Its learned tokeniser, or else its rules for raw text. `tagstruct.treebank.read` takes this."""
-        return next(iter(self._pipeline.those_that(Tokeniser)), self._pipeline.spec.tokenisation)
 
     def parse_text(
         self,
@@ -125,8 +122,7 @@ class Parser:
             raise UserError(
                 "This model has no parser, so it has no k best, no probabilities and no arcs to keep."
             )
-        if (last := self._pipeline.last[1]) in self._pipeline.those_that(Refuses):
-            last.check(request)  # type: ignore[operator]
+        self._pipeline.last[1].check(request)
         if self._pipeline.spec.lexicon.given and not keep_tags:
             log.warning("this model was trained with tags=given, and is less accurate unless tags are kept")
         return self._stream(sentences, request, threads or pool.cores(), skip_bad)
@@ -161,7 +157,7 @@ class Parser:
 
         watching_tags = request.keep_tags
         work = partial(self._parse_window, request=request)
-        slow = self._pipeline.those_that(Encodes) and self._pipeline.device.type == "cpu"
+        slow = self._has_transformer and self._pipeline.device.type == "cpu"
         while has_paused:
             windows = in_chunks(until_pause_or_fault(), _SLOW_WINDOW_TOKENS if slow else _WINDOW_TOKENS)
             for results in pool.imap(work, windows, threads):
@@ -173,33 +169,20 @@ class Parser:
             raise faults[0]
 
     def _parse_window(self, sentences: list[Sentence], request: Request) -> list[Result]:
-        found = zip(sentences, predict(self._pipeline, sentences, request), strict=True)
-        by_sentence = [self._results(sentence, prediction, request) for sentence, prediction in found]
-        parses = list(chain.from_iterable(by_sentence))
-        for component in self._pipeline.those_that(Revises):
+        results, spec = predict(self._pipeline, sentences, request), self._pipeline.spec
+        if request.keep_arcs or request.keep_brackets:
+            results = [hard_constraints.imposed(result, request, spec) for result in results]
+        parses = [parse for result in results if result.words for parse in (result, *result.alternatives)]
+        for component in self._pipeline.components.values():
             parses = component.revise(parses)
         if request.keep_brackets:
             parses = list(map(hard_constraints.with_given_functions, parses))
-        results, in_order = [], iter(parses)
-        for sentence, of_sentence in zip(sentences, by_sentence, strict=True):
-            best, *others = list(islice(in_order, len(of_sentence))) or [Result(sentence, (), ())]
-            results.append(replace(best, alternatives=tuple(others)) if others else best)
+        in_order = iter(parses)
+        for number, result in enumerate(results):
+            if result.words:
+                best, *others = islice(in_order, 1 + len(result.alternatives))
+                results[number] = replace(best, alternatives=tuple(others)) if others else best
         return results
-
-    def _results(self, sentence: Sentence, prediction: Prediction, request: Request) -> list[Result]:
-        """One for each analysis, or just one if there is no parser. A sentence with no words has none."""
-        spec, (values, analyses) = self._pipeline.spec, prediction
-        fields: dict[str, Any] = {key: values.get(name) for name, key in FIELD_OF.items()}
-        fields.update(_values=values, _layers=self._layers)
-        fields.update(_tag_column=spec.tag_column, _kept_tags=request.keep_tags)
-        if not analyses:
-            return [Result(sentence, values.get("tags", ()), (), **fields)] if values else []
-        parses = [spec.formalism.result(sentence, analysis, **fields) for analysis in analyses]
-        return (
-            hard_constraints.imposed(parses, request, spec)
-            if hard_constraints.is_constrained(sentence, request)
-            else parses
-        )
 
     def _warn_of_unknown_tags(self, results: Sequence[Result]) -> bool:
         """If most of the kept tags are from another tag set. Says whether it has warned."""

@@ -2,17 +2,12 @@
 
 import json
 import re
-from typing import TYPE_CHECKING
-
-from nltk.tree import TreePrettyPrinter
 
 from tagstruct.grammar.drawing import draw_arcs
+from tagstruct.pipeline.result import FUNCTIONS, Result
 from tagstruct.treebank import format_tree
 from tagstruct.treebank.formats.columns import format_columns
 from tagstruct.treebank.sentence import OTHER_COLUMNS
-
-if TYPE_CHECKING:
-    from tagstruct.pipeline.result import Result
 
 _LONGEST_DRAWING = 100  # words; NLTK's drawing recurses, and its cost grows faster than the square
 _FAILED_TREE = "(())"
@@ -21,7 +16,7 @@ _UNSAFE = re.compile("[\x85\u2028\u2029\udc80-\udcff]")
 
 
 def format_result(
-    result: "Result", to: str, scores: bool = False, name_file: bool = False, offsets: bool = False
+    result: Result, to: str, scores: bool = False, name_file: bool = False, offsets: bool = False
 ) -> str:
     """All but tables give a sentence with no words a line too, so that output stays aligned with input.
 
@@ -45,7 +40,7 @@ def format_result(
     return "\n".join(map(_drawing, parses)) + "\n"
 
 
-def _columns(result: "Result") -> str:
+def _columns(result: Result) -> str:
     """The input's columns, with each prediction in the place of its own or after them."""
     sentence, output = result.sentence, result._output()
     if sentence.fault:
@@ -55,13 +50,14 @@ def _columns(result: "Result") -> str:
     return format_columns(list(columns.values()), notes) if result.words else ""
 
 
-def _json(result: "Result", scores: bool, name_file: bool) -> str:
+def _json(result: Result, scores: bool, name_file: bool) -> str:
     sentence = result.sentence
     record = {"words": result.words} | _analysis(result, scores)
     for name in ("fine_tags", "lemmas", "features"):
         if (column := getattr(result, name)) is not None:
             record[name] = column
-    in_fields = ["tags", *OTHER_COLUMNS, *["functions"] * (result.tree is not None)]
+    in_fields = ["tags", *OTHER_COLUMNS, *[FUNCTIONS] * (result.tree is not None)]
+    in_fields += filter(result._tree_of, result._values)
     if layers := {name: value for name, value in result._values.items() if name not in in_fields}:
         record["layers"] = layers
     if sentence.offsets is not None:
@@ -77,7 +73,7 @@ def _json(result: "Result", scores: bool, name_file: bool) -> str:
     )
 
 
-def _analysis(result: "Result", scores: bool) -> dict[str, object]:
+def _analysis(result: Result, scores: bool) -> dict[str, object]:
     record: dict[str, object] = {
         "tags": result.tags,
         "heads": result.heads,
@@ -95,7 +91,7 @@ def _analysis(result: "Result", scores: bool) -> dict[str, object]:
     return record
 
 
-def _drawing(result: "Result") -> str:
+def _drawing(result: Result) -> str:
     if result.sentence.fault:
         return f"(skipped: {result.sentence.fault})\n"
     if not result.words:
@@ -107,4 +103,6 @@ def _drawing(result: "Result") -> str:
         return f"{note}(not drawn: over {_LONGEST_DRAWING} words) {' '.join(result.words)}\n"
     if result.tree is None:
         return note + draw_arcs(result.words, result.tags, result.heads, result.relations)
+    from nltk.tree import TreePrettyPrinter  # It is slow to import.
+
     return note + TreePrettyPrinter(result.tree).text(unicodelines=True, maxwidth=None)

@@ -4,7 +4,8 @@ Torch's LSTM has no integers, and lays its weights out afresh at each call, whic
 Here they are packed once. Each row is worked out alone, so a parse does not depend on its batch.
 """
 
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,33 +16,37 @@ from numba.core.registry import cpu_target
 
 from tagstruct.runtime.jit import kernel
 
-_ROWS = 4  # A tile of a product has so many rows, and as many columns as leave it in the registers.
-_BLOCK = 4 * _ROWS  # So many rows stay in the nearest cache with a panel of the weights.
-_BYTES = 4  # One instruction multiplies so many pairs of bytes in each lane, and adds them up.
-_LARGEST, _SHIFT = 127, 128  # It takes unsigned inputs, so they are shifted.
+_ROWS = 6  # A tile of a product has so many rows, and as many columns as leave it in the registers.
+_PANELS = 4  # That of a single row, as in the LSTM of one sentence, has so many times the columns.
+_BLOCK = 8 * _ROWS  # A panel of the weights stays in the nearest cache for so many rows.
+_LARGEST, _SHIFT = 127, 128  # The instruction for bytes takes unsigned inputs, so they are shifted.
 
 _intrinsic: Any = extending.intrinsic  # Callers leave out the first argument, which its own types deny.
 
 
 class _Processor(NamedTuple):
+    """Attributes:
+    integer: What holds an 8-bit integer, if any instruction multiplies them. Without VNNI that is 16 bits.
+    """
+
     lanes: int
     vectors: int  # across a tile
-    has_int8: bool
+    integer: type | None
 
 
 @cache
 def _processor() -> _Processor:
     features = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-    if "+avx512f" in features:
-        return _Processor(16, 4, "+avx512vnni" in features)
-    return _Processor(8, 2, "+avxvnni" in features)
+    if "+avx512bw" in features:
+        return _Processor(16, 4, np.int8 if "+avx512vnni" in features else np.int16)
+    return _Processor(8, 2, np.int8 if "+avxvnni" in features else np.int16 if "+avx2" in features else None)
 
 
 class Matrix(NamedTuple):
     """A linear layer, in panels as wide as a tile.
 
     Attributes:
-        panels: `[panel, step, column]`. A step is a float, or the bytes for several inputs as an int32.
+        panels: `[panel, step, column, input]`. A step has as many inputs as fill four bytes.
         unit: For each output, what a weight of 1 stands for.
         excess: For each output, what the shift of the inputs adds to its sum.
     """
@@ -54,16 +59,18 @@ class Matrix(NamedTuple):
 
 def packed(weight: np.ndarray, bias: np.ndarray, int8: bool) -> Matrix:
     """From `weight[output, input]`. It is in float32 after all if the processor lacks the instruction."""
-    columns = _processor().lanes * _processor().vectors
-    weight = np.pad(weight, ((0, -len(weight) % columns), (0, -weight.shape[1] % _BYTES)))
+    lanes, vectors, integer = _processor()
+    columns = lanes * vectors
+    weight = np.pad(weight, ((0, -len(weight) % columns), (0, -weight.shape[1] % 4)))
     unit, excess = np.ones(len(weight), np.float32), np.zeros(len(weight), np.float32)
-    if int8 and _processor().has_int8:
+    if int8 and integer:
         unit = np.abs(weight).max(1).clip(min=1e-12) / _LARGEST
-        weight = np.ascontiguousarray((weight / unit[:, None]).round(), np.int8)
-        weight, excess = weight.view(np.int32), _SHIFT * weight.sum(1, dtype=np.float32)
-    memory = np.empty(weight.size + 16, weight.dtype)  # Panels start on a line of the cache.
-    panels = memory[-memory.ctypes.data // 4 % 16 :][: weight.size].reshape(-1, weight.shape[1], columns)
-    panels[:] = weight.reshape(-1, columns, weight.shape[1]).swapaxes(1, 2)
+        weight = (weight / unit[:, None]).round().astype(integer)
+        excess = _SHIFT * weight.sum(1, dtype=np.float32)
+    by_panel = weight.reshape(len(weight) // columns, columns, -1, 4 // weight.itemsize).swapaxes(1, 2)
+    memory = np.empty(weight.nbytes + 64, np.uint8)  # Panels start on a line of the cache.
+    panels = memory[-memory.ctypes.data % 64 :][: weight.nbytes].view(weight.dtype).reshape(by_panel.shape)
+    panels[:] = by_panel
     return Matrix(panels, unit, excess, bias)
 
 
@@ -74,46 +81,56 @@ def product(rows: np.ndarray, matrix: Matrix) -> np.ndarray:
     return result
 
 
-@_intrinsic
-def _tile(_: Any, rows: Any, panel: Any, sums: Any) -> Any:
-    """`sums[i, j] = Σ over the steps s of rows[i, s] * panel[s, j]`"""
-    lanes, vectors, _has_int8 = _processor()
-    is_float = panel.dtype == types.float32
-    vector = ir.VectorType(ir.FloatType() if is_float else ir.IntType(32), lanes)
-    zero, everywhere = ir.Constant(vector, None), ir.Constant(ir.VectorType(ir.IntType(32), lanes), None)
+@_intrinsic(prefer_literal=True)
+def _tile(_: Any, block: Any, panels: Any, sums: Any, top: Any, first: Any, height: Any, width: Any) -> Any:
+    """Fill in the `sums` of so many rows from `top` on, and of so many panels from `first` on."""
+    lanes, vectors, _integer = _processor()
+    bits = panels.dtype.bitwidth
+    floats, integers = ir.VectorType(ir.FloatType(), lanes), ir.VectorType(ir.IntType(32), lanes)
+    vector = floats if bits == 32 else integers
+    zero, everywhere = ir.Constant(vector, None), ir.Constant(integers, None)
 
     def plus_product(builder: ir.IRBuilder, total: ir.Value, x: ir.Value, w: ir.Value) -> ir.Value:
-        if is_float:
+        def call(name: str, *arguments: ir.Value) -> ir.Value:
+            kind = ir.FunctionType(vector, [argument.type for argument in arguments])
+            return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+        if bits == 32:
             return builder.fadd(total, builder.fmul(x, w, flags=["contract"]), flags=["contract"])
-        kind, name = ir.FunctionType(vector, [vector] * 3), f"llvm.x86.avx512.vpdpbusd.{32 * lanes}"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [total, x, w])
+        if bits == 8:
+            return call(f"llvm.x86.avx512.vpdpbusd.{32 * lanes}", total, x, w)
+        pairs = (builder.bitcast(factor, ir.VectorType(ir.IntType(16), 2 * lanes)) for factor in (x, w))
+        name = "llvm.x86.avx2.pmadd.wd" if lanes == 8 else "llvm.x86.avx512.pmaddw.d.512"
+        return builder.add(total, call(name, *pairs))
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        arrays = [
-            context.make_array(t)(context, builder, v) for t, v in zip(signature.args, values, strict=True)
-        ]
+        arrays = [context.make_array(signature.args[i])(context, builder, values[i]) for i in range(3)]
+        number = partial(context.get_constant, types.intp)
+        rows = [builder.add(values[3], number(i)) for i in range(height.literal_value)]
+        of_panels = [builder.add(values[4], number(i)) for i in range(width.literal_value)]
+        columns = [(panel, number(j * lanes)) for panel in of_panels for j in range(vectors)]
 
-        def cell(which: int, *index: Any) -> ir.Value:
-            index = tuple(context.get_constant(types.intp, i) if isinstance(i, int) else i for i in index)
-            return cgutils.get_item_pointer(context, builder, signature.args[which], arrays[which], index)
+        def cell(which: int, kind: ir.Type, *index: ir.Value) -> ir.Value:
+            pointer = cgutils.get_item_pointer(context, builder, signature.args[which], arrays[which], index)
+            return builder.bitcast(pointer, kind.as_pointer())
 
-        def cells(which: int, row: Any, number: int) -> ir.Value:
-            return builder.bitcast(cell(which, row, number * lanes), vector.as_pointer())
-
-        totals = [[cgutils.alloca_once_value(builder, zero) for _ in range(vectors)] for _ in range(_ROWS)]
-        with cgutils.for_range(builder, builder.extract_value(arrays[1].shape, 0)) as loop:
-            weights = [builder.load(cells(1, loop.index, j), align=4) for j in range(vectors)]
-            for i, of_row in enumerate(totals):
-                x = builder.insert_element(zero, builder.load(cell(0, i, loop.index)), ir.IntType(32)(0))
-                x = builder.shuffle_vector(x, x, everywhere)
+        totals = [[cgutils.alloca_once_value(builder, zero) for _ in columns] for _ in rows]
+        with cgutils.for_range(builder, builder.extract_value(arrays[1].shape, 1)) as loop:
+            places = (cell(1, vector, panel, loop.index, column, number(0)) for panel, column in columns)
+            weights = [builder.load(place, align=4) for place in places]
+            for row, of_row in zip(rows, totals, strict=True):
+                step = builder.load(cell(0, vector.element, row, builder.mul(loop.index, number(32 // bits))))
+                x = builder.shuffle_vector(builder.insert_element(zero, step, number(0)), zero, everywhere)
                 for total, w in zip(of_row, weights, strict=True):
                     builder.store(plus_product(builder, builder.load(total), x, w), total)
-        for i, of_row in enumerate(totals):
-            for j, total in enumerate(of_row):
-                builder.store(builder.load(total), cells(2, i, j), align=4)
+        for row, of_row in zip(rows, totals, strict=True):
+            for (panel, column), total in zip(columns, map(builder.load, of_row), strict=True):
+                column = builder.add(builder.mul(panel, number(vectors * lanes)), column)
+                total = total if bits == 32 else builder.sitofp(total, floats)
+                builder.store(total, cell(2, floats, row, column), align=4)
         return context.get_dummy_value()
 
-    return types.none(rows, panel, sums), generate
+    return types.none(block, panels, sums, top, first, height, width), generate
 
 
 @kernel
@@ -124,32 +141,36 @@ def _round(row: np.ndarray, rounded: np.ndarray) -> np.float32:
         largest = max(largest, np.int32(bits[i] & 0x7FFFFFFF))
     unit = np.int32(largest).view(np.float32) / np.float32(_LARGEST) + np.float32(1e-30)
     for i in range(len(row)):
-        rounded[i] = np.uint8(np.int32(row[i] / unit + np.float32(_SHIFT + 0.5)))
+        rounded[i] = np.int32(row[i] / unit + np.float32(_SHIFT + 0.5))
     return unit
 
 
 @kernel
 def _multiply(rows: np.ndarray, matrix: Matrix, result: np.ndarray) -> None:
-    _, steps, columns = matrix.panels.shape
-    block, units = np.zeros((_BLOCK, steps), matrix.panels.dtype), np.ones(_BLOCK, np.float32)
-    sums = np.empty((_ROWS, columns), matrix.panels.dtype)
-    for first in range(0, len(rows), len(block)):
-        count = min(len(block), len(rows) - first)
+    panels, unit, excess, bias = matrix
+    height = min(_BLOCK, len(rows) + _ROWS)
+    block = np.zeros((height, panels.shape[1] * panels.shape[3]), panels.dtype)
+    sums, units = np.empty((height, len(unit)), np.float32), np.ones(height, np.float32)
+    for first in range(0, len(rows), _BLOCK):
+        count = min(_BLOCK, len(rows) - first)
         for i in range(count):
-            if steps < _BYTES * ((rows.shape[1] + _BYTES - 1) // _BYTES):  # It is in bytes.
-                units[i] = _round(rows[first + i], block[i].view(np.uint8))
+            row = rows[first + i]
+            if panels.shape[3] > 1:  # It is in integers.
+                units[i] = _round(row, block[i])
             else:
-                for s in range(rows.shape[1]):
-                    block[i, s] = rows[first + i, s]
-        for p, panel in enumerate(matrix.panels):
-            start = p * columns
-            unit, excess, bias = matrix.unit[start:], matrix.excess[start:], matrix.bias[start:]
-            for top in range(0, count, _ROWS):
-                _tile(block[top:], panel, sums)
-                for i in range(min(_ROWS, count - top)):
-                    outputs, scale = result[first + top + i, start:], units[top + i]
-                    for j in range(min(columns, len(outputs))):
-                        outputs[j] = (np.float32(sums[i, j]) - excess[j]) * (scale * unit[j]) + bias[j]
+                for j in range(len(row)):
+                    block[i, j] = row[j]
+        if count == 1 and len(panels) % _PANELS == 0:
+            for panel in range(0, len(panels), _PANELS):
+                _tile(block, panels, sums, np.intp(0), panel, 1, _PANELS)
+        else:
+            for panel in range(len(panels)):
+                for top in range(0, count, _ROWS):
+                    _tile(block, panels, sums, top, panel, _ROWS, 1)
+        for i in range(count):
+            outputs, scale = result[first + i], units[i]
+            for j in range(len(bias)):
+                outputs[j] = (sums[i, j] - excess[j]) * (scale * unit[j]) + bias[j]
 
 
 @kernel
@@ -178,71 +199,60 @@ def _step(gates: np.ndarray, more: np.ndarray, memory: np.ndarray, state: np.nda
 
 
 @kernel
-def _normalise(row: np.ndarray, result: np.ndarray) -> None:
-    """A layer norm with no weights. The two may be one array."""
-    mean = variance = np.float32(0)
-    for j in range(len(row)):
-        mean += row[j]
-    mean /= np.float32(len(row))
-    for j in range(len(row)):
-        variance += (row[j] - mean) * (row[j] - mean)
-    scale = np.float32(1) / np.sqrt(variance / np.float32(len(row)) + np.float32(1e-5))
-    for j in range(len(row)):
-        result[j] = (row[j] - mean) * scale
+def normalised(rows: np.ndarray) -> np.ndarray:
+    """A layer norm with no weights."""
+    result, size = np.empty_like(rows), np.float32(rows.shape[1])
+    for i, row in enumerate(rows):
+        mean = variance = np.float32(0)
+        for j in range(len(row)):
+            mean += row[j]
+        mean /= size
+        for j in range(len(row)):
+            variance += (row[j] - mean) * (row[j] - mean)
+        scale = np.float32(1) / np.sqrt(variance / size + np.float32(1e-5))
+        for j in range(len(row)):
+            result[i, j] = (row[j] - mean) * scale
+    return result
 
 
-@kernel
-def bilstm(
-    inputs: np.ndarray, row: np.ndarray, sizes: np.ndarray, matrices: tuple[Matrix, ...], is_last: bool
-) -> np.ndarray:
-    """For each token, `x + BiLSTM(norm(x))`, where x is `inputs[row[token]]`. The last layer's is normalised.
+def bilstm(inputs: np.ndarray, row: np.ndarray, sizes: np.ndarray, matrices: Sequence[Matrix]) -> np.ndarray:
+    """For each token, `x + BiLSTM(norm(x))`, where x is `inputs[row[token]]`.
 
     `sizes` count tokens by sentence. `matrices` are of the input and the state, forwards and then backwards.
     """
-    result, start = np.empty((len(row), inputs.shape[1]), np.float32), 0
-    for first in range(0, len(sizes), _BLOCK):
-        block_sizes = sizes[first : first + _BLOCK]
-        roots = np.empty(len(block_sizes), np.int64)
-        for i in range(len(block_sizes)):
-            roots[i], start = start, start + block_sizes[i]
-        for side in range(2):
-            _read(inputs, row, roots, block_sizes, matrices[2 * side], matrices[2 * side + 1], side, result)
-        for token in range(roots[0], start if is_last else 0):
-            _normalise(result[token], result[token])
+    normal, result = normalised(inputs), np.empty((len(row), inputs.shape[1]), np.float32)
+    for backwards in 0, 1:
+        of_input, of_state = matrices[2 * backwards : 2 * backwards + 2]
+        _read(inputs, product(normal, of_input), row, sizes, sizes.cumsum(), of_state, backwards, result)
     return result
 
 
 @kernel
 def _read(
     inputs: np.ndarray,
+    of_inputs: np.ndarray,
     row: np.ndarray,
-    roots: np.ndarray,
     sizes: np.ndarray,
-    of_input: Matrix,
+    ends: np.ndarray,
     of_state: Matrix,
     backwards: int,
     result: np.ndarray,
 ) -> None:
-    """Fill in one half of the result for a block of sentences, which keep in step."""
+    """Fill in one half of the result, for a block of sentences at a time. `of_inputs` go into the gates."""
     count, size = len(sizes), result.shape[1] // 2
-    words, token = np.empty((count, 2 * size), np.float32), np.empty(count, np.int64)
     memory, state = np.zeros((count, size), np.float32), np.zeros((count, size), np.float32)
-    gates, more = np.empty((count, 4 * size), np.float32), np.empty((count, 4 * size), np.float32)
-    step = done = 0  # The sentences before this one have ended.
-    while done < count:
-        for i in range(done, count):
-            position = min(step, sizes[i] - 1)
-            token[i] = roots[i] + (sizes[i] - 1 - position if backwards else position)
-            _normalise(inputs[row[token[i]]], words[i])
-        _multiply(words[done:], of_input, gates[done:])
-        _multiply(state[done:], of_state, more[done:])
-        for i in range(done, count):
-            if step < sizes[i]:
-                _step(gates[i], more[i], memory[i], state[i])
-                skipped = inputs[row[token[i]], size * backwards :]
-                half = result[token[i], size * backwards :]
-                for j in range(size):
-                    half[j] = skipped[j] + state[i, j]
-        step += 1
-        while done < count and step >= sizes[done]:
-            done += 1
+    gates = np.empty((_BLOCK, 4 * size), np.float32)
+    for first in range(0, count, _BLOCK):
+        last, step = min(count, first + _BLOCK), 0
+        while first < last:
+            _multiply(state[first:last], of_state, gates)
+            for i in range(first, last):
+                if step < sizes[i]:
+                    token = ends[i] - 1 - step if backwards else ends[i] - sizes[i] + step
+                    _step(gates[i - first], of_inputs[row[token]], memory[i], state[i])
+                    skipped, half = inputs[row[token], size * backwards :], result[token, size * backwards :]
+                    for j in range(size):
+                        half[j] = skipped[j] + state[i, j]
+            step += 1
+            while first < last and step >= sizes[first]:  # The shorter sentences usually come first.
+                first += 1

@@ -1,5 +1,6 @@
 """The recurrent layer of both encoders."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -36,10 +37,9 @@ class BiLSTM(PackedModule):
             halves.append(states.flatten(0, 1).index_select(0, cell))
         return torch.cat(halves, 1).float()
 
-    def by_kernels(self, inputs: Tensor, row: Tensor, tokens: Tokens, fast: bool, is_last: bool) -> Tensor:
+    def by_kernels(self, inputs: np.ndarray, row: np.ndarray, tokens: Tokens, fast: bool) -> np.ndarray:
         """A whole layer of the compact encoder, as `kernels.bilstm` says."""
-        arrays = inputs.numpy(), row.numpy(), tokens.lengths.numpy() + 1
-        return torch.from_numpy(kernels.bilstm(*arrays, tuple(self.matrices(fast)), is_last))
+        return kernels.bilstm(inputs, row, tokens.lengths.numpy() + 1, self.matrices(fast))
 
     def layers(self) -> list[tuple[Tensor, Tensor]]:
         return [

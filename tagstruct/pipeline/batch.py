@@ -1,6 +1,6 @@
 """Sentences, with all that the components so far have found out about them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -109,14 +109,18 @@ class Batch:
         whole = ragged.where(~self.partial_sentences()).tolist()
         return self if len(whole) == len(self.sentences) else self.select(whole) if whole else None
 
-    def by_sentence(self, values: Sequence[Any]) -> list[tuple[Any, ...]]:
+    def by_sentence(self, values: Iterable[Any]) -> list[tuple[Any, ...]]:
         """From a value for each token to a tuple for each sentence, without its root's."""
-        rows, root = [], 0
+        values, rows, root = tuple(values), [], 0
         for sentence in self.sentences:
             end = root + 1 + len(sentence.words)
-            rows.append(tuple(values[root + 1 : end]))
+            rows.append(values[root + 1 : end])
             root = end
         return rows
+
+    def named(self, names: Sequence[Any], numbers: Sequence[int]) -> list[tuple[Any, ...]]:
+        """From a column of numbers to each sentence's tags, labels or the like."""
+        return self.by_sentence(map(names.__getitem__, numbers))
 
     @cached_property
     def _candidate_starts(self) -> dict[str, Tensor]:

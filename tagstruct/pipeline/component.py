@@ -1,6 +1,6 @@
 """The one interface between a parser and its components."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -18,6 +18,7 @@ from tagstruct.pipeline.candidates import Pruning
 from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.inventory import Inventory
 from tagstruct.pipeline.layer import Layer
+from tagstruct.pipeline.result import Result
 from tagstruct.pipeline.scorer import InOneVector, Scorer
 from tagstruct.treebank import Sentence
 
@@ -65,7 +66,7 @@ class Setup:
 class Component(nn.Module):
     """One step of a model. It is made with a `Setup`, and the other keys of its line in the config.
 
-    Most define `annotate`, and those that learn define `example`. `protocols.py` has what only a few do.
+    Most define `annotate`, and those that learn define `example`. Every member has a default.
     """
 
     needs: frozenset[str] = frozenset()
@@ -80,6 +81,10 @@ class Component(nn.Module):
     """If it has a scorer: for each type of part and each role, the table that the role points into."""
     files: ClassVar[tuple[str, ...]] = (WEIGHTS,)
     """What `save` gives."""
+    vector_size = 0
+    """The width of the `vectors`, if it gives them."""
+    searches = False
+    """Whether it searches in place of a chart. Its examples then depend on the weights."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__()
@@ -111,6 +116,36 @@ class Component(nn.Module):
 
     def load(self, files: Mapping[str, bytes]) -> None:
         self.load_state_dict(safetensors.torch.load(files[WEIGHTS]))
+
+    # What only a few do.
+
+    @staticmethod
+    def reads(entry: Sentence) -> bool:
+        """Whether it can learn from this entry of a word list, which is a sentence of one word."""
+        return False
+
+    @classmethod
+    def options_after(cls, options: dict[str, Any], earlier: dict[str, Any]) -> dict[str, Any]:
+        """Its options in a warm start, given those of its like in the source model."""
+        return options
+
+    def calibrate(self, batches: Iterable[Batch], request: Request) -> None:
+        """As the last component, adjust to held-out batches, which the others have annotated."""
+
+    def check(self, request: Request) -> None:
+        """As the last component, refuse a request that it cannot serve."""
+
+    def rescue(self, batch: Batch, request: Request) -> Batch:
+        """Give analyses to annotated sentences for which none survived pruning."""
+        return batch
+
+    def revise(self, results: list[Result]) -> list[Result]:
+        """A last word on parses that are whole: joined from their pieces, and with what was given."""
+        return results
+
+    def texts(self, batch: Batch) -> Iterable[str]:
+        """For `explain`: the texts whose hashes are its attributes and symbols in this annotated batch."""
+        return ()
 
 
 def is_sound(module: nn.Module) -> bool:

@@ -12,11 +12,11 @@ from tagstruct.grammar.projective import Arcs, arcs_cross, deprojectivize, proje
 from tagstruct.metrics.attachments import score_attachments
 from tagstruct.metrics.brackets import score_brackets
 from tagstruct.metrics.breakdown import breakdown
-from tagstruct.pipeline.analysis import NOTHING, WORD, Analysis, Label
-from tagstruct.pipeline.batch import Batch
+from tagstruct.pipeline.analysis import NOTHING, WORD, Analysis, Label, joined
+from tagstruct.pipeline.batch import ANALYSES, Batch
 from tagstruct.pipeline.inventory import FIRST_SPINE, Inventory
 from tagstruct.pipeline.layer import Layer, Output
-from tagstruct.pipeline.result import Result
+from tagstruct.pipeline.result import DEPENDENCIES, PHRASES, Result
 from tagstruct.treebank import Sentence, format_tree
 from tagstruct.treebank.sentence import NO_HEAD, UNKNOWN
 
@@ -64,17 +64,13 @@ class Formalism(Layer):
         """The gold analysis, or else the nearest that the parser can reach. By default no arc is known."""
         return _dependency_analysis(sentence, (NO_HEAD,) * len(sentence.words), None)
 
-    def result(self, sentence: Sentence, analysis: Analysis, **fields: Any) -> Result:
-        return Result(
-            sentence,
-            analysis.derivation.tags,
-            fallback=analysis.fallback,
-            probabilities=analysis.probabilities,
-            relation_probabilities=analysis.relation_probabilities,
-            _phrase_probabilities=analysis.phrase_probabilities,
-            log_probability=analysis.log_probability,
-            **fields,
-        )
+    def result(self, sentence: Sentence, analysis: Analysis) -> Result:
+        """With this layer alone."""
+        return Result(sentence, {self.name: analysis}, (self,))
+
+    def lowered(self, analysis: Analysis) -> Analysis:
+        """From what a chart has found to what the user gets, with any lifted arcs put back."""
+        return analysis
 
     def tree(self, analysis: Analysis) -> Hashable:
         """A value that is equal for analyses which a user could not tell apart."""
@@ -86,8 +82,12 @@ class Formalism(Layer):
     def write(self, value: Any, output: Output) -> None:
         """Every parser's table has the result's heads and relations."""
 
-    def predicted(self, batch: Batch) -> None:
-        """Its values come from the analyses."""
+    def predicted(self, batch: Batch) -> list[Analysis | None]:
+        """Each sentence's best analysis, if any survived pruning."""
+        return [analyses[0] if analyses else None for analyses in batch.annotations[ANALYSES]]
+
+    def joined(self, pieces: Sequence[Analysis]) -> Analysis:
+        return joined(pieces)
 
     def gold(self, sentence: Sentence) -> Sentence:
         """A bracketed tree's dependencies are those of its derivation."""
@@ -128,7 +128,7 @@ class NoTrees(Formalism):
 class Phrases(Formalism):
     """Constituency trees, as spines and adjunctions."""
 
-    name, output, needs = "phrases", "trees", frozenset({"spines"})
+    name, output, needs = PHRASES, "trees", frozenset({"spines"})
     measures = "f1", "precision", "recall", "uas"
 
     @classmethod
@@ -147,9 +147,6 @@ class Phrases(Formalism):
         if sentence.is_partial:  # Which word heads a phrase depends on the brackets that are missing.
             return super().analysis(sentence)
         return Analysis(extract(sentence.tree, self.rules, self.regular_adjunction))
-
-    def result(self, sentence: Sentence, analysis: Analysis, **fields: Any) -> Result:
-        return super().result(sentence, analysis, heads=None, derivation=analysis.derivation, **fields)
 
     def value(self, result: Result) -> Any:
         return result.tree
@@ -171,7 +168,7 @@ class Phrases(Formalism):
 class Dependencies(Formalism):
     """Dependency trees, from a table or from brackets and head rules."""
 
-    name, output = "dependencies", "conllu"
+    name, output = DEPENDENCIES, "conllu"
 
     @property
     def measures(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -216,18 +213,22 @@ class Dependencies(Formalism):
             relations = tuple(map(str.removeprefix, marked or (), tags))
         return _dependency_analysis(sentence, heads, relations)
 
-    def result(self, sentence: Sentence, analysis: Analysis, **fields: Any) -> Result:
-        heads, relations = self.tree(analysis)
-        return super().result(sentence, analysis, heads=heads, _relations=relations, **fields)
-
     def value(self, result: Result) -> Arcs:
         return result.heads, result.relations
 
     def tree(self, analysis: Analysis) -> Arcs:
-        """The heads and relations, with lifted arcs put back."""
-        return self.lowered(analysis.derivation.heads, analysis.relations, analysis.derivation.tags)
+        return analysis.derivation.heads, analysis.relations
 
-    def lowered(self, heads: Sequence[int], relations: Sequence[str] | None, tags: Sequence[str]) -> Arcs:
+    def lowered(self, analysis: Analysis) -> Analysis:
+        derivation = analysis.derivation
+        heads, relations = self.lowered_arcs(derivation.heads, analysis.relations, derivation.tags)
+        if (heads, relations) == self.tree(analysis):
+            return analysis
+        return analysis._replace(derivation=replace(derivation, heads=heads), relations=relations)
+
+    def lowered_arcs(
+        self, heads: Sequence[int], relations: Sequence[str] | None, tags: Sequence[str]
+    ) -> Arcs:
         if self.labelled:
             return deprojectivize(heads, relations)
         marked = [tag + mark for tag, mark in zip(tags, relations or (), strict=True)]

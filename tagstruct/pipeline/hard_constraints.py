@@ -7,18 +7,21 @@ a phrase that the treebank never had. So whatever is still missing from a parse 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from operator import eq, mul
 
 import torch
 
 from tagstruct.charts import Eisner, SpanningTree
 from tagstruct.errors import UserError
 from tagstruct.grammar import extract
+from tagstruct.grammar.derivation import Derivation
+from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.component import Request
 from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.pipeline import ModelSpec
-from tagstruct.pipeline.result import FUNCTIONS, Result
+from tagstruct.pipeline.result import FUNCTIONS, Result, with_analyses
 from tagstruct.text.tokens import Span
-from tagstruct.treebank import Sentence, format_tree
+from tagstruct.treebank import Sentence
 from tagstruct.treebank.formats.conll import place_of_word, word_on_a_cycle
 from tagstruct.treebank.sentence import NO_HEAD, TOP, UNKNOWN, Bracket
 from tagstruct.treebank.trees import phrase_spans, tree_of
@@ -72,13 +75,15 @@ def refuse_impossible(sentence: Sentence, where: str, request: Request, formalis
         raise refuse(1, "these arcs would cross, which phrases cannot; use a dependency model")
 
 
-def imposed(parses: Sequence[Result], request: Request, spec: ModelSpec) -> list[Result]:
-    """One sentence's parses with all that was given, and otherwise changed as little as can be."""
-    distinct: dict[Hashable, Result] = {}
-    for parse in parses:
-        parse = _imposed(parse, request, spec)
-        distinct.setdefault(format_tree(parse.tree) if parse.tree else (parse.heads, parse.relations), parse)
-    return list(distinct.values())
+def imposed(result: Result, request: Request, spec: ModelSpec) -> Result:
+    """A parse and its alternatives with all that was given, and otherwise changed as little as can be."""
+    if not is_constrained(result.sentence, request):
+        return result
+    distinct: dict[Hashable, Analysis] = {}
+    for parse in (result, *result.alternatives):
+        analysis = _imposed(parse, request, spec)
+        distinct.setdefault(spec.formalism.tree(analysis), analysis)
+    return with_analyses(result, spec.formalism.name, list(distinct.values()))
 
 
 def with_given_functions(result: Result) -> Result:
@@ -87,16 +92,16 @@ def with_given_functions(result: Result) -> Result:
     return replace(result, _values={**result._values, FUNCTIONS: {**(result._functions or {}), **given}})
 
 
-def _imposed(result: Result, request: Request, spec: ModelSpec) -> Result:
-    sentence = result.sentence
+def _imposed(result: Result, request: Request, spec: ModelSpec) -> Analysis:
+    sentence, analysis = result.sentence, result._analysis
     if brackets := given_brackets(sentence, request):
-        return _with_brackets(result, brackets, spec.formalism)
+        return _with_brackets(analysis, brackets, spec.formalism)
     if not _holds(result.heads, heads := given_heads(sentence, request)):
-        result = _with_heads(result, _nearest_tree(result.heads, heads, spec.formalism), spec)
+        analysis = _with_heads(analysis, _nearest_tree(result.heads, heads, spec.formalism), spec)
     given = given_relations(sentence, request)
-    found = result.relations or (UNKNOWN,) * len(given)
+    found = spec.formalism.result(sentence, analysis).relations or (UNKNOWN,) * len(given)
     relations = tuple(label if kept == UNKNOWN else kept for label, kept in zip(found, given, strict=True))
-    return result if relations == found else replace(result, _relations=relations)
+    return analysis if relations == found else analysis._replace(relations=relations)
 
 
 def _holds(heads: Sequence[int], given: Sequence[int]) -> bool:
@@ -114,31 +119,31 @@ def _nearest_tree(heads: Sequence[int], given: Sequence[int], formalism: Formali
     return tuple(chart(scores[None], [n], formalism.single_root).argmax[0, 1:].tolist())
 
 
-def _with_heads(result: Result, heads: tuple[int, ...], spec: ModelSpec) -> Result:
-    if result.derivation:
-        derivation = replace(result.derivation, heads=heads).all_at_the_top(spec.inventory.usual_phrase)
-        return _changed(result, heads, derivation=derivation)
-    relations = result.relations
+def _with_heads(analysis: Analysis, heads: tuple[int, ...], spec: ModelSpec) -> Analysis:
+    old_heads, derivation = analysis.derivation.heads, replace(analysis.derivation, heads=heads)
+    if spec.formalism.has_phrases:
+        derivation = derivation.all_at_the_top(spec.inventory.usual_phrase)
+    relations = analysis.relations
     if relations:  # A word that becomes the root, or ceases to be, cannot keep its relation.
-        of_root = relations[result.heads.index(0)]
+        of_root = relations[old_heads.index(0)]
         relations = tuple(
             relation if (old == 0) == (new == 0) else of_root if new == 0 else _ANY_RELATION
-            for relation, old, new in zip(relations, result.heads, heads, strict=True)
+            for relation, old, new in zip(relations, old_heads, heads, strict=True)
         )
-    return _changed(result, heads, _relations=relations)
+    return _changed(analysis._replace(relations=relations), derivation)
 
 
-def _with_brackets(result: Result, given: list[Bracket], formalism: Formalism) -> Result:
-    assert result.derivation and formalism.rules
-    found = phrase_spans(result.derivation.to_tree())
+def _with_brackets(analysis: Analysis, given: list[Bracket], formalism: Formalism) -> Analysis:
+    assert formalism.rules
+    old = analysis.derivation
+    found = phrase_spans(old.to_tree())
     phrases = _merged(found, given)
     if phrases == found:
-        return result
-    tree = tree_of(TOP, list(zip(result.words, result.tags, strict=True)), phrases)
-    derivation = extract(tree, formalism.rules, formalism.regular_adjunction)
-    chances = result._phrase_probabilities
-    chances = chances and {**chances, **dict.fromkeys(given, 1.0)}
-    return _changed(result, derivation.heads, derivation=derivation, _phrase_probabilities=chances)
+        return analysis
+    tree = tree_of(TOP, list(zip(old.words, old.tags, strict=True)), phrases)
+    chances = analysis.phrase_probabilities
+    analysis = analysis._replace(phrase_probabilities=chances and {**chances, **dict.fromkeys(given, 1.0)})
+    return _changed(analysis, extract(tree, formalism.rules, formalism.regular_adjunction))
 
 
 def _merged(found: list[Bracket], given: list[Bracket]) -> list[Bracket]:
@@ -172,9 +177,16 @@ def _likeliest_label(span: Span, found: list[Bracket]) -> str:
     return max(found, key=overlap, default=("X",))[0]
 
 
-def _changed(result: Result, heads: tuple[int, ...], **fields: object) -> Result:
+def _changed(analysis: Analysis, derivation: Derivation) -> Analysis:
     """The model has no probability for a tree that it did not find, nor for the arcs that were moved."""
-    for name in ("probabilities", "relation_probabilities"):
-        if old := getattr(result, name):
-            fields[name] = tuple(p * (a == b) for p, a, b in zip(old, result.heads, heads, strict=True))
-    return replace(result, heads=heads, log_probability=None, **fields)  # type: ignore[arg-type]
+    stays = list(map(eq, analysis.derivation.heads, derivation.heads))
+    of_heads, of_relations = (
+        chances and tuple(map(mul, chances, stays))
+        for chances in (analysis.probabilities, analysis.relation_probabilities)
+    )
+    return analysis._replace(
+        derivation=derivation,
+        log_probability=None,
+        probabilities=of_heads,
+        relation_probabilities=of_relations,
+    )

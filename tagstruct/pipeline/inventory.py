@@ -48,6 +48,7 @@ class Inventory(nn.Module):
         self.tags, self.tag_classes = list(tags), dict(tag_classes)
         self.spines = [tuple(spine) for spine in spines]
         self.labels = [Label(*label) for label in labels]
+        self.relations = [label.relation for label in self.labels]
         tables: dict[str, Sequence] = {"tag": self.tags, "spine": self.spines, "label": self.labels}
         self._numbers = {name: {item: i for i, item in enumerate(items)} for name, items in tables.items()}
         self.symbols = self._symbols()

@@ -11,13 +11,13 @@ import torch
 from tagstruct.charts import backends
 from tagstruct.errors import UserError
 from tagstruct.features.lexicon import Lexicon
-from tagstruct.pipeline.analysis import Prediction
 from tagstruct.pipeline.batch import ANALYSES, K_BEST, Batch
 from tagstruct.pipeline.candidates import Pruning
 from tagstruct.pipeline.component import Component, Request, Setup
 from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.inventory import Inventory
 from tagstruct.pipeline.layer import Column, Layer
+from tagstruct.pipeline.result import Result, with_analyses
 from tagstruct.pipeline.scorer import Scorer
 from tagstruct.text.rule_tokeniser import Tokenisation
 from tagstruct.treebank import Sentence
@@ -94,7 +94,6 @@ class Pipeline:
         self.device, self.chart_device, self.backend = CPU, CPU, "numba"
         self.components: dict[str, Component] = {}
         self.card: dict[str, Any] = {}  # What its training recorded, for `tagstruct info`.
-        self._takers: dict[type, list[Component]] = {}
         for name in spec.components:
             self.components[name] = self.make(name)
         check_order(
@@ -112,7 +111,7 @@ class Pipeline:
         attributes, vector_size = list(self.spec.lexicon.names), 0
         for earlier in self.before(name):
             attributes += [column for column in earlier.attributes if column not in attributes]
-            vector_size = getattr(earlier, "vector_size", vector_size)
+            vector_size = earlier.vector_size or vector_size
         spec, component_spec = self.spec, self.spec.components[name]
         setup = Setup(
             spec.formalism, spec.inventory, spec.lexicon, attributes, vector_size, component_spec.scorer
@@ -132,13 +131,6 @@ class Pipeline:
                 module.backend = self.backend
                 module.to(self.device if "vectors" in module.needs else self.chart_device)
         return component
-
-    def those_that(self, protocol: Any) -> list[Any]:
-        if protocol not in self._takers:  # Testing for a protocol takes as long as parsing a few words.
-            self._takers[protocol] = [
-                component for component in self.components.values() if isinstance(component, protocol)
-            ]
-        return self._takers[protocol]
 
     @property
     def last(self) -> tuple[str, Component]:
@@ -167,7 +159,6 @@ class Pipeline:
         names = list(self.components)
         shorter = copy.copy(self)
         shorter.components = {kept: self.components[kept] for kept in names[: names.index(name) + 1]}
-        shorter._takers = {}
         return shorter
 
     @property
@@ -206,16 +197,19 @@ class Pipeline:
             batch = component.annotate(batch, plain if component in parsers[:-1] else request)
         return batch
 
-    def predictions(self, batch: Batch) -> list[Prediction]:
-        """For each sentence of an annotated batch."""
-        by_layer = {
-            layer.name: values for layer in self.layers if (values := layer.predicted(batch)) is not None
-        }
-        by_sentence = batch.annotations.get(ANALYSES) or [[]] * len(batch.sentences)
-        return [
-            Prediction({name: values[number] for name, values in by_layer.items()}, analyses)
-            for number, analyses in enumerate(by_sentence)
+    def results(self, batch: Batch, request: Request) -> list[Result]:
+        """For each sentence of an annotated batch. A tree's value is None if no analysis survived pruning."""
+        layers = self.layers
+        table = {layer.name: values for layer in layers if (values := layer.predicted(batch)) is not None}
+        rows = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+        results = [
+            Result(sentence, values, layers, self.spec.tag_column, request.keep_tags)
+            for sentence, values in zip(batch.sentences, rows, strict=True)
         ]
+        if request.k == 1:
+            return results
+        ranked = zip(results, batch.annotations[ANALYSES], strict=True)
+        return [with_analyses(result, self.spec.formalism.name, analyses) for result, analyses in ranked]
 
 
 def usable_device(name: str | torch.device) -> torch.device:

@@ -1,13 +1,14 @@
 """An analysed sentence, as users meet it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from __future__ import annotations
 
-from nltk import Tree
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tagstruct.errors import UserError
 from tagstruct.grammar.derivation import Derivation
+from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.layer import Layer, Output
 from tagstruct.text.tokens import Span
 from tagstruct.treebank import Sentence
@@ -16,13 +17,17 @@ from tagstruct.treebank.sentence import OTHER_COLUMNS, PLACE, TOP, UNKNOWN, Brac
 from tagstruct.treebank.surface import surface_of
 from tagstruct.treebank.trees import phrase_spans, tree_of, with_functions
 
+if TYPE_CHECKING:
+    from nltk import Tree
+
 # As Universal Dependencies escapes them.
 _IN_MISC = str.maketrans({"|": r"\p", " ": r"\s", "\t": r"\t", "\n": r"\n"})
-FIELD_OF = {"fine_tags": "fine_tags", "lemmas": "lemmas", "morphology": "features"}
-"""The layers that a result also has as fields."""
 _RECORD_KEYS = {"lemmas": "lemma", "tags": "upos", "fine_tags": "xpos", "morphology": "feats"}
+DEPENDENCIES, PHRASES = "dependencies", "phrases"
+"""The layers of trees, whose values are analyses. A model may have either, or both."""
 FUNCTIONS = "functions"
 """The layer of function tags, which a tree shows in its labels."""
+_NO_TREE = Analysis(Derivation((), (), (), (), (), ()))
 
 
 class Phrase(NamedTuple):
@@ -39,57 +44,37 @@ class Phrase(NamedTuple):
     probability: float | None = None
 
 
-class _Heads:
-    """The field `heads`. If it is given as None they are the derivation's, which may not have them yet."""
-
-    def __get__(self, result: "Result | None", _: type) -> tuple[int, ...]:
-        if result is None:
-            raise AttributeError("heads")  # This tells `dataclass` that there is no default.
-        heads = vars(result)["heads"]
-        return result.derivation.heads if heads is None and result.derivation else heads
-
-    def __set__(self, result: "Result", heads: tuple[int, ...] | None) -> None:
-        vars(result)["heads"] = heads
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Result:
-    """One parsed sentence.
+    """One parsed sentence: a view of the values that the model's layers have for it.
 
     Attributes:
-        tags, heads: Empty if the model has no tagger, or no parser. Words count from 1, and 0 is the root.
-        derivation: The spines and adjunctions. None from a dependency model, or if there are no words.
-        fallback: Whether the sentence was parsed in pieces, or no analysis survived pruning.
-        probabilities: If asked for, the probability that each word has that head.
-        relation_probabilities: Likewise, that it has both that head and that relation.
         alternatives: With `k` above 1, the next best distinct trees, best first.
-        log_probability: With `k` above 1 or with probabilities, that of this derivation.
-        fine_tags, lemmas, features: CoNLL-U's XPOS, LEMMA and FEATS, if the model has learned them.
     """
 
     sentence: Sentence
-    tags: tuple[str, ...]
-    heads: _Heads = _Heads()
-    derivation: Derivation | None = None
-    fallback: bool = False
-    probabilities: tuple[float, ...] | None = None
+    _values: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    _layers: Sequence[Layer] = field(default=(), compare=False)
+    _tag_column: str = field(default="tags", compare=False)
+    _kept_tags: bool = field(default=False, compare=False)
     alternatives: tuple["Result", ...] = ()
-    log_probability: float | None = None
-    fine_tags: tuple[str, ...] | None = None
-    lemmas: tuple[str, ...] | None = None
-    features: tuple[str, ...] | None = None
-    relation_probabilities: tuple[float, ...] | None = None
-    _phrase_probabilities: Mapping[Bracket, float] | None = field(default=None, repr=False, compare=False)
-    _values: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
-    _layers: Sequence[Layer] = field(default=(), repr=False, compare=False)
-    _relations: tuple[str, ...] | None = field(default=None, repr=False)
-    _tag_column: str = field(default="tags", repr=False, compare=False)
-    _kept_tags: bool = field(default=False, repr=False, compare=False)
+
+    def __repr__(self) -> str:
+        return f"Result(words={self.words}, layers={self.layers})"
 
     @property
     def layers(self) -> dict[str, Any]:
         """All that the model predicts, by name."""
         return {layer.name: layer.value(self) for layer in self._layers}
+
+    def _tree_of(self, layer: str) -> Analysis | None:
+        value = self._values.get(layer)
+        return value if isinstance(value, Analysis) else None  # A user's column may have that name too.
+
+    @property
+    def _analysis(self) -> Analysis:
+        """That of the arcs. Phrases give them if the model has no dependencies."""
+        return self._tree_of(DEPENDENCIES) or self._tree_of(PHRASES) or _NO_TREE
 
     @property
     def _functions(self) -> Mapping[Bracket, str] | None:
@@ -126,9 +111,59 @@ class Result:
         return vars(self)["_tree"]
 
     @property
+    def tags(self) -> tuple[str, ...]:
+        """Empty if the model has no tagger."""
+        return self._values.get("tags") or self._analysis.derivation.tags
+
+    @property
+    def fine_tags(self) -> tuple[str, ...] | None:
+        """CoNLL-U's XPOS, if the model has learned it. So too LEMMA and FEATS, below."""
+        return self._values.get("fine_tags")
+
+    @property
+    def lemmas(self) -> tuple[str, ...] | None:
+        return self._values.get("lemmas")
+
+    @property
+    def features(self) -> tuple[str, ...] | None:
+        return self._values.get("morphology")
+
+    @property
+    def heads(self) -> tuple[int, ...]:
+        """Words count from 1, and 0 is the root. Empty if the model has no parser."""
+        return self._analysis.derivation.heads
+
+    @property
     def relations(self) -> tuple[str, ...] | None:
         """Each arc's label: a relation, or an adjunction's triple. None from an unlabelled model."""
-        return self.derivation.relations() if self.derivation and not self._relations else self._relations
+        analysis = self._analysis
+        is_of_phrases = analysis is self._values.get(PHRASES) and not analysis.relations
+        return analysis.derivation.relations() if is_of_phrases else analysis.relations
+
+    @property
+    def derivation(self) -> Derivation | None:
+        """The spines and adjunctions. None from a dependency model, or if there are no words."""
+        return phrases.derivation if (phrases := self._tree_of(PHRASES)) else None
+
+    @property
+    def fallback(self) -> bool:
+        """Whether the sentence was parsed in pieces, or no analysis survived pruning."""
+        return self._analysis.fallback
+
+    @property
+    def probabilities(self) -> tuple[float, ...] | None:
+        """If asked for, the probability that each word has that head."""
+        return self._analysis.probabilities
+
+    @property
+    def relation_probabilities(self) -> tuple[float, ...] | None:
+        """Likewise, that it has both that head and that relation."""
+        return self._analysis.relation_probabilities
+
+    @property
+    def log_probability(self) -> float | None:
+        """With `k` above 1 or with probabilities, that of this derivation."""
+        return self._analysis.log_probability
 
     def phrases(self, label: str | None = None) -> list[Phrase]:
         """The constituents with that label, or all. They go from left to right, each before those in it.
@@ -141,7 +176,8 @@ class Result:
             raise UserError("This model builds no phrases; use its heads or its layers, or model=tag.")
         surface, offsets = surface_of(self.sentence), self.offsets
         in_text = [span for token in surface.tokens for span in token.word_spans(surface.text)]
-        phrases, plain, chances = [], phrase_spans(self.derivation.to_tree()), self._phrase_probabilities
+        phrases, plain = [], phrase_spans(self.derivation.to_tree())
+        chances = self._values[PHRASES].phrase_probabilities
         labelled = with_functions(plain, self._functions or {})
         for bracket, (full_label, start, end) in zip(plain, labelled, strict=True):
             if label in (None, full_label, bracket[0]):
@@ -194,7 +230,6 @@ class Result:
         for layer in self._layers:
             if layer.name in self._values:
                 layer.write(self._values[layer.name], output)
-        output.columns |= {name: column for name, key in FIELD_OF.items() if (column := getattr(self, key))}
         return output
 
     def _table(self, rank: int, scores: bool, offsets: bool) -> str:
@@ -232,3 +267,11 @@ class Result:
         if self.tree is not None:
             return tree_picture(self.tree)
         return arc_picture(self.words, self.heads, self.relations, self.tags) if self.heads else None
+
+
+def with_analyses(result: Result, layer: str, analyses: Sequence[Analysis]) -> Result:
+    """The result with the first of these as its tree, and with the others as its alternatives."""
+    parses = [
+        replace(result, _values={**result._values, layer: analysis}, alternatives=()) for analysis in analyses
+    ]
+    return replace(parses[0], alternatives=tuple(parses[1:])) if parses else result

@@ -12,6 +12,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 # Every fast-math flag but those that assume finite values: -inf is our zero.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
@@ -25,10 +26,19 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on first use, without the GIL, and keep the result on disk."""
     dispatcher = numba.njit(**OPTIONS)(function)
     with suppress(RuntimeError):  # No cache folder is writable.
-        stored = FunctionCache(function)
-        stored._cache_file = _CompiledFiles(stored.cache_path, function)
-        dispatcher._cache = stored
+        dispatcher._cache = _Cache(function)
     return dispatcher
+
+
+class _Cache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = _CompiledFiles(self.cache_path, function)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own would first import all of its compiler, which takes a fifth of a second."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
 
 class _CompiledFiles(IndexDataCacheFile):
@@ -64,10 +74,11 @@ class _CompiledFiles(IndexDataCacheFile):
 @cache
 def _source_digest(source: Path) -> str:
     """Of a file, and of every file of the package that it imports, directly or not."""
-    sources = [source]
-    for path in sources:
-        sources += [imported for imported in _imports(path) if imported not in sources]
-    return _digest(*map(_text, sources))
+    sources, waiting = set[Path](), {source}
+    while waiting:
+        sources |= waiting
+        waiting = {imported for path in waiting for imported in _imports(path)} - sources
+    return _digest(*sorted(map(_text, sources)))
 
 
 @cache
@@ -81,7 +92,7 @@ def _imports(source: Path) -> list[Path]:
                 found.append(next(filter(Path.is_file, homes)))
         else:
             found.append(path.with_suffix(".py"))
-    return list(dict.fromkeys(found))
+    return found
 
 
 @cache

@@ -20,12 +20,14 @@ class Memo(dict[Key, Value], Generic[Key, Value]):
         self.function, self.size = function, 0
 
     def __missing__(self, key: Key) -> Value:
-        arguments = key if isinstance(key, tuple) else (key,)
         if self.size > _CAPACITY:
             self.clear()
             self.size = 0
-        self.size += _OVERHEAD + sum(map(len, filter(None, arguments)))
-        value = self[key] = self.function(*arguments)
+        if isinstance(key, str):
+            size, value = len(key), self.function(key)
+        else:
+            size, value = len("".join(filter(None, key))), self.function(*key)
+        self.size, self[key] = self.size + _OVERHEAD + size, value
         return value
 
     def __reduce__(self) -> tuple[Any, ...]:

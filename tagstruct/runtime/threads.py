@@ -65,7 +65,7 @@ def imap(
 ) -> Iterator[Result]:
     """Like `map`, lazily and in order, with the workers a bounded number of items ahead."""
     threads = threads or count()
-    if getattr(_local, "worker", False):
+    if getattr(_local, "worker", False) or threads == count() == torch.get_num_threads() == 1:
         yield from map(function, items)
         return
     ahead = threads + 1 if threads > 1 else 0

@@ -33,7 +33,7 @@ _ADDRESS = regex.compile(
     """,
     regex.VERBOSE | regex.V1,
 )
-_SIGN = regex.compile(r"@|://|\w\.\w|(?i:mailto:)")
+_SIGN = regex.compile(r"[@:.](?:(?<=@|(?i:mailto:))|(?<=:)//|(?<=\w\.)\w)")
 _RUN_START = regex.compile(r"(?r)\s")  # (?r) searches from the end
 _RUN_END = regex.compile(r"\s|$")
 

@@ -1,10 +1,12 @@
 """Tokens, and their places in a text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, pairwise
+from operator import lt
 from typing import NamedTuple
+
+from tagstruct.text.characters import has_space
 
 Span = tuple[int, int]
 
@@ -34,8 +36,7 @@ def moved(tokens: Sequence[Token], distance: int) -> Sequence[Token]:
     return [new_token((i + distance, j + distance, words)) for i, j, words in tokens] if distance else tokens
 
 
-@dataclass(frozen=True)
-class Surface:
+class Surface(NamedTuple):
     """A sentence as it was written: its text, from its first token to its last, and its tokens in that."""
 
     text: str
@@ -43,3 +44,10 @@ class Surface:
     starts_paragraph: bool = False
     space_after: bool = True
     """False if the next sentence touches this one, as in Chinese."""
+
+    def spaces(self) -> list[bool]:
+        """Whether a space follows each token."""
+        starts, ends, _ = zip(*self.tokens, strict=True)
+        is_on_one_line = self.text.isprintable()
+        between = map(lt if is_on_one_line else partial(has_space, self.text), ends, starts[1:])
+        return [*between, self.space_after]

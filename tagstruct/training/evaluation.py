@@ -16,7 +16,7 @@ from tagstruct.pipeline import Batch, Layer, Request
 from tagstruct.pipeline.batch import ANALYSES, ORACLE
 from tagstruct.pipeline.candidates import Candidates
 from tagstruct.pipeline.pipeline import Pipeline
-from tagstruct.pipeline.protocols import Calibrates, Encodes
+from tagstruct.pipeline.protocols import Encodes
 from tagstruct.pipeline.result import Result
 from tagstruct.runtime import threads
 from tagstruct.training.raw_text import raw_text_scores
@@ -94,7 +94,7 @@ class Evaluator:
         self.parse(sentences[:_WARM_UP_SENTENCES], workers=1)  # Rounded weights have kernels of their own.
         start = time.perf_counter()
         results = self.parse(sentences, workers=1)
-        saved = sum(component.seconds_saved for component in self.pipeline.those_that(Encodes))
+        saved = sum(c.seconds_saved for c in self.pipeline.components.values() if isinstance(c, Encodes))
         return results, {"tokens_per_second": word_count(sentences) / (time.perf_counter() - start + saved)}
 
     def as_text(self, results: Sequence[Result]) -> str:
@@ -135,8 +135,7 @@ class Evaluator:
         """Let the last component adjust to a sample of these sentences."""
         name, last = list(self.pipeline.components.items())[-1]
         sample = sentences[:: math.ceil(len(sentences) / _CALIBRATION_SENTENCES)]
-        if isinstance(last, Calibrates):
-            last.calibrate(self._annotated(sample, self.request, until=name), self.request)
+        last.calibrate(self._annotated(sample, self.request, until=name), self.request)
 
     def _annotated(
         self, sentences: Sequence[Sentence], request: Request, until: str | None = None

@@ -7,7 +7,6 @@ from torch import nn
 
 from tagstruct.optim.example import Example, Joint
 from tagstruct.pipeline import Batch, Component, Request, Scorer
-from tagstruct.pipeline.protocols import Searches
 from tagstruct.training.config.recipe import Member
 from tagstruct.training.sampling import learns_from
 
@@ -28,7 +27,7 @@ class JointModel(nn.Module):
     @property
     def searches(self) -> bool:
         """Whether making an example needs the current weights."""
-        return len(self.components) > 1 or isinstance(self.components[0], Searches)
+        return len(self.components) > 1 or self.components[0].searches
 
     @property
     def is_linear(self) -> bool:

@@ -6,16 +6,19 @@ from itertools import groupby
 
 from tagstruct.pipeline import Component
 from tagstruct.pipeline.batch import ANALYSES
-from tagstruct.pipeline.protocols import ReadsLists
 from tagstruct.treebank import Sentence
 
 _OF_TREES = frozenset({"spines", "arcs", "labels", ANALYSES})
 _MOST_ENTRIES = 20_000  # All of a list is looked up, and so many of its entries are also examples.
 
 
+def reads_lists(component: type[Component]) -> bool:
+    return component.reads is not Component.reads
+
+
 def learns_from(component: type[Component], sentence: Sentence) -> bool:
     if sentence._is_entry:
-        return issubclass(component, ReadsLists) and component.reads(sentence)
+        return component.reads(sentence)
     return component.gives.isdisjoint(_OF_TREES) or not sentence._has_only_tags
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence, Set
 from functools import partial
+from pkgutil import resolve_name
 
 from tagstruct.components import COMPONENTS
 from tagstruct.errors import UserError
@@ -50,7 +51,7 @@ def components_for(
 def _optional_attributes(recipe: Recipe) -> set[str]:
     """Those that templates may name though nothing gives them. Any other is taken for a slip."""
     kinds = [component.type for component in recipe.components.values()]
-    kinds += [kind for kind in COMPONENTS.values() if kind.gives & _NEEDLESS_IF_GIVEN]
+    kinds += [kind for kind in map(resolve_name, COMPONENTS.values()) if kind.gives & _NEEDLESS_IF_GIVEN]
     return {*INPUTS, *(attribute for kind in kinds for attribute in kind.attributes)}
 
 

@@ -16,7 +16,7 @@ from tagstruct.pipeline import Batch, Component, Request
 from tagstruct.pipeline.batch import ANALYSES
 from tagstruct.pipeline.formalisms import NoTrees
 from tagstruct.pipeline.pipeline import Pipeline
-from tagstruct.pipeline.protocols import Encodes, Finishes, ReadsLists
+from tagstruct.pipeline.protocols import Encodes, Finishes
 from tagstruct.training.building import build_pipeline
 from tagstruct.training.cache import Cache, Entry, State, code_version, fingerprint
 from tagstruct.training.config.recipe import FEW_WORDS, Group, Recipe
@@ -25,7 +25,7 @@ from tagstruct.training.jackknife import extended, jackknife
 from tagstruct.training.joint import JointModel
 from tagstruct.training.loop import Record, TrainingLoop
 from tagstruct.training.run.advice import is_too_small
-from tagstruct.training.sampling import visits_of
+from tagstruct.training.sampling import reads_lists, visits_of
 from tagstruct.training.transfer.warm_start import SourceModel
 from tagstruct.treebank import Sentence, format_tree
 from tagstruct.treebank.corpora import Splits
@@ -155,10 +155,8 @@ class _Trainer:
     def _drop_spent_entries(self, name: str) -> None:
         """A word list's entries end the corpus, until no component from this one on reads them."""
         names = list(self.pipeline.components)
-        later = [self.pipeline.components[later_name] for later_name in names[names.index(name) :]]
-        if self.corpus.sentences[-1]._is_entry and not any(
-            isinstance(component, ReadsLists) for component in later
-        ):
+        later = [self.pipeline.spec.components[later_name].type for later_name in names[names.index(name) :]]
+        if self.corpus.sentences[-1]._is_entry and not any(map(reads_lists, later)):
             count = sum(not sentence._is_entry for sentence in self.corpus.sentences)
             self.corpus, self.visits = self.corpus.select(range(count)), self.visits[:count]
 

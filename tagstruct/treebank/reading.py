@@ -211,7 +211,8 @@ def _placed(
                     raise item
                 item = Sentence((), where=f"{name}, line {line}", fault=str(item))
             identifier = f"{prefix}{line}.{count}" if count > 1 else f"{prefix}{line}"
-            yield replace(item, file=name, document=document, identifier=identifier)
+            vars(item).update(file=name, document=document, identifier=identifier)  # It is not yet shared.
+            yield item
 
 
 @uncollected()

@@ -1,15 +1,18 @@
 """A sentence with whatever annotation its file gave it, and the limits on its size."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
-
-from nltk import Tree
+from typing import TYPE_CHECKING, Any
 
 from tagstruct.errors import UserError
 from tagstruct.text.tokens import Surface
 from tagstruct.treebank.trees import bottom_up, is_tag
+
+if TYPE_CHECKING:
+    from nltk import Tree
 
 TOP = "TOP"
 NO_HEAD = -1

@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from tagstruct.text.characters import has_space
 from tagstruct.text.tokens import Surface, Token, moved
 from tagstruct.treebank.formats.conll import FORM, ID, MISC, comment
 from tagstruct.treebank.sentence import Sentence
@@ -45,8 +43,7 @@ def surface_of(sentence: Sentence) -> Surface:
     lines = sentence.conll_lines
     pieces = list(_pieces(lines, sentence.words))
     surface = _located(pieces, comment(lines, "text") or "") or joined(pieces)
-    return replace(
-        surface,
+    return surface._replace(
         starts_paragraph=any(PARAGRAPH_START.match(line) for line in lines),
         space_after=not pieces or pieces[-1].space_after,
     )
@@ -63,10 +60,12 @@ def spaces_between(sentence: Sentence) -> list[bool]:
             end += len(word) + spaces[-1]
         if end == len(text) and len(spaces) == len(sentence.words):
             return spaces[:-1]
-    surface, spaces = surface_of(sentence), []
-    for token, following in pairwise(surface.tokens):
-        spaces += [False] * (len(token.words) - 1) + [has_space(surface.text, token.end, following.start)]
-    return spaces + [False] * (len(sentence.words) - 1 - len(spaces))
+    surface, count = surface_of(sentence), len(sentence.words)
+    spaces = surface.spaces() if surface.tokens else []
+    if len(spaces) != count:  # There is none inside a multiword token.
+        by_token = zip(surface.tokens, spaces, strict=True)
+        spaces = [space for t, last in by_token for space in [False] * (len(t.words) - 1) + [last]]
+    return spaces[:-1] + [False] * (count - max(1, len(spaces)))
 
 
 def has_raw_text(sentence: Sentence) -> bool:

@@ -1,17 +1,36 @@
 """Walking and writing trees. They may be deeper than Python's recursion limit allows, so nothing recurses."""
 
+from __future__ import annotations
+
 import re
 import string
-from collections.abc import Iterator, Mapping, Sequence
-
-from nltk import Tree
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
 
 from tagstruct.runtime.memo import Memo
 
+if TYPE_CHECKING:
+    from nltk import Tree
+
 _ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"} | dict.fromkeys(string.whitespace, "\xa0"))
 _UNSAFE = re.compile(r"[\s()]|\\$", re.ASCII)
-_new_node = list.__new__  # with no label yet, in a third of the time that `Tree` takes
 _child = list.__getitem__  # several times faster than NLTK's own indexing
+
+
+def new_node(label: str, children: Iterable[Tree | str]) -> Tree:
+    """`Tree(label, children)`, without its checks."""
+    node = list.__new__(_tree_class())
+    node._label = label
+    node.extend(children)
+    return node
+
+
+@cache
+def _tree_class() -> type[Tree]:
+    from nltk import Tree  # It is slow to import, and a dependency parser never needs it.
+
+    return Tree
 
 
 def _escaped(text: str) -> str:
@@ -75,7 +94,7 @@ def phrase_spans(tree: Tree) -> list[tuple[str, int, int]]:
 
 def tree_of(root: str, tagged: Sequence[tuple[str, str]], phrases: Sequence[tuple[str, int, int]]) -> Tree:
     """The inverse of `phrase_spans`, given each word with its tag."""
-    tree, waiting = Tree(root, []), [("", len(tagged), 0), *reversed(phrases)]
+    tree, waiting = new_node(root, ()), [("", len(tagged), 0), *reversed(phrases)]
     parent, end, start = tree, len(tagged), waiting[-1][1]
     still_open: list[tuple[Tree, int]] = []
     for position, (word, tag) in enumerate(tagged):
@@ -83,12 +102,10 @@ def tree_of(root: str, tagged: Sequence[tuple[str, str]], phrases: Sequence[tupl
             parent, end = still_open.pop()
         while start == position:
             still_open.append((parent, end))
-            parent.append(parent := _new_node(Tree))
-            parent._label, _, end = waiting.pop()
+            label, _, end = waiting.pop()
+            parent.append(parent := new_node(label, ()))
             start = waiting[-1][1]
-        parent.append(node := _new_node(Tree))
-        node._label = tag
-        node.append(word)
+        parent.append(new_node(tag, (word,)))
     return tree
 
 

@@ -3,14 +3,18 @@
 import json
 
 from tagstruct.models.writers import format_result
+from tagstruct.pipeline import Column
+from tagstruct.pipeline.formalisms import Dependencies
 from tagstruct.pipeline.result import Result
 from tagstruct.treebank import Sentence
 
-COLUMNS = {"fine_tags": ("NNS", "VBP"), "lemmas": ("dog", "bark"), "features": ("Number=Plur", "_")}
+COLUMNS = {"fine_tags": ("NNS", "VBP"), "lemmas": ("dog", "bark"), "morphology": ("Number=Plur", "_")}
 
 
-def parsed(sentence, **columns):
-    return Result(sentence, ("NOUN", "VERB"), (2, 0), _relations=("nsubj", "root"), **columns)
+def parsed(sentence, _kept_tags=False, **columns):
+    tree = Sentence(sentence.words, ("NOUN", "VERB"), heads=(2, 0), relations=("nsubj", "root"))
+    values = {**columns, "dependencies": Dependencies().analysis(tree)}
+    return Result(sentence, values, list(map(Column, columns)), _kept_tags=_kept_tags)
 
 
 def test_conllu_has_the_predicted_columns():
@@ -31,3 +35,9 @@ def test_json_has_only_the_columns_that_the_model_has():
     record = json.loads(format_result(result, "json"))
     assert record["lemmas"] == ["dog", "bark"]
     assert not {"fine_tags", "features"} & set(record)
+
+
+def test_a_column_may_have_the_name_of_a_layer_of_trees():
+    result = Result(Sentence(("Dogs", "bark")), {"phrases": ("B-NP", "B-VP")}, [Column("phrases")])
+    assert (result.heads, result.tree) == ((), None)
+    assert json.loads(format_result(result, "json"))["layers"] == {"phrases": ["B-NP", "B-VP"]}

@@ -21,7 +21,7 @@ def parsing():
 
 
 @pytest.mark.parametrize("fast", [False, True])
-@pytest.mark.parametrize(("rows", "inputs", "outputs"), [(0, 8, 8), (1, 1, 1), (5, 3, 70), (37, 130, 65)])
+@pytest.mark.parametrize(("rows", "inputs", "outputs"), [(0, 8, 8), (1, 1, 1), (5, 3, 70), (101, 130, 65)])
 def test_a_product_of_any_shape(rows, inputs, outputs, fast):
     layer, x = PackedLinear(inputs, outputs).eval(), torch.randn(rows, 2 * inputs)[:, :inputs]
     x[:1] = 0
@@ -32,20 +32,17 @@ def test_a_product_of_any_shape(rows, inputs, outputs, fast):
 @pytest.mark.parametrize("fast", [False, True])
 @pytest.mark.parametrize("size", [6, 38])
 def test_the_lstm_on_sentences_in_any_order(size, fast):
-    layer, tokens = BiLSTM(size).eval(), Tokens.of(torch.randint(1, 12, (21,)), {})
+    layer, tokens = BiLSTM(size).eval(), Tokens.of(torch.randint(1, 12, (61,)), {})
     inputs, row = 3 * torch.randn(50, size), torch.randint(50, (len(tokens),))
     expected = inputs[row] + layer(layer_norm(inputs[row], [size]), tokens)
-    for is_last in False, True:
-        found = layer.by_kernels(inputs, row, tokens, fast, is_last)
-        torch.testing.assert_close(
-            found, layer_norm(expected, [size]) if is_last else expected, atol=TOLERANCE[fast], rtol=0
-        )
+    found = torch.from_numpy(layer.by_kernels(inputs.numpy(), row.numpy(), tokens, fast))
+    torch.testing.assert_close(found, expected, atol=TOLERANCE[fast], rtol=0)
 
 
 def test_gates_far_from_zero_saturate():
     layer, tokens, x = BiLSTM(16).eval(), Tokens.of(torch.tensor([30]), {}), torch.randn(31, 16)
     layer.forwards.weight_ih_l0 *= 100
-    found = layer.by_kernels(x, torch.arange(31), tokens, False, False)
+    found = torch.from_numpy(layer.by_kernels(x.numpy(), torch.arange(31).numpy(), tokens, False))
     torch.testing.assert_close(found, x + layer(layer_norm(x, [16]), tokens), atol=1e-3, rtol=0)
 
 

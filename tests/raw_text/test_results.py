@@ -8,7 +8,8 @@ from nltk import Tree
 
 from tagstruct import UserError
 from tagstruct.grammar import HeadRules, extract
-from tagstruct.pipeline.result import Result
+from tagstruct.pipeline.analysis import Analysis
+from tagstruct.pipeline.formalisms import Phrases
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.reading import read_text
 
@@ -16,8 +17,7 @@ TREE = "(TOP (S (NP (NP (DT The) (NN ferry)) (PP (IN of) (NP (NNP Al)))) (VP (VB
 
 
 def parsed(sentence, tree=TREE):
-    derivation = extract(Tree.fromstring(tree), HeadRules.collins())
-    return Result(sentence, derivation.tags, derivation.heads, derivation)
+    return Phrases().result(sentence, Analysis(extract(Tree.fromstring(tree), HeadRules.collins())))
 
 
 def test_offsets_are_in_each_results_own_string(tag_parser):

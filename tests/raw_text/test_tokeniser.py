@@ -12,6 +12,7 @@ from tagstruct.components.text.tokeniser import LearnedTokeniser
 from tagstruct.components.text.tokeniser.fragments import fragments
 from tagstruct.components.text.tokeniser.gold import GoldText
 from tagstruct.components.text.tokeniser.multiword import RuleIndex, Split, collect
+from tagstruct.text.addresses import addresses
 from tagstruct.text.characters import visible
 from tagstruct.text.rule_tokeniser import Tokenisation
 from tagstruct.text.tokens import Token
@@ -121,7 +122,7 @@ def test_without_raw_text_there_are_rules(mst2_parser, write):
 )
 def test_fragments(marked):
     text = marked.replace("|", "")
-    assert "|".join(text[i:j] for i, j in fragments(text, frozenset(["CJK"]))) == marked
+    assert "|".join(text[i:j] for i, j in fragments(text, frozenset(["CJK"]), addresses(text))) == marked
 
 
 def test_a_rule_is_for_one_token_unless_several_share_it():

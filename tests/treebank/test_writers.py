@@ -8,7 +8,8 @@ import pytest
 
 from tagstruct.grammar.derivation import Derivation, Kind
 from tagstruct.models.writers import format_result
-from tagstruct.pipeline.result import Result
+from tagstruct.pipeline.analysis import Analysis
+from tagstruct.pipeline.result import Result, with_analyses
 from tagstruct.treebank import Sentence, read
 from tagstruct.treebank.spelling import canonical
 
@@ -19,8 +20,8 @@ def flat_parse(words):
     n = len(words)
     tags, heads = ("T",) * n, tuple(min(i, 1) for i in range(n))
     spines = tuple(() if head else ("S",) for head in heads)
-    derivation = Derivation(words, tags, spines, heads, (0,) * n, (Kind.SISTER,) * n) if n else None
-    return Result(Sentence(words), tags, heads, derivation, fallback=n > 4)
+    derivation = Derivation(words, tags, spines, heads, (0,) * n, (Kind.SISTER,) * n)
+    return Result(Sentence(words), {"phrases": Analysis(derivation, fallback=n > 4)} if n else {})
 
 
 @pytest.fixture(params=range(3))
@@ -57,11 +58,10 @@ def test_json(results):
 
 def test_alternatives_and_probabilities(write):
     [sentence] = read(write("in.conllu", "1 a _ _ _ _ _ _ _ HeadProbability=0|X=y\n2 b _ _ _ _ _ _ _ _"))
-    parse = flat_parse(("a", "b"))
-    second = replace(parse, heads=(2, 0), log_probability=-2.0)
-    best = replace(
-        parse, sentence=sentence, probabilities=(0.75, 0.5), log_probability=-0.5, alternatives=(second,)
-    )
+    flat = flat_parse(("a", "b"))._analysis
+    first = flat._replace(probabilities=(0.75, 0.5), log_probability=-0.5)
+    second = Analysis(replace(flat.derivation, heads=(2, 0), spines=((), ("S",))), log_probability=-2.0)
+    best = with_analyses(Result(sentence), "phrases", [first, second])
 
     trees, conllu, line = (format_result(best, to, scores=True) for to in ("trees", "conllu", "json"))
     assert trees == "(TOP (S (T a) (T b)))\t(TOP (S (T a) (T b)))\n"

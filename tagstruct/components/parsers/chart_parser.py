@@ -12,7 +12,7 @@ from tagstruct.components.parsers.spinal.arcs import ARC
 from tagstruct.features import Tokens
 from tagstruct.features.parts import Table
 from tagstruct.features.spans import spans
-from tagstruct.pipeline.analysis import Analysis, Prediction
+from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import ANALYSES, K_BEST, ORACLE, POSTERIOR, Batch
 from tagstruct.pipeline.candidates import Candidates, Pruning
 from tagstruct.pipeline.component import LARGEST, Request, Setup
@@ -158,7 +158,7 @@ class ChartParser(TreeStage):
     def decisions(self, batch: Batch, request: Request) -> Problem:
         return self.problem(batch, request.pruning)
 
-    def structures(self, problem: Problem, request: Request) -> Iterator[tuple[Tensor, Prediction]]:
+    def structures(self, problem: Problem, request: Request) -> Iterator[tuple[Tensor, Analysis]]:
         """After the best comes that with what is to be kept, or else the best without each of its parts."""
         scores = problem.scores()
         best = problem.best(scores)
@@ -170,7 +170,8 @@ class ChartParser(TreeStage):
             )
             others = [problem.best(scores.index_fill(0, part, -torch.inf)) for part in is_choice.nonzero()]
         for used in (best, *sorted(filter(torch.any, others), key=lambda used: -float(used @ scores))):
-            yield used, Prediction({}, *self.read(problem, used))
+            [[analysis]] = self.read(problem, used)
+            yield used, analysis
 
     def read(
         self, problem: Problem, used: Tensor, posterior: Candidates | None = None

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from tagstruct.components.parsers.numbered_trees import NumberedTrees, read_analyses
 from tagstruct.errors import UserError
-from tagstruct.pipeline.analysis import Analysis, Prediction
+from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import K_BEST, Batch
 from tagstruct.pipeline.candidates import Candidates
 from tagstruct.pipeline.component import Component, Request, Setup
@@ -172,8 +172,9 @@ class ListParser(Component):
         trees, problem = self.hypotheses(batch, [request, *keeping])
         return _Decided(**vars(problem), trees=trees)
 
-    def structures(self, problem: Problem, request: Request) -> Iterator[tuple[Tensor, Prediction]]:
+    def structures(self, problem: Problem, request: Request) -> Iterator[tuple[Tensor, Analysis]]:
         assert isinstance(problem, _Decided)
         for rank in range(len(problem.trees.trees)):
             one = problem.trees.take(slice(rank, rank + 1))
-            yield problem.parts_of(rank), Prediction({}, *read_k_best(self.setup, problem.batch, [one], 1))
+            [[analysis]] = read_k_best(self.setup, problem.batch, [one], 1)
+            yield problem.parts_of(rank), analysis

@@ -1,5 +1,6 @@
 """From the numbers that a parser has chosen for each token to analyses."""
 
+from itertools import repeat
 from typing import NamedTuple
 
 import torch
@@ -32,24 +33,21 @@ def read_analyses(
     setup: Setup, batch: Batch, table: NumberedTrees, posterior: Candidates | None = None
 ) -> list[list[Analysis]]:
     """Each sentence's one, or none. A `posterior`, over labelled arcs, gives them probabilities."""
-    inventory, has_phrases = setup.inventory, setup.formalism.has_phrases
+    inventory, formalism = setup.inventory, setup.formalism
     columns = torch.stack([best_tags(batch), *table, inventory.kinds[table.label]])
-    tag_row, spine_row, head_row, label_row, level_row, kind_row = columns.tolist()  # One wait for a GPU.
-    rows = zip(
-        batch.sentences,
-        tag_names(inventory.tags, batch, tag_row),
-        batch.by_sentence([inventory.spines[spine] for spine in spine_row]),
-        batch.by_sentence(head_row),
-        batch.by_sentence(level_row),
-        batch.by_sentence([_KINDS[kind] for kind in kind_row]),
-        batch.by_sentence(label_row),
-        strict=True,
+    tag, spine, head, label, level, kind = columns.tolist()  # One wait for a GPU.
+    derivations = map(
+        Derivation,
+        [sentence.words for sentence in batch.sentences],
+        tag_names(inventory.tags, batch, tag),
+        batch.named(inventory.spines, spine),
+        batch.by_sentence(head),
+        batch.by_sentence(level),
+        batch.named(_KINDS, kind),
     )
-    analyses: list[list[Analysis]] = []
-    for sentence, tags, spines, heads, levels, kinds, labels in rows:
-        derivation = Derivation(sentence.words, tuple(tags), spines, heads, levels, kinds)
-        relations = None if has_phrases else tuple([inventory.labels[label].relation for label in labels])
-        analyses.append([Analysis(derivation, relations)] if labels[0] >= FIRST_LABEL else [])
+    relations = repeat(None) if formalism.has_phrases else batch.named(inventory.relations, label)
+    found = zip(map(Analysis, derivations, relations), batch.by_sentence(label), strict=True)
+    analyses = [[formalism.lowered(one)] if labels[0] >= FIRST_LABEL else [] for one, labels in found]
     if not posterior:
         return analyses
     of_heads, of_labels = (

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from tagstruct.components.text.encoding import check, given_attributes, given_tags
 from tagstruct.features import Tokens
+from tagstruct.networks import kernels
 from tagstruct.networks.packed import PackedLinear
 from tagstruct.networks.recurrent import BiLSTM
 from tagstruct.pipeline.batch import Batch, EncoderInputs
@@ -107,7 +108,7 @@ class CompactEncoder(Component):
             sums = self.embeddings(self._rows(keys)).sum(1)
             batch = replace(batch, encoder_inputs=EncoderInputs(sums, self._encode))
         if self.recurrent and self.project.is_parsing(keys):
-            return replace(batch, vectors=self._quickly(keys, batch.tokens, request.fast))
+            return replace(batch, vectors=self._by_kernels(keys, batch.tokens, request.fast))
         rows = self._rows(keys)
         if self.training:  # So that the letters, and the context, learn to stand in for a new word.
             rows[:, 0] = self._hidden(rows[:, 0], _HIDING_OF_WORDS)
@@ -120,16 +121,15 @@ class CompactEncoder(Component):
             vectors = vectors + layer(self._dropped(_normal(vectors)), tokens, mixed=self.training)
         return self._dropped(_normal(vectors))
 
-    def _quickly(self, keys: Tensor, tokens: Tokens, fast: bool) -> Tensor:
-        """The same by the kernels. The input of each word type is worked out once."""
-        digests = keys.numpy() @ _MIXERS[: keys.shape[1]]
-        _, first, type_of_token = map(torch.from_numpy, np.unique(digests, True, return_inverse=True))
-        sums = nn.functional.embedding_bag(self._rows(keys[first]), self.embeddings.weight, mode="sum")
-        vectors, row = self.project(sums, fast), type_of_token
+    def _by_kernels(self, keys: Tensor, tokens: Tokens, fast: bool) -> Tensor:
+        """The first layer's input, and its share of that layer's gates, are worked out once a word type."""
+        _, first, row = np.unique(keys.numpy() @ _MIXERS[: keys.shape[1]], True, return_inverse=True)
+        features = self._rows(keys[torch.from_numpy(first)])
+        sums = nn.functional.embedding_bag(features, self.embeddings.weight, mode="sum")
+        vectors = self.project(sums, fast).numpy()
         for layer in self.recurrent:
-            vectors = layer.by_kernels(vectors, row, tokens, fast, layer is self.recurrent[-1])  # type: ignore[operator]
-            row = torch.arange(len(vectors))
-        return vectors
+            vectors, row = layer.by_kernels(vectors, row, tokens, fast), np.arange(len(row))  # type: ignore[operator]
+        return torch.from_numpy(kernels.normalised(vectors))
 
     def _hidden(self, rows: Tensor, hiding: float) -> Tensor:
         is_hidden = torch.rand(rows.shape, device=rows.device) * (hiding + self.counts[rows]) < hiding

@@ -19,7 +19,6 @@ from tagstruct.errors import UserError
 from tagstruct.features.hashing import hash_texts
 from tagstruct.features.parts import TOKEN, Symbols, Table
 from tagstruct.pipeline import Batch, Column, Component, Problem, Request, Setup
-from tagstruct.pipeline.analysis import Prediction
 from tagstruct.pipeline.layer import Spans
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.formats.columns import learned_column
@@ -161,14 +160,14 @@ class Chain(Component):
 
         return Problem(self.scorer, batch, parts, chart)
 
-    def structures(self, problem: Problem, request: Request) -> Iterator[tuple[Tensor, Prediction]]:
+    def structures(self, problem: Problem, request: Request) -> Iterator[tuple[Tensor, tuple[str, ...]]]:
         length = len(problem.batch.words())
         sequences = problem.parts["emission"]["label"].view(-1, length)
         for is_this_one, numbers in zip(torch.eye(len(sequences)), sequences.tolist(), strict=True):
             used = torch.cat(
                 [is_this_one.repeat_interleave(length), is_this_one.repeat_interleave(length - 1)]
             )
-            yield used, Prediction({self.column.name: self._named(numbers)}, [])
+            yield used, self._named(numbers)
 
     def texts(self, batch: Batch) -> list[str]:
         return [text for label in self.labels for text in (label, label[0], label[2:])]

@@ -92,13 +92,17 @@ def _without_accents(word: str) -> str:
 
 
 class Dictionary(nn.Module):
-    """Its state is its entries, as the bytes of JSON. All else is worked out from them."""
+    """Its state is its entries and its edits, as the bytes of JSON. All else is worked out from them.
+
+    Attributes:
+        shared_edits: Those that serve several words, each with a tag that it had. The most used come first.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self.fill([])
 
-    def fill(self, entries: Sequence[Entry]) -> None:
+    def fill(self, entries: Sequence[Entry], shared_edits: Sequence[tuple[str, Edit]] = ()) -> None:
         self.entries = entries
         for name in "_in_order", "_state":
             vars(self).pop(name, None)
@@ -107,30 +111,28 @@ class Dictionary(nn.Module):
         self.apostrophe = max("'’ʼ", key="".join(lemmas).count)
         self.by_word: dict[str, list[Entry]] = {}
         self.by_lemma: dict[str, list[Entry]] = {}
-        lowered = {lemma: self.lowered(lemma) for lemma in lemmas}
         by_word, by_lemma = self.by_word, self.by_lemma
         for entry in entries:
             by_word.setdefault(entry.word, []).append(entry)
-            by_lemma.setdefault(lowered[entry.lemma], []).append(entry)
+            by_lemma.setdefault(self.lowered(entry.lemma), []).append(entry)
         self._by_capitals = {  # The commonest word comes last, and so stays.
             capitals: word
             for word in reversed(by_word)
             if not word.isascii()
             for capitals in _in_capitals(word, self.alphabet)
         }
-        edits = [_edit_between(word, lowered[lemma]) for word, _, lemma, _ in entries]
-        served = Counter(
-            edit for _, edit in dict.fromkeys(zip((e.word for e in entries), edits, strict=True))
-        )
-        self.shared_edits = [edit for edit, words in served.most_common() if edit and words > 1]
-        """Those that serve several words, the most used first."""
-        uses = Counter(zip((entry.tag for entry in entries), edits, strict=True))
+        self.shared_edits = shared_edits or self._count_edits()
         self._edits: dict[str, dict[str, list[Edit]]] = {}  # By the end that they replace, and by tag.
-        for (tag, edit), _ in uses.most_common():
-            if edit is not None and served[edit] > 1:
-                listed = self._edits.setdefault(edit.old_end, {}).setdefault(tag, [])
-                if edit.old_start or edit.new_start or len(listed) < _EDITS_AN_END:
-                    listed.append(edit)
+        for tag, edit in self.shared_edits:
+            listed = self._edits.setdefault(edit.old_end, {}).setdefault(tag, [])
+            if edit.old_start or edit.new_start or len(listed) < _EDITS_AN_END:
+                listed.append(edit)
+
+    def _count_edits(self) -> list[tuple[str, Edit]]:
+        edits = [_edit_between(entry.word, self.lowered(entry.lemma)) for entry in self.entries]
+        served = Counter(edit for _, edit in set(zip((e.word for e in self.entries), edits, strict=True)))
+        uses = Counter(zip((entry.tag for entry in self.entries), edits, strict=True))
+        return [(tag, edit) for (tag, edit), _ in uses.most_common() if edit and served[edit] > 1]
 
     def inherit(self, earlier: "Dictionary", extends: bool) -> bool:
         """Where the new data gives a word a lemma that it never had before, the earlier ones are dropped."""
@@ -143,7 +145,8 @@ class Dictionary(nn.Module):
         return True
 
     def lowered(self, lemma: str) -> str:
-        return self.alphabet.lower(plain(lemma))
+        is_plain = lemma.isascii() and lemma.isalpha() and not self.alphabet.has_dotless_i
+        return lemma.lower() if is_plain else self.alphabet.lower(plain(lemma))
 
     def edit_of(self, word: str, lemma: str) -> Edit | None:
         return _EDITS[word, self.lowered(lemma)]
@@ -177,7 +180,7 @@ class Dictionary(nn.Module):
             with_any[lemma] = with_any.get(lemma, 0) + times
             if its_tag in (tag, UNKNOWN):  # A word list need not have tags.
                 with_tag[lemma] = with_tag.get(lemma, 0) + times
-        for counts in with_tag, with_any:
+        for counts in (with_tag, with_any) if but else ():
             if but in counts:
                 counts[but] -= 1
                 if not counts[but]:
@@ -213,10 +216,16 @@ class Dictionary(nn.Module):
     @cached_property
     def _state(self) -> Tensor:
         """Training asks for it after every pass."""
-        return torch.frombuffer(bytearray(json.dumps(self.entries).encode()), dtype=torch.uint8)
+        saved = {"entries": self.entries, "edits": self.shared_edits}
+        return torch.frombuffer(
+            bytearray(json.dumps(saved, separators=(",", ":")).encode()), dtype=torch.uint8
+        )
 
     def get_extra_state(self) -> Tensor:
         return self._state
 
     def set_extra_state(self, state: Tensor) -> None:
-        self.fill(list(map(Entry._make, json.loads(state.cpu().numpy().tobytes()))))
+        """Before format 4 there were only the entries."""
+        saved = json.loads(state.cpu().numpy().tobytes())
+        entries, edits = (saved, []) if isinstance(saved, list) else (saved["entries"], saved["edits"])
+        self.fill(list(map(Entry._make, entries)), [(tag, Edit(*edit)) for tag, edit in edits])

@@ -1,9 +1,9 @@
 """The lemmatiser, which ranks the lemmas that a word had in training and those that edits make of it."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice, product
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,7 +32,7 @@ from tagstruct.treebank.sentence import UNKNOWN
 _SETTLED = 4  # A word that is listed, or seen so often, with its tag gets only the lemmas that it had then.
 _IRREGULAR = 0  # The number of every edit that only one word has.
 _GUESSED_CASINGS = 3  # A new word is not tried in capitals.
-_ODD_CASING = len(Alphabet().casings)
+_ODD_CASING = len(Alphabet().casings(""))
 _EVIDENCE = {"seen": 4, "relatives": 4, "spelt": 2, "listed": 2}
 """What training says of a lemma, and the number of values of each. docs/morphology.md defines them."""
 _EVIDENCE_NUMBERS = {row: n for n, row in enumerate(product(*map(range, _EVIDENCE.values())))}
@@ -41,7 +41,7 @@ _Token = tuple[str, str, str | None]  # Its form, its tag and any gold lemma.
 
 
 class _Options(NamedTuple):
-    """A word's possible lemmas, and for each the numbers of its `_SYMBOLS`."""
+    """A word's possible lemmas, and if there are several, the numbers of each one's `_SYMBOLS`."""
 
     lemmas: tuple[str, ...]
     symbols: bytes
@@ -84,7 +84,8 @@ class Lemmatiser(Classifier):
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any] | None:
         dictionary = Dictionary()
         dictionary.fill(entries_of(sentences))
-        return {**options, "edits": list(map(list, dictionary.shared_edits))} if dictionary.entries else None
+        edits = dict.fromkeys(edit for _, edit in dictionary.shared_edits)
+        return {**options, "edits": list(map(list, edits))} if dictionary.entries else None
 
     @staticmethod
     def reads(entry: Sentence) -> bool:
@@ -111,17 +112,16 @@ class Lemmatiser(Classifier):
     def annotate(self, batch: Batch, request: Request) -> Batch:
         options = self._all_options(batch, [None] * len(batch.tokens))
         chosen = [its.lemmas[0] for its in options]
-        if doubtful := [token for token, its in enumerate(options) if len(its.lemmas) > 1]:
-            problem = self._problem(batch, options, doubtful)
-            scores = iter(problem.scores().tolist())
+        if doubtful := [token for token, its in enumerate(options) if its.symbols]:
+            scores, first = self._problem(batch, options, doubtful).scores().tolist(), 0
             for token in doubtful:
-                of_token = list(islice(scores, len(options[token].lemmas)))
+                of_token = scores[first : (first := first + len(options[token].lemmas))]
                 chosen[token] = options[token].lemmas[of_token.index(max(of_token))]
         lemmas = batch.by_sentence(chosen)
         if request.keep_tags:
             lemmas = filled_in(kept_column(batch, "lemmas"), lemmas)
-        hashes = list(map(self._hashes.__getitem__, [lemma for its in lemmas for lemma in ("(root)", *its)]))
-        column = torch.from_numpy(np.array(hashes, np.int32)).to(batch.tokens.lengths.device)
+        hashes = map(self._hashes.__getitem__, _in_a_row(lemmas))
+        column = torch.from_numpy(np.fromiter(hashes, np.int32)).to(batch.tokens.lengths.device)
         return batch.with_annotation("lemmas", lemmas).with_columns({"lemma": column})
 
     def texts(self, batch: Batch) -> list[str]:
@@ -143,8 +143,8 @@ class Lemmatiser(Classifier):
         return self.choose(batch, Candidates.of(token, value=number), group, part, training=False)
 
     def _all_options(self, batch: Batch, gold: Sequence[str | None]) -> list[_Options]:
-        forms = [form for sentence in batch.sentences for form in ("(root)", *sentence.words)]
-        tags = [tag for its in tag_names(self.inventory.tags, batch) for tag in ("(root)", *its)]
+        forms = _in_a_row(sentence.words for sentence in batch.sentences)
+        tags = _in_a_row(tag_names(self.inventory.tags, batch))
         known = self._in_training if batch.gold else self._in_parsing
         return list(map(known.__getitem__, zip(forms, tags, gold, strict=True)))
 
@@ -153,52 +153,53 @@ class Lemmatiser(Classifier):
 
         A word list may have been made from the training sentences, so there it does not simply win.
         """
-        dictionary, is_in_capitals = self.dictionary, len(form) > 1 and form.isupper()
-        listed = [] if is_training else lemmas_listed(self.setup.lexicon.lemmas, plain(form), tag)
+        dictionary, lexicon, written = self.dictionary, self.setup.lexicon, form
+        listed = lemmas_listed(lexicon.lemmas, plain(form), tag) if lexicon.lemmas and not is_training else []
         form, word = dictionary.look_up(form)
         with_tag, with_any = dictionary.counts(word, tag, but=gold)
         if listed:  # The user's list wins.
             with_tag = {lemma: with_tag.get(lemma, 1) for lemma in listed}
             with_any |= with_tag
         total = sum(with_tag.values())
-        is_listed = (
-            gold is None and total > 0 and bool(readings_listed(self.setup.lexicon.listed, plain(form)))
-        )
-        is_settled = total >= _SETTLED or is_listed or bool(listed)
+        is_listed = lexicon.listed and gold is None and total and readings_listed(lexicon.listed, plain(form))
+        is_settled = total >= _SETTLED or is_listed or listed
         if is_settled and len(with_tag) == 1:
             return _Options(tuple(with_tag), b"")
         ways = {
             lemma: _way(dictionary, form, word, lemma) for lemma in (with_tag if is_settled else with_any)
         }
-        if not is_settled and not (is_in_capitals and ways):
-            casings = dictionary.alphabet.casings[:_GUESSED_CASINGS]
+        if not is_settled and not (ways and len(written) > 1 and written.isupper()):
             for edit in [edit for _, edit in dictionary.edits(word, tag)] or [NO_CHANGE]:
                 edited = edit.apply(form).replace("'", dictionary.apostrophe)
-                for number, casing in enumerate(casings):
-                    ways.setdefault(casing(edited).strip() or form, (edit, number))
-            for lemma in dictionary.neighbours(word, tag) if self.setup.lexicon.listed else ():
+                for number, lemma in enumerate(dictionary.alphabet.casings(edited)[:_GUESSED_CASINGS]):
+                    ways.setdefault(lemma.strip() or form, (edit, number))
+            for lemma in dictionary.neighbours(word, tag) if lexicon.listed else ():
                 ways.setdefault(lemma, _way(dictionary, form, word, lemma))
-        symbols, numbers = array("q"), self.numbers
-        for lemma, (its_edit, its_casing) in ways.items():
+        symbols = array("q")
+        for lemma, (its_edit, its_casing) in ways.items() if len(ways) > 1 else ():
             times = with_tag.get(lemma, 0)
             seen = (lemma in with_any) + (times > 0) + (2 * times > total)
-            evidence = _EVIDENCE_NUMBERS[seen, *_other_evidence(dictionary, word, tag, lemma)]
-            symbols.extend((numbers.get(its_edit, _IRREGULAR), its_casing, evidence))
+            evidence = _EVIDENCE_NUMBERS[_evidence(dictionary, word, tag, lemma, seen)]
+            symbols.extend((self.numbers.get(its_edit, _IRREGULAR), its_casing, evidence))
         return _Options(tuple(ways), symbols.tobytes())
 
 
-def _other_evidence(dictionary: Dictionary, word: str, tag: str, lemma: str) -> tuple[int, bool, bool]:
-    """`relatives`, `spelt` and `listed`, which come from other words."""
+def _in_a_row(by_sentence: Iterable[Sequence[str]]) -> Iterator[str]:
+    return chain.from_iterable(("(root)", *cells) for cells in by_sentence)
+
+
+def _evidence(dictionary: Dictionary, word: str, tag: str, lemma: str, seen: int) -> tuple[int, ...]:
+    """`relatives`, `spelt` and `listed` come from other words."""
     lowered = dictionary.lowered(lemma)
-    listed = lowered != word and lowered in dictionary.by_word
-    if lowered not in dictionary.by_lemma or not (others := dictionary.relatives(word, lowered)):
-        return 0, False, listed
-    tags = [entry.tag for entry in others]
-    return 1 + min(tags.count(tag), 2), lemma in [entry.lemma for entry in others], listed
+    relatives = with_the_tag = spelt = 0
+    for other, its_tag, its_lemma, _ in dictionary.by_lemma.get(lowered, ()):
+        if other != word:
+            relatives, with_the_tag, spelt = 1, with_the_tag + (its_tag == tag), spelt or its_lemma == lemma
+    return seen, relatives + min(with_the_tag, 2), spelt, lowered != word and lowered in dictionary.by_word
 
 
 def _way(dictionary: Dictionary, form: str, word: str, lemma: str) -> tuple[Edit | None, int]:
     """The edit and the number of the casing that make that lemma of the form."""
     edit, lemma = dictionary.edit_of(word, lemma), plain(lemma)
-    edited, casings = edit.apply(form) if edit else lemma, dictionary.alphabet.casings
-    return edit, next((n for n, casing in enumerate(casings) if casing(edited) == lemma), _ODD_CASING)
+    casings = dictionary.alphabet.casings(edit.apply(form) if edit else lemma)
+    return edit, casings.index(lemma) if lemma in casings else _ODD_CASING

@@ -64,7 +64,7 @@ class Readings(list[Reading]):
         """Each sentence's fine tags and features: those of its tokens' readings, or any that are kept."""
         columns = {}
         for name, texts in ("fine_tags", self._fine_tags), ("morphology", self._features):
-            guesses = batch.by_sentence([texts[number] for number in chosen])
+            guesses = batch.named(texts, chosen)
             columns[name] = filled_in(kept_column(batch, name), guesses) if keep else guesses
         return columns
 

@@ -186,12 +186,12 @@ def runners_up(candidates: Candidates, chosen: Tensor, missing: int) -> Tensor:
     return only_those.best(len(chosen), missing)
 
 
-def tag_names(names: Sequence[str], batch: Batch, best: list[int] | None = None) -> Sequence[Sequence[str]]:
+def tag_names(names: Sequence[str], batch: Batch, best: list[int] | None = None) -> list[tuple[str, ...]]:
     """Each sentence's tags: the kept ones, or else the best. A caller that has read those spares a wait."""
     kept = batch.annotations.get(KEPT_TAGS)
     if kept and not any(None in of_sentence for of_sentence in kept):
         return list(map(tuple, kept))
-    guesses = batch.by_sentence([names[tag] for tag in best or best_tags(batch).tolist()])
+    guesses = batch.named(names, best or best_tags(batch).tolist())
     return filled_in(kept, guesses) if kept else guesses
 
 

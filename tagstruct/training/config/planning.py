@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Mapping
 from functools import partial
 from itertools import groupby
+from pkgutil import resolve_name
 from typing import Any
 
 from torch import nn
@@ -15,7 +16,6 @@ from tagstruct.pipeline.batch import ANALYSES
 from tagstruct.pipeline.candidates import Pruning, Threshold
 from tagstruct.pipeline.formalisms import FORMALISMS, NoTrees
 from tagstruct.pipeline.pipeline import ComponentSpec, check_order, usable_device
-from tagstruct.pipeline.protocols import Searches
 from tagstruct.scorers import SCORERS
 from tagstruct.sizes import for_each_size
 from tagstruct.training.config.components import SCHEDULE, ComponentConfig, component_configs
@@ -102,7 +102,7 @@ def _with_templates(config: Config, name: str, spec: ComponentSpec) -> Component
     return spec._replace(scorer=partial(spec.scorer.func, **_templates(config, name) | spec.scorer.keywords))
 
 
-def _class_with_options(key: str, node: Any, registry: Mapping[str, type], base: type) -> partial:
+def _class_with_options(key: str, node: Any, registry: Mapping[str, str], base: type) -> partial:
     """One of ours by its `type`, or the user's by its `_target_`, with the other keys as arguments."""
     if not isinstance(node, dict):
         raise UserError(f"{key} must have keys, such as {{type: {next(iter(registry))}}}")
@@ -112,7 +112,7 @@ def _class_with_options(key: str, node: Any, registry: Mapping[str, type], base:
         return target(key, {**options, "_target_": class_name} | ({"type": name} if name else {}), base)
     if name not in list(registry):
         raise UserError(f"{key} needs a _target_, the name of a class, or a type: {', '.join(registry)}")
-    return partial(registry[name], **options)
+    return partial(resolve_name(registry[name]), **options)
 
 
 def _check_arguments(key: str, make: partial, first: str) -> None:
@@ -134,7 +134,7 @@ def _group(
         component = components[line.name]
         if "vectors" in component.needs and not has_encoder:
             raise UserError(f"{line.key} needs an encoder's vectors, so it must be in the encoder's group")
-        if issubclass(component.type, Searches) and kind.needs_fixed_parts:
+        if component.type.searches and kind.needs_fixed_parts:
             raise UserError(
                 f"this optimizer needs the same parts in every pass, and {line.key} searches for them"
             )

@@ -9,12 +9,12 @@ from typing import Any
 from tagstruct.errors import UserError
 from tagstruct.grammar import HeadRules
 from tagstruct.models import storage
-from tagstruct.pipeline.protocols import ReadsLists
 from tagstruct.training.cache import Cache
 from tagstruct.training.config.recipe import Recipe
 from tagstruct.training.config.schema import Config
 from tagstruct.training.loop import Record
 from tagstruct.training.overlap import unseen
+from tagstruct.training.sampling import reads_lists
 from tagstruct.training.trainer import AuxiliaryData, train
 from tagstruct.training.transfer.warm_start import SourceModel
 from tagstruct.treebank import Sentence, corpora
@@ -31,7 +31,7 @@ class Sources:
     def __init__(self, config: Config, recipe: Recipe, cache: Cache) -> None:
         self.recipe, self.cache, data = recipe, cache, config.data
         self.rows = read_word_list(config.names("lexicon"), data.get("encoding", "utf-8"))
-        if self.rows and not any(issubclass(spec.type, ReadsLists) for spec in recipe.components.values()):
+        if self.rows and not any(reads_lists(spec.type) for spec in recipe.components.values()):
             raise UserError(
                 "this model has no tagger or lemmatiser to use a word list; leave out data.lexicon"
             )

@@ -3,17 +3,22 @@
 Trees may be deeper than Python's recursion limit allows, so nothing here recurses.
 """
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-
-from nltk import Tree
+from typing import TYPE_CHECKING
 
 from tagstruct.errors import UserError
 from tagstruct.treebank.files import suffix
 from tagstruct.treebank.formats import historical
 from tagstruct.treebank.sentence import MAX_CHARACTERS, MAX_DEPTH, TOP, Bracket, Entry, Sentence
+from tagstruct.treebank.trees import new_node
+
+if TYPE_CHECKING:
+    from nltk import Tree
 
 _NOT_A_TREE = ("*x*", "<", "#", "%%", ";;", "//")  # copyright banners, markup and comments between trees
 _COMMENT_ENDS = {"/*": "*/", "/~*": "*~/"}  # CorpusSearch's comments, which may run over several lines
@@ -148,7 +153,7 @@ def _parse(text: str, name: str, number: int, notation: Notation, is_historical:
             elif is_historical and label in historical.NOT_TEXT:
                 del leaves[leaves_before:]
             elif children:
-                siblings.append(Tree(label, children))
+                siblings.append(new_node(label, children))
                 if label != whole_label and (function := _function(whole_label, label)):
                     functions[label, leaves_before, len(leaves)] = function
             children = siblings
@@ -166,7 +171,7 @@ def _parse(text: str, name: str, number: int, notation: Notation, is_historical:
                     )
                 word, lemma = _word_and_lemma(word, rest, notation, is_historical)
                 tag = _tag(label, separator)
-                children.append(Tree(tag, [word]))
+                children.append(new_node(tag, [word]))
                 leaves.append((word, tag, lemma))
         elif closed:
             if label not in _WRAPPERS:
@@ -231,7 +236,7 @@ def _sentence(
             f"{where}: leaves such as {words[0][:40]} are word-lemma; "
             "pass --lemma-leaves (data.lemma_leaves=true in training)"
         )
-    tree, kept_lemmas = Tree(TOP, children), lemmas if lemmatised else None
+    tree, kept_lemmas = new_node(TOP, children), lemmas if lemmatised else None
     return Sentence(words, tags, lemmas=kept_lemmas, tree=tree, where=where, functions=functions or None)
 
 

@@ -5,9 +5,9 @@ import unicodedata
 import zlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from typing import Any
 
-from tagstruct.text.characters import has_space, on_one_line
+from tagstruct.text.characters import on_one_line
 from tagstruct.text.tokens import Surface, Token
 from tagstruct.treebank.formats.conll import COLUMN_OF, CONLLU, DEPS, ID, MISC, comment
 from tagstruct.treebank.sentence import UNKNOWN, Sentence
@@ -152,15 +152,15 @@ def _with_metadata(lines: list[str], sentence: Sentence) -> list[str]:
     if not missing:
         return lines
     surface, first_row = surface_of(sentence), _first_row(lines)
-    metadata = _metadata(sentence, surface, _spaces_after(surface))
+    metadata = _metadata(sentence, surface, surface.spaces())
     return [*lines[:first_row], *(f"# {key} = {metadata[key]}" for key in missing), *lines[first_row:]]
 
 
 def _metadata(sentence: Sentence, surface: Surface, spaces: Sequence[bool]) -> dict[str, str]:
     """The text is on one line. A sentence from no file is known by the checksum of that."""
-    forms = [
-        token.words[0] if len(token.words) == 1 else _form(token, surface.text) for token in surface.tokens
-    ]
+    forms: Sequence[str] = sentence.words
+    if len(surface.tokens) != len(forms):
+        forms = [t.words[0] if len(t.words) == 1 else _form(t, surface.text) for t in surface.tokens]
     pairs = zip(_cells(forms, len(forms)), spaces, strict=True)
     text = "".join([form + " " if space else form for form, space in pairs]).strip()
     return {
@@ -174,12 +174,6 @@ def _form(token: Token, text: str) -> str:
     return on_one_line(text[token.start : token.end])
 
 
-def _spaces_after(surface: Surface) -> list[bool]:
-    text, gaps = surface.text, pairwise(surface.tokens)
-    spaces = [i < j and (text[i] == " " or has_space(text, i, j)) for (_, i, _), (j, _, _) in gaps]
-    return [*spaces, surface.space_after]
-
-
 def _new_table(
     sentence: Sentence,
     predicted: Columns,
@@ -191,7 +185,7 @@ def _new_table(
     if not sentence.words:
         return "".join(f"# {comment}\n" for comment in comments) + "\n" * bool(comments)
     surface, n = surface_of(sentence), len(sentence.words)
-    spaces = _spaces_after(surface)
+    spaces = surface.spaces()
     metadata = _metadata(sentence, surface, spaces)
     heading = ["newpar"] * (surface.starts_paragraph and rank == 1)
     heading += [f"sent_id = {metadata['sent_id']}{f'-rank{rank}' * (rank > 1)}", f"text = {metadata['text']}"]
@@ -243,10 +237,10 @@ def _entries_but(name: str | tuple[str, ...], misc: str) -> list[str]:
     return [entry for entry in misc.split("|") if entry != UNKNOWN and not entry.startswith(name)]
 
 
-def _cells(values: Sequence[object] | None, n: int) -> list[str]:
-    if values is None:
+def _cells(values: Sequence[Any] | None, n: int) -> Sequence[str]:
+    if not values:
         return [UNKNOWN] * n
-    cells = list(map(str, values))
-    if "" in cells or not "".join(cells).isprintable():
-        return [_BREAKS.sub(" ", cell) or UNKNOWN for cell in cells]
-    return cells
+    cells = values if isinstance(values[0], str) else list(map(str, values))
+    if all(cells) and "".join(cells).isprintable():
+        return cells
+    return [_BREAKS.sub(" ", cell) or UNKNOWN for cell in cells]

@@ -132,7 +132,8 @@ def split_passages(passages: Iterable[Passage], tokeniser: Tokeniser) -> Iterato
                 else:  # This sentence may go on in the next passage.
                     rest = passage._replace(text=text[start:], offset=passage.offset + start, line=line)
                     break
-                passage = passage._replace(starts_paragraph=False)
+                if passage.starts_paragraph:
+                    passage = passage._replace(starts_paragraph=False)
 
 
 def _batches(passages: Iterable[Passage]) -> Iterator[list[Passage]]:
@@ -161,14 +162,13 @@ def _sentence(passage: Passage, tokens: Sequence[Token], where: str) -> Sentence
     text, offset = passage.text, passage.offset
     start, end = tokens[0].start, tokens[-1].end
     space_after = end == len(text) or (text[end].isspace() and has_space(text, end, end + 1))
-    words = tuple([word for _, _, of_token in tokens for word in of_token])
-    if len(words) == len(tokens):
-        offsets = [(offset + i, offset + j) for i, j, _ in tokens]
-    else:
-        offsets = [(offset + i, offset + j) for token in tokens for i, j in token.word_spans(text)]
+    starts, ends, by_token = zip(*tokens, strict=True)
+    words = tuple(chain.from_iterable(by_token))
+    if len(words) != len(tokens):
+        starts, ends = zip(*chain.from_iterable(token.word_spans(text) for token in tokens), strict=True)
     return Sentence(
         words,
         where=where,
-        offsets=tuple(offsets),
+        offsets=tuple([(offset + i, offset + j) for i, j in zip(starts, ends, strict=True)]),
         surface=Surface(text[start:end], tuple(moved(tokens, -start)), passage.starts_paragraph, space_after),
     )

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from tagstruct.charts import Eisner, backends
 from tagstruct.components.parsers.dense.network import Cell, Projected
-from tagstruct.components.parsers.dense.parser import DenseParser, Posterior, Trees
+from tagstruct.components.parsers.dense.parser import LIKELY, DenseParser, Posterior, Trees
 from tagstruct.components.parsers.k_best import KBest, read_k_best
 from tagstruct.components.parsers.numbered_trees import NumberedTrees, read_analyses
 from tagstruct.components.parsers.spinal.labels import gold_arcs
@@ -27,11 +27,11 @@ class BiaffineParser(DenseParser):
 
     gives = frozenset({ANALYSES, PROJECTIVE})
 
-    def __init__(self, setup: Setup, size: int = 128) -> None:
+    def __init__(self, setup: Setup, size: int = 128, likely: float = LIKELY) -> None:
         if setup.formalism.has_phrases:
             raise UserError("the biaffine parser builds no phrases; use model=span")
         inventory = setup.inventory
-        super().__init__(setup, setup.vector_size, size, inventory.labels)
+        super().__init__(setup, setup.vector_size, size, inventory.labels, likely)
         is_no_arc = torch.arange(len(inventory.labels), device=inventory.sides.device) < FIRST_LABEL
         self.unsuitable = PENALTY * (~inventory.sides + 2.0 * is_no_arc)
         """`[side, label]`: a penalty for an arc to the left, to the right, and from the root."""

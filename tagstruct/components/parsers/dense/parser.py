@@ -14,14 +14,17 @@ from torch import Tensor
 
 from tagstruct.charts.distribution import Distribution
 from tagstruct.components.parsers.dense.network import Cell, CellNetwork, Projected
+from tagstruct.errors import UserError
 from tagstruct.optim.example import Cells, Example, Incomplete, Joint
 from tagstruct.pipeline.batch import ANALYSES, Batch
 from tagstruct.pipeline.component import LARGEST, Component, Request, Setup
 from tagstruct.pipeline.constraints import PENALTY
+from tagstruct.treebank import Sentence
 
 Chart = Distribution[Tensor, Any]
 
-_LIKELY, _LIKELY_FOR_K_BEST = 1e-4, 1e-9  # A part with a smaller marginal gets no label, and is ruled out.
+# A part with a smaller marginal gets no label, and is ruled out. Probabilities and constraints need `LIKELY`.
+_LIKELY_FOR_THE_BEST, LIKELY, _LIKELY_FOR_K_BEST = 0.05, 1e-4, 1e-9
 _PARTS_A_COLUMN = 16  # So is one that is not among so many of the likeliest.
 _LABELS_A_PART = 4  # in the k best
 _TEMPERATURES = [2 ** (k / 4) for k in range(-4, 13)]  # From 1/2 to 8.
@@ -57,15 +60,24 @@ class DenseParser(Component):
 
     Args:
         size: The width of the hidden layers, for parts and for their labels.
+        likely: The search for the best labelled tree labels the parts whose marginals are above this.
     """
 
     needs, gives = frozenset({"vectors", "tags"}), frozenset({ANALYSES})
     temperatures: Tensor  # Of the parts, and of their labels.
 
-    def __init__(self, setup: Setup, inputs: int, size: int, labels: Sequence[Hashable]) -> None:
+    def __init__(
+        self, setup: Setup, inputs: int, size: int, labels: Sequence[Hashable], likely: float
+    ) -> None:
+        if type(likely) not in (int, float) or not 0 <= likely <= 1:
+            raise UserError(f"a dense parser's `likely` must be from 0 to 1, not {likely}")
         super().__init__(setup)
-        self.network = CellNetwork(inputs, size, labels)
+        self.network, self.likely = CellNetwork(inputs, size, labels), likely
         self.register_buffer("temperatures", torch.ones(2))
+
+    @classmethod
+    def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
+        return {"likely": _LIKELY_FOR_THE_BEST, **options}
 
     def example(self, batch: Batch, request: Request) -> Example:
         tree, labels = self._examples(batch)
@@ -105,7 +117,8 @@ class DenseParser(Component):
         if keeps:
             scores -= PENALTY * self.violations(batch, request)
         unlabelled = self.chart(scores, batch.tokens.lengths)
-        cell = _likely_parts(unlabelled, _LIKELY if request.k == 1 else _LIKELY_FOR_K_BEST)
+        least = LIKELY if request.probabilities or keeps else self.likely
+        cell = _likely_parts(unlabelled, least if request.k == 1 else _LIKELY_FOR_K_BEST)
 
         def labels_of(cell: Cell) -> Tensor:
             labels = self.label_scores(projected, cell) / of_labels

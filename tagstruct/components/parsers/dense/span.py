@@ -18,7 +18,7 @@ from torch import Tensor
 
 from tagstruct.charts import CKY, backends, ragged
 from tagstruct.components.parsers.dense.network import Cell
-from tagstruct.components.parsers.dense.parser import DenseParser, Posterior, Trees
+from tagstruct.components.parsers.dense.parser import LIKELY, DenseParser, Posterior, Trees
 from tagstruct.components.words.tagger import tag_names
 from tagstruct.errors import UserError
 from tagstruct.grammar import extract
@@ -66,11 +66,13 @@ class SpanParser(DenseParser):
 
     gives = frozenset({"spines", ANALYSES})  # The head rules find the spines, if they are asked for.
 
-    def __init__(self, setup: Setup, size: int = 128, chains: Sequence[Sequence[str]] = ()) -> None:
+    def __init__(
+        self, setup: Setup, size: int = 128, chains: Sequence[Sequence[str]] = (), likely: float = LIKELY
+    ) -> None:
         formalism = setup.formalism
         if not (formalism.has_phrases and formalism.rules):
             raise UserError("the span parser builds phrases; for dependencies, use model=biaffine")
-        super().__init__(setup, 2 * setup.vector_size, size, list(map(tuple, chains)))
+        super().__init__(setup, 2 * setup.vector_size, size, list(map(tuple, chains)), likely)
         self.chains = [tuple(chain) for chain in chains]
         self.numbers = {chain: number for number, chain in enumerate(self.chains)}
         longest = max(map(len, chains))
@@ -85,7 +87,8 @@ class SpanParser(DenseParser):
         counts = Counter(
             chain for s in sentences if not s.is_partial for chain in binary_spans(s.tree).values()
         )
-        return {**options, "chains": [[], *(list(chain) for chain, _ in counts.most_common() if chain)]}
+        chains = [[], *(list(chain) for chain, _ in counts.most_common() if chain)]
+        return super().options_for(sentences, {**options, "chains": chains})
 
     def inputs(self, batch: Batch) -> Tensor:
         """Gap g is described by tokens g and g + 1. The last gap has zeros for the latter."""

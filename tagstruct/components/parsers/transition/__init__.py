@@ -46,7 +46,7 @@ class TransitionParser(ListParser):
     """
 
     needs, gives = frozenset({"tags"}), frozenset({ANALYSES, K_BEST})
-    roles = system.ROLES
+    roles, searches = system.ROLES, True
     seen: Tensor  # [tag, end, label]
 
     def __init__(self, setup: Setup, beam: int = 1, shortlist: int = 0) -> None:

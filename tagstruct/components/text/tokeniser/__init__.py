@@ -10,8 +10,8 @@ It cuts a paragraph into fragments, and then makes three kinds of choice, each a
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
-from itertools import accumulate
+from functools import lru_cache, partial
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ from tagstruct.components.text.tokeniser.choices import Choices, GoldChoices
 from tagstruct.components.text.tokeniser.fragments import fragments, unspaced_scripts
 from tagstruct.components.text.tokeniser.gold import GoldText, in_normal_text
 from tagstruct.components.text.tokeniser.multiword import Rule, RuleIndex, folded
-from tagstruct.components.text.tokeniser.rows import ATTRIBUTES, Known, Rows
+from tagstruct.components.text.tokeniser.rows import ATTRIBUTES, Known, Rows, hashes_of, with_roots
 from tagstruct.features.hashing import hash_texts
 from tagstruct.features.parts import TOKEN, Symbols, Table
 from tagstruct.optim.example import Example, Joint
@@ -82,6 +82,7 @@ class LearnedTokeniser(Component, Tokeniser):
         self.scorer = replace(setup, attributes=[*setup.attributes, *ATTRIBUTES]).scorer(
             self.roles, **symbols
         )
+        self._hashes = Memo[str, bytes](partial(hashes_of, setup.lexicon))
         self._options = Memo[str, tuple[tuple[int, int], ...]](self._rules_and_stems)
         self._gold: list[GoldChoices] = []
         self._numbers: dict[int, int] = {}
@@ -114,76 +115,68 @@ class LearnedTokeniser(Component, Tokeniser):
 
     def split(self, texts: Sequence[str], find_ends: bool) -> list[list[list[Token]]]:
         whole = "".join(text + "\n" for text in texts)
-        offsets = list(accumulate((len(text) + 1 for text in texts), initial=0))
-        spans = {
-            number: [(offsets[number] + i, offsets[number] + j) for i, j in fragments(text, self.unspaced)]
-            for number, text in enumerate(texts)
-            if text.strip()
-        }
+        offsets = np.fromiter(accumulate((len(text) + 1 for text in texts), initial=0), np.int64)
         found: list[list[list[Token]]] = [[] for _ in texts]
-        if not spans:
+        whole_addresses = addresses(whole)
+        spans = fragments(whole, self.unspaced, whole_addresses)
+        if not len(spans):
             return found
-        whole_addresses = set(addresses(whole))
-        rows = self._rows(whole, self._token_spans(self._rows(whole, list(spans.values())), whole_addresses))
-        ends = self._ends(rows).taken(self.scorer) if find_ends else {}
-        splits = self._splits(rows)
-        rule_numbers = splits.parts["rule"].tolist()
-        rules = {
-            row: self.rules.rules[rule_numbers[part]]
-            for row, part in splits.taken(self.scorer).items()
-            if rows.spans[row] not in whole_addresses
-        }
+        firsts = np.unique(spans[:, 0].searchsorted(offsets))[:-1]  # of the texts that have any
+        of_fragments = self._rows(whole, np.insert(spans, firsts, spans[firsts, :1], axis=0))
+        rows = self._rows(whole, self._token_spans(of_fragments, set(whole_addresses)))
 
-        numbers = iter(spans)
-        for row, (start, end) in enumerate(rows.spans):
-            if start == end:  # A paragraph's root.
-                number = next(numbers)
-                text, offset, sentences = texts[number], offsets[number], found[number]
-                sentences.append(tokens := [])
-            elif row in rules:
-                tokens += rules[row].tokens(text, start - offset, end - offset)
-            else:
-                tokens.append(new_token((start - offset, end - offset, (whole[start:end],))))
-            if row in ends:
-                sentences.append(tokens := [])
+        text_of_row, forms = offsets.searchsorted(rows.spans[:, 0], "right") - 1, rows.texts()
+        starts, ends = (rows.spans - offsets[text_of_row, None]).T.tolist()
+        tokens = list(map(new_token, zip(starts, ends, zip(forms), strict=True)))
+        rules = self._rules_taken(rows, forms, set(whole_addresses))
+        last_rows = self._ends(rows).taken(self.scorer) if find_ends else {}
+        roots = set(rows.roots.tolist())
+        for before, last in pairwise(sorted({*last_rows, *roots, len(tokens)})):
+            end, number = last + (last in last_rows), text_of_row[before]
+            sentence = tokens[before + 1 : end]
+            for row in sorted(rules.keys() & range(before + 1, end), reverse=True):
+                place = row - before - 1
+                sentence[place : place + 1] = rules[row].tokens(texts[number], starts[row], ends[row])
+            found[number].append(sentence)
         return found
 
-    def _token_spans(self, rows: Rows, whole_addresses: set[Span]) -> list[list[Span]]:
-        """From the rows of fragments, each paragraph's tokens."""
-        joins = {*self._joins(rows, self.known).taken(self.scorer), *self._in_listed_forms(rows)}
-        tokens: list[list[Span]] = []
+    def _token_spans(self, rows: Rows, whole_addresses: set[Span]) -> np.ndarray:
+        """From the rows of fragments, the spans of the rows of tokens."""
 
         def is_alone(row: int) -> bool:
-            return rows.spans[row] in whole_addresses or self._is_new_mark(rows, row)
+            return (rows.starts[row], rows.ends[row]) in whole_addresses or self._is_new_mark(rows, row)
 
-        for row, span in enumerate(rows.spans):
-            if span[0] == span[1]:
-                tokens.append([])
-            elif row - 1 in joins and not is_alone(row - 1) and not is_alone(row):
-                tokens[-1][-1] = (tokens[-1][-1][0], span[1])
-            else:
-                tokens[-1].append(span)
-        return tokens
+        joins = {*self._joins(rows, self.known).taken(self.scorer), *self._in_listed_forms(rows)}
+        joined = np.array([row for row in joins if not is_alone(row) and not is_alone(row + 1)], np.int64)
+        return np.stack([np.delete(rows.spans[:, 0], joined + 1), np.delete(rows.spans[:, 1], joined)], 1)
+
+    def _rules_taken(self, rows: Rows, forms: Sequence[str], whole_addresses: set[Span]) -> dict[int, Rule]:
+        """By the row of the token that each splits."""
+        splits = self._splits(rows, forms)
+        numbers = splits.parts["rule"].tolist()
+        return {
+            row: self.rules.rules[numbers[part]]
+            for row, part in splits.taken(self.scorer).items()
+            if (rows.starts[row], rows.ends[row]) not in whole_addresses
+        }
 
     def _in_listed_forms(self, rows: Rows) -> Iterator[int]:
         """The rows that a word list joins to the next. Its `no.` may still part, if `no` is a word."""
         lengths = rows.tokens.columns["known_start"].tolist() if self.listed else []
         for first, length in enumerate(lengths):
-            form = (
-                folded(rows.text[rows.spans[first][0] : rows.spans[first + length - 1][1]]) if length else ""
-            )
+            form = folded(rows.text[rows.starts[first] : rows.ends[first + length - 1]]) if length else ""
             if form in self.listed and not form.isalpha():
                 is_open = form[:-1] in self.listed or form[:-1] in self.setup.lexicon.counts
                 yield from range(first, first + length - 1 - (is_open and not form[-1].isalnum()))
 
     def _is_new_mark(self, rows: Rows, row: int) -> bool:
         """Whether it is at the edge of a word, and is a mark that no longer token of the treebank has."""
-        start, end = rows.spans[row]
+        start, end = rows.starts[row], rows.ends[row]
         mark, around = rows.text[start], rows.text[start - 1 : start] + rows.text[end]
         return not (mark.isalnum() or around.isalnum() or folded(mark) in self._in_tokens)
 
-    def _rows(self, text: str, spans: Sequence[Sequence[Span]]) -> Rows:
-        return Rows(text, spans, self.setup.lexicon, next(self.parameters()).device)
+    def _rows(self, text: str, spans: np.ndarray) -> Rows:
+        return Rows(text, spans, self._hashes, not self.keeps_marks, next(self.parameters()).device)
 
     def _joins(self, rows: Rows, known: Known) -> Choices:
         rows.look_up(known)
@@ -193,8 +186,7 @@ class LearnedTokeniser(Component, Tokeniser):
     def _ends(self, rows: Rows) -> Choices:
         return Choices("end", rows.tokens, {"token": ragged.where(rows.before_gaps())})
 
-    def _splits(self, rows: Rows) -> Choices:
-        forms = [rows.text[i:j] for i, j in rows.spans] if self.rules.rules else []
+    def _splits(self, rows: Rows, forms: Sequence[str]) -> Choices:
         options = enumerate(map(self._options.__getitem__, forms))
         parts = [(row, *option) for row, rules in options if rules for option in rules]
         columns = torch.from_numpy(np.array(parts, np.int64).reshape(-1, 3).T.copy()).to(rows.device)
@@ -220,18 +212,18 @@ class LearnedTokeniser(Component, Tokeniser):
         if not sentences:  # It is an earlier model's, and stays as it is.
             return
         gold = GoldText(_to_learn_from(list(paragraphs(sentences))), self.unspaced)
-        of_fragments = self._rows(gold.text, gold.fragments)
-        of_tokens = self._rows(gold.text, gold.runs_of_tokens())
+        of_fragments = self._rows(gold.text, with_roots(gold.fragments))
+        of_tokens = self._rows(gold.text, with_roots(gold.runs_of_tokens()))
         joins = self._joins(of_fragments, self.in_pieces | gold.known)
-        ends, splits = self._ends(of_tokens), self._splits(of_tokens)
+        ends, splits = self._ends(of_tokens), self._splits(of_tokens, of_tokens.texts())
 
-        token_ends, sentence_starts = {end for _, end in of_tokens.spans}, set(gold.sentence_starts)
-        is_joined = [of_fragments.spans[row][1] not in token_ends for row in joins.parts["token"].tolist()]
-        is_end = [of_tokens.spans[row + 1][0] in sentence_starts for row in ends.parts["token"].tolist()]
+        token_ends, sentence_starts = set(of_tokens.ends), set(gold.sentence_starts)
+        is_joined = [of_fragments.ends[row] not in token_ends for row in joins.parts["token"].tolist()]
+        is_end = [of_tokens.starts[row + 1] in sentence_starts for row in ends.parts["token"].tolist()]
         making = lru_cache(None)(self.rules.making)
         rule_at = {start: making(split) for start, split in gold.splits.items()}
         pairs = zip(splits.parts["token"].tolist(), splits.parts["rule"].tolist(), strict=True)
-        is_split = [rule_at.get(of_tokens.spans[row][0]) == rule for row, rule in pairs]
+        is_split = [rule_at.get(of_tokens.starts[row]) == rule for row, rule in pairs]
         self._gold = [
             GoldChoices(joins, of_fragments, is_joined, gold.sentence_starts),
             GoldChoices(ends, of_tokens, is_end, gold.sentence_starts),

@@ -41,17 +41,15 @@ class Choices:
     @torch.no_grad()
     def taken(self, scorer: Scorer) -> dict[int, int]:
         """For each row at which an option beats none, the number of its best part."""
-        best: dict[int, tuple[float, int]] = {}
-        for first in range(0, len(self.parts["token"]), _PARTS_AT_ONCE):
-            some = {role: column[first : first + _PARTS_AT_ONCE] for role, column in self.parts.items()}
-            tokens, parts = excerpt(self.tokens, some)
-            scores = scorer(Batch((), tokens), {self.name: parts})[self.name].numpy(force=True)
-            good, rows = np.flatnonzero(scores > 0), some["token"].numpy(force=True)
-            for number, at, score in zip(
-                *(x.tolist() for x in (first + good, rows[good], scores[good])), strict=True
-            ):
-                best[at] = max(best.get(at, (0.0, 0)), (score, number))
-        return {at: number for at, (_, number) in best.items()}
+        rows = self.parts["token"].numpy(force=True)
+        scores = np.empty(len(rows), np.float32)
+        for first in range(0, len(rows), _PARTS_AT_ONCE):
+            some = slice(first, first + _PARTS_AT_ONCE)
+            tokens, parts = excerpt(self.tokens, {role: column[some] for role, column in self.parts.items()})
+            scores[some] = scorer(Batch((), tokens), {self.name: parts})[self.name].numpy(force=True)
+        good = np.flatnonzero(scores > 0)
+        best_last = good[scores[good].argsort(kind="stable")]
+        return dict(zip(rows[best_last].tolist(), best_last.tolist(), strict=True))
 
 
 class GoldChoices:
@@ -60,7 +58,7 @@ class GoldChoices:
     def __init__(self, choices: Choices, rows: Rows, gold: Sequence[bool], starts: Sequence[int]) -> None:
         """`starts` has each sentence's first character."""
         self.choices, self.gold = choices, rows.column(gold)
-        places = rows.column([start for start, _ in rows.spans])[choices.parts["token"]]
+        places = rows.column(rows.starts)[choices.parts["token"]]
         self.first_parts = torch.searchsorted(places, rows.column([*starts, len(rows.text)]))
 
     def problem(self, scorer: Scorer, sentences: Sequence[int]) -> Problem | None:

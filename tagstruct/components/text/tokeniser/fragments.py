@@ -5,15 +5,16 @@ A fragment is a run of letters, a run of digits, an address, or any other charac
 writes with no spaces between them, each letter is a fragment.
 """
 
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
+import numpy as np
 import regex
 
-from tagstruct.text.addresses import addresses
 from tagstruct.text.characters import is_unspaced
 from tagstruct.text.tokens import Span
 from tagstruct.treebank.surface import Paragraph
@@ -30,7 +31,7 @@ _CLASSES = {
     _DIGIT: regex.compile(r"\d"),
     _LETTER: regex.compile(r"\p{L}"),
 }
-_FRAGMENT = regex.compile(r"a[amj]*|(?:@+|0+|ff|[^ ])(?:m|jx?)*")
+_FRAGMENT = re.compile(rb"(a[amj]*|(?:@+|0+|ff|[^ ])(?:m|jx?)*)")
 
 
 @lru_cache(_CACHED)
@@ -55,14 +56,13 @@ def unspaced_scripts(paragraphs: Iterable[Paragraph]) -> list[str]:
     return sorted(script for script in excess if excess[script] > 0)
 
 
-def fragments(text: str, unspaced: frozenset[str]) -> list[Span]:
-    classes = text.translate({ord(character): _class(character, unspaced) for character in set(text)})
-    if found := addresses(text):
-        marked = list(classes)
-        for start, end in found:
-            marked[start:end] = _IN_ADDRESS * (end - start)
-        classes = "".join(marked)
-    return [match.span() for match in _FRAGMENT.finditer(classes)]
+def fragments(text: str, unspaced: frozenset[str], whole: Sequence[Span]) -> np.ndarray:
+    """`[fragment, 2]`: their starts and ends. The spans to keep `whole` are the text's addresses."""
+    classes = bytearray(text.translate({ord(c): _class(c, unspaced) for c in set(text)}), "ascii")
+    for start, end in whole:
+        classes[start:end] = _IN_ADDRESS.encode() * (end - start)
+    gaps_and_fragments = _FRAGMENT.split(bytes(classes))[:-1]
+    return np.fromiter(map(len, gaps_and_fragments), np.int64).cumsum().reshape(-1, 2)
 
 
 @lru_cache(_CACHED)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from tagstruct.components.text.tokeniser.fragments import fragments
 from tagstruct.components.text.tokeniser.multiword import Split, folded
 from tagstruct.components.text.tokeniser.rows import LONGEST_KNOWN
+from tagstruct.text.addresses import addresses
 from tagstruct.text.characters import visible
 from tagstruct.text.normal_text import NormalText
 from tagstruct.text.private import is_private
@@ -46,7 +47,9 @@ class GoldText:
         offset = 0
         for text, sentences in paragraphs:
             self.sentence_starts += [offset + tokens[0].start for tokens in sentences]
-            if spans := [(offset + i, offset + j) for i, j in fragments(text, unspaced)]:
+            if spans := [
+                (offset + i, offset + j) for i, j in fragments(text, unspaced, addresses(text)).tolist()
+            ]:
                 self._add(spans, moved([token for tokens in sentences for token in tokens], offset))
             offset += len(text) + 1
 

@@ -1,7 +1,6 @@
 """Running text as a scorer sees it: a row of attributes for each fragment, or for each token."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain
 
 import numpy as np
 import regex
@@ -10,12 +9,11 @@ from torch import Tensor
 
 from tagstruct.components.text.tokeniser.fragments import kind
 from tagstruct.components.text.tokeniser.multiword import folded
-from tagstruct.features.hashing import hash_text
-from tagstruct.features.lexicon import Lexicon
-from tagstruct.features.parts import Table, Tokens
-from tagstruct.runtime.memo import Memo
+from tagstruct.features import lexicon as lexicons
+from tagstruct.features.hashing import packed_hashes
+from tagstruct.features.parts import Table, Tokens, table_of
 from tagstruct.text.tokens import Span
-from tagstruct.treebank.spelling import canonical_words
+from tagstruct.treebank.spelling import canonical
 
 ATTRIBUTES = "space", "kind", "size", "known_start", "known_end", "known_across"
 """What a row has besides a word's attributes. docs/raw-text.md defines them."""
@@ -31,36 +29,55 @@ _FEW_ROWS = 300
 _LONGEST_SIZE = 5
 _LONGEST_FORM = 100
 _ELSEWHERE = 500  # characters
+_OF_A_FORM = *lexicons.ATTRIBUTES, "kind"
 _IN_QUOTES = regex.compile(r"“\K\s|\s(?=”)")
-_KINDS = Memo[str, int](lambda initial: hash_text(kind(initial)) if initial else 0)
-_CLOSING_SINGLE_QUOTE = regex.compile(r"(?<=[.,?!])'(?!\w)")
+_CLOSING_SINGLE_QUOTE = regex.compile(r"'(?<=[.,?!]')(?!\w)")
+
+
+def hashes_of(lexicon: lexicons.Lexicon, form: str) -> bytes:
+    """The attributes that a row has by its characters alone. A root has no characters."""
+    if not form:
+        return lexicon.root + bytes(4)
+    return lexicon.rows[canonical(form[:_LONGEST_FORM])] + packed_hashes([kind(form[0])])
 
 
 class Rows:
-    """Each paragraph is a "sentence" of `tokens`, so its first row is a root, whose span is empty."""
+    """Each paragraph is a "sentence" of `tokens`, so its first row is a root, whose span is empty.
+
+    Attributes:
+        spans: `[row, 2]`: where each row starts and ends in the text.
+    """
 
     def __init__(
-        self, text: str, paragraphs: Sequence[Sequence[Span]], lexicon: Lexicon, device: torch.device
+        self,
+        text: str,
+        spans: np.ndarray,
+        hashes: Mapping[str, bytes],
+        folds_quotes: bool,
+        device: torch.device,
     ) -> None:
-        self.text, self.device = text, device
-        self.spans = [span for spans in paragraphs for span in ((spans[0][0], spans[0][0]), *spans)]
-        curled = _CLOSING_SINGLE_QUOTE.sub("”", text) if lexicon.folds_quotes else text
-        forms = [[curled[i:j][:_LONGEST_FORM] for i, j in spans] for spans in paragraphs]
-        self.forms = [form for of_paragraph in forms for form in ("", *of_paragraph)]
-        starts, ends = np.fromiter(chain.from_iterable(self.spans), np.int64).reshape(-1, 2).T
-        codes = np.frombuffer((curled + "x").encode("utf-32-le", "surrogatepass"), np.uint32)
+        self.text, self.spans, self.device = text, spans, device
+        self.starts, self.ends = spans.T.tolist()
+        starts, ends = spans.T
+        self.roots = np.flatnonzero(starts == ends)
+        codes = np.frombuffer((text + "x").encode("utf-32-le", "surrogatepass"), np.uint32)
         self.spaces = np.char.isspace(codes[ends].view("U1"))
         spaces = self.spaces
-        if lexicon.folds_quotes:  # French has spaces inside its quotes, and they say nothing.
+        if folds_quotes:  # French has spaces inside its quotes, and they say nothing.
             spaces = spaces & ~np.isin(ends, [space.start() for space in _IN_QUOTES.finditer(text)])
-        self.tokens = lexicon.tokens_of(list(map(canonical_words, forms)), device).with_columns(
-            {
-                "space": self.column(spaces),
-                "kind": self.column(list(map(_KINDS.__getitem__, [form[:1] for form in self.forms]))),
-                "size": self.column(np.minimum(ends - starts, _LONGEST_SIZE)),
-                **dict.fromkeys(ATTRIBUTES[3:], self.column(np.zeros(len(ends)))),
-            }
-        )
+            text = _CLOSING_SINGLE_QUOTE.sub("”", text)
+        seen = [text[start:end] for start, end in zip(self.starts, self.ends, strict=True)]
+        columns = table_of(list(map(hashes.__getitem__, seen)), _OF_A_FORM, device)
+        columns |= {
+            "space": self.column(spaces),
+            "size": self.column(np.minimum(ends - starts, _LONGEST_SIZE)),
+        }
+        columns |= dict.fromkeys(ATTRIBUTES[3:], self.column(np.zeros(len(ends))))
+        lengths = np.diff(self.roots, append=len(spans)) - 1
+        self.tokens = Tokens.of(torch.from_numpy(lengths).to(device), columns)
+
+    def texts(self) -> list[str]:
+        return [self.text[start:end] for start, end in zip(self.starts, self.ends, strict=True)]
 
     def column(self, values: Sequence[int] | np.ndarray) -> Tensor:
         return torch.from_numpy(np.array(values, np.int32)).to(self.device)
@@ -74,20 +91,26 @@ class Rows:
 
         In training every token is known, so there one counts only if it was also seen far from this place.
         """
-        starting, ending, across = ([0] * len(self.spans) for _ in range(3))
-        spaces = self.spaces.tolist()
-        for first in np.flatnonzero(~self.spaces).tolist():
-            start = self.spans[first][0]
-            for last in range(first + 1, min(first + LONGEST_KNOWN, len(self.spans))):
-                if spaces[last - 1] or not self.forms[last - 1]:
-                    break
-                form = folded(self.text[start : self.spans[last][1]])
+        starting, ending, across = np.zeros((3, len(self.spans)), np.int32)
+        starts, ends, is_open = self.starts, self.ends, ~self.spaces
+        is_open[self.roots] = is_open[-1] = False
+        touches = is_open.tolist()
+        for first in np.flatnonzero(is_open).tolist():
+            start, last = starts[first], first
+            while touches[last] and last + 1 - first < LONGEST_KNOWN:
+                last += 1
+                form = folded(self.text[start : ends[last]])
                 if form in known and _is_elsewhere(known[form], start):
                     length = last + 1 - first
                     starting[first], ending[last] = length, max(ending[last], length)
-                    across[first:last] = [max(other, length) for other in across[first:last]]
+                    across[first:last] = np.maximum(across[first:last], length)
         columns = zip(ATTRIBUTES[3:], map(self.column, (starting, ending, across)), strict=True)
         self.tokens = self.tokens.with_columns(dict(columns))
+
+
+def with_roots(paragraphs: Sequence[Sequence[Span]]) -> np.ndarray:
+    """The spans of the rows, from those of each paragraph."""
+    return np.array([span for spans in paragraphs for span in ((spans[0][0], spans[0][0]), *spans)])
 
 
 def _is_elsewhere(places: Span | None, start: int) -> bool:

@@ -40,7 +40,7 @@ class Lowering(Component):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         labels = setup.inventory.labels
-        self.relations = [label.relation for label in labels]
+        self.relations = setup.inventory.relations
         self.is_lifted = np.array([plain_relation(relation) != relation for relation in self.relations])
         self.lowered = np.array([[labels.index(lowered) for lowered in label.lowered()] for label in labels])
 
@@ -51,7 +51,7 @@ class Lowering(Component):
             heads, labels = listed.trees[:, 1:, HEAD], listed.trees[:, 1:, LABEL]
             for tree in np.flatnonzero(self.is_lifted[labels].any(1)):
                 relations = [self.relations[label] for label in labels[tree].tolist()]
-                heads[tree] = formalism.lowered(heads[tree].tolist(), relations, tags)[0]
+                heads[tree] = formalism.lowered_arcs(heads[tree].tolist(), relations, tags)[0]
             is_rightward = heads <= np.arange(len(tags))
             labels[:] = self.lowered[labels, is_rightward.astype(int)]
         return with_k_best(batch, k_best)
