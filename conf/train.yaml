@@ -32,11 +32,12 @@ student:
   format: null    # of data.unlabelled, as in `parse --from`
   parsed: false   # whether data.unlabelled has a teacher's parses already
   gold_weight: 1  # how many times a pass visits each of the treebank's own sentences
+  variants: {unpunctuated: 0.0, terse: 0.0, imperative: 0.0}  # shares of the teacher's sentences to add so
 card:             # what `tagstruct info` says of the model, beside what training records
   language: null  # such as fr
   licence: null   # such as cc-by-sa-4.0
   notes: null     # credits, limits and the like
-data:             # the arguments of its _target_; columns, related, lexicon, unlabelled and folds may be added
+data:             # the arguments of its _target_; columns, more, related, lexicon, unlabelled and folds may be added
   encoding: utf-8
   skip_bad: false
   lemma_leaves: false

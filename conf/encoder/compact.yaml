@@ -11,6 +11,7 @@ encoder:
   features: 40000  # the most that have an embedding
   dropout: [0.45, 0.45, 0.25, 0.1]  # by the size of the treebank, with any text that a teacher has parsed
   hiding: [4, 4, 2, 0]
+  recasing: 0.0    # the share of the sentences that training reads in another letter case
   imitation: 4.0   # the weight of a teacher's vectors, if there is a teacher
 
 model:
@@ -24,5 +25,6 @@ model:
       features: ${encoder.features}
       dropout: ${encoder.dropout}
       hiding: ${encoder.hiding}
+      recasing: ${encoder.recasing}
   passes: [60, 60, 20, 10]
   batch_tokens: [400, 800, 1000, 1500]

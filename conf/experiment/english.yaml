@@ -1,8 +1,19 @@
 # @package _global_
-# The bundled model: `ewt_compact` with its card. docs/english.md says how to put it in the package.
+# The bundled model. docs/english.md says how to put it in the package.
 defaults: [ewt_compact, _self_]
 
 output: outputs/english
+data:
+  lexicon: wordnet
+  more:
+    gum: {_target_: tagstruct.treebank.corpora.english.gum}
+    craft: {_target_: tagstruct.treebank.corpora.english.craft_phrases, articles: 10}
+    craft_text: {_target_: tagstruct.treebank.corpora.english.craft_text, articles: 20}
+student:
+  teacher_settings: [encoder=pretrained, "encoder.depths=[0.33,0.5,0.58,0.67]", model.passes=4]
+  gold_weight: 2
+  variants: {unpunctuated: 0.06, terse: 0.08, imperative: 0.08}
+encoder: {recasing: 0.3}
 card:
   language: en
   licence: cc-by-sa-4.0

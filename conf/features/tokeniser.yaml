@@ -17,6 +17,11 @@ tokeniser:
       - token.space + token.shape[-2] + token.space[-2] + token.shape[-1] + token.space[-1] + token.shape + token.shape[+1]
       - token.space + token.shape + token.shape[+1] + token.space[+1] + token.shape[+2] + token.space[+2] + token.shape[+3]
       - token.space + token.shape[-1] + token.space[-1] + token.shape + token.shape[+1] + token.space[+1] + token.shape[+2]
+    abbreviation:
+      - token.standing + token.space + token.frequent[+1] + token.space[+1] + token.{case,standing}[+2] + {token.capitals,token.case,}
+      - token.standing + token.case + token.size + token.space + token.frequent[+1] + token.case[+2] + {token.standing[+2],}
+      - token.case + token.space + token.frequent[+1] + token.space[+1] + token.case[+2] + token.capitals + {token.usual[+2],}
+      - token.standing + token.case + token.frequent[+1] + token.{usual,case}[-1] + token.case[+2]
     known:
       - token.space + token.known_across + {token.word, token.word[+1], token.shape + token.shape[+1],}
       - token.space + token.known_end + token.known_start[+1] + {token.known_across,}
@@ -35,6 +40,23 @@ tokeniser:
       - token.case[+1] + token.usual[+1] + token.usual[+2] + token.usual[+3]
       - token.case[-1] + token.case + token.case[+1] + token.case[+2] + {token.case[-2], token.case[+3],}
       - token.{word,shape}[-2] + token.shape[-1] + token.shape + token.case[+1]
+    habits:
+      - token.{frequent,standing} + token.space + token.case[+1] + token.capitals
+      - token.standing + token.case + token.case[+1] + token.{standing,usual}[+1]
+      - token.suffix1 + token.case[+1] + token.{standing,usual}[+1]
+      - token.so_far + token.case + token.case[+1] + {token.usual[+1],token.case[+2],token.frequent,}
+      - token.case + token.shape[+1] + token.space[+1] + token.frequent[+2] + token.space[+2]
+      - token.suffix1 + token.frequent[-1] + token.standing[{+2,+3,+4}]
+  pause:
+    words:
+      - token.{word,usual,suffix2} + {token.usual[+1],}
+      - token.{word,usual}[+1] + {token.case[+1],token.word,token.word[+2],token.usual[+2],}
+      - token.usual[-1] + token.{usual,frequent} + {token.usual[+1],}
+      - token.usual + token.{usual,frequent}[+1] + token.usual[+2] + {token.usual[+3],}
+      - token.usual[-2] + token.usual[-1] + token.usual
+      - token.word[-1] + token.word
+      - token.{word,usual}[{-1,+2}]
+      - token.case + token.case[+1] + token.case[+2]
   split:
     token:
       - "{token.form, token.word, token.shape, token.usual, token.size,} + rule"

@@ -5,6 +5,7 @@ name: biaffine
 formalism: dependencies
 components:  # in order; the taggers and the parser learn with the encoder, by the keys under `model`
   tagger: {type: dense_tagger, settings: tagger}
+  phrases: {type: span, cost: 1.0}  # only if a corpus under data.more has trees
   lemmas: {type: lemmas, settings: tagger}
   full: {type: biaffine, settings: model}
 labelled: null  # null follows the training data, here and in the next two

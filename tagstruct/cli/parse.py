@@ -82,6 +82,7 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 def run(args: argparse.Namespace) -> None:
+    from tagstruct.models.parser import Parser
     from tagstruct.models.writers import format_result
     from tagstruct.pipeline import Column
     from tagstruct.treebank import read
@@ -91,6 +92,10 @@ def run(args: argparse.Namespace) -> None:
     paths = expand(args.files or STDIN)
     with destination(args.output, inputs=paths) as output:
         parser = load_model(args, args.device)
+        if args.to == "trees" and parser._pipeline.spec.phrases:
+            if args.keep_arcs:
+                raise UserError(f"the arcs of {args.model} do not bind its phrases; use --to conllu or json")
+            parser = Parser(parser._pipeline.of_phrases())
         to = args.to or ("json" if args.probabilities and parser.output == "trees" else parser.output)
         if to == "trees" and parser.output != "trees":
             kind = "is a dependency model" if parser._pipeline.parses else "has no parser"

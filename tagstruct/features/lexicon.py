@@ -1,6 +1,7 @@
 """The attributes that a word has before it is tagged."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby, repeat
@@ -21,6 +22,7 @@ from tagstruct.treebank.sentence import OTHER_COLUMNS
 from tagstruct.treebank.spelling import canonical_words, normal_words
 
 _DIGITS = str.maketrans("123456789", "0" * 9)
+_WELL_KNOWN = 200  # occurrences
 
 ATTRIBUTES = (
     *("form", "word", "shape", "case", "common", "frequent", "usual"),
@@ -47,6 +49,10 @@ def normal(form: str) -> str:
     return form.lower() if form.isalpha() else form.lower().translate(_DIGITS)
 
 
+def _is_currency(word: str) -> bool:
+    return len(word) == 1 and unicodedata.category(word) == "Sc"
+
+
 def _to_store(by_word: Mapping[str, Any]) -> dict[str, Any]:
     """The order in which words first came would spell out the training text."""
     return {word: by_word[word] for word in sorted(by_word) if not is_private(word)}
@@ -61,6 +67,8 @@ class Lexicon:
         inflections: The values in the morphology column, those that say most about a word's arc first.
         inputs: The columns of a file that are read beside its words. They are the `INPUTS`, in order.
         listed, lemmas: The readings that a user's word list adds to the training text, and all its lemmas.
+        headwords: By tag, or `_` for any, the words of a list of lemmas, in lower case.
+        currency: The commonest currency sign, which stands in for any rare one.
         folds_quotes: False in a model from before version 0.3, which learned `«` and `„` as they were.
     """
 
@@ -76,10 +84,13 @@ class Lexicon:
         inputs: Sequence[str] = (),
         listed: Listed | None = None,
         lemmas: Listed | None = None,
+        headwords: Mapping[str, Sequence[str]] | None = None,
+        currency: str = "",
     ) -> None:
         self.counts, self.usual, self.common, self.frequent = counts, usual, common, frequent
         self.given, self.inflections, self.folds_quotes = given, inflections, folds_quotes
         self.inputs, self.listed, self.lemmas = inputs, listed or {}, lemmas or {}
+        self.headwords, self.currency = headwords or {}, currency
         self.names = [*ATTRIBUTES, *INPUTS[: len(inputs)]]
         """The attributes that it gives."""
         self._ranks = {value: rank for rank, value in enumerate(inflections)}
@@ -96,6 +107,7 @@ class Lexicon:
         frequent: int,
         listed: Listed | None = None,
         lemmas: Listed | None = None,
+        headwords: Mapping[str, Sequence[str]] | None = None,
     ) -> "Lexicon":
         pairs: Counter[tuple[str, str]] = Counter()
         for sentence, its_tags in zip(sentences, tags, strict=True):
@@ -114,7 +126,9 @@ class Lexicon:
             raise UserError(f"a model reads up to {len(INPUTS)} columns beside the words; name the others _")
         inflections = ranked_inflections(sentences) if given else ()
         lists = _to_store(listed or {}), _to_store(lemmas or {})
-        return cls(counts, usual, common, frequent, fields, inflections, True, inputs, *lists)
+        currency = max(filter(_is_currency, counts), key=counts.__getitem__, default="")
+        shared = counts, usual, common, frequent, fields, inflections
+        return cls(*shared, True, inputs, *lists, headwords, currency)
 
     def extended(self, more: "Lexicon") -> "Lexicon":
         """Another, with this one's words too."""
@@ -123,12 +137,17 @@ class Lexicon:
             "usual": _to_store({**more.usual, **self.usual}),
             "listed": _to_store({**self.listed, **more.listed}),
             "lemmas": _to_store({**self.lemmas, **more.lemmas}),
+            "headwords": {
+                tag: sorted({*self.headwords.get(tag, ()), *more.headwords.get(tag, ())})
+                for tag in {**self.headwords, **more.headwords}
+            },
+            "currency": self.currency or more.currency,
         }
         return Lexicon(**more.to_dict() | fields)
 
     def to_dict(self) -> dict:
         names = "counts", "usual", "common", "frequent", "given", "inflections", "folds_quotes", "inputs"
-        return {name: getattr(self, name) for name in (*names, "listed", "lemmas")}
+        return {name: getattr(self, name) for name in (*names, "listed", "lemmas", "headwords", "currency")}
 
     def spell(self, sentence: Sentence) -> list[str]:
         """The sentence's words as components see them."""
@@ -164,6 +183,8 @@ class Lexicon:
         self, form: str, lemma: str | None = None, fine: str | None = None, morphology: str | None = None
     ) -> list[str]:
         """The text of each of `ATTRIBUTES`. The word's own letters stand in for the columns not given."""
+        if self.currency and _is_currency(form) and self.counts.get(form, 0) < _WELL_KNOWN:
+            form = self.currency
         word = normal(form)
         shape = "".join([kind for kind, _ in groupby(form.translate(_SHAPES))])
         count = self.counts.get(word, 0)

@@ -7,10 +7,11 @@ complete and always right. So a listed tag or reading gets a fixed bonus, which 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
 
+import numpy as np
 import torch
 from torch import Tensor
 
-_BONUS = {False: 3.0, True: 6.0}  # A network of a few sentences is far surer of itself than a linear model.
+_LINEAR_BONUS, NETWORK_BONUS = 3.0, 6.0  # A network of a few sentences is far surer of itself.
 
 Listed = Mapping[str, Sequence[Sequence[str | None]]]
 """For each form, its tags, each with a fine tag and features. None stands for any.
@@ -34,18 +35,17 @@ def lemmas_listed(lemmas: Listed, form: str, tag: str) -> list[str]:
     return []
 
 
-def bonuses(
-    sentences: Iterable[Sequence[str]],
-    symbols_of: Callable[[str], Sequence[int]],
-    token: Tensor,
-    symbol: Tensor,
-    is_network: bool,
-) -> Tensor:
-    """For each pair of a token and a symbol. `symbols_of` gives the numbers of those listed for a form."""
-    forms = (form for words in sentences for form in ("", *words))
-    pairs = [
-        number << 32 | number_listed
-        for number, form in enumerate(forms)
-        for number_listed in symbols_of(form)
-    ]
-    return _BONUS[is_network] * torch.isin(token << 32 | symbol, token.new_tensor(pairs))
+def listed_symbols(
+    sentences: Iterable[Sequence[str]], symbols_of: Callable[[str], Sequence[int]]
+) -> tuple[Tensor, Tensor]:
+    """Each token with each symbol that is listed for it. `symbols_of` gives their numbers for a form."""
+    by_token = map(symbols_of, (form for words in sentences for form in ("", *words)))
+    pairs = [(token, symbol) for token, symbols in enumerate(by_token) if symbols for symbol in symbols]
+    token, symbol = torch.from_numpy(np.array(pairs, np.int64).reshape(-1, 2).T)
+    return token, symbol
+
+
+def bonuses(listed: tuple[Tensor, Tensor], token: Tensor, symbol: Tensor, is_network: bool) -> Tensor:
+    """For each pair of a token and a symbol, by whether it is among the `listed_symbols`."""
+    is_listed = torch.isin(token << 32 | symbol, (listed[0] << 32 | listed[1]).to(token.device))
+    return (NETWORK_BONUS if is_network else _LINEAR_BONUS) * is_listed

@@ -19,7 +19,7 @@ from tagstruct.models import storage
 from tagstruct.models.parser import Parser
 from tagstruct.pipeline.layer import Spans
 from tagstruct.pipeline.pipeline import usable_device
-from tagstruct.pipeline.result import Result
+from tagstruct.pipeline.result import DEPENDENCIES, Result
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.reading import read_text
 from tagstruct.treebank.sentence import UNKNOWN
@@ -94,7 +94,8 @@ def _fill(doc: Doc, parses: Sequence[tuple[list[Token], Result]]) -> None:
     if not parses:
         return
     has_phrases = parses[0][1].tree is not None
-    if parses[0][1].heads and not (has_phrases and doc.has_annotation("DEP")):
+    has_only_phrases = has_phrases and not parses[0][1]._tree_of(DEPENDENCIES)
+    if parses[0][1].heads and not (has_only_phrases and doc.has_annotation("DEP")):
         _set_arcs(doc, parses)
     if has_phrases:
         found = [phrase for _, result in parses for phrase in result.phrases()]
@@ -110,7 +111,7 @@ def _fill(doc: Doc, parses: Sequence[tuple[list[Token], Result]]) -> None:
         for i, token in enumerate(tokens):
             if result.tags:
                 token.tag_ = (result.fine_tags or result.tags)[i]
-            if result.tags and result.tags[i] in UNIVERSAL_TAGS and not has_phrases:
+            if result.tags and result.tags[i] in UNIVERSAL_TAGS and not has_only_phrases:
                 token.pos_ = result.tags[i]
             if result.lemmas:
                 token.lemma_ = result.lemmas[i]

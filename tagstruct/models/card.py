@@ -83,7 +83,7 @@ def _contents(description: Description, version: str) -> str:
         words = "the words of its training text, even names that occur once"
     elif "tokeniser" in types:
         words += ", and any with a hyphen, a digit or a mark inside"
-    words += "; its word list" * any(map(description["lexicon"].get, ("listed", "lemmas")))
+    words += "; its word list" * any(map(description["lexicon"].get, ("listed", "lemmas", "headwords")))
     if version in _VERSIONS_THAT_KEPT_ORDER:
         return f"weights; {words}. They are partly in their order there, with any addresses and numbers."
     return (
@@ -110,7 +110,14 @@ def _scores(card: Mapping[str, Any]) -> Iterator[str]:
         [name.replace("_", " "), *(scores.get(name) for scores in by_split.values())] for name in measures
     ]
     if rows:
-        yield as_markdown([["", *(_SPLITS.get(split, split) for split in by_split)], *rows]).rstrip()
+        yield as_markdown([["", *(_title(split) for split in by_split)], *rows]).rstrip()
     elif not unscored:
         yield _NO_SCORES
-    yield from _paragraphs(*(f"{_SPLITS[split]}: no score, since {why}." for split, why in unscored.items()))
+    yield from _paragraphs(*(f"{_title(split)}: no score, since {why}." for split, why in unscored.items()))
+
+
+def _title(split: str) -> str:
+    """That of a corpus under `data.more` starts with its name."""
+    corpus, _, split = split.rpartition(" ")
+    title = _SPLITS.get(split, split)
+    return f"{corpus} {title.lower()}" if corpus else title

@@ -13,7 +13,7 @@ from tagstruct.features.lexicon import Lexicon
 from tagstruct.grammar import HeadRules
 from tagstruct.pipeline.candidates import Pruning, Threshold
 from tagstruct.pipeline.component import LARGEST
-from tagstruct.pipeline.formalisms import FORMALISMS
+from tagstruct.pipeline.formalisms import FORMALISMS, Formalism
 from tagstruct.pipeline.inventory import Inventory
 from tagstruct.pipeline.pipeline import ComponentSpec, ModelSpec
 from tagstruct.scorers import SCORERS
@@ -23,7 +23,7 @@ Description = dict[str, Any]
 
 
 def describe(spec: ModelSpec) -> Description:
-    rules = spec.formalism.rules
+    rules = (spec.phrases or spec.formalism).rules
     return {
         "components": [
             {
@@ -34,6 +34,7 @@ def describe(spec: ModelSpec) -> Description:
             for name, component in spec.components.items()
         ],
         "formalism": spec.formalism.to_dict(),
+        "phrases": spec.phrases and spec.phrases.to_dict(),
         "prunings": {
             name: {**pruning.thresholds, "mix": pruning.mix} for name, pruning in spec.prunings.items()
         },
@@ -84,10 +85,10 @@ def specify(
         )
         for saved in description["components"]
     }
-    formalism = dict(description["formalism"])
     rules = description["heads"] and HeadRules.from_dict(description["heads"])
+    phrases = description.get("phrases") and _formalism(rules, **description["phrases"])
     spec = ModelSpec(
-        FORMALISMS[formalism.pop("name")](rules, **formalism),
+        _formalism(None if phrases else rules, **description["formalism"]),
         Inventory(**description["inventory"]),
         Lexicon(**description["lexicon"]),
         components,
@@ -96,9 +97,14 @@ def specify(
         Tokenisation(**description["tokenisation"]),
         description["repeats_tags"],
         description["columns"],
+        phrases,
     )
     _check(spec)
     return spec
+
+
+def _formalism(rules: HeadRules | None, name: str, **flags: bool) -> Formalism:
+    return FORMALISMS[name](rules, **flags)
 
 
 def _pruning(mix: float, **thresholds: list[Any]) -> Pruning:
@@ -115,6 +121,7 @@ def _check(spec: ModelSpec) -> None:
     texts: Iterable[Any] = chain(lexicon.usual.values(), lexicon.given, lexicon.inputs, spec.columns)
     listed = [tag for readings in lexicon.listed.values() for tag, _, _ in readings if tag]
     texts = chain(texts, (lemma for pairs in lexicon.lemmas.values() for _, lemma in pairs))
+    texts = chain(texts, [lexicon.currency], *lexicon.headwords.values())
     thresholds = [threshold for pruning in prunings for threshold in pruning.thresholds.values()]
     sound = {
         "tags, spines or labels": spec.inventory.is_sound(),

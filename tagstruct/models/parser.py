@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from typing import cast
 
 from tagstruct.errors import UserError
 from tagstruct.models.decoding import predict
@@ -14,7 +15,7 @@ from tagstruct.pipeline.component import Request
 from tagstruct.pipeline.inventory import FIRST_TAG
 from tagstruct.pipeline.pipeline import ModelSpec, Pipeline
 from tagstruct.pipeline.protocols import Encodes
-from tagstruct.pipeline.result import Result
+from tagstruct.pipeline.result import PHRASES, Result
 from tagstruct.runtime import threads as pool
 from tagstruct.text.tokeniser import Tokeniser
 from tagstruct.treebank import Sentence
@@ -114,7 +115,8 @@ class Parser:
             raise UserError(f"threads must be at least 1, not {threads}.")
         if not 1 <= k <= _MOST_TREES:
             raise UserError(f"k must be from 1 to {_MOST_TREES}, not {k}.")
-        if keep_brackets and not self._pipeline.spec.formalism.has_phrases:
+        spec = self._pipeline.spec
+        if keep_brackets and not (spec.phrases or spec.formalism).has_phrases:
             raise UserError("A dependency model builds no phrases, so it can keep arcs but not brackets.")
         request = Request(prunings[setting], keep_tags, k, probabilities, fast=setting == "fast")
         request = request._replace(keep_arcs=keep_arcs, keep_brackets=keep_brackets)
@@ -169,7 +171,10 @@ class Parser:
             raise faults[0]
 
     def _parse_window(self, sentences: list[Sentence], request: Request) -> list[Result]:
-        results, spec = predict(self._pipeline, sentences, request), self._pipeline.spec
+        spec = self._pipeline.spec
+        if spec.phrases and request.keep_brackets:
+            return self._with_kept_phrases(sentences, request)
+        results = predict(self._pipeline, sentences, request)
         if request.keep_arcs or request.keep_brackets:
             results = [hard_constraints.imposed(result, request, spec) for result in results]
         parses = [parse for result in results if result.words for parse in (result, *result.alternatives)]
@@ -182,6 +187,16 @@ class Parser:
             if result.words:
                 best, *others = islice(in_order, 1 + len(result.alternatives))
                 results[number] = replace(best, alternatives=tuple(others)) if others else best
+        return results
+
+    def _with_kept_phrases(self, sentences: list[Sentence], request: Request) -> list[Result]:
+        """In a model with both layers of trees, brackets bind the phrases, and arcs the dependencies."""
+        results = self._parse_window(sentences, request._replace(keep_brackets=False))
+        of_phrases = Parser(self._pipeline.of_phrases())
+        found = of_phrases._parse_window(sentences, request._replace(k=1, keep_arcs=False))
+        for result, kept in zip(results, found, strict=True):
+            for parse in (result, *result.alternatives) if result.words else ():
+                cast(dict, parse._values)[PHRASES] = kept._values[PHRASES]
         return results
 
     def _warn_of_unknown_tags(self, results: Sequence[Result]) -> bool:

@@ -4,7 +4,7 @@ import json
 import re
 
 from tagstruct.grammar.drawing import draw_arcs
-from tagstruct.pipeline.result import FUNCTIONS, Result
+from tagstruct.pipeline.result import DEPENDENCIES, FUNCTIONS, Result
 from tagstruct.treebank import format_tree
 from tagstruct.treebank.formats.columns import format_columns
 from tagstruct.treebank.sentence import OTHER_COLUMNS
@@ -101,7 +101,7 @@ def _drawing(result: Result) -> str:
     note = "(fallback parse)\n" if result.fallback else ""
     if len(result.words) > _LONGEST_DRAWING:
         return f"{note}(not drawn: over {_LONGEST_DRAWING} words) {' '.join(result.words)}\n"
-    if result.tree is None:
+    if result._tree_of(DEPENDENCIES) or result.tree is None:
         return note + draw_arcs(result.words, result.tags, result.heads, result.relations)
     from nltk.tree import TreePrettyPrinter  # It is slow to import.
 

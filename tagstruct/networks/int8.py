@@ -5,16 +5,16 @@ import copy
 import torch
 from torch import Tensor, nn
 
+from tagstruct.networks import kernels
 from tagstruct.networks.pretrained import Pretrained
 
-_LARGEST = 127
 _TINY = 1e-4
 # The inputs that run large are the same in any text, so a few words and signs are enough to find them.
 _SAMPLE = [*"The 3 of them , however , did n't know what it was .".split(), *map(chr, range(33, 73))]  # noqa: SIM905
 
 
 def has_int8(device: torch.device) -> bool:
-    return device.type == "cpu" and torch.cpu._is_vnni_supported()
+    return device.type == "cpu" and kernels.has_integers()
 
 
 @torch.no_grad()
@@ -50,20 +50,14 @@ class Int8Linear(nn.Module):
     def __init__(self, layer: nn.Linear, sample: Tensor) -> None:
         super().__init__()
         self.balance = (_largest(layer.weight, 0) / _largest(sample.flatten(0, -2), 0)).sqrt()
-        self.integers, self.unit = _rounded(layer.weight / self.balance)
         self.weight = layer.weight  # Some encoders look at its type.
-        self.bias = torch.zeros(layer.out_features) if layer.bias is None else layer.bias
+        bias = torch.zeros(layer.out_features) if layer.bias is None else layer.bias
+        grown = layer.weight / self.balance
+        self.matrix = kernels.packed(grown.numpy(force=True), bias.numpy(force=True), int8=True)
 
     def forward(self, rows: Tensor) -> Tensor:
-        integers, unit = _rounded(rows.flatten(0, -2) * self.balance)
-        product = torch._int_mm(integers, self.integers.T).float().mul_(unit)
-        return torch.addcmul(self.bias, product, self.unit.T, out=product).view(*rows.shape[:-1], -1)
-
-
-def _rounded(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """Integers, and for each row what 1 stands for. `rows` is overwritten."""
-    unit = _largest(rows, 1) / _LARGEST
-    return rows.div_(unit).round_().to(torch.int8), unit
+        product = kernels.product((rows.flatten(0, -2) * self.balance).numpy(force=True), self.matrix)
+        return torch.from_numpy(product).view(*rows.shape[:-1], -1)
 
 
 def _largest(matrix: Tensor, axis: int) -> Tensor:

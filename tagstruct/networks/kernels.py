@@ -42,6 +42,10 @@ def _processor() -> _Processor:
     return _Processor(8, 2, np.int8 if "+avxvnni" in features else np.int16 if "+avx2" in features else None)
 
 
+def has_integers() -> bool:
+    return _processor().integer is not None
+
+
 class Matrix(NamedTuple):
     """A linear layer, in panels as wide as a tile.
 

@@ -120,6 +120,11 @@ class Component(nn.Module):
     # What only a few do.
 
     @staticmethod
+    def learns_from(sentence: Sentence, options: Mapping[str, Any]) -> bool:
+        """By default, only if it has the treebank's kind of annotation. Other corpora may have others."""
+        return not sentence._is_aside
+
+    @staticmethod
     def reads(entry: Sentence) -> bool:
         """Whether it can learn from this entry of a word list, which is a sentence of one word."""
         return False

@@ -14,9 +14,10 @@ from tagstruct.metrics.brackets import score_brackets
 from tagstruct.metrics.breakdown import breakdown
 from tagstruct.pipeline.analysis import NOTHING, WORD, Analysis, Label, joined
 from tagstruct.pipeline.batch import ANALYSES, Batch
+from tagstruct.pipeline.deferred import Deferred, now
 from tagstruct.pipeline.inventory import FIRST_SPINE, Inventory
 from tagstruct.pipeline.layer import Layer, Output
-from tagstruct.pipeline.result import DEPENDENCIES, PHRASES, Result
+from tagstruct.pipeline.result import DEPENDENCIES, PHRASES, TREES, Result
 from tagstruct.treebank import Sentence, format_tree
 from tagstruct.treebank.sentence import NO_HEAD, UNKNOWN
 
@@ -64,6 +65,10 @@ class Formalism(Layer):
         """The gold analysis, or else the nearest that the parser can reach. By default no arc is known."""
         return _dependency_analysis(sentence, (NO_HEAD,) * len(sentence.words), None)
 
+    def to_learn(self, sentence: Sentence) -> Analysis:
+        """Nothing is known of a sentence from another kind of corpus."""
+        return Formalism.analysis(self, sentence) if sentence._is_aside else self.analysis(sentence)
+
     def result(self, sentence: Sentence, analysis: Analysis) -> Result:
         """With this layer alone."""
         return Result(sentence, {self.name: analysis}, (self,))
@@ -86,8 +91,12 @@ class Formalism(Layer):
         """Each sentence's best analysis, if any survived pruning."""
         return [analyses[0] if analyses else None for analyses in batch.annotations[ANALYSES]]
 
-    def joined(self, pieces: Sequence[Analysis]) -> Analysis:
-        return joined(pieces)
+    def joined(self, pieces: Sequence[Any]) -> Analysis | Deferred:
+        return (
+            Deferred(lambda: joined(list(map(now, pieces))))
+            if isinstance(pieces[0], Deferred)
+            else joined(pieces)
+        )
 
     def gold(self, sentence: Sentence) -> Sentence:
         """A bracketed tree's dependencies are those of its derivation."""
@@ -100,8 +109,11 @@ class Formalism(Layer):
 
     def pairs(self, results: Sequence[Result]) -> tuple[list[Sentence], list[Sentence]]:
         """The gold and the predicted sentences. A partial table is scored, and a partial tree is not."""
-        results = [r for r in results if not (r.sentence.tree and r.sentence.is_partial)]
-        return [self.gold(r.sentence) for r in results], [r._as_sentence() for r in results]
+        results = [r for r in results if not (self.rules and r.sentence.tree and r.sentence.is_partial)]
+        alone = (
+            replace(r, _values={**r._values, **{t: None for t in TREES if t != self.name}}) for r in results
+        )
+        return [self.gold(r.sentence) for r in results], [r._as_sentence() for r in alone]
 
     def breakdown(self, results: Sequence[Result]) -> dict[str, Any]:
         return breakdown(*self.pairs([r for r in results if not r.sentence.is_partial]), self.measures[0])

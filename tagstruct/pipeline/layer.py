@@ -70,8 +70,8 @@ class Column(Layer):
         self.name, self.measures = name, (measure or f"{name}_accuracy",)
 
     def gold(self, sentence: Sentence) -> Sequence[str] | None:
-        if sentence.columns:
-            return sentence.columns.get(self.name)
+        if self.name in (columns := sentence.columns or {}):
+            return columns[self.name]
         return getattr(sentence, self.name) if self.name in COLUMN_OF else misc_column(sentence, self.name)
 
     def scores(self, results: Sequence["Result"]) -> dict[str, float]:

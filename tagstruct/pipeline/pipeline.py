@@ -14,10 +14,11 @@ from tagstruct.features.lexicon import Lexicon
 from tagstruct.pipeline.batch import ANALYSES, K_BEST, Batch
 from tagstruct.pipeline.candidates import Pruning
 from tagstruct.pipeline.component import Component, Request, Setup
+from tagstruct.pipeline.deferred import Deferred, deferred
 from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.inventory import Inventory
 from tagstruct.pipeline.layer import Column, Layer
-from tagstruct.pipeline.result import Result, with_analyses
+from tagstruct.pipeline.result import PHRASES, Result, with_analyses
 from tagstruct.pipeline.scorer import Scorer
 from tagstruct.text.rule_tokeniser import Tokenisation
 from tagstruct.treebank import Sentence
@@ -45,6 +46,13 @@ class ComponentSpec(NamedTuple):
         return self.type.needs | getattr(self.scorer and self.scorer.func, "needs", frozenset())
 
     @property
+    def builds_phrases(self) -> bool:
+        return {"spines", ANALYSES} <= self.type.gives
+
+    def learns_from(self, sentence: Sentence) -> bool:
+        return self.type.learns_from(sentence, self.make.keywords)
+
+    @property
     def has_templates(self) -> bool:
         return getattr(self.scorer and self.scorer.func, "has_templates", False)
 
@@ -59,6 +67,7 @@ class ModelSpec:
         repeats_tags: Whether the treebank's fine tags are its tags again, so that results have both.
         columns: The names of the columns, if it learned from a file of such.
         tokenisation: How the treebank splits words, for raw text to follow.
+        phrases: The second layer of trees, if a model of dependencies has one.
     """
 
     formalism: Formalism
@@ -70,6 +79,11 @@ class ModelSpec:
     tokenisation: Tokenisation = field(default_factory=Tokenisation)
     repeats_tags: bool = False
     columns: Sequence[str] = ()
+    phrases: Formalism | None = None
+
+    def formalism_of(self, name: str) -> Formalism:
+        """That of a component."""
+        return self.phrases if self.phrases and self.components[name].builds_phrases else self.formalism
 
 
 def check_order(
@@ -114,12 +128,17 @@ class Pipeline:
             vector_size = earlier.vector_size or vector_size
         spec, component_spec = self.spec, self.spec.components[name]
         setup = Setup(
-            spec.formalism, spec.inventory, spec.lexicon, attributes, vector_size, component_spec.scorer
+            spec.formalism_of(name),
+            spec.inventory,
+            spec.lexicon,
+            attributes,
+            vector_size,
+            component_spec.scorer,
         )
         component = component_spec.make(setup)
         if not component.layers:  # Trees and CoNLL-U's own columns need only be given.
             columns = [Column(name) for name in OTHER_COLUMNS if name in component.gives]
-            component.layers = [*columns, *[spec.formalism] * (ANALYSES in component.gives)]
+            component.layers = [*columns, *[setup.formalism] * (ANALYSES in component.gives)]
         return self._placed(component).eval()
 
     def _placed(self, component: Component) -> Component:
@@ -161,6 +180,14 @@ class Pipeline:
         shorter.components = {kept: self.components[kept] for kept in names[: names.index(name) + 1]}
         return shorter
 
+    def of_phrases(self) -> "Pipeline":
+        """The parser of its second layer of trees, as if there were no first, with the same weights."""
+        assert self.spec.phrases
+        name = next(name for name, spec in self.spec.components.items() if spec.builds_phrases)
+        parser = self.through(name)
+        parser.spec = replace(self.spec, formalism=self.spec.phrases, phrases=None)
+        return parser
+
     @property
     def has_networks(self) -> bool:
         return any("vectors" in component.gives for component in self.components.values())
@@ -184,23 +211,26 @@ class Pipeline:
         batch = Batch(sentences, self.spec.lexicon.tokens(sentences, keep_tags, self.chart_device))
         if not gold:
             return batch
-        analyses = [self.spec.formalism.analysis(sentence) for sentence in sentences]
+        analyses = [self.spec.formalism.to_learn(sentence) for sentence in sentences]
         return replace(batch, gold=self.inventory.number(analyses))
 
     @torch.no_grad()
     def annotate(self, batch: Batch, request: Request, until: str | None = None) -> Batch:
-        """Run every component, or those before the one named."""
+        """Run every component, or those before the one named. A second layer of trees is left for later."""
         # A parser that another follows gives just its best.
         plain = request._replace(k=1, probabilities=False)
         parsers = [component for component in self.components.values() if ANALYSES in component.gives]
         for component in self.components.values() if until is None else self.before(until):
-            batch = component.annotate(batch, plain if component in parsers[:-1] else request)
+            if component.setup.formalism is self.spec.formalism or ANALYSES not in component.gives:
+                batch = component.annotate(batch, plain if component in parsers[:-1] else request)
         return batch
 
     def results(self, batch: Batch, request: Request) -> list[Result]:
         """For each sentence of an annotated batch. A tree's value is None if no analysis survived pruning."""
         layers = self.layers
         table = {layer.name: values for layer in layers if (values := layer.predicted(batch)) is not None}
+        if self.spec.phrases and PHRASES in table:
+            table[PHRASES] = self._deferred_phrases(batch, request)
         rows = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
         results = [
             Result(sentence, values, layers, self.spec.tag_column, request.keep_tags)
@@ -210,6 +240,15 @@ class Pipeline:
             return results
         ranked = zip(results, batch.annotations[ANALYSES], strict=True)
         return [with_analyses(result, self.spec.formalism.name, analyses) for result, analyses in ranked]
+
+    def _deferred_phrases(self, batch: Batch, request: Request) -> list[Deferred]:
+        request = request._replace(k=1, keep_arcs=False)
+
+        def encode(sentences: list[Sentence]) -> Batch:
+            name, _ = self.of_phrases().last
+            return self.annotate(self.batch(sentences, request.keep_tags), request, until=name)
+
+        return deferred(batch, lambda encoded: self.of_phrases().last[1].annotate(encoded, request), encode)
 
 
 def usable_device(name: str | torch.device) -> torch.device:

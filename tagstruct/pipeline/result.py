@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from tagstruct.errors import UserError
 from tagstruct.grammar.derivation import Derivation
 from tagstruct.pipeline.analysis import Analysis
+from tagstruct.pipeline.deferred import now
 from tagstruct.pipeline.layer import Layer, Output
 from tagstruct.text.tokens import Span
 from tagstruct.treebank import Sentence
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 # As Universal Dependencies escapes them.
 _IN_MISC = str.maketrans({"|": r"\p", " ": r"\s", "\t": r"\t", "\n": r"\n"})
 _RECORD_KEYS = {"lemmas": "lemma", "tags": "upos", "fine_tags": "xpos", "morphology": "feats"}
-DEPENDENCIES, PHRASES = "dependencies", "phrases"
+TREES = DEPENDENCIES, PHRASES = "dependencies", "phrases"
 """The layers of trees, whose values are analyses. A model may have either, or both."""
 FUNCTIONS = "functions"
 """The layer of function tags, which a tree shows in its labels."""
@@ -68,7 +69,7 @@ class Result:
         return {layer.name: layer.value(self) for layer in self._layers}
 
     def _tree_of(self, layer: str) -> Analysis | None:
-        value = self._values.get(layer)
+        value = now(self._values.get(layer))
         return value if isinstance(value, Analysis) else None  # A user's column may have that name too.
 
     @property
@@ -137,7 +138,7 @@ class Result:
     def relations(self) -> tuple[str, ...] | None:
         """Each arc's label: a relation, or an adjunction's triple. None from an unlabelled model."""
         analysis = self._analysis
-        is_of_phrases = analysis is self._values.get(PHRASES) and not analysis.relations
+        is_of_phrases = not (analysis.relations or self._tree_of(DEPENDENCIES)) and self._tree_of(PHRASES)
         return analysis.derivation.relations() if is_of_phrases else analysis.relations
 
     @property
@@ -172,12 +173,12 @@ class Result:
         """
         if not self.words:
             return []
-        if self.derivation is None:
+        if not (analysis := self._tree_of(PHRASES)):
             raise UserError("This model builds no phrases; use its heads or its layers, or model=tag.")
         surface, offsets = surface_of(self.sentence), self.offsets
         in_text = [span for token in surface.tokens for span in token.word_spans(surface.text)]
-        phrases, plain = [], phrase_spans(self.derivation.to_tree())
-        chances = self._values[PHRASES].phrase_probabilities
+        phrases, plain = [], phrase_spans(analysis.derivation.to_tree())
+        chances = analysis.phrase_probabilities
         labelled = with_functions(plain, self._functions or {})
         for bracket, (full_label, start, end) in zip(plain, labelled, strict=True):
             if label in (None, full_label, bracket[0]):
@@ -235,7 +236,9 @@ class Result:
     def _table(self, rank: int, scores: bool, offsets: bool) -> str:
         sentence, output = self.sentence, self._output()
         tags: dict[str, Any] = {self._tag_column: self.tags} if self.tags else {}
-        if sentence.tree is not None:  # It has no columns to keep, and its tags belong in the model's.
+        if (
+            sentence.tree is not None and not sentence.conll_lines
+        ):  # It has no columns to keep, and its tags belong in the model's.
             place = {name: getattr(sentence, name) for name in PLACE}
             sentence = Sentence(sentence.words, **place, **tags)
         predicted: dict[str, Any] = {"heads": self.heads, "relations": self.relations} if self.heads else {}
@@ -264,7 +267,7 @@ class Result:
         """What a notebook shows."""
         from tagstruct.grammar.pictures import arc_picture, tree_picture  # Parsing need not wait for svgling.
 
-        if self.tree is not None:
+        if not self._tree_of(DEPENDENCIES) and self.tree is not None:
             return tree_picture(self.tree)
         return arc_picture(self.words, self.heads, self.relations, self.tags) if self.heads else None
 

@@ -12,11 +12,12 @@ from tagstruct.grammar import HeadRules
 from tagstruct.pipeline import Batch
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import PROJECTIVE
-from tagstruct.pipeline.formalisms import Formalism, NoTrees
+from tagstruct.pipeline.formalisms import Formalism, NoTrees, Phrases
 from tagstruct.pipeline.inventory import FIRST_TAG, Inventory
 from tagstruct.pipeline.pipeline import ModelSpec, Pipeline
 from tagstruct.text.rule_tokeniser import Tokenisation
 from tagstruct.training.config.recipe import Recipe
+from tagstruct.training.corpora import kind_of
 from tagstruct.training.selection import components_for
 from tagstruct.training.transfer.warm_start import SourceModel
 from tagstruct.training.transfer.word_list import fitted
@@ -37,42 +38,56 @@ def build_pipeline(
 ) -> tuple[Pipeline, Batch, SourceModel | None]:
     """Also the sentences and the list's entries as one batch, and the earlier model as it suits them."""
     can_cross = not any(PROJECTIVE in component.type.gives for component in recipe.components.values())
-    formalism = recipe.formalism.for_treebank(sentences, rules, recipe.asked, can_cross)
-    analyses = [formalism.analysis(sentence) for sentence in sentences]
+    has_tables = kind_of(sentences[0]) != "tree"
+    of_treebank = [sentence for sentence in sentences if not sentence._is_aside]
+    formalism = recipe.formalism.for_treebank(
+        of_treebank, None if has_tables else rules, recipe.asked, can_cross
+    )
+    analyses = [formalism.analysis(sentence) for sentence in of_treebank]
     if earlier:
-        earlier = earlier.suited_to(sentences, analyses)
-        sentences = earlier.completed(sentences)
-    words = fitted(rows, sentences)
+        earlier = earlier.suited_to(of_treebank, analyses)
+        of_treebank = list(earlier.completed(of_treebank))
+    aside = [sentence for sentence in sentences if sentence._is_aside]
+    words = fitted(rows, of_treebank)
     entries = [formalism.analysis(entry) for entry in words.entries]
     tagged = [analysis for analysis, entry in zip(entries, words.entries, strict=True) if entry.tags]
     inventory = Inventory.collect([*analyses, *tagged], recipe.tag_classes)
     if recipe.formalism is not NoTrees:
-        _check_partial(sentences, analyses, inventory)
-        _log_choices(formalism, sentences, analyses)
+        _check_partial(of_treebank, analyses, inventory)
+        _log_choices(formalism, of_treebank, analyses)
     tags = [analysis.derivation.tags for analysis in analyses]
-    lists = {"listed": words.listed, "lemmas": words.lemmas}
-    lexicon = Lexicon.collect(sentences, tags, recipe.given_tags, **recipe.lexicon, **lists)  # type: ignore[arg-type]
-    has_one_column = all(s.tree or s.tags == s.fine_tags for s in sentences)
+    lists = {"listed": words.listed, "lemmas": words.lemmas, "headwords": words.headwords}
+    lexicon = Lexicon.collect(of_treebank, tags, recipe.given_tags, **recipe.lexicon, **lists)  # type: ignore[arg-type]
+    has_one_column = not has_tables or all(s.tags == s.fine_tags for s in of_treebank)
     repeats_tags = has_one_column and bool(coarse_tags(sentences[0]))
+    has_phrases = formalism.has_phrases or bool(rules and has_tables)
+    every = [*of_treebank, *aside, *words.entries]
+    components = components_for(recipe, every, lexicon, has_phrases)
+    has_both = has_tables and any(component.builds_phrases for component in components.values())
     spec = ModelSpec(
         formalism,
         inventory,
         lexicon,
-        components_for(recipe, [*sentences, *words.entries], lexicon),
+        components,
         recipe.prunings,
         "fine_tags" if has_one_column and not repeats_tags else "tags",
-        Tokenisation.of(sentence.words for sentence in sentences),
+        Tokenisation.of(sentence.words for sentence in of_treebank),
         repeats_tags,
         tuple(sentences[0].columns or ()),
+        Phrases(rules) if has_both else None,
     )
+    if lexicon.inputs and aside:
+        raise UserError(
+            f"{aside[0].where}: this corpus lacks the column '{lexicon.inputs[0]}', which is an input"
+        )
     if earlier:
         spec = earlier.followed_by(spec, recipe.components)
     torch.manual_seed(recipe.seed)
     pipeline = Pipeline(spec).place(torch.device(recipe.device), recipe.backend)
     if recipe.given_tags and (learned := pipeline.last[1].layers[-1].name) in lexicon.given:
         raise UserError(f"with tags=given the {learned} are an input, and cannot be learned; leave it out")
-    corpus = pipeline.batch([*sentences, *words.entries], recipe.given_tags)
-    return pipeline, replace(corpus, gold=pipeline.inventory.number([*analyses, *entries])), earlier
+    gold = pipeline.inventory.number([*analyses, *map(formalism.to_learn, aside), *entries])
+    return pipeline, replace(pipeline.batch(every, recipe.given_tags), gold=gold), earlier
 
 
 def _check_partial(sentences: Sequence[Sentence], analyses: Sequence[Analysis], inventory: Inventory) -> None:

@@ -1,10 +1,13 @@
 """Scoring a pipeline on held-out sentences, and measuring what its pruner keeps."""
 
 import math
+import statistics
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
 from typing import Any
 
 from tagstruct.metrics.labels import OF_GIVEN_COLUMNS
@@ -48,9 +51,18 @@ class Evaluator:
         main = self.pipeline.last[1].layers[-1]
         return sorted(self.pipeline.layers, key=lambda layer: layer.name != main.name)
 
+    def layers_of(self, sentence: Sentence) -> list[Layer]:
+        """Those that its corpus has."""
+        specs, components = self.pipeline.spec.components, self.pipeline.components
+        lacking = [c for name, c in components.items() if not specs[name].learns_from(sentence)]
+        names = {layer.name for component in lacking for layer in component.layers}
+        names |= {"fine_tags"} if "tags" in names else set()
+        return [layer for layer in self.layers if layer.name not in names]
+
     def scores(self, results: Sequence[Result]) -> dict[str, float]:
+        """For the sentences of one corpus."""
         scores: dict[str, float] = {}
-        for layer in self.layers:
+        for layer in self.layers_of(results[0].sentence):
             if layer.name in OTHER_COLUMNS and not any(getattr(r.sentence, layer.name) for r in results):
                 continue  # A word list or an earlier model has taught it, and the treebank cannot score it.
             scores |= {name: value for name, value in layer.scores(results).items() if name not in scores}
@@ -59,10 +71,27 @@ class Evaluator:
         return {**scores, "fallbacks": sum(result.fallback for result in results)}
 
     def headline(self, sentences: Sequence[Sentence]) -> dict[str, float]:
-        """The scores to show after each pass. The first decides which pass is kept."""
-        main = self.layers[0]
-        scores, measures = main.scores(self.parse(sentences)), main.measures
-        return {f"dev {name}": scores[name] for name in measures if name in scores and name not in _HALVES}
+        """The scores to show after each pass. The first decides which pass is kept.
+
+        With several corpora or layers, that is the mean of the first score of each layer in each corpus.
+        """
+        shown, firsts = dict[str, float](), []
+        for corpus, group in groupby(sentences, lambda sentence: sentence._corpus):
+            of_corpus = list(group)
+            layers = [layer for layer in self.layers_of(of_corpus[0]) if self._is_judged(layer)]
+            results = self.parse(of_corpus) if layers else []
+            for layer in layers:
+                scores = layer.scores(results)
+                measures = [name for name in layer.measures if name in scores and name not in _HALVES]
+                firsts.append(scores[measures[0]])
+                for name in measures:
+                    shown.setdefault(" ".join(filter(None, ("dev", corpus, name))), scores[name])
+        return {"dev mean": statistics.fmean(firsts), **shown} if len(firsts) > 1 else shown
+
+    def _is_judged(self, layer: Layer) -> bool:
+        """The main layer, and those that other corpora teach. Tags and the like only serve them."""
+        plain = Sentence(("word",))
+        return layer.name == self.layers[0].name or layer.name not in [x.name for x in self.layers_of(plain)]
 
     def metrics(self, splits: Splits) -> tuple[dict[str, Any], dict[str, str]]:
         """The records of a run's metrics.json, and the text of its predictions by split."""
@@ -70,25 +99,40 @@ class Evaluator:
         measures = [name for name in measures if not (self.keep_tags and name in OF_GIVEN_COLUMNS)]
         metrics: dict[str, Any] = {"measures": list(dict.fromkeys(measures)), "by_sentence": {}}
         metrics |= {"breakdown": {"measure": measures[0]}, "pruning": {}}
-        results = {}
+        results, others = {}, splits.by_corpus()
+        splits = others.pop("")
         if splits.dev:
             results["dev"], metrics["pruning"] = self._timed(splits.dev)
             metrics["pruning"] |= self.pruning_figures([s for s in splits.dev if not s.is_partial])
         if splits.test:
             results["test"] = self.parse(splits.test)
         for split, parses in results.items():
-            metrics[split], breakdown = self.scores(parses), self.layers[0].breakdown(parses)
+            breakdown = self.layers[0].breakdown(parses)
             terms = breakdown.pop("by_sentence", None)
             if terms and terms["of"]:  # A user's layer need not have a breakdown.
                 metrics["by_sentence"][split] = terms
             if split == "dev":
                 metrics["breakdown"] = breakdown
-        parse = self.parse if self.pipeline.parses and not self.keep_tags else None
-        if from_text := raw_text_scores(results.get("dev", []), Parser(self.pipeline).tokenisation, parse):
-            if "las" not in measures:
-                from_text.pop("las", None)
-            metrics["dev_text"] = from_text
+        metrics |= self._by_split(results)
+        for name, corpus in others.items():
+            scored = {split: s for split, s in {"dev": corpus.dev, "test": corpus.test}.items() if s}
+            parse: Any = partial(map, Result) if corpus.train[0]._is_only_text else self.parse
+            metrics.setdefault("more", {})[name] = self._by_split(
+                {k: list(parse(s)) for k, s in scored.items()}
+            )
         return metrics, {split: self.as_text(parses) for split, parses in results.items()}
+
+    def _by_split(self, results: Mapping[str, Sequence[Result]]) -> dict[str, dict[str, float]]:
+        """The scores of one corpus, and those of its dev set as running text."""
+        scores = {split: self.scores(r) for split, r in results.items() if not r[0].sentence._is_only_text}
+        dev = results.get("dev", [])
+        has_arcs = self.pipeline.parses and not self.keep_tags and dev and not dev[0].sentence._is_aside
+        tokeniser = Parser(self.pipeline).tokenisation
+        if from_text := raw_text_scores(dev, tokeniser, self.parse if has_arcs else None):
+            if "las" not in self.layers[0].measures:
+                from_text.pop("las", None)
+            scores["dev_text"] = from_text
+        return scores
 
     def _timed(self, sentences: Sequence[Sentence]) -> tuple[list[Result], dict[str, float]]:
         self.parse(sentences[:_WARM_UP_SENTENCES], workers=1)  # Rounded weights have kernels of their own.
@@ -132,10 +176,13 @@ class Evaluator:
         }
 
     def calibrate(self, sentences: Sequence[Sentence]) -> None:
-        """Let the last component adjust to a sample of these sentences."""
-        name, last = list(self.pipeline.components.items())[-1]
-        sample = sentences[:: math.ceil(len(sentences) / _CALIBRATION_SENTENCES)]
-        last.calibrate(self._annotated(sample, self.request, until=name), self.request)
+        """Let the last component, and any parser of a second layer, adjust to a sample of these sentences."""
+        spec, (*_, last) = self.pipeline.spec, self.pipeline.components
+        for name, component in self.pipeline.components.items():
+            if name == last or spec.formalism_of(name) is spec.phrases:
+                suitable = list(filter(spec.components[name].learns_from, sentences))
+                sample = suitable[:: max(1, math.ceil(len(suitable) / _CALIBRATION_SENTENCES))]
+                component.calibrate(self._annotated(sample, self.request, until=name), self.request)
 
     def _annotated(
         self, sentences: Sequence[Sentence], request: Request, until: str | None = None

@@ -49,8 +49,9 @@ def cross_validated(
 
     Returns the record for metrics.json, or else the reason why there is none.
     """
-    scores, parts = [], list(folds(splits.train, config.data["folds"]))
-    for rest, held_out in [([], splits.train), *parts]:
+    treebank, others = splits.by_corpus()[""].train, [s for s in splits.train if s._corpus]
+    scores, parts = [], [(rest + others, held) for rest, held in folds(treebank, config.data["folds"])]
+    for rest, held_out in [([], treebank), *parts]:
         if reason := learned.why_not_scored(held_out, rest, sources):
             log.warning("data.folds gives no score, since a fold is not new: %s", reason)
             return {}, {"folds": reason}

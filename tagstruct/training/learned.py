@@ -6,7 +6,7 @@ Standard splits repeat a few sentences, such as `Thanks.`, and those stay scored
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -41,14 +41,17 @@ def record(texts: Sequence[Sequence[Sentence]], sources: Sources) -> list[tuple[
 
 def scorable(splits: Splits, sources: Sources) -> tuple[Splits, dict[str, str]]:
     """The splits without a dev or a test set that was much learned, and the reasons by split."""
-    reasons = {}
-    for name, scored in ("dev", splits.dev), ("test", splits.test):
+    reasons: dict[str, str] = {}
+    kept: dict[str, list[Sentence]] = {"dev": [], "test": []}
+    for (corpus, its_splits), split in product(splits.by_corpus().items(), kept):
+        name, scored = f"{corpus} {split}".lstrip(), getattr(its_splits, split) or []
         if scored and (reason := why_not_scored(scored, splits.train, sources)):
             picks = ", and the last pass is kept" * (name == "dev")
             log.warning("the %s set gets no score%s: %s; score other sentences", name, picks, reason)
             reasons[name] = reason
-    dev, test = ([] if "dev" in reasons else splits.dev), (None if "test" in reasons else splits.test)
-    return replace(splits, dev=dev, test=test), reasons
+        else:
+            kept[split] += scored
+    return replace(splits, dev=kept["dev"], test=kept["test"] or None), reasons
 
 
 def why_not_scored(scored: Sequence[Sentence], train: Sequence[Sentence], sources: Sources) -> str | None:

@@ -39,7 +39,7 @@ def raw_text_scores(
                 replace(s, heads=results[s.words].heads, relations=results[s.words].relations) for s in found
             ]
         else:
-            found = [replace(sentence, heads=(0,) * len(sentence.words)) for sentence in found]
+            gold, found = ([replace(s, heads=(0,) * len(s.words)) for s in side] for side in (gold, found))
         table = score_conll18(gold, found)
     except UserError as error:
         log.warning("the dev set cannot be scored as running text: %s", error)

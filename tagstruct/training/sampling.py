@@ -6,6 +6,7 @@ from itertools import groupby
 
 from tagstruct.pipeline import Component
 from tagstruct.pipeline.batch import ANALYSES
+from tagstruct.pipeline.pipeline import ComponentSpec
 from tagstruct.treebank import Sentence
 
 _OF_TREES = frozenset({"spines", "arcs", "labels", ANALYSES})
@@ -16,25 +17,25 @@ def reads_lists(component: type[Component]) -> bool:
     return component.reads is not Component.reads
 
 
-def learns_from(component: type[Component], sentence: Sentence) -> bool:
+def learns_from(component: ComponentSpec, sentence: Sentence) -> bool:
     if sentence._is_entry:
-        return component.reads(sentence)
-    return component.gives.isdisjoint(_OF_TREES) or not sentence._has_only_tags
+        return component.type.reads(sentence)
+    needs_a_tree = sentence._has_only_tags and not sentence.tree and component.type.gives & _OF_TREES
+    return not needs_a_tree and component.learns_from(sentence)
 
 
 def visits_of(
-    components: Sequence[Component], sentences: Sequence[Sentence], visits: Sequence[int], is_linear: bool
+    components: Sequence[ComponentSpec], sentences: Sequence[Sentence], visits: Sequence[int], is_linear: bool
 ) -> list[int]:
     """How often a pass of this group visits each sentence. A network learns nothing from words alone."""
-    kinds = list(map(type, components))
     entries = [
         number
         for number, sentence in enumerate(sentences)
-        if sentence._is_entry and is_linear and all(learns_from(kind, sentence) for kind in kinds)
+        if sentence._is_entry and is_linear and all(learns_from(spec, sentence) for spec in components)
     ]
     examples = set(random.Random(0).sample(entries, min(len(entries), _MOST_ENTRIES)))
     return [
-        times * (number in examples if s._is_entry else any(learns_from(kind, s) for kind in kinds))
+        times * (number in examples if s._is_entry else any(learns_from(spec, s) for spec in components))
         for number, (s, times) in enumerate(zip(sentences, visits, strict=True))
     ]
 

@@ -11,6 +11,7 @@ from tagstruct.features.lexicon import INPUTS, Lexicon
 from tagstruct.grammar import HeadRules
 from tagstruct.grammar.induction import induce_heads, suitable_heads
 from tagstruct.pipeline.pipeline import ComponentSpec
+from tagstruct.text.tokeniser import Tokeniser
 from tagstruct.training.config.recipe import Recipe
 from tagstruct.training.sampling import learns_from
 from tagstruct.treebank import Sentence
@@ -22,7 +23,7 @@ _AFTER_A_DOT = re.compile(r"\.(\w+|\{[^{}]*\})")
 
 
 def components_for(
-    recipe: Recipe, sentences: Sequence[Sentence], lexicon: Lexicon
+    recipe: Recipe, sentences: Sequence[Sentence], lexicon: Lexicon, has_phrases: bool
 ) -> dict[str, ComponentSpec]:
     """The components that have something to learn from this treebank, with their options for it.
 
@@ -32,7 +33,9 @@ def components_for(
     for name, component in recipe.components.items():
         if recipe.given_tags and component.type.gives & _NEEDLESS_IF_GIVEN:
             continue
-        material[name] = [sentence for sentence in sentences if learns_from(component.type, sentence)]
+        material[name] = [sentence for sentence in sentences if learns_from(component, sentence)]
+        if component.builds_phrases and not has_phrases:
+            continue
         if (options := component.type.options_for(material[name], component.make.keywords)) is not None:
             makers[name] = partial(component.type, **options)
     absent = _optional_attributes(recipe) - set(lexicon.names)
@@ -45,7 +48,22 @@ def components_for(
         if scorer and recipe.components[name].has_templates:
             scorer = _without(absent, scorer)
         components[name] = ComponentSpec(make, scorer)
+    _refuse_unused_corpora(sentences, [spec for spec in components.values() if _predicts(spec)])
     return components
+
+
+def _predicts(component: ComponentSpec) -> bool:
+    return "vectors" not in component.type.gives and bool(component.scorer or component.type.gives)
+
+
+def _refuse_unused_corpora(sentences: Sequence[Sentence], components: Sequence[ComponentSpec]) -> None:
+    for corpus, sentence in {s._corpus: s for s in sentences if s._is_aside}.items():
+        learners = [spec for spec in components if spec.learns_from(sentence)]
+        if not any(sentence._is_only_text or not issubclass(spec.type, Tokeniser) for spec in learners):
+            raise UserError(
+                f"nothing in this model can learn from data.more.{corpus}; for several layers, give the "
+                "dependencies as data.train, with model=biaffine and an encoder"
+            )
 
 
 def _optional_attributes(recipe: Recipe) -> set[str]:
@@ -64,9 +82,11 @@ def _without(absent: Set[str], linear: partial) -> partial:
 
 
 def head_rules_for(heads: str, splits: Splits) -> HeadRules | None:
-    if splits.train[0].tree is None:
+    """For the treebank's trees, or else for those of another corpus."""
+    bracketed = [sentence for sentence in splits.train if sentence.tree]
+    if not bracketed:
         return None
-    trees = [sentence.tree for sentence in splits.train if not sentence.is_partial]
+    trees = [sentence.tree for sentence in bracketed if not sentence.is_partial]
     if not trees:
         raise UserError(
             "every training tree has a phrase _, and so is partial; the grammar needs some whole ones"

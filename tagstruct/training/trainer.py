@@ -29,7 +29,7 @@ from tagstruct.training.sampling import reads_lists, visits_of
 from tagstruct.training.transfer.warm_start import SourceModel
 from tagstruct.treebank import Sentence, format_tree
 from tagstruct.treebank.corpora import Splits
-from tagstruct.treebank.sentence import MAX_WORDS, OTHER_COLUMNS, word_count
+from tagstruct.treebank.sentence import MAX_WORDS, OTHER_COLUMNS, TAUGHT, word_count
 from tagstruct.treebank.surface import has_raw_text, surface_of
 from tagstruct.treebank.word_lists import Row
 
@@ -59,12 +59,13 @@ def train(
 ) -> Pipeline:
     """Train every group of components in turn. `rules` are None for a dependency treebank."""
     limit = MAX_WORDS if recipe.formalism is NoTrees else WHOLE_WORDS
-    gold = _short_enough(splits.train, limit)
-    sentences = gold + _short_enough(auxiliary.taught, limit)
+    sentences = _short_enough(splits.train, limit) + _short_enough(auxiliary.taught, limit)
     pipeline, corpus, earlier = build_pipeline(recipe, rules, sentences, auxiliary.rows, auxiliary.earlier)
     log.info("training on %d sentences, %d words", len(sentences), word_count(sentences))
-    visits = [recipe.gold_weight if auxiliary.taught else 1] * len(gold)
-    visits += [1] * (len(corpus.sentences) - len(gold))
+    weight = recipe.gold_weight if auxiliary.taught else 1
+    visits = [
+        1 if sentence._is_entry or sentence._corpus == TAUGHT else weight for sentence in corpus.sentences
+    ]
     trainer = _Trainer(pipeline, recipe, corpus, visits, splits, cache, earlier)
     del corpus
     for group in recipe.groups:
@@ -114,7 +115,8 @@ class _Trainer:
                 self.kept[key] = self.cache.mapped(key, make)
             return self.kept[key]
 
-        corpora = [s for s in self.corpus.sentences if not s._is_entry], self.dev, self.test
+        splits = self.corpus.sentences, self.dev, self.test
+        corpora = ([s for s in split if not (s._is_entry or s._is_only_text)] for split in splits)
         return component.start(corpora, keep) if isinstance(component, Encodes) else None
 
     def train(self, group: Group, report: Callable[[Record], None]) -> None:
@@ -122,8 +124,9 @@ class _Trainer:
         self._drop_spent_entries(next(iter(group.members)))
         spec, sentences = self.pipeline.spec, self.corpus.sentences
         components = [self.pipeline.components[name] for name in group.members]
-        model = JointModel(components, list(group.members.values()))
-        visits = visits_of(model.components, sentences, self.visits, model.is_linear)
+        specs = [spec.components[name] for name in group.members]
+        model = JointModel(components, specs, list(group.members.values()))
+        visits = visits_of(specs, sentences, self.visits, model.is_linear)
         words = word_count(s for s, times in zip(sentences, visits, strict=True) if times and not s._is_entry)
         schedule = group.schedule(words)
         is_brief = bool(self.earlier) and model.is_linear and words < FEW_WORDS  # So it has no checkpoints.
@@ -172,7 +175,7 @@ class _Trainer:
         evaluator = Evaluator(self.pipeline.through(last), self.recipe.given_tags)
 
         def fit() -> list[Record]:
-            if not (self._keeps_best_pass(model) and self.dev):
+            if not (self._keeps_best_pass(model) and any(not s._is_only_text for s in self.dev)):
                 return loop.fit(model, report=report)
             evaluate = partial(evaluator.headline, self.dev)
             records = loop.fit(model, report=report, evaluate=evaluate, picks=not is_too_small(self.dev))
@@ -184,7 +187,7 @@ class _Trainer:
             components = [self.pipeline.make(name) for name in group.members]
             for component in components:
                 self._start(component)
-            return JointModel(components, model.members)
+            return JointModel(components, model.specs, model.members)
 
         if last == list(self.pipeline.components)[-1]:
             records, additions = fit(), None
@@ -208,7 +211,7 @@ class _Trainer:
 def annotation(sentences: Sequence[Sentence]) -> str:
     """A digest of all that sentences say."""
     columns = ["words", "tags", *OTHER_COLUMNS, "heads", "relations", "functions", "columns"]
-    columns.append("_has_guessed_lemmas")
+    columns += "_has_guessed_lemmas", "_corpus"
     trees = [format_tree(sentence.tree) for sentence in sentences if sentence.tree]
     texts = [(surface_of(sentence), sentence.document) for sentence in sentences if has_raw_text(sentence)]
     values = [getattr(sentence, name) for sentence in sentences for name in columns]

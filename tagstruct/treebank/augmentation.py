@@ -49,16 +49,16 @@ def in_unspaced_script(paragraphs: Sequence[Paragraph]) -> bool:
 def running_text(paragraphs: Sequence[Paragraph]) -> str:
     """To score a tokeniser on. Paragraphs run on if they are just sentences, and no mark is added."""
     are_sentences = sum(len(sentences) == 1 for _, sentences in paragraphs) > _MOSTLY * len(paragraphs)
-    pieces = [list(_pieces(paragraph)) for paragraph in paragraphs]
+    pieces = [list(pieces_of(paragraph)) for paragraph in paragraphs]
     if in_unspaced_script(paragraphs):
         pieces = [list(map(_touching_the_next, sentences)) for sentences in pieces]
-    return "\n\n".join(text for text, _ in map(_paragraph, _run_on(pieces) if are_sentences else pieces))
+    return "\n\n".join(text for text, _ in map(paragraph_of, _run_on(pieces) if are_sentences else pieces))
 
 
 def as_real_text(paragraphs: Sequence[Paragraph]) -> list[Paragraph]:
     """For a tokeniser to learn from: the same sentences, some of them respaced or with more punctuation."""
     rng, unspaced = random.Random(0), in_unspaced_script(paragraphs)
-    pieces = [list(_pieces(paragraph)) for paragraph in paragraphs]
+    pieces = [list(pieces_of(paragraph)) for paragraph in paragraphs]
     sentences = [sentence for of_paragraph in pieces for sentence in of_paragraph]
     is_tokenised = was_tokenised(paragraphs)
     for sentence in sentences:
@@ -68,16 +68,16 @@ def as_real_text(paragraphs: Sequence[Paragraph]) -> list[Paragraph]:
             if unspaced:
                 sentence[:] = _touching_the_next(sentence)
     _add_missing_marks(sentences, unspaced, rng)
-    return list(map(_paragraph, _run_on(pieces) if unspaced else pieces))
+    return list(map(paragraph_of, _run_on(pieces) if unspaced else pieces))
 
 
-def _pieces(paragraph: Paragraph) -> Iterator[Pieces]:
+def pieces_of(paragraph: Paragraph) -> Iterator[Pieces]:
     text = paragraph.text + " "
     for tokens in paragraph.sentences:
         yield [Piece(text[start:end], words, text[end].isspace()) for start, end, words in tokens]
 
 
-def _paragraph(sentences: Sequence[Pieces]) -> Paragraph:
+def paragraph_of(sentences: Sequence[Pieces]) -> Paragraph:
     surface = joined([piece for sentence in sentences for piece in sentence])
     tokens = iter(surface.tokens)
     return Paragraph(surface.text, [[next(tokens) for _ in sentence] for sentence in sentences])

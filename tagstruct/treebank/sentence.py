@@ -23,6 +23,9 @@ PLACE = "where", "file", "document", "identifier", "starts_file"
 UNKNOWN = "_"
 """A tag, relation or phrase label that has not been annotated."""
 
+TAUGHT = "(taught)"
+"""The corpus of the sentences that a model has labelled."""
+
 MAX_WORDS = 5_000
 MAX_DEPTH = 500
 MAX_CHARACTERS = 5_000_000  # in a line, and in the lines of one sentence together
@@ -84,6 +87,10 @@ class Sentence:
     """Whether a model gave them. They then teach a lemmatiser to choose, but never enter its dictionary."""
     _is_entry: bool = field(default=False, compare=False, repr=False)
     """Whether it is no sentence, but a word from a list."""
+    _corpus: str = field(default="", compare=False, repr=False)
+    """Its corpus's name under `data.more`. The treebank itself has none."""
+    _is_aside: bool = field(default=False, compare=False, repr=False)
+    """Whether it lacks the treebank's kind of annotation, and so teaches only what else it has."""
 
     def __post_init__(self) -> None:
         if isinstance(self.words, str):
@@ -101,9 +108,13 @@ class Sentence:
         return bool(self.heads) and max(self.heads or ()) == NO_HEAD
 
     @property
+    def _is_only_text(self) -> bool:
+        return self._is_aside and not (self.tree or self.columns)
+
+    @property
     def is_partial(self) -> bool:
         """Whether it lacks some of its heads, or has a phrase `_`, which marks a tree as unfinished."""
-        if self.tree is None:
+        if self.tree is None or self.heads:
             return NO_HEAD in (self.heads or ())
         return any(node.label() == UNKNOWN and not is_tag(node) for node in bottom_up(self.tree))
 

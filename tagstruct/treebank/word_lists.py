@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ _NAMED_FEATURES = re.compile(r"(?:(?:^|\|)[^\s=|,;]+=[^\s=|,;]+(?:,[^\s=|,;]+)*)
 
 
 class Row(NamedTuple):
-    """None stands for what the list does not say."""
+    """None stands for what the list does not say. In a list of lemmas, the form is empty."""
 
     form: str
     lemma: str | None
@@ -55,7 +55,8 @@ def _rows(path: str, encoding: str) -> Iterator[Row]:
         raise UserError(f"{path} is a spreadsheet's own file; save it as CSV in UTF-8")
     lines = read_lines(path, encoding)
     opening = list(islice(lines, _OPENING_LINES))
-    if not (found := find_header(opening, lambda cells: "FORM" in map(str.upper, cells))):
+    found = find_header(opening, lambda cells: "FORM" in map(str.upper, cells))
+    if not (found := found or find_header(opening, _lists_lemmas)):
         raise UserError(
             f"{path}: a word list needs a header that names FORM, and any of {', '.join(_COLUMNS[1:])}"
         )
@@ -77,16 +78,22 @@ def _rows(path: str, encoding: str) -> Iterator[Row]:
         for name, cell in zip(header, written, strict=False):
             if _BREAK.search(cell) and (name in _COLUMNS or dialect.delimiter == TAB):
                 raise UserError(f'{where}: a cell has a tab or a line break; the form " is written """"')
-        yield _row({name: cell for name, cell in zip(header, cells, strict=False) if cell}, where)
+        named = {name: cell for name, cell in zip(header, cells, strict=False) if cell}
+        if (needed := "FORM" if "FORM" in header else "LEMMA") not in named:
+            raise UserError(f"{where}: no {needed}; write it in each of its rows")
+        yield _row(named, where)
+
+
+def _lists_lemmas(header: Sequence[str]) -> bool:
+    return {cell.upper() for cell in header if cell} in ({"LEMMA"}, {"LEMMA", "UPOS"}, {"LEMMA", "XPOS"})
 
 
 def _row(cells: dict[str, str], where: str) -> Row:
-    if not (form := cells.get("FORM")):
-        raise UserError(f"{where}: no FORM; write it in each of its rows")
+    form = cells.get("FORM", "")
     if "FEATS" in cells:
         cells["FEATS"] = re.sub(r"\s*([|=])\s*", r"\1", cells["FEATS"])
     for name in _COLUMNS:
-        if name in cells and (remedy := _remedy(name, cells[name], form)):
+        if name in cells and (remedy := _remedy(name, cells[name], form or cells["LEMMA"])):
             raise UserError(f"{where}: the {name} is {cells[name][:60]!r}; {remedy}")
     lemma, tag, fine_tag = (None if cells.get(name) == UNKNOWN else cells.get(name) for name in _COLUMNS[1:4])
     return Row(form, lemma, tag, fine_tag, cells.get("FEATS"), where)

@@ -1,6 +1,6 @@
 """The compact encoder: an embedding bag over hashed features of each word, under a small BiLSTM."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +25,18 @@ _MIXERS = np.random.default_rng(0).integers(2**63, size=32) | 1  # They make one
 _FEWEST_TIMES, _OFTEN = 2, 100
 _ROWS_A_WORD = 3  # A small treebank has fewer features than so many for each of its distinct words.
 _HIDING_OF_WORDS = 0.5
+_SMALL_WORD = 3  # Some headlines leave words of up to so many letters as they are.
+
+
+def _capitalised(word: str) -> str:
+    return word[:1].upper() + word[1:]
+
+
+def _as_in_a_headline(word: str) -> str:
+    return _capitalised(word) if len(word) > _SMALL_WORD else word
+
+
+_CASINGS = *[str.lower] * 5, *[_capitalised] * 2, str.capitalize, _as_in_a_headline, str.upper
 
 
 class CompactEncoder(Component):
@@ -35,6 +47,7 @@ class CompactEncoder(Component):
         features: The most that may have an embedding.
         hiding: In training, a feature that was seen n times is hidden with probability hiding / (hiding + n).
             Rare words are hidden a little even without it.
+        recasing: The share of the sentences that training reads in lower case, in title case or in capitals.
     """
 
     gives = frozenset({"vectors"})
@@ -48,6 +61,7 @@ class CompactEncoder(Component):
         features: int = 40_000,
         dropout: float = 0.1,
         hiding: float = 0.0,
+        recasing: float = 0.0,
     ) -> None:
         super().__init__(setup)
         self.vector_size, self.columns = size, [*_SPELLING, *given_attributes(setup.lexicon)]
@@ -58,7 +72,11 @@ class CompactEncoder(Component):
             self.embeddings.weight *= 0.1
         self.project = PackedLinear(size // 2, size)
         self.recurrent = nn.ModuleList(BiLSTM(size) for _ in range(recurrent_layers))
-        self.dropout, self.hiding = dropout, hiding
+        self.dropout, self.hiding, self.recasing = dropout, hiding, recasing
+
+    @staticmethod
+    def learns_from(sentence: Sentence, options: Mapping[str, Any]) -> bool:
+        return not sentence._is_only_text
 
     @classmethod
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
@@ -103,7 +121,8 @@ class CompactEncoder(Component):
         weights.copy_(weights.cpu().clamp(byte.min, byte.max).to(torch.float8_e4m3fn).float())
 
     def annotate(self, batch: Batch, request: Request) -> Batch:
-        keys = self._keys(batch, request.keep_tags).to(self.keys.device)
+        read = self._recased(batch) if self.training and self.recasing else batch
+        keys = self._keys(read, request.keep_tags).to(self.keys.device)
         if request.keep_tags and not self.setup.lexicon.given:
             sums = self.embeddings(self._rows(keys)).sum(1)
             batch = replace(batch, encoder_inputs=EncoderInputs(sums, self._encode))
@@ -130,6 +149,19 @@ class CompactEncoder(Component):
         for layer in self.recurrent:
             vectors, row = layer.by_kernels(vectors, row, tokens, fast), np.arange(len(row))  # type: ignore[operator]
         return torch.from_numpy(kernels.normalised(vectors))
+
+    def _recased(self, batch: Batch) -> Batch:
+        """Only a word's shape shows its case."""
+        draws = (torch.rand(len(batch.sentences)) / self.recasing * len(_CASINGS)).long().tolist()
+        numbers = [number for number, draw in enumerate(draws) if draw < len(_CASINGS)]
+        if not numbers:
+            return batch
+        lexicon, shapes = self.setup.lexicon, batch.tokens.columns["shape"].clone()
+        recased = [
+            Sentence(tuple(map(_CASINGS[draws[n]], lexicon.spell(batch.sentences[n])))) for n in numbers
+        ]
+        shapes[batch.rows(numbers)] = lexicon.tokens(recased, False, shapes.device).columns["shape"]
+        return batch.with_columns({"shape": shapes})
 
     def _hidden(self, rows: Tensor, hiding: float) -> Tensor:
         is_hidden = torch.rand(rows.shape, device=rows.device) * (hiding + self.counts[rows]) < hiding

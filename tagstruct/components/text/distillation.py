@@ -31,11 +31,14 @@ class VectorDistillation(Component):
         super().__init__(setup)
         self.weight, self.predict = imitation / width, Dense(setup.vector_size, width)
 
+    @staticmethod
+    def learns_from(sentence: Sentence, options: Mapping[str, Any]) -> bool:
+        return sentence._vectors is not None
+
     @classmethod
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any] | None:
         check(options)
-        vectors = sentences[0]._vectors
-        return None if vectors is None else {**options, "width": vectors.shape[1]}
+        return {**options, "width": sentences[0]._vectors.shape[1]} if sentences else None
 
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
         sample = [

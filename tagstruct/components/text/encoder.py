@@ -77,6 +77,10 @@ class Encoder(Component):
         self.recurrent = nn.ModuleList(BiLSTM(size) for _ in range(recurrent_layers))
         self.dropout = nn.Dropout(dropout)
 
+    @staticmethod
+    def learns_from(sentence: Sentence, options: Mapping[str, Any]) -> bool:
+        return not sentence._is_only_text
+
     @classmethod
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
         check(options)

@@ -43,6 +43,7 @@ def check(options: Mapping[str, Any]) -> None:
         ),
         "finetune": (lambda v: isinstance(v, bool), "true or false"),
         "finetune_lr": (is_share, "from 0 to 1"),
+        "recasing": (is_share, "from 0 to 1"),
         "dropout": (is_share, "from 0 to 1"),
         "size": (lambda v: type(v) is int and 0 < v <= 8192 and v % 2 == 0, "an even number up to 8192"),
         "recurrent_layers": (lambda v: type(v) is int and 0 <= v <= 16, "from 0 to 16"),

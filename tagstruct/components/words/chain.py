@@ -7,7 +7,7 @@ have features of their own (Ratinov and Roth 2009). The chart forbids any sequen
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -32,6 +32,7 @@ class Chain(Component):
     """Args:
     layer: The column to learn. By default it is the last of a file in columns, and a treebank's tags.
     labels, scheme: What `options_for` finds in it. Plain labels have no scheme.
+    optional: Whether it learns just from the sentences that have its column, as it does beside a parser.
     spelling: The fields of the file's `Spelling`.
     """
 
@@ -47,6 +48,7 @@ class Chain(Component):
         layer: str | None = None,
         labels: Sequence[str] = (),
         scheme: str | None = None,
+        optional: bool = False,
         **spelling: str,
     ) -> None:
         super().__init__(setup)
@@ -63,8 +65,18 @@ class Chain(Component):
         allowed = [[not scheme or _may_follow(previous, label) for label in every] for previous in every]
         self.register_buffer("forbidden", torch.tensor(allowed).float().log(), persistent=False)
 
+    @staticmethod
+    def learns_from(sentence: Sentence, options: Mapping[str, Any]) -> bool:
+        return (
+            options["layer"] in (sentence.columns or ())
+            if options.get("optional")
+            else not sentence._is_aside
+        )
+
     @classmethod
-    def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
+    def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any] | None:
+        if not sentences:
+            return None
         layer = options.get("layer") or str(learned_column(sentences[0].columns or ["tags"]))
         columns = [_gold(Column(layer), sentence) for sentence in sentences]
         spelling = spelling_of(sentences, columns)

@@ -10,6 +10,7 @@ from tagstruct.components.words.given_tags import guided
 from tagstruct.components.words.readings import Reading, Readings, readings_of
 from tagstruct.components.words.tagger import KEPT_TAGS, Tags, own_tags
 from tagstruct.features.inflection import values_of
+from tagstruct.features.listed import NETWORK_BONUS
 from tagstruct.networks.packed import PackedLinear
 from tagstruct.optim.example import Cells
 from tagstruct.pipeline.batch import Batch
@@ -74,9 +75,8 @@ class DenseTagger(Component):
         scores = self._scores(batch, request.fast)
         tag_of = self.tag_of.to(scores.device)
         if self.setup.lexicon.listed:
-            token, column = torch.ones_like(scores).nonzero().T
-            options = Candidates.of(token, value=column + 1)
-            scores += self.readings.bonuses(batch, options, is_network=True).view_as(scores)
+            token, reading = self.readings.listed(batch)
+            scores[token, reading - 1] += NETWORK_BONUS
         if request.keep_tags:
             scores = self._keeping(batch, scores, tag_of)
         best = (scores.argmax(1) + 1) * (batch.tokens.position > 0)

@@ -78,6 +78,7 @@ class Lemmatiser(Classifier):
         self.dictionary = Dictionary()
         self._in_parsing = Memo[_Token, _Options](self._options)
         self._in_training = Memo[_Token, _Options](partial(self._options, is_training=True))
+        self._headwords = Memo[str, frozenset[str]](self._headwords_with)
         self._hashes = Memo[str, int](self._hash)
 
     @classmethod
@@ -127,6 +128,10 @@ class Lemmatiser(Classifier):
     def texts(self, batch: Batch) -> list[str]:
         return [self._seen_as(lemma) for of_sentence in batch.annotations["lemmas"] for lemma in of_sentence]
 
+    def _headwords_with(self, tag: str) -> frozenset[str]:
+        by_tag = self.setup.lexicon.headwords
+        return frozenset(chain(by_tag.get(tag, ()), by_tag.get(UNKNOWN, ())))
+
     def _hash(self, lemma: str) -> int:
         return hash_text(self._seen_as(lemma))
 
@@ -168,18 +173,22 @@ class Lemmatiser(Classifier):
         ways = {
             lemma: _way(dictionary, form, word, lemma) for lemma in (with_tag if is_settled else with_any)
         }
+        headwords = self._headwords[tag]
         if not is_settled and not (ways and len(written) > 1 and written.isupper()):
-            for edit in [edit for _, edit in dictionary.edits(word, tag)] or [NO_CHANGE]:
+            edits = [edit for _, edit in dictionary.edits(word, tag)] or [NO_CHANGE]
+            if to_headwords := [edit for edit in edits if edit.apply(word) in headwords]:
+                edits = [NO_CHANGE, *to_headwords]
+            for edit in edits:
                 edited = edit.apply(form).replace("'", dictionary.apostrophe)
                 for number, lemma in enumerate(dictionary.alphabet.casings(edited)[:_GUESSED_CASINGS]):
                     ways.setdefault(lemma.strip() or form, (edit, number))
-            for lemma in dictionary.neighbours(word, tag) if lexicon.listed else ():
+            for lemma in dictionary.neighbours(word, tag) if lexicon.listed and not lexicon.headwords else ():
                 ways.setdefault(lemma, _way(dictionary, form, word, lemma))
         symbols = array("q")
         for lemma, (its_edit, its_casing) in ways.items() if len(ways) > 1 else ():
             times = with_tag.get(lemma, 0)
             seen = (lemma in with_any) + (times > 0) + (2 * times > total)
-            evidence = _EVIDENCE_NUMBERS[_evidence(dictionary, word, tag, lemma, seen)]
+            evidence = _EVIDENCE_NUMBERS[_evidence(dictionary, headwords, word, tag, lemma, seen)]
             symbols.extend((self.numbers.get(its_edit, _IRREGULAR), its_casing, evidence))
         return _Options(tuple(ways), symbols.tobytes())
 
@@ -188,14 +197,17 @@ def _in_a_row(by_sentence: Iterable[Sequence[str]]) -> Iterator[str]:
     return chain.from_iterable(("(root)", *cells) for cells in by_sentence)
 
 
-def _evidence(dictionary: Dictionary, word: str, tag: str, lemma: str, seen: int) -> tuple[int, ...]:
+def _evidence(
+    dictionary: Dictionary, headwords: frozenset[str], word: str, tag: str, lemma: str, seen: int
+) -> tuple[int, ...]:
     """`relatives`, `spelt` and `listed` come from other words."""
     lowered = dictionary.lowered(lemma)
     relatives = with_the_tag = spelt = 0
     for other, its_tag, its_lemma, _ in dictionary.by_lemma.get(lowered, ()):
         if other != word:
             relatives, with_the_tag, spelt = 1, with_the_tag + (its_tag == tag), spelt or its_lemma == lemma
-    return seen, relatives + min(with_the_tag, 2), spelt, lowered != word and lowered in dictionary.by_word
+    is_listed = lowered in headwords if headwords else lowered != word and lowered in dictionary.by_word
+    return seen, relatives + min(with_the_tag, 2), spelt, is_listed
 
 
 def _way(dictionary: Dictionary, form: str, word: str, lemma: str) -> tuple[Edit | None, int]:

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from tagstruct.components.words.tagger import filled_in, kept_column
 from tagstruct.features.inflection import in_order
-from tagstruct.features.listed import bonuses, readings_listed
+from tagstruct.features.listed import bonuses, listed_symbols, readings_listed
 from tagstruct.pipeline import Column
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates
@@ -49,6 +49,7 @@ class Readings(list[Reading]):
         self._numbers: dict[tuple[str, ...], int] = {reading: number for number, reading in enumerate(self)}
         _, self._fine_tags, self._features = zip(*self, strict=True)
         self._listed = Memo[str, list[int]](self._numbers_listed)
+        self._matching = Memo[tuple[str | None, ...], list[int]](self._numbers_matching)
         self._has_fine_tags = set(self._fine_tags) != {UNKNOWN}
         self.layers = [Column("fine_tags", "fine_tag_accuracy")] * self._has_fine_tags
         self.layers += [_Features("morphology", "feature_accuracy")] * (set(self._features) != {UNKNOWN})
@@ -70,15 +71,21 @@ class Readings(list[Reading]):
 
     def bonuses(self, batch: Batch, options: Candidates, is_network: bool) -> Tensor:
         """For the options that a word list has."""
-        words = map(self._lexicon.spell, batch.sentences)
-        return bonuses(words, self._listed.__getitem__, options.token, options.value, is_network)
+        return bonuses(self.listed(batch), options.token, options.value, is_network)
+
+    def listed(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Each token with each reading that a word list has for it."""
+        return listed_symbols(map(self._lexicon.spell, batch.sentences), self._listed.__getitem__)
 
     def _numbers_listed(self, form: str) -> list[int]:
+        listed = filter(any, readings_listed(self._lexicon.listed, form))
+        return list({number for cells in listed for number in self._matching[tuple(cells)]})
+
+    def _numbers_matching(self, *cells: str | None) -> list[int]:
         return [
             number
-            for listed in filter(any, readings_listed(self._lexicon.listed, form))
             for number, reading in enumerate(self)
-            if all(cell in (None, value) for cell, value in zip(listed, reading, strict=True))
+            if all(cell in (None, value) for cell, value in zip(cells, reading, strict=True))
         ]
 
     def penalties(self, batch: Batch, options: Candidates) -> Tensor:

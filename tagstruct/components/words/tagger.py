@@ -12,7 +12,7 @@ from tagstruct.charts import ragged
 from tagstruct.components.words.given_tags import guided
 from tagstruct.components.words.tag_dictionary import TagDictionary
 from tagstruct.features.context import CONTEXT, context
-from tagstruct.features.listed import bonuses, readings_listed
+from tagstruct.features.listed import bonuses, listed_symbols, readings_listed
 from tagstruct.features.parts import TOKEN, Table
 from tagstruct.pipeline import Column
 from tagstruct.pipeline.batch import Batch
@@ -99,8 +99,9 @@ class Tagger(WordClassifier):
         problem, lexicon = super().problem(batch, pruning, training), self.setup.lexicon
         if training or not lexicon.listed:
             return problem
-        words, options = map(lexicon.spell, batch.sentences), problem.candidates
-        prior = bonuses(words, self._tags_listed, options.token, options.value, self.scorer.dense)
+        listed = listed_symbols(map(lexicon.spell, batch.sentences), self._tags_listed)
+        options = problem.candidates
+        prior = bonuses(listed, options.token, options.value, self.scorer.dense)
         return replace(problem, prior=prior)
 
     def _tags_listed(self, form: str) -> list[int]:

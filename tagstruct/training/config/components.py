@@ -7,6 +7,7 @@ from tagstruct.errors import UserError
 from tagstruct.models.storage import NAME
 from tagstruct.pipeline.formalisms import FORMALISMS
 from tagstruct.training.config.schema import BySize, Config
+from tagstruct.treebank.formats.columns import learned_column
 
 SCHEDULE = "passes", "batch_tokens", "folds", "optimizer"
 _MAIN_SECTIONS = "tagger", "pruner", "model"  # `model.each` is for the lines of these.
@@ -49,7 +50,7 @@ def component_configs(config: Config) -> list[ComponentConfig]:
         _sections(config),
     )
     lines = []
-    for name, given in config.model.components.items():
+    for name, given in (config.model.components | _for_columns(config)).items():
         if given is None:
             continue
         if not NAME.fullmatch(str(name)) or not isinstance(given, dict):
@@ -74,6 +75,16 @@ def component_configs(config: Config) -> list[ComponentConfig]:
             raise UserError(f"{line.key}.before must be one of {names}, not {line.before}")
         lines.insert(places[0], line)
     return lines
+
+
+def _for_columns(config: Config) -> dict[str, dict[str, Any]]:
+    """A labeller for each column that only a corpus under `data.more` teaches."""
+    columns = [learned_column(keys.get("columns") or ()) for keys in config.more().values()]
+    main = learned_column(config.data.get("columns") or ())
+    names = [name for name in columns if name not in (None, main, *config.model.components)]
+    if names and not config.encoder:
+        raise UserError("several layers share one encoder; add encoder=compact, or encoder=pretrained")
+    return {str(name): {"type": "chain", "layer": name, "optional": True, "before": "full"} for name in names}
 
 
 def _sections(config: Config) -> dict[str, dict[str, tuple[str, Any]]]:

@@ -40,9 +40,10 @@ _SOURCES = {
 }
 _PATHS = _SOURCES | _FOLDERS | _SPLITS
 _ABSENT_UNLESS_GIVEN = re.compile(
-    r"data\.(unlabelled|folds|columns|related|lexicon)"
+    r"data\.(unlabelled|folds|columns|related|lexicon|more\.\w+\.\w+)"
     r"|model\.components\.\w+\.(passes|batch_tokens|folds|optimizer|scorer|group|cost|settings)(\..*)?"
 )
+_IN_A_CORPUS = re.compile(r"^data\.more\.\w+\.")
 _LEARNERS = {"tagger.optimizer", "pruner.optimizer"}
 _WITH_VALUE = {
     *("--cfg", "--package", "--info", "--config-dir", "--config-name", "--config-path"),
@@ -132,7 +133,8 @@ def _setting(argument: str, sweep: bool) -> str:
         return _setting(f"++{argument}", sweep)
     if key in _LEARNERS and not value.startswith("{"):
         return f"optimizer@{argument}"
-    if not equals or key.lstrip("+") not in _PATHS or value in ("null", "") or "${" in value:
+    is_a_path = _IN_A_CORPUS.sub("data.", key.lstrip("+")) in _PATHS
+    if not equals or not is_a_path or value in ("null", "") or "${" in value:
         return argument
     value = os.path.expanduser(value)
     if os.path.exists(value):

@@ -19,6 +19,7 @@ from tagstruct.conf_folder import CONF
 from tagstruct.errors import UserError
 from tagstruct.pipeline.formalisms import FORMALISMS
 from tagstruct.sizes import SIZES
+from tagstruct.training.transfer.variants import VARIANTS
 
 BySize = Any
 """A whole number, or a list with one for each size of treebank, whose last serves all larger sizes."""
@@ -99,6 +100,7 @@ class Student:
     format: str | None = None
     parsed: bool = False
     gold_weight: int = 1
+    variants: dict[str, float] = field(default_factory=dict)
     teacher_settings: list[str] = field(default_factory=list)
 
 
@@ -123,7 +125,7 @@ class Config:
     tags: str = MISSING
     pretrained: str = MISSING
     init: str | None = None
-    teacher: str | None = None
+    teacher: Any = None
     student: Student = field(default_factory=Student)
     card: Card = field(default_factory=Card)
     encoder: dict[str, Any] = field(default_factory=dict)
@@ -142,8 +144,21 @@ class Config:
 
     def names(self, key: str) -> list[str]:
         """The files or treebanks under that key of `data`, which may be one, a list or null."""
-        value = self.data.get(key)
-        return list(map(str, value)) if isinstance(value, list) else [str(value)] * (value is not None)
+        return _as_list(self.data.get(key))
+
+    def teachers(self) -> list[str]:
+        return _as_list(self.teacher)
+
+    def more(self) -> dict[str, dict[str, Any]]:
+        """The keys of each corpus under `data.more`."""
+        more = self.data.get("more") or {}
+        if not isinstance(more, dict) or not all(isinstance(keys or {}, dict) for keys in more.values()):
+            raise UserError("data.more has a name for each corpus, as in data.more.news.train=FILE")
+        return {str(name): keys for name, keys in more.items() if keys}
+
+
+def _as_list(value: Any) -> list[str]:
+    return list(map(str, value)) if isinstance(value, list) else [str(value)] * (value is not None)
 
 
 def checked(given: DictConfig) -> Config:
@@ -184,6 +199,11 @@ def checked(given: DictConfig) -> Config:
     require("tags", ("predicted", "given").__contains__, "predicted or given")
     require("backend", (None, "numba", "tensor", "triton").__contains__, "numba, tensor or triton")
     require("student.gold_weight", lambda n: 1 <= n <= _HEAVIEST, f"from 1 to {_HEAVIEST}")
+    require(
+        "student.variants",
+        lambda shares: shares.keys() <= set(VARIANTS) and all(0 <= share <= 1 for share in shares.values()),
+        f"shares from 0 to 1, for {', '.join(VARIANTS)}",
+    )
     require("student.format", (None, *_FORMATS).__contains__, " or ".join(_FORMATS))
     if config.teacher is not None and (config.student.parsed or not config.data.get("unlabelled")):
         raise UserError("a teacher needs text to parse: add data.unlabelled=FILES, without student.parsed")

@@ -9,6 +9,7 @@ import tagstruct
 from tagstruct.models.sources import short_name
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.training.config.schema import Config
+from tagstruct.treebank.corpora import Splits
 from tagstruct.treebank.sentence import Sentence, word_count
 
 _FROM_RAW_TEXT = "words_f1", "sentences_f1"
@@ -31,8 +32,8 @@ def card_for(
     `parents` are the cards of the models that it comes from, whose credits it keeps.
     """
     corpus = config.data.get("treebank") or config.data["_target_"].rpartition(".")[2]
-    files = list(dict.fromkeys(PurePath(sentence.file).name for sentence in gold))
-    data = f"{_size(gold)} of {', '.join(files) if 0 < len(files) <= _FILES_NAMED else corpus}"
+    by_corpus = {name: splits.train for name, splits in Splits(list(gold), [], None).by_corpus().items()}
+    data = "; ".join(_described(sentences, name or corpus) for name, sentences in by_corpus.items())
     if taught:
         data += f"; and {_size(taught)} that a teacher model labelled"
     auxiliary = {"after": config.names("related"), "going on from": [config.init] if config.init else []}
@@ -42,9 +43,10 @@ def card_for(
     data += "; with a word list" * bool(config.names("lexicon"))
     measures = *_FROM_RAW_TEXT, *metrics["measures"]
     scores = {
-        split: {measure: round(of_split[measure], 2) for measure in measures if measure in of_split}
+        f"{name} {split}".lstrip(): {key: round(of_split[key], 2) for key in measures if key in of_split}
+        for name, by_split in {"": metrics, **metrics.get("more", {})}.items()
         for split in ("dev", "dev_text", "test")
-        if (of_split := metrics.get(split))
+        if (of_split := by_split.get(split))
     }
     facts: dict[str, Any] = {
         "version": tagstruct.__version__,
@@ -63,6 +65,11 @@ def _credits(parents: Mapping[str, Mapping[str, Any]]) -> list[dict[str, Any]]:
             credits.append({"name": name, **{key: card.get(key) for key in _CREDITS}})
         credits += card.get("sources", ())
     return list({repr(credit): credit for credit in credits}.values())
+
+
+def _described(sentences: Sequence[Sentence], corpus: str) -> str:
+    files = list(dict.fromkeys(PurePath(sentence.file).name for sentence in sentences))
+    return f"{_size(sentences)} of {', '.join(files) if 0 < len(files) <= _FILES_NAMED else corpus}"
 
 
 def _size(sentences: Sequence[Sentence]) -> str:

@@ -1,6 +1,5 @@
 """One training job: from a config to a folder with a model and its metrics."""
 
-import inspect
 import logging
 import sys
 import time
@@ -23,19 +22,19 @@ from tagstruct.training.config import schema as configs
 from tagstruct.training.config.planning import plan
 from tagstruct.training.config.recipe import WARM_START_NOTE
 from tagstruct.training.config.unused import warn_of_unused
+from tagstruct.training.corpora import read_corpora
 from tagstruct.training.evaluation import Evaluator
 from tagstruct.training.folds import cross_validated
 from tagstruct.training.loop import Record
 from tagstruct.training.raw_text import warn_if_poor
 from tagstruct.training.run import outputs, predictions, tracking
 from tagstruct.training.run.advice import advise
-from tagstruct.training.run.card import TEACHER, card_for
+from tagstruct.training.run.card import card_for
 from tagstruct.training.run.sweep import Place
 from tagstruct.training.selection import head_rules_for
 from tagstruct.training.trainer import annotation, train
 from tagstruct.training.transfer.auxiliary import Sources
 from tagstruct.training.transfer.student import Student
-from tagstruct.treebank.corpora import Options, Splits
 from tagstruct.treebank.sentence import word_count
 
 log = logging.getLogger(__name__)
@@ -58,9 +57,13 @@ def run(composed: DictConfig, place: Place | None = None) -> None:
             log.error("failed: %s", error, exc_info=not isinstance(error, UserError | OSError))
             raise UserError(f"{prefix}failed: {error}") from error
     shown = dict.fromkeys([*_SHOWN_FIRST, *metrics["measures"]])
-    for split, title in {"dev": "dev", "dev_text": "dev, from running text", "test": "test"}.items():
-        if scores := metrics.get(split):
-            print(f"{prefix}{title}:", "  ".join(f"{k} {scores[k]:.2f}" for k in shown if k in scores))
+    for corpus, by_split in {"": metrics, **metrics.get("more", {})}.items():
+        for split, title in {"dev": "dev", "dev_text": "dev, from running text", "test": "test"}.items():
+            if scores := by_split.get(split):
+                print(
+                    f"{prefix}{f'{corpus} {title}'.lstrip()}:",
+                    "  ".join(f"{k} {scores[k]:.2f}" for k in shown if k in scores),
+                )
     for split, reason in metrics["unscored"].items():
         print(f"{prefix}{split}: no score, since {reason}")
     if validation := metrics.get("cross_validation"):
@@ -92,9 +95,9 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
     cache = Cache.named(config.cache)
     sources = Sources(config, recipe, cache)
     config.init = config.init if sources.init else None  # A linear model is not gone on from.
-    splits = sources.beside(_read(config.data))
+    splits = sources.beside(read_corpora(config))
     format = "columns" if splits.train[0].columns else recipe.formalism.output
-    predicted = predictions.file_names(format, has_test=bool(splits.test))
+    predicted = predictions.file_names(format, has_test=bool(splits.by_corpus()[""].test))
     student = Student(config, splits)
     rules = head_rules_for(config.grammar.heads, splits)
     with (
@@ -135,7 +138,7 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
         pipeline = train(to_learn, rules, recipe, cache, auxiliary, report)
         metrics, texts = Evaluator(pipeline, recipe.given_tags).metrics(splits)
         warn_if_poor(metrics.get("dev_text", {}), metrics.get("dev", {}))
-        advise(config, splits, metrics)
+        advise(config, splits.by_corpus()[""], metrics)
         metrics |= {"history": history, **validation, "unscored": unscored, "backend": pipeline.backend}
         metrics["training_words"] = word_count([*splits.train, *taught])
         metrics |= {"seconds": time.perf_counter() - start, "cache": config.cache, "threads": config.threads}
@@ -151,8 +154,7 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
 def _parents(config: configs.Config, sources: Sources, student: Student) -> dict[str, dict[str, Any]]:
     """The cards of the models that this one comes from, by their names."""
     parents = {short_name(sources.init.name): sources.init.pipeline.card} if sources.init else {}
-    if student.has_text and not config.student.parsed:
-        parents[short_name(config.teacher) if config.teacher else TEACHER] = student.teachers_card
+    parents |= student.teachers_cards
     return parents
 
 
@@ -164,17 +166,6 @@ def _settings(config: configs.Config) -> outputs.Settings:
         del settings["teacher"], settings["student"]
     settings["data"].pop("folds", None)
     return {key: value for key, value in settings.items() if value or key not in ("rerank", "stack", "init")}
-
-
-def _read(data: dict[str, Any]) -> Splits:
-    arguments = {
-        key: value for key, value in data.items() if key not in ("unlabelled", "folds", "related", "lexicon")
-    }
-    read = configs.target("data", arguments)
-    known = {*inspect.signature(read.func).parameters, *Options.__annotations__} - {"options"}
-    if unknown := set(read.keywords) - known:
-        raise UserError(f"the config has no key 'data.{min(unknown)}'; --cfg job lists the keys")
-    return read()
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """What a job learns from besides the user's treebank: an earlier model, related treebanks and a word list."""
 
 import logging
+import os
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -19,8 +20,9 @@ from tagstruct.training.trainer import AuxiliaryData, train
 from tagstruct.training.transfer.warm_start import SourceModel
 from tagstruct.treebank import Sentence, corpora
 from tagstruct.treebank.corpora import Splits
+from tagstruct.treebank.corpora.english import wordnet
 from tagstruct.treebank.reading import read_treebank
-from tagstruct.treebank.word_lists import read_word_list
+from tagstruct.treebank.word_lists import Row, read_word_list
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +32,7 @@ class Sources:
 
     def __init__(self, config: Config, recipe: Recipe, cache: Cache) -> None:
         self.recipe, self.cache, data = recipe, cache, config.data
-        self.rows = read_word_list(config.names("lexicon"), data.get("encoding", "utf-8"))
+        self.rows = _word_lists(config.names("lexicon"), data.get("encoding", "utf-8"))
         if self.rows and not any(reads_lists(spec.type) for spec in recipe.components.values()):
             raise UserError(
                 "this model has no tagger or lemmatiser to use a word list; leave out data.lexicon"
@@ -73,6 +75,12 @@ class Sources:
         return AuxiliaryData(
             SourceModel(pipeline, "the related treebank(s)", storage.identity(pipeline)), self.rows
         )
+
+
+def _word_lists(names: list[str], encoding: str) -> list[Row]:
+    """A file of the user's wins over the name `wordnet`."""
+    files = [name for name in names if name != "wordnet" or os.path.exists(name)]
+    return [*read_word_list(files, encoding), *(wordnet() if files != names else ())]
 
 
 def _related(name: str, options: dict[str, Any]) -> list[Sentence]:

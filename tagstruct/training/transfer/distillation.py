@@ -1,8 +1,8 @@
 """Distillation: a teacher's analyses of unlabelled text, as more sentences for a student to learn from."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import fields, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -10,20 +10,23 @@ from torch import Tensor
 from tqdm import tqdm
 
 from tagstruct.errors import UserError
-from tagstruct.grammar.derivation import Derivation, Kind
 from tagstruct.models.long_lines import WHOLE_WORDS
 from tagstruct.models.parser import Parser
-from tagstruct.pipeline import Batch, Layer
+from tagstruct.pipeline import Batch, Column, Layer
 from tagstruct.pipeline.pipeline import Pipeline
-from tagstruct.pipeline.result import Result
+from tagstruct.pipeline.result import DEPENDENCIES, Result
 from tagstruct.runtime import threads
 from tagstruct.training.cache import Cache, State, code_version, fingerprint
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.sentence import OTHER_COLUMNS, in_chunks, word_count
+from tagstruct.treebank.sentence import OTHER_COLUMNS, TOP, in_chunks, word_count
+from tagstruct.treebank.trees import phrase_spans, tree_of
 
 log = logging.getLogger(__name__)
 
 _CHUNK_TOKENS = 10_000  # So much of the teacher's work is lost if the job is killed.
+
+Layers = dict[str, Any]
+"""A result's layers by the fields of `Sentence`, as the plain values that the cache can hold."""
 
 
 class _Vectors(Layer):
@@ -62,27 +65,22 @@ class Teacher:
 
     def check(self, gold: Sequence[Sentence]) -> None:
         """Before it spends hours on the text, try the teacher on the treebank."""
-        if not self.parser._pipeline.parses:
-            raise UserError(f"{self.name} has no parser, and only a parser can teach")
-        tried = [Sentence(sentence.words) for sentence in gold if len(sentence.words) <= WHOLE_WORDS][:10]
-        results = self.parser.parse([sentence.words for sentence in tried], threads=1)
-        found = [_restored(s, _plain(result)) for s, result in zip(tried, results, strict=True)]
-        check_alike(found, gold, self.name)
+        tried = [s.words for s in gold if len(s.words) <= WHOLE_WORDS][:10]
+        results = self.parser.parse(tried, threads=1)
+        found = [labelled(Sentence(result.words), layers_of(result)) for result in results]
+        columns = {name for sentence in gold if sentence._is_aside for name in sentence.columns or ()}
+        has_trees = found[0].tree and any(sentence.tree for sentence in gold)
+        if found[0].heads and gold[0].tree is None:
+            check_alike(found, gold, self.name)
+        elif not (has_trees or columns.intersection(found[0].columns or ())):
+            if not self.parser._pipeline.parses:
+                raise UserError(f"{self.name} has no parser, and only a parser can teach")
+            check_alike(found, gold, self.name)
+        elif gold[0].tree:
+            check_alike(found, gold, self.name)
 
-    def analyse(self, text: Iterable[Sentence]) -> list[Sentence]:
-        """The text with the teacher's analyses."""
-        sentences = [Sentence(s.words, where=s.where) for s in text]
-        log.info("the teacher has %d sentences to parse, %d words", len(sentences), word_count(sentences))
-        taught = [_restored(sentence, columns) for sentence, columns in self._parsed(sentences) if columns]
-        if failed := len(sentences) - len(taught):
-            log.info("left out %d unlabelled sentence(s) that got only a fallback parse", failed)
-        return taught
-
-    def add_vectors(self, gold: list[Sentence]) -> list[Sentence]:
-        return [sentence for sentence, _ in self._parsed(gold)] if self.with_vectors else gold
-
-    def _parsed(self, sentences: Sequence[Sentence]) -> Iterator[tuple[Sentence, dict[str, Any] | None]]:
-        """Each sentence, now with any vectors, and its analysis."""
+    def analyse(self, sentences: Sequence[Sentence]) -> Iterator[tuple[Sentence, Layers | None]]:
+        """Each sentence, now with any vectors; and its layers, unless it got only a fallback parse."""
         words = word_count(sentences)
         with tqdm(desc="teacher", total=words, unit="word", leave=False, disable=None) as progress:
             for chunk in in_chunks(sentences, _CHUNK_TOKENS):
@@ -100,7 +98,7 @@ class Teacher:
 
     def _parse(self, text: Sequence[Sequence[str]]) -> State:
         results = list(self.parser.parse(text, setting="fast", threads=threads.count()))
-        state: State = {"analyses": [None if result.fallback else _plain(result) for result in results]}
+        state: State = {"analyses": [None if result.fallback else layers_of(result) for result in results]}
         if self.with_vectors:
             state["vectors"] = torch.cat([result._values[_Vectors.name] for result in results])
         return state
@@ -109,7 +107,7 @@ class Teacher:
 def check_alike(taught: Sequence[Sentence], gold: Sequence[Sentence], source: str) -> None:
     """Refuse analyses that are in another scheme than the treebank's."""
     has_trees = gold[0].tree is not None
-    if taught and has_trees != (taught[0].tree is not None):
+    if taught and not (taught[0].tree if has_trees else taught[0].heads):
         wanted = "model=tag" if has_trees else "model=mst2, on CoNLL"
         raise UserError(f"{source} does not give what the treebank has; a teacher for it needs {wanted}")
     for name in () if has_trees else (*OTHER_COLUMNS, "relations"):
@@ -122,20 +120,28 @@ def check_alike(taught: Sequence[Sentence], gold: Sequence[Sentence], source: st
         raise UserError(f"{source} has tags such as {unknown[0]}, which are not the treebank's")
 
 
-def _plain(result: Result) -> dict[str, Any]:
-    """As the plain values that the cache can hold."""
+def layers_of(result: Result) -> Layers:
+    layers: Layers = {}
+    if result._tree_of(DEPENDENCIES):
+        layers = {"tags": result.tags, result._tag_column: result.tags}
+        layers |= {name: column for name, column in result._values.items() if name in OTHER_COLUMNS}
+        layers |= {"heads": result.heads, "relations": result.relations}
     if derivation := result.derivation:
-        columns = {field.name: getattr(derivation, field.name) for field in fields(derivation)}
-        return {**columns, "words": None, "kinds": tuple(map(int, derivation.kinds))}
-    columns = {"tags": result.tags, result._tag_column: result.tags}
-    columns |= {name: column for name, column in result._values.items() if name in OTHER_COLUMNS}
-    return {**columns, "heads": result.heads, "relations": result.relations}
+        layers["tree"] = derivation.tags, phrase_spans(derivation.to_tree())
+    labellers = [layer.name for layer in result._layers if isinstance(layer, Column) and layer.labels]
+    return layers | {"columns": {name: result._values[name] for name in labellers}}
 
 
-def _restored(sentence: Sentence, columns: dict[str, Any]) -> Sentence:
-    if "spines" not in columns:
-        return replace(sentence, **columns, _has_guessed_lemmas=True)
-    derivation = replace(
-        Derivation(**columns), words=sentence.words, kinds=tuple(map(Kind, columns["kinds"]))
-    )
-    return replace(sentence, tags=derivation.tags, tree=derivation.to_tree())
+def labelled(sentence: Sentence, layers: Layers) -> Sentence:
+    """With those of the layers that it lacks."""
+    table = {name: column for name, column in layers.items() if name not in ("tree", "columns")}
+    new: dict[str, Any] = {}
+    if table and not sentence.heads:
+        new = table | {"_has_guessed_lemmas": True}
+    if "tree" in layers and not sentence.tree:
+        tags, phrases = layers["tree"]
+        new["tree"] = tree_of(TOP, list(zip(sentence.words, tags, strict=True)), phrases)
+        new.setdefault("tags", sentence.tags or tags)
+    if layers["columns"]:
+        new["columns"] = layers["columns"] | dict(sentence.columns or {})
+    return replace(sentence, **new)

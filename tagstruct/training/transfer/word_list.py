@@ -6,7 +6,7 @@ not make their words look easier than those of new text.
 
 import logging
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product, repeat
 from typing import NamedTuple
 
@@ -30,6 +30,7 @@ class WordList(NamedTuple):
     entries: Sequence[Sentence] = ()
     listed: Listed | None = None
     lemmas: Listed | None = None
+    headwords: Mapping[str, Sequence[str]] | None = None
 
 
 def fitted(rows: Sequence[Row], sentences: Sequence[Sentence]) -> WordList:
@@ -46,6 +47,11 @@ def fitted(rows: Sequence[Row], sentences: Sequence[Sentence]) -> WordList:
     rows = _with_features_as_spelt(
         rows, {value for word in words for value in values_of(word.features or UNKNOWN)}
     )
+    headwords: dict[str, set[str]] = {}
+    for row in rows:
+        if not row.form:
+            headwords.setdefault(row.tag or UNKNOWN, set()).add(_spelt(str(row.lemma)).lower())
+    rows = [row for row in rows if row.form]
     repeats = {
         (word.form, *cells) for word in words for cells in product(*((cell, None) for cell in word[1:5]))
     }
@@ -62,8 +68,10 @@ def fitted(rows: Sequence[Row], sentences: Sequence[Sentence]) -> WordList:
     lemmas: dict[str, dict[tuple[str | None, ...], None]] = {}
     for row in filter(lambda row: row.lemma, rows):
         lemmas.setdefault(_spelt(row.form), {})[row.tag, row.lemma] = None
-    tables = ({form: list(found) for form, found in table.items()} for table in (listed, lemmas))
-    return WordList(entries, *tables)
+    readings_by_form, lemmas_by_form = (
+        {form: list(found) for form, found in table.items()} for table in (listed, lemmas)
+    )
+    return WordList(entries, readings_by_form, lemmas_by_form, {t: sorted(w) for t, w in headwords.items()})
 
 
 def _words(sentences: Sequence[Sentence]) -> Iterator[Row]:

@@ -24,6 +24,10 @@ log = logging.getLogger(__name__)
 Root = str | Path | None
 Sections = int | str | Iterable[int | str]
 
+CRAFT = "UCDenver-ccp/CRAFT", "2abe82b8bb8089448b84937d5f61d8c218011322"
+GUM = "amir-zeldes/gum", "72ce5ac14978a324c2fd18d49484e65292cbe316"
+
+_SPLITS = "train", "dev", "test"
 _WSJ_FILE = re.compile(r"wsj_(\d\d)\d\d\.mrg(\.gz)?")
 _BASQUE_DEV_SENTENCES = 200
 _CHUNKING_DEV_SENTENCES = 400
@@ -37,6 +41,15 @@ class Splits:
     train: list[Sentence]
     dev: list[Sentence]
     test: list[Sentence] | None
+
+    def by_corpus(self) -> dict[str, "Splits"]:
+        """The treebank's, whose name is empty, and those of each corpus under `data.more`."""
+        splits = self.train, self.dev, self.test or []
+        found = {}
+        for name in dict.fromkeys(["", *(sentence._corpus for sentence in self.train)]):
+            train, dev, test = ([s for s in split if s._corpus == name] for split in splits)
+            found[name] = Splits(train, dev, test or None)
+        return found
 
 
 class Options(TypedDict, total=False):
@@ -132,37 +145,43 @@ def _section_numbers(sections: Sections) -> list[int]:
 
 def craft(root: Root = None, **options: Unpack[Options]) -> Splits:
     """The Colorado Richly Annotated Full Text corpus, split by its own lists of articles."""
-    source = ("UCDenver-ccp/CRAFT", "2abe82b8bb8089448b84937d5f61d8c218011322")
-    folder = Path(root or downloads.data_folder() / "CRAFT").expanduser()
-    lists = [f"articles/ids/craft-ids-{split}.txt" for split in ("train", "dev", "test")]
-    if not root:
-        downloads.from_github(*source, folder, lists)
+    folder, articles = craft_articles(root)
     train, dev, test = (
-        [f"structural-annotation/treebank/penn/{article}.tree" for article in Path(path).read_text().split()]
-        for path in expand(folder / name for name in lists)
+        [f"structural-annotation/treebank/penn/{article}.tree" for article in articles[split]]
+        for split in _SPLITS
     )
-    return _published(None if root else source, folder, train, dev, test, options)
+    return _published(None if root else CRAFT, folder, train, dev, test, options)
+
+
+def craft_articles(root: Root) -> tuple[Path, dict[str, list[str]]]:
+    """CRAFT's folder, and its articles by split."""
+    folder = Path(root or downloads.data_folder() / "CRAFT").expanduser()
+    lists = [f"articles/ids/craft-ids-{split}.txt" for split in _SPLITS]
+    if not root:
+        downloads.from_github(*CRAFT, folder, lists)
+    articles = (Path(path).read_text().split() for path in expand(folder / name for name in lists))
+    return folder, dict(zip(_SPLITS, articles, strict=True))
 
 
 def gum(root: Root = None, **options: Unpack[Options]) -> Splits:
-    """The Georgetown University Multilayer corpus, whose trees are a parser's output from gold tags.
+    """The Georgetown University Multilayer corpus, whose trees are a parser's output from gold tags."""
+    folder, documents = gum_documents(root)
+    train, dev, test = ([f"const/{name}.ptb" for name in documents[split]] for split in _SPLITS)
+    return _published(None if root else GUM, folder, train, dev, test, options)
 
-    Its Reddit documents are published without their words, and are left out.
-    """
-    source = ("amir-zeldes/gum", "72ce5ac14978a324c2fd18d49484e65292cbe316")
+
+def gum_documents(root: Root) -> tuple[Path, dict[str, list[str]]]:
+    """GUM's folder, and its documents by split. Reddit's lack their words, and are left out."""
     folder = Path(root or downloads.data_folder() / "gum").expanduser()
     if not root:
-        downloads.from_github(*source, folder, ["splits.md"])
+        downloads.from_github(*GUM, folder, ["splits.md"])
     [listing] = expand(folder / "splits.md")
     parts = re.split(r"(?m)^## +(\w+)", Path(listing).read_text("utf-8"))
     sections = dict(zip(parts[1::2], parts[2::2], strict=True))
-    train, dev, test = (
-        [f"const/{name}.ptb" for name in re.findall(r"GUM_(?!reddit)\w+", sections.get(split, ""))]
-        for split in ("train", "dev", "test")
-    )
-    if not (train and dev and test):
+    documents = {split: re.findall(r"GUM_(?!reddit)\w+", sections.get(split, "")) for split in _SPLITS}
+    if not all(documents.values()):
         raise UserError(f"{listing} must list GUM's documents under ## train, ## dev and ## test")
-    return _published(None if root else source, folder, train, dev, test, options)
+    return folder, documents
 
 
 def gum_words(root: Root = None) -> list[Sentence]:
@@ -234,7 +253,7 @@ def _ud_files(folder: Path) -> list[list[Path]]:
     """They are named by a language code, and a large training set comes in several."""
     if not folder.is_dir():
         raise UserError(f"{folder}: no such file or folder")
-    return [sorted(folder.glob(f"*-ud-{split}*.conllu")) for split in ("train", "dev", "test")]
+    return [sorted(folder.glob(f"*-ud-{split}*.conllu")) for split in _SPLITS]
 
 
 def _ud_folder(name: str) -> Path:
@@ -302,7 +321,7 @@ def basque(root: Root = None, **options: Unpack[Options]) -> Splits:
 def _universal(name: str, commit: str, prefix: str, root: Root, options: Options) -> Splits:
     source = (f"UniversalDependencies/{name}", commit)
     folder = Path(root or downloads.data_folder() / name).expanduser()
-    train, dev, test = ([f"{prefix}-ud-{split}.conllu"] for split in ("train", "dev", "test"))
+    train, dev, test = ([f"{prefix}-ud-{split}.conllu"] for split in _SPLITS)
     return _published(None if root else source, folder, train, dev, test, options)
 
 

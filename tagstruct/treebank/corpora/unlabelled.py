@@ -14,7 +14,6 @@ from tagstruct.treebank.spelling import canonical_words
 _FICTION = (
     "austen-persuasion",
     "bryant-stories",
-    "burgess-busterbrown",
     "chesterton-brown",
     "chesterton-thursday",
     "edgeworth-parents",
@@ -52,9 +51,12 @@ def financial() -> Iterator[Sentence | str]:
 
 
 def varied() -> Iterator[str]:
-    """MASC, fiction from Project Gutenberg, and State of the Union addresses. All allow commercial use."""
+    """MASC, fiction from Project Gutenberg, and State of the Union addresses. All allow commercial use.
+
+    MASC's articles from the WSJ are left out, since the Penn Treebank scores parsers on them.
+    """
     for path in sorted(downloads.from_nltk("masc_tagged").glob("*/*.txt")):
-        for line in path.read_text("utf-8").splitlines():
+        for line in [] if path.name.startswith("wsj_") else path.read_text("utf-8").splitlines():
             words = canonical_words(word for token in line.split() if (word := token.rpartition("_")[0]))
             yield _PARTED.sub("", detokenised(words)[0])
     for name in _FICTION:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from tagstruct.charts import ragged
 from tagstruct.charts.distribution import Distribution
 from tagstruct.components.parsers.dense.network import Cell, CellNetwork, Projected
 from tagstruct.errors import UserError
@@ -81,7 +82,7 @@ class DenseParser(Component):
 
     def example(self, batch: Batch, request: Request) -> Example:
         tree, labels = self._examples(batch)
-        is_partial = batch.partial_sentences()
+        is_partial = self.partial_sentences(batch)
         if not is_partial.any():
             return Joint([tree, labels], [1.0, 1.0])
         is_open = is_partial[:, None, None].expand(tree.table.shape).flatten()
@@ -161,8 +162,10 @@ class DenseParser(Component):
     def calibrate(self, batches: Iterable[Batch], request: Request) -> None:
         """Set the temperatures at which the held-out trees, and their labels, are likeliest."""
         losses = torch.zeros(2, len(_TEMPERATURES))
-        for whole in filter(None, map(Batch.whole_sentences, batches)):
-            for row, example in zip(losses, self._examples(whole), strict=True):
+        for batch in batches:
+            if not (whole := ragged.where(~self.partial_sentences(batch)).tolist()):
+                continue
+            for row, example in zip(losses, self._examples(batch.select(whole)), strict=True):
                 for t, temperature in enumerate(_TEMPERATURES):
                     scores = example.scores() / temperature
                     row[t] += float(example.log_partition(scores) - example.gold @ scores)
@@ -182,6 +185,9 @@ class DenseParser(Component):
 
     def chart(self, scores: Tensor, lengths: Tensor) -> Chart:
         raise NotImplementedError
+
+    def partial_sentences(self, batch: Batch) -> Tensor:
+        return batch.partial_sentences()
 
     def gold(self, batch: Batch) -> Trees:
         """Only the parts that are known, with a label that the model has."""

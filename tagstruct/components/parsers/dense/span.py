@@ -6,7 +6,7 @@ down. The chain is empty for a word with no phrase, and for a span that only mak
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -82,6 +82,10 @@ class SpanParser(DenseParser):
             extract, rules=formalism.rules, regular_adjunction=formalism.regular_adjunction
         )
 
+    @staticmethod
+    def learns_from(sentence: Sentence, options: Mapping[str, Any]) -> bool:
+        return sentence.tree is not None
+
     @classmethod
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any]:
         counts = Counter(
@@ -102,11 +106,14 @@ class SpanParser(DenseParser):
     def chart(self, scores: Tensor, lengths: Tensor) -> CKY:
         return CKY(scores, lengths, backends.or_tensor(self.backend, CKY._backends))
 
+    def partial_sentences(self, batch: Batch) -> Tensor:
+        return batch.tokens.lengths.new_tensor([sentence.is_partial for sentence in batch.sentences]).bool()
+
     def gold(self, batch: Batch) -> Trees:
         """Of a partial tree, only the phrases that are there."""
         rows = [
             (number, start, end, self.numbers[chain])
-            for number, is_partial in enumerate(batch.partial_sentences().tolist())
+            for number, is_partial in enumerate(self.partial_sentences(batch).tolist())
             for (start, end), chain in binary_spans(batch.sentences[number].tree).items()
             if chain in self.numbers and (chain or not is_partial)
         ]
@@ -156,7 +163,7 @@ class SpanParser(DenseParser):
                 if chance > -math.inf:
                     distinct.setdefault(phrases, chance)
         is_scored, analyses = request.k > 1 or request.probabilities, []
-        all_tags = tag_names(self.setup.inventory.tags, batch)
+        all_tags = self._tags(batch, request)
         of_phrases = self._phrase_probabilities(batch, posterior) if posterior else []
         for number, (sentence, tags) in enumerate(zip(batch.sentences, all_tags, strict=True)):
             derive = partial(Derivation._of_phrases, sentence.words, tuple(tags), extract=self.extract)
@@ -170,6 +177,12 @@ class SpanParser(DenseParser):
                 best = [_with_probabilities(analysis, arcs, of_phrases[number]) for analysis in best]
             analyses.append(best)
         return batch.with_annotation(ANALYSES, analyses)
+
+    def _tags(self, batch: Batch, request: Request) -> Sequence[Sequence[str]]:
+        """If the tagger has learned from tables, a tree has their fine tags, unless it keeps its own."""
+        tags = tag_names(self.setup.inventory.tags, batch)
+        by_sentence = zip(batch.sentences, tags, batch.annotations.get("fine_tags", tags), strict=True)
+        return [kept if request.keep_tags and s.tree else fine for s, kept, fine in by_sentence]
 
     def _samples(self, posterior: Posterior, sentence: int, length: int) -> Counter[Phrases]:
         """The same in any batch, and for any k."""

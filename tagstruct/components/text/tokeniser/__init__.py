@@ -1,17 +1,18 @@
 """A tokeniser and sentence splitter that is learned from a treebank's raw text.
 
-It cuts a paragraph into fragments, and then makes three kinds of choice, each a type of part:
+It cuts a paragraph into fragments, and then makes four kinds of choice, each a type of part:
 
     join    a fragment and the next are in one token        U . S .  →  U.S.
     end     a sentence ends after a token
+    pause   likewise, in a long stretch with no punctuation
     split   a rule makes a token several words              du  →  de le
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,13 @@ from tagstruct.charts import ragged
 from tagstruct.components.text.tokeniser import multiword
 from tagstruct.components.text.tokeniser.choices import Choices, GoldChoices
 from tagstruct.components.text.tokeniser.fragments import fragments, unspaced_scripts
+from tagstruct.components.text.tokeniser.genres import in_other_genres
 from tagstruct.components.text.tokeniser.gold import GoldText, in_normal_text
 from tagstruct.components.text.tokeniser.multiword import Rule, RuleIndex, folded
+from tagstruct.components.text.tokeniser.pauses import likeliest_ends, unpunctuated
 from tagstruct.components.text.tokeniser.rows import ATTRIBUTES, Known, Rows, hashes_of, with_roots
+from tagstruct.components.text.tokeniser.vocabulary import Vocabulary, abbreviations_in, reporting_words
+from tagstruct.errors import UserError
 from tagstruct.features.hashing import hash_texts
 from tagstruct.features.parts import TOKEN, Symbols, Table
 from tagstruct.optim.example import Example, Joint
@@ -32,6 +37,7 @@ from tagstruct.pipeline.component import Component, Request, Setup
 from tagstruct.runtime.memo import Memo
 from tagstruct.text.addresses import addresses
 from tagstruct.text.characters import visible
+from tagstruct.text.identifiers import KINDS, identifiers
 from tagstruct.text.private import is_private
 from tagstruct.text.tokeniser import Tokeniser
 from tagstruct.text.tokens import Span, Token, new_token
@@ -50,11 +56,15 @@ class LearnedTokeniser(Component, Tokeniser):
         spaces_in_tokens: Whether a token may hold a space, as `10 000` does.
         known: The treebank's tokens of several fragments.
         rules: The fields of each `Rule`.
+        abbreviations, reporting: The words that its `Vocabulary` takes for such.
+        whole: The kinds of identifier that it never parts.
+        finds_pauses, splits_stems: Whether it splits text with no punctuation, and a token more than once.
     """
 
     roles = {  # noqa: RUF012
         "join": {"token": TOKEN},
         "end": {"token": TOKEN},
+        "pause": {"token": TOKEN},
         "split": {"token": TOKEN, "rule": "rule", "stem": "stem"},
     }
 
@@ -65,8 +75,17 @@ class LearnedTokeniser(Component, Tokeniser):
         spaces_in_tokens: bool = False,
         known: Sequence[str] = (),
         rules: Sequence[Sequence[Any]] = (),
+        abbreviations: Sequence[str] = (),
+        reporting: Sequence[str] = (),
+        whole: Sequence[str] = (),
+        finds_pauses: bool = False,
+        splits_stems: bool = False,
     ) -> None:
         super().__init__(setup)
+        if unknown := set(whole) - set(KINDS):
+            raise UserError(f"a tokeniser's `whole` takes {', '.join(KINDS)}, not {min(unknown)}")
+        self.whole, self.finds_pauses, self.splits_stems = whole, finds_pauses, splits_stems
+        self.vocabulary = Vocabulary(setup.lexicon.counts, abbreviations, reporting)
         self.unspaced, self.spaces_in_tokens = frozenset(unspaced), spaces_in_tokens
         self.keeps_marks = not setup.lexicon.folds_quotes
         self.listed = set(map(folded, setup.lexicon.listed))
@@ -82,10 +101,14 @@ class LearnedTokeniser(Component, Tokeniser):
         self.scorer = replace(setup, attributes=[*setup.attributes, *ATTRIBUTES]).scorer(
             self.roles, **symbols
         )
-        self._hashes = Memo[str, bytes](partial(hashes_of, setup.lexicon))
+        self._hashes = Memo[str, bytes](partial(hashes_of, setup.lexicon, self.vocabulary))
         self._options = Memo[str, tuple[tuple[int, int], ...]](self._rules_and_stems)
         self._gold: list[GoldChoices] = []
         self._numbers: dict[int, int] = {}
+
+    @staticmethod
+    def learns_from(sentence: Sentence, options: Mapping[str, Any]) -> bool:
+        return not sentence._is_aside or has_raw_text(sentence)
 
     @classmethod
     def options_for(cls, sentences: Sequence[Sentence], options: dict[str, Any]) -> dict[str, Any] | None:
@@ -104,6 +127,11 @@ class LearnedTokeniser(Component, Tokeniser):
             "spaces_in_tokens": gold.has_spaces_in_tokens(),
             "known": sorted(gold.known),
             "rules": [list(rule) for rule in multiword.collect(gold.splits.values())],
+            "abbreviations": abbreviations_in(sentences),
+            "reporting": reporting_words(sentences),
+            "whole": gold.kinds_of_identifier(),
+            "finds_pauses": not in_unspaced_script(texts),
+            "splits_stems": True,
             **options,
         }
 
@@ -129,16 +157,32 @@ class LearnedTokeniser(Component, Tokeniser):
         starts, ends = (rows.spans - offsets[text_of_row, None]).T.tolist()
         tokens = list(map(new_token, zip(starts, ends, zip(forms), strict=True)))
         rules = self._rules_taken(rows, forms, set(whole_addresses))
-        last_rows = self._ends(rows).taken(self.scorer) if find_ends else {}
+        last_rows = self._last_rows(rows, forms) if find_ends else set()
         roots = set(rows.roots.tolist())
         for before, last in pairwise(sorted({*last_rows, *roots, len(tokens)})):
             end, number = last + (last in last_rows), text_of_row[before]
             sentence = tokens[before + 1 : end]
             for row in sorted(rules.keys() & range(before + 1, end), reverse=True):
                 place = row - before - 1
-                sentence[place : place + 1] = rules[row].tokens(texts[number], starts[row], ends[row])
+                sentence[place : place + 1] = rules[row].tokens(
+                    texts[number], starts[row], ends[row], self._without_its_clitic
+                )
             found[number].append(sentence)
         return found
+
+    def _last_rows(self, rows: Rows, forms: Sequence[str]) -> set[int]:
+        """Those after which a sentence ends, though its paragraph goes on."""
+        last_rows = set(self._ends(rows).taken(self.scorer))
+        bounds = sorted({*last_rows, *rows.roots.tolist(), len(forms)}) if self.finds_pauses else ()
+        for before, last in pairwise(bounds):
+            for stretch in unpunctuated(forms, before + 1, last + (last in last_rows)):
+                pauses = Choices("pause", rows.tokens, {"token": rows.column(stretch).long()})
+                last_rows.update(stretch[end] for end in likeliest_ends(pauses.scores(self.scorer)))
+        return last_rows
+
+    def _without_its_clitic(self, stem: str) -> Sequence[str]:
+        rules = (self.rules.rules[number] for number in self.rules.fitting(stem) if self.splits_stems)
+        return next((rule.words_of(stem) for rule in rules if "'" in rule.suffix[:-1]), [stem])
 
     def _token_spans(self, rows: Rows, whole_addresses: set[Span]) -> np.ndarray:
         """From the rows of fragments, the spans of the rows of tokens."""
@@ -147,6 +191,9 @@ class LearnedTokeniser(Component, Tokeniser):
             return (rows.starts[row], rows.ends[row]) in whole_addresses or self._is_new_mark(rows, row)
 
         joins = {*self._joins(rows, self.known).taken(self.scorer), *self._in_listed_forms(rows)}
+        if found := identifiers(rows.text, self.whole):
+            firsts, lasts = rows.spans[:, 1].searchsorted(np.array(found).T + np.array([[1], [0]])).tolist()
+            joins.update(chain.from_iterable(map(range, firsts, lasts)))
         joined = np.array([row for row in joins if not is_alone(row) and not is_alone(row + 1)], np.int64)
         return np.stack([np.delete(rows.spans[:, 0], joined + 1), np.delete(rows.spans[:, 1], joined)], 1)
 
@@ -162,7 +209,7 @@ class LearnedTokeniser(Component, Tokeniser):
 
     def _in_listed_forms(self, rows: Rows) -> Iterator[int]:
         """The rows that a word list joins to the next. Its `no.` may still part, if `no` is a word."""
-        lengths = rows.tokens.columns["known_start"].tolist() if self.listed else []
+        lengths = rows.tokens.columns["known_start"].tolist() if self.in_pieces else []
         for first, length in enumerate(lengths):
             form = folded(rows.text[rows.starts[first] : rows.ends[first + length - 1]]) if length else ""
             if form in self.listed and not form.isalpha():
@@ -211,10 +258,12 @@ class LearnedTokeniser(Component, Tokeniser):
         self._numbers = {id(sentence): number for number, sentence in enumerate(sentences)}
         if not sentences:  # It is an earlier model's, and stays as it is.
             return
-        gold = GoldText(_to_learn_from(list(paragraphs(sentences))), self.unspaced)
+        texts = _to_learn_from(list(paragraphs(sentences)))
+        gold = GoldText(texts if self.unspaced else in_other_genres(texts, self.vocabulary), self.unspaced)
         of_fragments = self._rows(gold.text, with_roots(gold.fragments))
         of_tokens = self._rows(gold.text, with_roots(gold.runs_of_tokens()))
-        joins = self._joins(of_fragments, self.in_pieces | gold.known)
+        known = {form: places for form, places in gold.known.items() if form in self.known}
+        joins = self._joins(of_fragments, self.in_pieces | known)
         ends, splits = self._ends(of_tokens), self._splits(of_tokens, of_tokens.texts())
 
         token_ends, sentence_starts = set(of_tokens.ends), set(gold.sentence_starts)
@@ -228,7 +277,16 @@ class LearnedTokeniser(Component, Tokeniser):
             GoldChoices(joins, of_fragments, is_joined, gold.sentence_starts),
             GoldChoices(ends, of_tokens, is_end, gold.sentence_starts),
             GoldChoices(splits, of_tokens, is_split, gold.sentence_starts),
+            *self._gold_pauses(gold),
         ]
+
+    def _gold_pauses(self, gold: GoldText) -> Iterator[GoldChoices]:
+        text, words = gold.without_punctuation()
+        if self.finds_pauses and words:
+            rows = self._rows(text, with_roots([words]))
+            sentence = np.searchsorted(gold.sentence_starts, rows.starts[1:], "right")
+            pauses = Choices("pause", rows.tokens, {"token": ragged.where(rows.before_gaps())})
+            yield GoldChoices(pauses, rows, (np.diff(sentence) > 0).tolist(), gold.sentence_starts)
 
     def example(self, batch: Batch, request: Request) -> Example | None:
         numbers = [self._numbers[key] for key in map(id, batch.sentences) if key in self._numbers]

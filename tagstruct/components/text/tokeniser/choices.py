@@ -39,14 +39,17 @@ class Choices:
         return Problem(scorer, Batch((), tokens), {self.name: parts}, chart).with_right(gold)
 
     @torch.no_grad()
-    def taken(self, scorer: Scorer) -> dict[int, int]:
-        """For each row at which an option beats none, the number of its best part."""
-        rows = self.parts["token"].numpy(force=True)
-        scores = np.empty(len(rows), np.float32)
-        for first in range(0, len(rows), _PARTS_AT_ONCE):
+    def scores(self, scorer: Scorer) -> np.ndarray:
+        scores = np.empty(len(self.parts["token"]), np.float32)
+        for first in range(0, len(scores), _PARTS_AT_ONCE):
             some = slice(first, first + _PARTS_AT_ONCE)
             tokens, parts = excerpt(self.tokens, {role: column[some] for role, column in self.parts.items()})
             scores[some] = scorer(Batch((), tokens), {self.name: parts})[self.name].numpy(force=True)
+        return scores
+
+    def taken(self, scorer: Scorer) -> dict[int, int]:
+        """For each row at which an option beats none, the number of its best part."""
+        rows, scores = self.parts["token"].numpy(force=True), self.scores(scorer)
         good = np.flatnonzero(scores > 0)
         best_last = good[scores[good].argsort(kind="stable")]
         return dict(zip(rows[best_last].tolist(), best_last.tolist(), strict=True))

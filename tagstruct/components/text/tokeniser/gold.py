@@ -5,13 +5,17 @@ from collections.abc import Sequence
 from tagstruct.components.text.tokeniser.fragments import fragments
 from tagstruct.components.text.tokeniser.multiword import Split, folded
 from tagstruct.components.text.tokeniser.rows import LONGEST_KNOWN
+from tagstruct.grammar.edits import lower
 from tagstruct.text.addresses import addresses
 from tagstruct.text.characters import visible
+from tagstruct.text.identifiers import KINDS, identifiers
 from tagstruct.text.normal_text import NormalText
 from tagstruct.text.private import is_private
 from tagstruct.text.tokens import Span, Token, moved
 from tagstruct.treebank.spelling import is_punctuation
 from tagstruct.treebank.surface import Paragraph
+
+_STRAY = 2  # So few examples make no convention.
 
 
 def in_normal_text(paragraph: Paragraph) -> Paragraph:
@@ -76,6 +80,22 @@ class GoldText:
 
     def has_spaces_in_tokens(self) -> bool:
         return any(len(self.text[i:j].split()) > 1 for spans in self.tokens for i, j in spans)
+
+    def kinds_of_identifier(self) -> list[str]:
+        """Those that the treebank does not mostly split."""
+        ends = {end for spans in self.tokens for _, end in spans}
+        kinds = []
+        for kind in KINDS:
+            are_split = [not ends.isdisjoint(range(i + 1, j)) for i, j in identifiers(self.text, [kind])]
+            if sum(are_split) <= max(_STRAY, len(are_split) / 2):
+                kinds.append(kind)
+        return kinds
+
+    def without_punctuation(self) -> tuple[str, list[Span]]:
+        """The text with half of its paragraphs in lower case, and its tokens that are words."""
+        lines = enumerate(self.text.split("\n"))
+        text = "\n".join(lower(line) if number % 2 else line for number, line in lines)
+        return text, [(i, j) for spans in self.tokens for i, j in spans if not is_punctuation(text[i:j])]
 
     def runs_of_tokens(self) -> list[list[Span]]:
         """Paragraphs that end in punctuation run on, or else those of one sentence would teach no ends."""

@@ -5,7 +5,7 @@ Rules only say what is possible. Whether one applies is learned, since French `d
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -59,8 +59,12 @@ class Rule(NamedTuple):
             words[0] = words[0].upper() if form[1:].isupper() else words[0][0].upper() + words[0][1:]
         return tuple(words)
 
-    def tokens(self, text: str, start: int, end: int) -> list[Token]:
-        token = Token(start, end, self.words_of(text[start:end]))
+    def tokens(self, text: str, start: int, end: int, split: Callable[[str], Sequence[str]]) -> list[Token]:
+        """A stem with an apostrophe, as in `I'd've`, is `split` in its turn."""
+        words, stem = self.words_of(text[start:end]), self.stem_word
+        if self.has_stem and "'" in words[stem]:
+            words = *words[:stem], *split(words[stem]), *words[stem + 1 :]
+        token = Token(start, end, words)
         if self.apart and "".join(token.words) == text[start:end]:
             return [Token(i, j, (text[i:j],)) for i, j in token.word_spans(text)]
         return [token]

@@ -1,5 +1,6 @@
 """Running text as a scorer sees it: a row of attributes for each fragment, or for each token."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,13 +10,15 @@ from torch import Tensor
 
 from tagstruct.components.text.tokeniser.fragments import kind
 from tagstruct.components.text.tokeniser.multiword import folded
+from tagstruct.components.text.tokeniser.vocabulary import Vocabulary
 from tagstruct.features import lexicon as lexicons
 from tagstruct.features.hashing import packed_hashes
 from tagstruct.features.parts import Table, Tokens, table_of
 from tagstruct.text.tokens import Span
 from tagstruct.treebank.spelling import canonical
 
-ATTRIBUTES = "space", "kind", "size", "known_start", "known_end", "known_across"
+_KNOWN = "known_start", "known_end", "known_across"
+ATTRIBUTES = "space", "kind", "size", "standing", "capitals", "so_far", *_KNOWN
 """What a row has besides a word's attributes. docs/raw-text.md defines them."""
 LONGEST_KNOWN = 6
 """The most fragments in a token that is looked up."""
@@ -27,18 +30,21 @@ Known = Mapping[str, Span | None]
 
 _FEW_ROWS = 300
 _LONGEST_SIZE = 5
+_STOPS, _LENGTHS = np.array(list(map(ord, ".?!"))), np.array([0, 1, 2, 4, 8, 16])
 _LONGEST_FORM = 100
 _ELSEWHERE = 500  # characters
-_OF_A_FORM = *lexicons.ATTRIBUTES, "kind"
+_OF_A_FORM = *lexicons.ATTRIBUTES, "kind", "standing"
+_FIRST_LETTER = re.compile(r"(?:\n|[.?!][^\w\s]{0,3} )[^\w\s]{0,3}([^\W\d_])")
 _IN_QUOTES = regex.compile(r"“\K\s|\s(?=”)")
 _CLOSING_SINGLE_QUOTE = regex.compile(r"'(?<=[.,?!]')(?!\w)")
 
 
-def hashes_of(lexicon: lexicons.Lexicon, form: str) -> bytes:
+def hashes_of(lexicon: lexicons.Lexicon, vocabulary: Vocabulary, form: str) -> bytes:
     """The attributes that a row has by its characters alone. A root has no characters."""
     if not form:
-        return lexicon.root + bytes(4)
-    return lexicon.rows[canonical(form[:_LONGEST_FORM])] + packed_hashes([kind(form[0])])
+        return lexicon.root + bytes(8)
+    form = form[:_LONGEST_FORM]
+    return lexicon.rows[canonical(form)] + packed_hashes([kind(form[0]), vocabulary.standing(form)])
 
 
 class Rows:
@@ -71,8 +77,10 @@ class Rows:
         columns |= {
             "space": self.column(spaces),
             "size": self.column(np.minimum(ends - starts, _LONGEST_SIZE)),
+            "capitals": self.column(_after_a_capital(text, starts)),
+            "so_far": self.column(_since_a_stop(codes[starts], starts == ends)),
         }
-        columns |= dict.fromkeys(ATTRIBUTES[3:], self.column(np.zeros(len(ends))))
+        columns |= dict.fromkeys(_KNOWN, self.column(np.zeros(len(ends))))
         lengths = np.diff(self.roots, append=len(spans)) - 1
         self.tokens = Tokens.of(torch.from_numpy(lengths).to(device), columns)
 
@@ -104,8 +112,25 @@ class Rows:
                     length = last + 1 - first
                     starting[first], ending[last] = length, max(ending[last], length)
                     across[first:last] = np.maximum(across[first:last], length)
-        columns = zip(ATTRIBUTES[3:], map(self.column, (starting, ending, across)), strict=True)
+        columns = zip(_KNOWN, map(self.column, (starting, ending, across)), strict=True)
         self.tokens = self.tokens.with_columns(dict(columns))
+
+
+def _after_a_capital(text: str, starts: np.ndarray) -> np.ndarray:
+    """Whether the latest word after a stop, or at the start of a line, had one."""
+    letters = list(_FIRST_LETTER.finditer("\n" + text))
+    are_capitals = np.array([False, *(letter[1].isupper() for letter in letters)])
+    return are_capitals[np.searchsorted([letter.start(1) - 1 for letter in letters], starts, "right")]
+
+
+def _since_a_stop(initials: np.ndarray, is_root: np.ndarray) -> np.ndarray:
+    """Roughly how many rows have come since the last stop, and whether most had capitals, as in a heading."""
+    row = np.arange(len(initials))
+    is_stop = is_root | (initials[:, None] == _STOPS).any(1)
+    last_stop = np.maximum.accumulate(row * is_stop)
+    capitals, small = (np.cumsum(has(initials.view("U1"))) for has in (np.char.isupper, np.char.islower))
+    is_a_heading = capitals - capitals[last_stop] > small - small[last_stop]
+    return 2 * _LENGTHS.searchsorted(row - last_stop) + is_a_heading
 
 
 def with_roots(paragraphs: Sequence[Sequence[Span]]) -> np.ndarray:
