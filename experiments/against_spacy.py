@@ -24,7 +24,7 @@ import tagstruct
 from tagstruct.models.parser import Parser
 from tagstruct.treebank.corpora import downloads, unlabelled
 
-BOOK = "chesterton-ball.txt"  # It is not in `prose.varied`.
+BOOK = "chesterton-ball.txt"  # It is not in `unlabelled.varied`.
 ROUNDS = 3
 SENTENCES, SENTENCE_WORDS = 200, range(15, 26)
 

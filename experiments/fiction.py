@@ -17,7 +17,7 @@ from tagstruct.treebank.corpora import downloads, unlabelled
 from tagstruct.treebank.reading import read_text
 from tagstruct.treebank.sentence import in_chunks
 
-BOOKS = "carroll-alice", "melville-moby_dick"  # `prose.varied` has nothing by these authors.
+BOOKS = "carroll-alice", "melville-moby_dick"  # `unlabelled.varied` has nothing by these authors.
 FRONT_MATTER = {"melville-moby_dick": 96}  # paragraphs
 WORDS = 8_000
 

@@ -4,9 +4,11 @@ import gc
 import math
 import os
 import sys
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
+import yaml
 from filelock import FileLock
 from hydra._internal.hydra import Hydra
 
@@ -49,6 +51,24 @@ def compose_once():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Hydra, "get_mode", get_mode)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def parse_configs_once():
+    """Every job reads the same few dozen files of YAML, and does so twice."""
+    real, parsed = yaml.load, {}
+
+    def load(stream, Loader):
+        if not str(getattr(stream, "name", "")).endswith(".yaml"):
+            return real(stream, Loader)
+        key = Path(stream.name).read_bytes(), Loader.__name__
+        if key not in parsed:
+            parsed[key] = real(stream, Loader)
+        return deepcopy(parsed[key])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(yaml, "load", load)
         yield
 
 

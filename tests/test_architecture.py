@@ -108,7 +108,7 @@ def test_nothing_outside_a_component_looks_for_its_name():
 
 
 def test_a_component_has_few_members():
-    assert len([name for name in vars(Component) if not name.startswith("_")]) <= 22
+    assert len([name for name in vars(Component) if not name.startswith("_")]) <= 23
 
 
 def test_no_folder_has_over_twenty_modules():

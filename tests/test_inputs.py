@@ -61,7 +61,10 @@ def finite(metrics):
 
 @pytest.mark.parametrize(
     ("name", "model"),
-    [(name, model) for name in TREEBANKS for model in ("tag", "mst1", "mst2")[name.endswith("conllu") :]],
+    [
+        *((name, "mst2" if name.endswith("conllu") else "tag") for name in TREEBANKS),
+        *[("roots.mrg", "mst1"), ("failed.mrg", "mst2"), ("odd.conllu", "mst1")],
+    ],
 )
 def test_two_sentences_are_a_treebank(tagstruct, train, write, tmp_path, name, model):
     text, first = TREEBANKS[name]

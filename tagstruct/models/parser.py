@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import cast
 
@@ -35,11 +35,17 @@ class Parser:
     """A trained parser, as `tagstruct.load` returns it. Threads may share it, and it can be pickled."""
 
     def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline, components = pipeline, pipeline.components.values()
-        self._has_transformer = any(isinstance(component, Encodes) for component in components)
-        learned = (component for component in components if isinstance(component, Tokeniser))
-        self.tokenisation: Tokeniser = next(learned, pipeline.spec.tokenisation)
+        self._pipeline = pipeline
+
+    @cached_property
+    def tokenisation(self) -> Tokeniser:
         """Its learned tokeniser, or else its rules for raw text. `tagstruct.treebank.read` takes this."""
+        learned = (c for c in self._pipeline.components.values() if isinstance(c, Tokeniser))
+        return next(learned, self._pipeline.spec.tokenisation)
+
+    @cached_property
+    def _has_transformer(self) -> bool:
+        return any(isinstance(component, Encodes) for component in self._pipeline.components.values())
 
     @property
     def output(self) -> str:

@@ -221,7 +221,7 @@ class Pipeline:
         plain = request._replace(k=1, probabilities=False)
         parsers = [component for component in self.components.values() if ANALYSES in component.gives]
         for component in self.components.values() if until is None else self.before(until):
-            if component.setup.formalism is self.spec.formalism or ANALYSES not in component.gives:
+            if component.setup.formalism is not self.spec.phrases:
                 batch = component.annotate(batch, plain if component in parsers[:-1] else request)
         return batch
 

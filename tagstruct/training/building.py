@@ -19,6 +19,7 @@ from tagstruct.text.rule_tokeniser import Tokenisation
 from tagstruct.training.config.recipe import Recipe
 from tagstruct.training.corpora import kind_of
 from tagstruct.training.selection import components_for
+from tagstruct.training.transfer.rehearsal import rehearsal
 from tagstruct.training.transfer.warm_start import SourceModel
 from tagstruct.training.transfer.word_list import fitted
 from tagstruct.treebank import Sentence
@@ -48,10 +49,16 @@ def build_pipeline(
         earlier = earlier.suited_to(of_treebank, analyses)
         of_treebank = list(earlier.completed(of_treebank))
     aside = [sentence for sentence in sentences if sentence._is_aside]
+    rehearsed = []
+    if earlier and earlier.extends:
+        rehearsed = rehearsal(earlier.pipeline, with_vectors=sentences[0]._vectors is None)
+        if rehearsed and (phrases := earlier.pipeline.spec.phrases):
+            rules = rules or phrases.rules
+    repeated = [formalism.analysis(sentence) for sentence in rehearsed]
     words = fitted(rows, of_treebank)
     entries = [formalism.analysis(entry) for entry in words.entries]
     tagged = [analysis for analysis, entry in zip(entries, words.entries, strict=True) if entry.tags]
-    inventory = Inventory.collect([*analyses, *tagged], recipe.tag_classes)
+    inventory = Inventory.collect([*analyses, *tagged, *repeated], recipe.tag_classes)
     if recipe.formalism is not NoTrees:
         _check_partial(of_treebank, analyses, inventory)
         _log_choices(formalism, of_treebank, analyses)
@@ -61,7 +68,7 @@ def build_pipeline(
     has_one_column = not has_tables or all(s.tags == s.fine_tags for s in of_treebank)
     repeats_tags = has_one_column and bool(coarse_tags(sentences[0]))
     has_phrases = formalism.has_phrases or bool(rules and has_tables)
-    every = [*of_treebank, *aside, *words.entries]
+    every = [*of_treebank, *aside, *rehearsed, *words.entries]
     components = components_for(recipe, every, lexicon, has_phrases)
     has_both = has_tables and any(component.builds_phrases for component in components.values())
     spec = ModelSpec(
@@ -86,7 +93,7 @@ def build_pipeline(
     pipeline = Pipeline(spec).place(torch.device(recipe.device), recipe.backend)
     if recipe.given_tags and (learned := pipeline.last[1].layers[-1].name) in lexicon.given:
         raise UserError(f"with tags=given the {learned} are an input, and cannot be learned; leave it out")
-    gold = pipeline.inventory.number([*analyses, *map(formalism.to_learn, aside), *entries])
+    gold = pipeline.inventory.number([*analyses, *map(formalism.to_learn, aside), *repeated, *entries])
     return pipeline, replace(pipeline.batch(every, recipe.given_tags), gold=gold), earlier
 
 

@@ -50,7 +50,7 @@ class JointModel(nn.Module):
             if i in joined and (example := self._example(i, batch, request)) is not None:
                 examples.append(example)
                 costs.append(self.members[i].cost)
-            is_second_tree = component.setup.formalism is not self.components[-1].setup.formalism
+            is_second_tree = component.setup.formalism.name != self.components[-1].setup.formalism.name
             if i < joined[-1] and not is_second_tree:
                 batch = component.annotate(batch, request)
         if costs == [1.0]:

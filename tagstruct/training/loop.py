@@ -19,6 +19,9 @@ from tagstruct.runtime import threads
 from tagstruct.training.cache import Entry, State
 from tagstruct.training.config.recipe import Schedule
 from tagstruct.training.joint import JointModel
+from tagstruct.treebank.sentence import REHEARSED
+
+_REHEARSALS_A_BATCH = 2
 
 Record = dict[str, float]
 """What one pass measured."""
@@ -60,15 +63,18 @@ class TrainingLoop:
         if not model.learns:
             return []
         numbers = [n for visit in range(max(self.visits)) for n in numbers if visit < self.visits[n]]
+        rehearsed = [n for n in numbers if sentences[n]._corpus == REHEARSED and not model.is_linear]
+        numbers = [n for n in numbers if sentences[n]._corpus != REHEARSED]
         # Batches are fixed, since EG keeps state for each, and their order is shuffled.
         batches = group_by_length(lengths, numbers, self.schedule.batch_tokens)
+        rehearsals = group_by_length(lengths, rehearsed, self.schedule.batch_tokens)
         if self.start:
             sentence_numbers = [n for n in numbers if not sentences[n]._is_entry]
             groups = group_by_length(lengths, sentence_numbers, self.schedule.batch_tokens)
             examples = (model.example(self.corpus.select(group), self.request, 1.0) for group in groups)
             self.start(model, filter(None, examples))
         learner = self.schedule.learner(model.parameter_groups())
-        learner.plan(self.schedule.passes, len(batches))
+        learner.plan(self.schedule.passes, len(batches) + _rehearsals_a_pass(batches, rehearsals))
         checkpoint = self.checkpoint.part(f"{stretch.stop}")
         state = checkpoint.read() or {"records": []}
         if state["records"]:
@@ -76,7 +82,7 @@ class TrainingLoop:
             learner.load_state_dict(state["learner"])
         for epoch in range(self.schedule.passes):
             if epoch == len(state["records"]):
-                total = self._pass(model, learner, batches, epoch, seed, shown=bool(report))
+                total = self._pass(model, learner, batches, rehearsals, epoch, seed, shown=bool(report))
                 sums, words = (
                     learner.other_figures() | {learner.figure: total},
                     sum(lengths[i] for i in numbers),
@@ -99,12 +105,14 @@ class TrainingLoop:
         self,
         model: JointModel,
         learner: Learner,
-        batches: Sequence[list[int]],
+        batches: list[list[int]],
+        rehearsals: Sequence[list[int]],
         epoch: int,
         seed: str,
         shown: bool,
     ) -> float:
         rng, total = random.Random(f"{seed} {epoch}"), 0.0
+        batches = batches + rng.sample(rehearsals, _rehearsals_a_pass(batches, rehearsals))
         order = rng.sample(range(len(batches)), len(batches))
         torch.manual_seed(rng.getrandbits(32))  # For a network's dropout.
 
@@ -128,6 +136,10 @@ class TrainingLoop:
                 "training diverged: the weights have grown without bound; lower the optimizer's lr"
             )
         return total
+
+
+def _rehearsals_a_pass(batches: Sequence[list[int]], rehearsals: Sequence[list[int]]) -> int:
+    return min(len(rehearsals), _REHEARSALS_A_BATCH * len(batches))
 
 
 def _evaluate_and_keep_the_best(

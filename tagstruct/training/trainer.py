@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import torch
@@ -29,7 +30,7 @@ from tagstruct.training.sampling import reads_lists, visits_of
 from tagstruct.training.transfer.warm_start import SourceModel
 from tagstruct.treebank import Sentence, format_tree
 from tagstruct.treebank.corpora import Splits
-from tagstruct.treebank.sentence import MAX_WORDS, OTHER_COLUMNS, TAUGHT, word_count
+from tagstruct.treebank.sentence import MAX_WORDS, OTHER_COLUMNS, REHEARSED, TAUGHT, word_count
 from tagstruct.treebank.surface import has_raw_text, surface_of
 from tagstruct.treebank.word_lists import Row
 
@@ -64,7 +65,8 @@ def train(
     log.info("training on %d sentences, %d words", len(sentences), word_count(sentences))
     weight = recipe.gold_weight if auxiliary.taught else 1
     visits = [
-        1 if sentence._is_entry or sentence._corpus == TAUGHT else weight for sentence in corpus.sentences
+        1 if sentence._is_entry or sentence._corpus in (TAUGHT, REHEARSED) else weight
+        for sentence in corpus.sentences
     ]
     trainer = _Trainer(pipeline, recipe, corpus, visits, splits, cache, earlier)
     del corpus
@@ -127,7 +129,9 @@ class _Trainer:
         specs = [spec.components[name] for name in group.members]
         model = JointModel(components, specs, list(group.members.values()))
         visits = visits_of(specs, sentences, self.visits, model.is_linear)
-        words = word_count(s for s, times in zip(sentences, visits, strict=True) if times and not s._is_entry)
+        words = word_count(
+            s for s in compress(sentences, visits) if not s._is_entry and s._corpus != REHEARSED
+        )
         schedule = group.schedule(words)
         is_brief = bool(self.earlier) and model.is_linear and words < FEW_WORDS  # So it has no checkpoints.
         if is_brief and not self._keeps_best_pass(model):

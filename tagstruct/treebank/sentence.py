@@ -23,8 +23,8 @@ PLACE = "where", "file", "document", "identifier", "starts_file"
 UNKNOWN = "_"
 """A tag, relation or phrase label that has not been annotated."""
 
-TAUGHT = "(taught)"
-"""The corpus of the sentences that a model has labelled."""
+TAUGHT, REHEARSED = "(taught)", "(rehearsed)"
+"""The corpora of the sentences that a teacher has labelled, and of those that a source model has."""
 
 MAX_WORDS = 5_000
 MAX_DEPTH = 500

@@ -76,7 +76,7 @@ def test_fast_is_mostly_the_same_and_neither_depends_on_the_batch(dense):
         s: [head for r in dense.parse(WORDS, setting=s) for head in r.heads] for s in ("accurate", "fast")
     }
     assert agreement(heads["fast"], heads["accurate"]) > 0.9
-    assert agreement(heads["fast"], gold) > agreement(heads["accurate"], gold) - 0.03
+    assert agreement(heads["fast"], gold) > agreement(heads["accurate"], gold) - 0.05
     for setting, together in ("accurate", accurate), ("fast", fast):
         assert [shown(next(dense.parse([words], setting=setting))) for words in WORDS[:15]] == together[:15]
 

@@ -21,7 +21,9 @@ def parsing():
 
 
 @pytest.mark.parametrize("fast", [False, True])
-@pytest.mark.parametrize(("rows", "inputs", "outputs"), [(0, 8, 8), (1, 1, 1), (5, 3, 70), (101, 130, 65)])
+@pytest.mark.parametrize(
+    ("rows", "inputs", "outputs"), [(0, 8, 8), (1, 1, 1), (1, 9, 256), (5, 3, 70), (101, 130, 65)]
+)
 def test_a_product_of_any_shape(rows, inputs, outputs, fast):
     layer, x = PackedLinear(inputs, outputs).eval(), torch.randn(rows, 2 * inputs)[:, :inputs]
     x[:1] = 0

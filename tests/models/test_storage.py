@@ -14,6 +14,7 @@ import torch
 
 from tagstruct import UserError, load
 from tagstruct.models import storage
+from tagstruct.pipeline.component import serialised
 from tagstruct.treebank import corpora
 
 SENTENCES = [sentence.words for sentence in corpora.demo().train[:24]]
@@ -199,3 +200,12 @@ def test_one_parser_serves_several_threads(trained, model):
     with ThreadPoolExecutor(8) as callers:
         found = list(callers.map(parse, [shared] * 8, range(8)))
     assert found == [parse(alone, job) for job in range(8)]
+
+
+def test_saving_loses_no_bit_of_any_weight():
+    layer = torch.nn.Linear(40, 40)
+    layer.weight.data = layer.weight.data.half().float() * (1 + 2**-22)
+    assert torch.equal(safetensors.torch.load(serialised(layer))["weight"], layer.weight)
+    layer.half().float()
+    saved = safetensors.torch.load(serialised(layer))["weight"]
+    assert saved.dtype == torch.float16 and torch.equal(saved.float(), layer.weight)

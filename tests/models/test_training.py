@@ -40,9 +40,10 @@ def weights(output):
     return {path.parent.name: load_file(path) for path in output.glob("model/*/weights.safetensors")}
 
 
-@pytest.mark.parametrize("model", ["tag", "mst1", "mst2"])
-@pytest.mark.parametrize("optimizer", ["perceptron", "mira", "eg", "margin"])
+@pytest.mark.parametrize("model", ["tag", "mst1"])
+@pytest.mark.parametrize("optimizer", ["perceptron", "mira", "eg"])
 def test_every_learner_fits_every_model(train, model, optimizer):
+    """`test_accuracy.py` has them with `mst2`, and has the default learner."""
     found = metrics(
         train(
             f"model={model}",

@@ -2,8 +2,10 @@
 
 import json
 import pickle
+import random
 import unicodedata
 from dataclasses import replace
+from itertools import product
 
 import pytest
 
@@ -122,3 +124,19 @@ def test_the_content_of_a_file_chooses_the_model(learn, known):
     for settings, name in [((), "mst2"), (("model=mst1",), "mst1")]:
         run = learn(known[:10], *settings, name="my treebank, v2")
         assert json.loads((run / "config.json").read_text())["model"]["name"] == name
+
+
+def test_a_list_of_lemmas_decides_among_the_edits(learn, write):
+    """Nothing in a word's letters says whether its lemma ends in `e`."""
+
+    def sentence(number, stem):
+        lemmas = ("we", stem + "e" * (number % 2))
+        arcs = {"heads": (2, 0), "relations": ("nsubj", "root")}
+        return Sentence(("we", f"{stem}ed"), ("PRON", "VERB"), lemmas=lemmas, **arcs)
+
+    stems = ["".join(letters) for letters in product("bdgkl", "aeiou", "lmn", "p")]
+    sentences = [sentence(number, stem) for number, stem in enumerate(stems)]
+    random.Random(0).shuffle(sentences)
+    listed = write("lemmas.csv", "LEMMA,UPOS\n" + "".join(f"{s.lemmas[1]},VERB\n" for s in sentences))
+    parser = load(learn(sentences[:50], f"data.lexicon={listed}", "tagger.batch_tokens=10") / "model")
+    assert [r.lemmas for r in parser.parse(sentences[50:])] == [s.lemmas for s in sentences[50:]]

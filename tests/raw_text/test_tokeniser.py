@@ -140,4 +140,4 @@ def test_a_rule_is_for_one_token_unless_several_share_it():
 def test_tokens_that_part_within_a_run_of_letters_stay_tokens():
     tokens = [Token(0, 3, ("can",)), Token(3, 6, ("not",))]
     [rule] = collect(GoldText([Paragraph("cannot", [tokens])], frozenset()).splits.values())
-    assert rule.tokens("I Cannot", 2, 8) == [Token(2, 5, ("Can",)), Token(5, 8, ("not",))]
+    assert rule.tokens("I Cannot", 2, 8, str.split) == [Token(2, 5, ("Can",)), Token(5, 8, ("not",))]

@@ -35,9 +35,11 @@ def test_the_runs_have_a_report_and_their_models_a_card(tagstruct):
 
 
 @pytest.mark.parametrize("name", ["chain", "word_list"])
-def test_its_command_is_still_the_same_job(tagstruct, name):
-    assert "seed differs" in tagstruct(*COMMANDS[name].split(), "seed=1", status=1)
-    assert "dev:" in tagstruct(*COMMANDS[name].split())
+def test_its_command_replaces_the_model_only_when_told_to(tagstruct, name):
+    before = Path(name, "model/model.json").read_bytes()
+    assert "add overwrite=true" in tagstruct(*COMMANDS[name].split(), status=1)
+    assert Path(name, "model/model.json").read_bytes() == before
+    assert "dev:" in tagstruct(*COMMANDS[name].split(), "overwrite=true")
 
 
 def test_its_recipe_serves_for_a_review(tagstruct):

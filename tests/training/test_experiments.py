@@ -27,11 +27,12 @@ PROSE = {
     **{f"gutenberg/{name}.txt": "A _very_ old\nferry.\n\nIt sank.\n" for name in unlabelled._FICTION},
     "reuters/training/1": STORY,
     "masc_tagged/spoken/talk.txt": '"_" I_PRP didn_VBD ’_POS t_NN go_VB ._. "_"\n',
+    "masc_tagged/written/wsj_0160.txt": "Scored_VBN ._.\n",
     "state_union/1999.txt": "We meet again.\n",
 }
 
 
-def conll(count, start=0):
+def conll(count, start=0, with_text=False):
     """So many of the demo's trees as dependencies."""
     blocks = []
     for sentence in corpora.demo().train[start : start + count]:
@@ -40,7 +41,8 @@ def conll(count, start=0):
         lines = (
             f"{i}\t{w}\t{w}\t{t}\t{t}\t_\t{h}\t{'dep' if h else 'root'}\t_\t_\n" for i, (w, t, h) in rows
         )
-        blocks.append("".join(lines) + "\n")
+        text = f"# text = {' '.join(sentence.words).replace(' .', '.')}\n" * with_text
+        blocks.append(text + "".join(lines) + "\n")
     return "".join(blocks)
 
 
@@ -54,6 +56,25 @@ def ldc(trees, case=str.lower):
 def universal(prefix):
     starts = {"train": 0, "dev": 12, "test": 24}
     return lambda trees: {f"{prefix}-ud-{split}.conllu": conll(12, start) for split, start in starts.items()}
+
+
+def other_english(trees):
+    """All that `english` reads besides its treebank, by its place under the data folder."""
+    files = {f"CRAFT/{path}": text for path, text in craft(trees[100:]).items()}
+    files |= {f"gum/{path}": text for path, text in gum(trees[140:]).items()}
+    for split, count, start in ("train", 20, 0), ("dev", 4, 20):
+        files[f"CRAFT/structural-annotation/dependency/conllu/{split}.conllu"] = conll(
+            count, 100 + start, True
+        )
+        files[f"gum/dep/GUM_news_{split}.conllu"] = conll(count, 140 + start)
+    for name, (lemma, form) in {
+        "noun": ("ox", "oxen"),
+        "verb": ("go", "went"),
+        "adj": ("bad", "worse"),
+    }.items():
+        files[f"nltk_data/corpora/wordnet/index.{name}"] = f"  1 A notice\n{lemma} n 1\n"
+        files[f"nltk_data/corpora/wordnet/{name}.exc"] = f"{form} {lemma}\n"
+    return files
 
 
 def craft(trees):
@@ -130,22 +151,27 @@ def test_an_experiment_has_a_plan_and_finds_its_splits(name, trees, write):
     assert plan(config_of(name)).formalism.name == ("phrases" if splits.train[0].tree else "dependencies")
 
 
-@pytest.mark.parametrize("name", ["hungarian", "wsj_student", "ewt_student", "wsj_compact", "english"])
+@pytest.mark.parametrize("name", ["hungarian", "wsj_student", "english"])
 def test_an_experiment_trains_and_scores(name, start, trees, tiny_encoder, write, monkeypatch):
     """The others differ from these, or from the defaults, only in their data."""
     corpus, settings = corpus_of(name, trees), ["data.root=corpus"]
-    if name.endswith(("student", "compact", "english")):
+    if name != "hungarian":
         small = "model.passes=1", "encoder.size=16", f"encoder.name={tiny_encoder}"
         teacher = ",".join(f"'{setting}'" for setting in ["encoder=pretrained", *small])
         settings += [f"student.teacher_settings=[{teacher}]"]
     if name.endswith("student"):
         corpus |= gum(trees[40:]) | dict.fromkeys(["train.txt", "test.txt"], CHUNKS)
         settings += ["+data.unlabelled.root=corpus"]
-    if name.endswith(("compact", "english")):
+    if name == "english":
         monkeypatch.setenv("TAGSTRUCT_DATA", "data")
         for path, text in PROSE.items():
             write(f"data/nltk_data/corpora/{path}", text)
+        tags = {"noun": "NN", "verb": "VB", "adj": "JJ"}  # as this corpus has them
+        monkeypatch.setattr("tagstruct.treebank.corpora.english._PARTS_OF_SPEECH", tags)
+        for path, text in other_english(trees).items():
+            write(f"data/{path}", text)
     metrics = start(name, corpus, *settings)
+    assert list(metrics.get("more", [])) == ["gum", "craft", "craft_text"] * (name == "english")
     splits, parser = splits_of(name), load(*Path("outputs").glob("*/model"))
     for split, sentences in ("dev", splits.dev), ("test", splits.test):
         results = list(parser.parse(sentences, keep_tags=name == "hungarian"))
@@ -159,6 +185,7 @@ def test_public_prose_is_tidied(write, monkeypatch):
         write(f"data/nltk_data/corpora/{path}", text)
     assert list(unlabelled.financial())[2:] == ["Acme Inc. said sales at Pin Ltd. rose 4% to $2.5 million."]
     assert list(unlabelled.varied())[:3] == ['"I didn\'t go."', "A very old ferry.", "It sank."]
+    assert "Scored." not in unlabelled.varied()
 
 
 def test_a_ud_treebank_by_name(tagstruct, write, briefly, monkeypatch):

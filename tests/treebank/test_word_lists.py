@@ -77,3 +77,10 @@ def test_the_limit(write, monkeypatch):
     monkeypatch.setattr(word_lists, "MOST_ROWS", 2)
     with pytest.raises(UserError, match="line 4: over the limit"):
         read_word_list(write("a.csv", "FORM\na\nb\nc\n"))
+
+
+def test_a_list_of_lemmas_has_no_forms(write):
+    rows = read_word_list(write("a.csv", "Lemma;Upos\nwipe;VERB\nloaf;\n"))
+    assert [row[:3] for row in rows] == [("", "wipe", "VERB"), ("", "loaf", None)]
+    with pytest.raises(UserError, match="line 2: no LEMMA"):
+        read_word_list(write("a.csv", "LEMMA,UPOS\n,VERB\n"))

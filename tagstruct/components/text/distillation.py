@@ -13,6 +13,7 @@ from tagstruct.optim.example import Cells
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.component import WEIGHTS, Component, Request, Setup
 from tagstruct.treebank import Sentence
+from tagstruct.treebank.sentence import REHEARSED
 
 _SAMPLE_SENTENCES, _LEAST_DEVIATION = 500, 1e-2
 
@@ -40,12 +41,22 @@ class VectorDistillation(Component):
         check(options)
         return {**options, "width": sentences[0]._vectors.shape[1]} if sentences else None
 
+    @torch.no_grad()
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
         sample = [
             corpus.sentences[number] for number in sorted(numbers)[:: 1 + len(numbers) // _SAMPLE_SENTENCES]
         ]
         self.deviation, self.mean = torch.std_mean(_targets(sample), 0, correction=0)
         self.deviation += _LEAST_DEVIATION
+        if corpus.sentences[numbers[0]]._corpus == REHEARSED:  # The encoder starts with these very vectors.
+            self.predict.weight.copy_(torch.diag(1 / self.deviation))
+            self.predict.bias.copy_(-self.mean / self.deviation)
+            self.requires_grad_(False)
+
+    @torch.no_grad()
+    def inherit(self, earlier: "VectorDistillation", extends: bool) -> bool:
+        """Nothing was saved."""
+        return True
 
     def example(self, batch: Batch, request: Request) -> Cells:
         """No cell is gold, so the loss is just the chart's total."""

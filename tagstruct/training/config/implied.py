@@ -45,6 +45,9 @@ def _settings(description: dict[str, Any]) -> Iterator[tuple[str, str]]:
         is_its_last = line.get("settings") == "model" and saved.get(name, {}).get("type") == line["type"]
         if is_its_last and _section("model", model)["formalism"] == formalism:
             yield "model", model
+    for name, component in saved.items():
+        if component["options"].get("optional") and formalism != "none":  # a column of another corpus
+            yield f"model.components.{name}", f"{{type:chain,layer:{name},optional:true,before:full}}"
     if description["lexicon"]["given"]:
         yield "tags", "given"
 

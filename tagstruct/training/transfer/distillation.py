@@ -1,5 +1,6 @@
 """Distillation: a teacher's analyses of unlabelled text, as more sentences for a student to learn from."""
 
+import copy
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,7 +13,7 @@ from tqdm import tqdm
 from tagstruct.errors import UserError
 from tagstruct.models.long_lines import WHOLE_WORDS
 from tagstruct.models.parser import Parser
-from tagstruct.pipeline import Batch, Column, Layer
+from tagstruct.pipeline import Batch, Column, Component, Layer
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.result import DEPENDENCIES, Result
 from tagstruct.runtime import threads
@@ -55,10 +56,10 @@ class Teacher:
     ) -> None:
         self.with_vectors = with_vectors and pipeline.has_networks
         if self.with_vectors:
-            encoder = next(
-                component for component in pipeline.components.values() if "vectors" in component.gives
-            )
-            encoder.layers = [_Vectors()]
+            pipeline = copy.copy(pipeline)
+            vectors = Component(pipeline.last[1].setup)
+            vectors.layers = [_Vectors()]
+            pipeline.components = {_Vectors.name: vectors} | pipeline.components
         self.parser, self.name, self.cache = Parser(pipeline), name, cache
         place = str(pipeline.device), pipeline.backend
         self._identity = fingerprint(code_version(), identity, place, self.with_vectors)

@@ -240,7 +240,7 @@ def _entries_but(name: str | tuple[str, ...], misc: str) -> list[str]:
 def _cells(values: Sequence[Any] | None, n: int) -> Sequence[str]:
     if not values:
         return [UNKNOWN] * n
-    cells = values if isinstance(values[0], str) else list(map(str, values))
+    cells = list(map(str, values))
     if all(cells) and "".join(cells).isprintable():
         return cells
     return [_BREAKS.sub(" ", cell) or UNKNOWN for cell in cells]
