@@ -1,10 +1,10 @@
 """Time a model from raw text to CoNLL-U, beside spaCy's small English pipeline without its entities.
 
-    python experiments/against_spacy.py outputs/ewt_compact/model
+    python experiments/against_spacy.py english
 
 It needs spaCy and its `en_core_web_sm`. Each round gives every entry the same paragraphs, which none has seen
 before, so that no cache of words is warmer than in real use. Ours also writes its tables, and spaCy's only
-fills its `Doc`. A single sentence is a call of its own. All run on one thread.
+fills its `Doc`. A single sentence is a call of its own. All but the last run on one thread.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import statistics
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 os.environ["OMP_NUM_THREADS"] = "1"
 
@@ -22,18 +23,23 @@ import spacy
 
 import tagstruct
 from tagstruct.models.parser import Parser
+from tagstruct.treebank import format_tree
 from tagstruct.treebank.corpora import downloads, unlabelled
 
 BOOK = "chesterton-ball.txt"  # It is not in `unlabelled.varied`.
-ROUNDS = 3
+ROUNDS = 6
 SENTENCES, SENTENCE_WORDS = 200, range(15, 26)
 
 Entry = Callable[[Sequence[str]], object]
 
 
-def ours(parser: Parser, setting: str, texts: Sequence[str]) -> None:
-    for result in parser.parse_text(texts, setting=setting, threads=1):
+def ours(
+    parser: Parser, texts: Sequence[str], phrases: bool = False, threads: int = 1, **options: str
+) -> None:
+    for result in parser.parse_text(texts, threads=threads, **options):
         result.to_conllu()
+        if phrases:
+            format_tree(result.tree)
 
 
 def seconds(entry: Entry, texts: Sequence[str]) -> float:
@@ -52,10 +58,9 @@ def main() -> None:
 
     nlp = spacy.load("en_core_web_sm", exclude=["ner"])
     entries: dict[str, Entry] = {"spaCy": lambda texts: list(nlp.pipe(texts))}
-    entries |= {setting: partial(ours, tagstruct.load(model), setting) for setting in ("accurate", "fast")}
-    with runs.in_float32():
-        entries["fast, float32"] = partial(ours, tagstruct.load(model), "fast")
-        entries["fast, float32"](warm_up)
+    settings: dict[str, dict[str, Any]] = {"accurate": {}, "fast": {"setting": "fast"}}
+    settings |= {"accurate, with phrases": {"phrases": True}, "accurate, on two threads": {"threads": 2}}
+    entries |= {name: partial(ours, tagstruct.load(model), **options) for name, options in settings.items()}
     for entry in entries.values():
         entry(warm_up)
     gc.freeze()  # Or else each entry would pay for the collector's search of the others' objects.

@@ -3,7 +3,6 @@
 import doctest
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 import pytest
@@ -12,9 +11,8 @@ PAGE = (Path(__file__).parents[1] / "docs/corpus.md").read_text("utf-8")
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")  # NLTK uses old names of pyparsing.
-def test_examples(tagstruct, tag_model, tmp_path, monkeypatch):
+def test_examples(tagstruct, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(tag_model, "outputs/demo/model")
     examples = doctest.DocTestParser().get_doctest(PAGE, {}, "corpus.md", None, 0)
     failed, attempted = doctest.DocTestRunner().run(examples)
     assert attempted and not failed

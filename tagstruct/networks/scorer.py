@@ -75,7 +75,12 @@ class Network(Scorer):
         if not self.project:
             return scores
         projections: dict[str, dict[str, Tensor]] = {name: {} for name in self.networks}
-        blocks = self.project(batch.vectors).split(list(self.widths.values()), 1)
+        vectors = batch.vectors
+        if len(self.widths) == 1 and vectors is not None:  # As for lemmas, most tokens may be in no part.
+            [(name, role)] = self.widths
+            tokens, place = parts[name][role].unique_consecutive(return_inverse=True)
+            vectors, parts = vectors[tokens.to(vectors.device)], {name: {**parts[name], role: place}}
+        blocks = self.project(vectors).split(list(self.widths.values()), 1)
         for (name, role), block in zip(self.widths, blocks, strict=True):
             projections[name][role] = block
         return scores | {

@@ -1,4 +1,4 @@
-"""One network from several corpora: dependencies from one, phrases from another, and a column from a third."""
+"""One network from several corpora: dependencies from one, phrases from another, a column from a third."""
 
 import gc
 import json
