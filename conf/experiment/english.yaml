@@ -8,13 +8,15 @@ data:
   more:
     gum: {_target_: tagstruct.treebank.corpora.english.gum}
     craft: {_target_: tagstruct.treebank.corpora.english.craft_phrases, articles: 10}
-    craft_text: {_target_: tagstruct.treebank.corpora.english.craft_text, articles: 20}
+    craft_text: {_target_: tagstruct.treebank.corpora.english.craft_text}
 student:
   teacher_settings: [encoder=pretrained, "encoder.depths=[0.33,0.5,0.58,0.67]", model.passes=10]
   gold_weight: 2
   variants: {unpunctuated: 0.06, terse: 0.08, imperative: 0.08}
 encoder: {recasing: 0.3}
 model: {passes: 8}
+features:
+  tokeniser: {bits: 21}
 card:
   language: en
   licence: cc-by-sa-4.0

@@ -22,6 +22,7 @@ tokeniser:
       - token.standing + token.case + token.size + token.space + token.frequent[+1] + token.case[+2] + {token.standing[+2],}
       - token.case + token.space + token.frequent[+1] + token.space[+1] + token.case[+2] + token.capitals + {token.usual[+2],}
       - token.standing + token.case + token.frequent[+1] + token.{usual,case}[-1] + token.case[+2]
+      - token.standing + token.known_across + token.frequent[+1] + token.space[+1] + token.case[+2]
     known:
       - token.space + token.known_across + {token.word, token.word[+1], token.shape + token.shape[+1],}
       - token.space + token.known_end + token.known_start[+1] + {token.known_across,}
@@ -41,6 +42,8 @@ tokeniser:
       - token.case[-1] + token.case + token.case[+1] + token.case[+2] + {token.case[-2], token.case[+3],}
       - token.{word,shape}[-2] + token.shape[-1] + token.shape + token.case[+1]
     habits:
+      - token.register + token.{frequent,case} + token.case[+1] + {token.capitals,token.so_far,}
+      - token.register + token.case + token.case[+1] + token.{usual,standing}[+1]
       - token.{frequent,standing} + token.space + token.case[+1] + token.capitals
       - token.standing + token.case + token.case[+1] + token.{standing,usual}[+1]
       - token.suffix1 + token.case[+1] + token.{standing,usual}[+1]

@@ -8,7 +8,7 @@ from tagstruct.text.tokens import Span
 
 KINDS = {
     "handle": r"@[A-Za-z_]\w*+",
-    "hashtag": r"\#[^\W\d_]\w++",
+    "hashtag": r"\#[^\W\d_]{3}\w*+",
     "date": r"\d{4}-[01]\d-[0-3]\d(?:T\d\d:\d\d(?::\d\d)?Z?)?",
     "version": r"[vV]\d++(?:\.\d++)++|\d++(?:\.\d++){2,}+",
     "variable": r"[A-Za-z\d]++(?:_++[A-Za-z\d]++)++",

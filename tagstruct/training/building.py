@@ -51,7 +51,9 @@ def build_pipeline(
     aside = [sentence for sentence in sentences if sentence._is_aside]
     rehearsed = []
     if earlier and earlier.extends:
-        rehearsed = rehearsal(earlier.pipeline, with_vectors=sentences[0]._vectors is None)
+        rehearsed = rehearsal(earlier.pipeline, of_treebank)
+        if earlier.pipeline.spec.formalism.lifts and "projective" not in recipe.asked:
+            formalism = replace(formalism, projective=False, lifts=True)
         if rehearsed and (phrases := earlier.pipeline.spec.phrases):
             rules = rules or phrases.rules
     repeated = [formalism.analysis(sentence) for sentence in rehearsed]

@@ -64,10 +64,7 @@ def train(
     pipeline, corpus, earlier = build_pipeline(recipe, rules, sentences, auxiliary.rows, auxiliary.earlier)
     log.info("training on %d sentences, %d words", len(sentences), word_count(sentences))
     weight = recipe.gold_weight if auxiliary.taught else 1
-    visits = [
-        1 if sentence._is_entry or sentence._corpus in (TAUGHT, REHEARSED) else weight
-        for sentence in corpus.sentences
-    ]
+    visits = [weight if _is_gold(sentence) else 1 for sentence in corpus.sentences]
     trainer = _Trainer(pipeline, recipe, corpus, visits, splits, cache, earlier)
     del corpus
     for group in recipe.groups:
@@ -210,6 +207,10 @@ class _Trainer:
         """Given tags replace only the last guesses, so that a retagger still learns from the tagger's."""
         taggers = [name for name, component in self.pipeline.components.items() if "tags" in component.gives]
         return bool(taggers) and taggers[-1] in group.members
+
+
+def _is_gold(sentence: Sentence) -> bool:
+    return not (sentence._is_entry or sentence._is_only_text or sentence._corpus in (TAUGHT, REHEARSED))
 
 
 def annotation(sentences: Sequence[Sentence]) -> str:

@@ -30,7 +30,8 @@ def test_a_treebank_that_splits_a_kind_of_identifier_has_its_way():
 
 
 def test_any_treebanks_model_keeps_identifiers_whole(learned):
-    assert {"@kim_7", "2021-04-30", "b12"} <= set(learned.tokenisation.words("Eh @kim_7 2021-04-30 b12."))
+    for word in "@kim_7", "2021-04-30", "b12":
+        assert learned.tokenisation.words(f"Eh {word} mo.") == ("Eh", word, "mo", ".")
 
 
 def test_text_shows_its_abbreviations_however_it_was_split():

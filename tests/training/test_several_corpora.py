@@ -162,7 +162,8 @@ def test_spacy_gets_both(run):
     assert (doc[0].dep_, doc[0].pos_, doc[2:4]._.labels) == ("nsubj", "PRON", ("NP",))
 
 
-def test_going_on_from_dependencies_keeps_the_other_layers(run, parser, train, universal, write):
+def test_going_on_from_dependencies_keeps_the_other_layers(run, parser, train, universal, write, monkeypatch):
+    monkeypatch.setattr("tagstruct.training.transfer.warm_start._KNOWN_WORDS", 0.1)  # Its lexicon is tiny.
     tables = (universal / "train.conllu").read_text("utf-8").split("\n\n")[:30]
     data = f"data.train={write('new.conllu', ''.join(t + 2 * chr(10) for t in tables))}"
     messages = train(data, f"data.dev={universal}/dev.conllu", f"init={run}/model", "model.passes=3")
@@ -181,7 +182,7 @@ def test_each_layer_may_have_its_own_teacher(
 
     taught, real = [], job.train
     monkeypatch.setattr(job, "train", watched)
-    text = write("text.tok", "The ferry left .\nNobody minded the old boat .\n")
+    text = write("text.tok", "A ferry sank there .\nNobody minded the old boat .\n")
     settings = *corpora_in(Path(), universal), *NETWORK, "model=biaffine", f"data.unlabelled={text}"
     train(*settings, f"teacher=[{tag_model},{universal_model}]")
     assert [s.tree for s in taught] == [r.tree for r in load(tag_model).parse(taught, setting="fast")]

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 _KNOWN_WORDS, _KNOWN_SYMBOLS = 0.5, 0.9
 _LR_SCALE, _WORDS_FOR_THAT_SCALE = 0.5, 1_000_000
+_LINEAR_LR_SCALE = 0.05
 _TRUSTS = 0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0
 
 
@@ -125,7 +126,9 @@ class SourceModel:
                         model.lr_scales[weights] = (
                             _LR_SCALE if key in getattr(module, "axes", ()) else self.lr_scale
                         )
-        if shared and model.is_linear:
+        if shared and model.is_linear and self.extends:  # It knows this language already.
+            model.lr_scales |= dict.fromkeys(model.parameters(), max(self.lr_scale, _LINEAR_LR_SCALE))
+        elif shared and model.is_linear:
             trust = _trust(examples)
             for weights in (weights for name in shared for weights in components[name].parameters()):
                 weights.detach().mul_(trust)

@@ -38,8 +38,8 @@ def craft_phrases(root: Root = None, articles: int = 12, **options: Unpack[Optio
     return Splits([_with_phrases(s, s) for s in train], [_with_phrases(s, s) for s in dev], None)
 
 
-def craft_text(root: Root = None, articles: int = 20, **options: Unpack[Options]) -> Splits:
-    """Just the sentences and tokens of CRAFT's first articles, and of its dev set. Its arcs are not UD's."""
+def craft_text(root: Root = None, articles: int | None = None, **options: Unpack[Options]) -> Splits:
+    """Just the sentences and tokens of CRAFT, or of its first training `articles`. Its arcs are not UD's."""
     train, dev = (
         [Sentence(s.words, conll_lines=s.conll_lines, where=s.where, file=s.file) for s in sentences]
         for sentences in _craft(
@@ -50,7 +50,7 @@ def craft_text(root: Root = None, articles: int = 20, **options: Unpack[Options]
 
 
 def _craft(
-    pattern: str, root: Root, in_train: int, in_dev: int | None, options: Options
+    pattern: str, root: Root, in_train: int | None, in_dev: int | None, options: Options
 ) -> Iterator[list[Sentence]]:
     folder, articles = corpora.craft_articles(root)
     for split in articles["train"][:in_train], articles["dev"][:in_dev]:

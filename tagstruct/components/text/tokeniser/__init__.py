@@ -9,10 +9,11 @@ It cuts a paragraph into fragments, and then makes four kinds of choice, each a 
 """
 
 import logging
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -191,10 +192,10 @@ class LearnedTokeniser(Component, Tokeniser):
             return (rows.starts[row], rows.ends[row]) in whole_addresses or self._is_new_mark(rows, row)
 
         joins = {*self._joins(rows, self.known).taken(self.scorer), *self._in_listed_forms(rows)}
-        if found := identifiers(rows.text, self.whole):
-            firsts, lasts = rows.spans[:, 1].searchsorted(np.array(found).T + np.array([[1], [0]])).tolist()
-            joins.update(chain.from_iterable(map(range, firsts, lasts)))
-        joined = np.array([row for row in joins if not is_alone(row) and not is_alone(row + 1)], np.int64)
+        joins = {row for row in joins if not is_alone(row) and not is_alone(row + 1)}
+        for start, end in identifiers(rows.text, self.whole):
+            joins.update(range(bisect_right(rows.ends, start), bisect_right(rows.ends, end) - 1))
+        joined = np.fromiter(joins, np.int64)
         return np.stack([np.delete(rows.spans[:, 0], joined + 1), np.delete(rows.spans[:, 1], joined)], 1)
 
     def _rules_taken(self, rows: Rows, forms: Sequence[str], whole_addresses: set[Span]) -> dict[int, Rule]:

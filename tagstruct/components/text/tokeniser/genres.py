@@ -15,6 +15,7 @@ from tagstruct.treebank.surface import Paragraph, Piece
 # How often each change is made, where it could be.
 _IN_RUNNING_TEXT, _BEFORE_A_NUMBER, _BEFORE_A_NAME, _FOR_ANOTHER, _AT_THE_END = 0.003, 0.08, 0.06, 0.15, 0.1
 _QUESTIONS, _STATEMENTS, _MARKUP, _RANGES, _CLITICS = 0.15, 0.01, 0.01, 0.3, 0.05
+_HOMOGRAPHS, _MOSTLY = 0.3, 10  # Such a word has no full stop so many times as often as it has one.
 _LONGEST_SPEECH = 15  # tokens
 _SHORTEST_CLIPPED = 6  # letters
 _MARKS = "**", "**", "*", "`", "_", "__"
@@ -27,6 +28,7 @@ def in_other_genres(paragraphs: Sequence[Paragraph], vocabulary: Vocabulary) -> 
     for sentence, following in pairwise(sentences):
         writer.abbreviate(sentence)
         writer.end_in_an_abbreviation(sentence, following[0].form)
+        writer.end_in_a_homograph(sentence)
         writer.add_a_clitic(sentence)
         writer.quote(sentence)
         writer.mark_up(sentence)
@@ -56,6 +58,11 @@ class _Writer:
             a for a, b in pairs if _is_abbreviation(a) and not b[0].isupper() and not b[0].isdigit()
         ]
         self.clitics = sorted({p.words[-1] for s in sentences for p in s if _has_a_clitic(p.words)})
+        self.homographs = [
+            form[:-1]
+            for form, _ in pairs
+            if _is_abbreviation(form) and inside[form[:-1].lower()] > _MOSTLY * inside[form]
+        ]
         self.verbs = [form for form in inside if form in vocabulary.reporting]
 
     def _is_name(self, form: str) -> bool:
@@ -80,13 +87,11 @@ class _Writer:
                 sentence[i] = _piece(short + ".", piece.space_after)
 
     def _clipped(self, word: str) -> str | None:
-        """Its first letters, perhaps with its last; or some of its consonants. None if that is a word."""
+        """Its first letters, or its first consonants. None if that is a word."""
         length = self.rng.choice([2, 3, 3, 3, 4, 4, 5])
         consonants = word[0] + "".join(letter for letter in word[1:] if letter not in "aeiouy")
-        [short] = self.rng.choices(
-            [word[:length], word[:3] + word[-1], consonants[: min(length, 4)]], [6, 1, 3]
-        )
-        return short if self.vocabulary.standing(short) in ("clipped", "consonants", "short") else None
+        short = word[:length] if self._happens(0.7) else consonants[: min(length, 4)]
+        return short if self.vocabulary.standing(short) in ("clipped", "consonants") else None
 
     def end_in_an_abbreviation(self, sentence: Pieces, following: str) -> None:
         """Only before a word whose capital shows that it starts a sentence."""
@@ -94,6 +99,11 @@ class _Writer:
         is_clear = following.istitle() and not self._is_name(following)
         if ends_in_a_name and is_clear and self.final and self._happens(_AT_THE_END):
             sentence[-2:] = [_piece(self.rng.choice(self.final), sentence[-1].space_after)]
+
+    def end_in_a_homograph(self, sentence: Pieces) -> None:
+        """`No.` is an abbreviation only before a number."""
+        if len(sentence) == 2 and sentence[1].form == "." and self.homographs and self._happens(_HOMOGRAPHS):
+            sentence[0] = _piece(self.rng.choice(self.homographs).capitalize(), space_after=False)
 
     def add_a_clitic(self, sentence: Pieces) -> None:
         """To a word that has one already, as in `I'd've`."""

@@ -18,7 +18,7 @@ from tagstruct.text.tokens import Span
 from tagstruct.treebank.spelling import canonical
 
 _KNOWN = "known_start", "known_end", "known_across"
-ATTRIBUTES = "space", "kind", "size", "standing", "capitals", "so_far", *_KNOWN
+ATTRIBUTES = "space", "kind", "size", "standing", "capitals", "so_far", "register", *_KNOWN
 """What a row has besides a word's attributes. docs/raw-text.md defines them."""
 LONGEST_KNOWN = 6
 """The most fragments in a token that is looked up."""
@@ -31,6 +31,7 @@ Known = Mapping[str, Span | None]
 _FEW_ROWS = 300
 _LONGEST_SIZE = 5
 _STOPS, _LENGTHS = np.array(list(map(ord, ".?!"))), np.array([0, 1, 2, 4, 8, 16])
+_BEHIND, _LONG_WORD, _LONG_WORDS = 60, 9, np.array([0, 4])  # rows, characters, and the bins of their count
 _LONGEST_FORM = 100
 _ELSEWHERE = 500  # characters
 _OF_A_FORM = *lexicons.ATTRIBUTES, "kind", "standing"
@@ -79,6 +80,7 @@ class Rows:
             "size": self.column(np.minimum(ends - starts, _LONGEST_SIZE)),
             "capitals": self.column(_after_a_capital(text, starts)),
             "so_far": self.column(_since_a_stop(codes[starts], starts == ends)),
+            "register": self.column(_long_words_nearby(ends - starts, self.roots)),
         }
         columns |= dict.fromkeys(_KNOWN, self.column(np.zeros(len(ends))))
         lengths = np.diff(self.roots, append=len(spans)) - 1
@@ -131,6 +133,16 @@ def _since_a_stop(initials: np.ndarray, is_root: np.ndarray) -> np.ndarray:
     capitals, small = (np.cumsum(has(initials.view("U1"))) for has in (np.char.isupper, np.char.islower))
     is_a_heading = capitals - capitals[last_stop] > small - small[last_stop]
     return 2 * _LENGTHS.searchsorted(row - last_stop) + is_a_heading
+
+
+def _long_words_nearby(sizes: np.ndarray, roots: np.ndarray) -> np.ndarray:
+    """Roughly how many of the rows around each, in its paragraph, are long. Technical prose has many."""
+    row, bounds = np.arange(len(sizes)), np.append(roots, len(sizes))
+    paragraph = roots.searchsorted(row, "right")
+    first = np.maximum(row - _BEHIND, bounds[paragraph - 1])
+    end = np.minimum(row + REACH, bounds[paragraph])
+    counts = np.append(0, np.cumsum(sizes >= _LONG_WORD))
+    return _LONG_WORDS.searchsorted(counts[end] - counts[first])
 
 
 def with_roots(paragraphs: Sequence[Sequence[Span]]) -> np.ndarray:

@@ -12,7 +12,7 @@ from tagstruct.treebank.spelling import normal_words
 LONGEST_ABBREVIATION = 6  # letters
 _FEWEST, _NEARLY_ALWAYS = 3, 0.8
 _AFTER_SPEECH, _OFTEN = 3, 0.1
-_FAMILIAR = 10  # occurrences
+_FAMILIAR, _FAMILIAR_PAIR = 10, 100  # occurrences of a word, and of one of two letters
 _SHORT = 4  # letters
 _VOWELS = frozenset("aeiouy")
 
@@ -67,7 +67,10 @@ class Vocabulary:
     def standing(self, form: str) -> str:
         """The attribute of that name. A token with a full stop of its own has one in its value too."""
         word = folded(form).removesuffix(".")
-        return self._standing(word) + "." * form.endswith(".")
+        standing = self._standing(word)
+        if standing in ("clipped", "consonants") and not form[1:].islower():
+            standing = "short"
+        return standing + "." * form.endswith(".")
 
     def _standing(self, word: str) -> str:
         if word in self.abbreviations:
@@ -77,7 +80,7 @@ class Vocabulary:
         if not word.isalpha():
             return "initials" if word.replace(".", "").isalpha() else ""
         count = self.counts.get(word, 0)
-        if len(word) == 1 or count >= _FAMILIAR:
+        if len(word) == 1 or count >= (_FAMILIAR if len(word) > 2 else _FAMILIAR_PAIR):
             return "letter" if len(word) == 1 else "familiar"
         place = bisect(self._in_order, word)
         starts_a_word = any(longer.startswith(word) for longer in self._in_order[place : place + 1])
