@@ -115,7 +115,8 @@ class Component(nn.Module):
         return {WEIGHTS: serialised(self)}
 
     def load(self, files: Mapping[str, bytes]) -> None:
-        self.load_state_dict(safetensors.torch.load(files[WEIGHTS]))
+        tensors = safetensors.torch.load(files[WEIGHTS])
+        self.load_state_dict({name: _widened(tensor) for name, tensor in tensors.items()})
 
     # What only a few do.
 
@@ -177,3 +178,11 @@ def _narrowest(tensor: Tensor) -> Tensor:
             if torch.equal((narrow := tensor.to(dtype)).float(), tensor):
                 return narrow
     return tensor
+
+
+def _widened(tensor: Tensor) -> Tensor:
+    """Looking up a byte's value is several times as fast as torch's own conversion."""
+    if tensor.dtype != torch.float8_e4m3fn:
+        return tensor
+    values = torch.arange(256, dtype=torch.uint8, device="cpu").view(tensor.dtype).float()
+    return torch.from_numpy(values.numpy()[tensor.view(torch.uint8).numpy()])

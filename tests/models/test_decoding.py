@@ -128,11 +128,10 @@ def test_the_tensor_back_end_makes_every_tensor_on_the_models_device(trained, mo
     request = Request(pipeline.spec.prunings["fast"], probabilities=True)
     expected = [result.heads for result in load(trained(model)).parse(SEEN, setting="fast")]
     with torch.device("meta"):
-        found = [prediction.analyses for prediction in decoding.predict(pipeline, SEEN, request)]
+        found = [result.heads for result in decoding.predict(pipeline, SEEN, request)]
         batch = with_gold(pipeline, SEEN, request).select([0, 2])
         for component in pipeline.components.values():
             for make in (Perceptron, partial(EG, adaptive=True)):
                 learner, example = make(component.parameters()), component.example(batch, request)
                 assert all(math.isfinite(learner.learn(example, 0)) for _ in range(2))
-    results = [pipeline.spec.formalism.result(s, best) for s, [best] in zip(SEEN, found, strict=True)]
-    assert [result.heads for result in results] == expected
+    assert found == expected

@@ -88,9 +88,8 @@ def _as_an_order(sentence: Sentence, verb: int, end: int) -> Sentence:
         ]
         tagged = [(word, tag) for word, (_, tag) in zip(words, tree.pos(), strict=True)]
         tree = tree_of(TOP, tagged, [("S", verb - 1, len(words)), ("VP", verb - 1, end), *inside])
-    columns = {"words": words, "heads": heads, "relations": relations, "morphology": features}
-    changes: dict[str, Any] = {name: tuple(column) for name, column in columns.items()}
-    return replace(sentence, **changes, tree=tree)
+    sentence = replace(sentence, words=tuple(words), morphology=tuple(features), tree=tree)
+    return replace(sentence, heads=tuple(heads), relations=tuple(relations))
 
 
 def _without(sentence: Sentence, dropped: Sequence[bool]) -> Iterator[Sentence]:

@@ -55,7 +55,7 @@ class SourceModel:
         known = set(spec.inventory.labels)
         labelled = [label in known for analysis in analyses for label in analysis.labels() if label]
         for layer in self.pipeline.layers:  # A labeller's.
-            if isinstance(layer, Column) and layer.labels:
+            if isinstance(layer, Column) and layer.labels and not self.pipeline.parses:
                 golds = (layer.gold(sentence) or [""] * len(sentence.words) for sentence in sentences)
                 labelled = [label in layer.labels for gold in golds for label in gold]
         extends = (

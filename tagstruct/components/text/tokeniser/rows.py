@@ -131,7 +131,7 @@ def _since_a_stop(initials: np.ndarray, is_root: np.ndarray) -> np.ndarray:
     is_stop = is_root | (initials[:, None] == _STOPS).any(1)
     last_stop = np.maximum.accumulate(row * is_stop)
     capitals, small = (np.cumsum(has(initials.view("U1"))) for has in (np.char.isupper, np.char.islower))
-    is_a_heading = capitals - capitals[last_stop] > small - small[last_stop]
+    is_a_heading: np.ndarray = capitals - capitals[last_stop] > small - small[last_stop]
     return 2 * _LENGTHS.searchsorted(row - last_stop) + is_a_heading
 
 
