@@ -62,9 +62,9 @@ def test_only_long_stretches_with_no_mark_are_cut():
     def stretches(forms):
         return list(unpunctuated(forms, 0, len(forms)))
 
-    assert not stretches(["a"] * 30) and not stretches(["a"] * 50 + ["."])
-    assert stretches(["a"] * 31) == [range(31)]
-    assert stretches(["a"] * 70 + [","] + ["a"] * 40) == [range(70)]
+    assert not stretches(["a"] * 40) and not stretches(["a"] * 100 + ["."])
+    assert stretches(["a"] * 41) == [range(41)]
+    assert stretches(["a"] * 101 + [","] + ["a"] * 60) == [range(101)]
 
 
 def test_a_stretch_is_cut_at_its_likeliest_places_and_never_left_long():
@@ -75,4 +75,4 @@ def test_a_stretch_is_cut_at_its_likeliest_places_and_never_left_long():
 
 def test_text_with_no_punctuation_is_not_refused(learned):
     lengths = [len(s.words) for s in read_text("bako mi tapa " * 2_000, learned.tokenisation)]
-    assert sum(lengths) >= 6_000 and max(lengths) <= 40
+    assert sum(lengths) >= 6_000 and max(lengths) <= 50

@@ -7,17 +7,17 @@ import numpy as np
 import regex
 
 _MARK = regex.compile(r"\p{Terminal_Punctuation}+")
-_LONGEST_CLAUSE = 60  # Written prose has a mark at least once in so many tokens.
+_LONGEST_LINE, _LONGEST_CLAUSE = 40, 100  # In writing: a sentence with no mark, and a run between two.
 _LONGEST, _SHORTEST = 30, 3
 _LIKELY = -1.0  # An end is seldom more likely than not, so one that scores above this is taken.
 
 
 def unpunctuated(forms: Sequence[str], first: int, end: int) -> Iterator[range]:
     """The long stretches with no mark, among the tokens `[first, end)` that were taken for a sentence."""
-    if end - first > _LONGEST:
+    if end - first > _LONGEST_LINE:
         marks = [row for row in range(first, end) if not forms[row].isalnum() and _MARK.fullmatch(forms[row])]
         for before, after in pairwise([first - 1, *marks, end]):
-            if after - before > _LONGEST_CLAUSE or not marks:
+            if after - before - 1 > _LONGEST_CLAUSE or not marks:
                 yield range(before + 1, after)
 
 
