@@ -3,15 +3,14 @@
 import weakref
 from collections import deque
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import ANALYSES, Batch
 from tagstruct.treebank import Sentence
 
-_RECENT_TOKENS = 30_000
-_recent: deque[Batch] = deque()
+_recent: deque[Batch] = deque(maxlen=12)
 """Results do not hold their batch, whose vectors are large. The latest are kept here, for their phrases."""
 
 
@@ -19,11 +18,13 @@ class Deferred:
     """An analysis that is found on first use. A copy or a pickle of it is the analysis itself."""
 
     def __init__(self, find: Callable[[], Analysis]) -> None:
-        self._find = find
+        self._value: Analysis | Callable[[], Analysis] = find
 
-    @cached_property
+    @property
     def analysis(self) -> Analysis:
-        return self._find()
+        if callable(value := self._value):
+            self._value = value = value()
+        return value
 
     def __eq__(self, other: object) -> bool:
         return self.analysis == other
@@ -41,8 +42,6 @@ def deferred(
     the sentences that are still in use.
     """
     _recent.append(batch)
-    while len(_recent) > 1 and sum(len(kept.tokens) for kept in list(_recent)) > _RECENT_TOKENS:
-        _recent.popleft()
     encoded, sentences = weakref.ref(batch), list(map(weakref.ref, batch.sentences))
     found: dict[int, Analysis] = {}
 

@@ -6,7 +6,6 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -22,6 +21,7 @@ from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.protocols import Encodes
 from tagstruct.pipeline.result import Result
 from tagstruct.runtime import threads
+from tagstruct.text.tokeniser import Tokeniser
 from tagstruct.training.raw_text import raw_text_scores
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.corpora import Splits
@@ -115,20 +115,25 @@ class Evaluator:
                 metrics["breakdown"] = breakdown
         metrics |= self._by_split(results)
         for name, corpus in others.items():
-            scored = {split: s for split, s in {"dev": corpus.dev, "test": corpus.test}.items() if s}
-            parse: Any = partial(map, Result) if corpus.train[0]._is_only_text else self.parse
-            metrics.setdefault("more", {})[name] = self._by_split(
-                {k: list(parse(s)) for k, s in scored.items()}
-            )
+            metrics.setdefault("more", {})[name] = self._of_corpus(corpus)
         return metrics, {split: self.as_text(parses) for split, parses in results.items()}
+
+    def _of_corpus(self, corpus: Splits) -> dict[str, dict[str, float]]:
+        if corpus.train[0]._is_only_text:
+            return {"dev_text": raw_text_scores(list(map(Result, corpus.dev)), self.tokeniser, None)}
+        splits = {"dev": corpus.dev, "test": corpus.test}
+        return self._by_split({name: self.parse(split) for name, split in splits.items() if split})
+
+    @property
+    def tokeniser(self) -> Tokeniser:
+        return Parser(self.pipeline).tokenisation
 
     def _by_split(self, results: Mapping[str, Sequence[Result]]) -> dict[str, dict[str, float]]:
         """The scores of one corpus, and those of its dev set as running text."""
-        scores = {split: self.scores(r) for split, r in results.items() if not r[0].sentence._is_only_text}
+        scores = {split: self.scores(parses) for split, parses in results.items()}
         dev = results.get("dev", [])
         has_arcs = self.pipeline.parses and not self.keep_tags and dev and not dev[0].sentence._is_aside
-        tokeniser = Parser(self.pipeline).tokenisation
-        if from_text := raw_text_scores(dev, tokeniser, self.parse if has_arcs else None):
+        if from_text := raw_text_scores(dev, self.tokeniser, self.parse if has_arcs else None):
             if "las" not in self.layers[0].measures:
                 from_text.pop("las", None)
             scores["dev_text"] = from_text

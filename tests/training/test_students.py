@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tagstruct.training.overlap import unseen
+from tagstruct.training.run import job
 from tagstruct.training.transfer import student
 from tagstruct.treebank import Sentence, corpora
 from tagstruct.treebank.corpora import Splits
@@ -111,3 +112,14 @@ def test_what_cannot_teach_is_refused(train, text, tag_model, mst2_model, write)
     )
     data = f"data.train={write('train.conllu', ''.join(tables))}", "data.dev=train.conllu"
     assert "not the treebank's" in train(*data, text, f"teacher={mst2_model}", status=1)
+
+
+def test_a_teacher_with_both_trees_teaches_the_students_kind(train, write, monkeypatch):
+    def watched(splits, rules, recipe, cache, auxiliary, report):
+        taught.extend(auxiliary.taught)
+        return real(splits, rules, recipe, cache, auxiliary, report)
+
+    taught, real = [], job.train
+    monkeypatch.setattr(job, "train", watched)
+    train(f"data.unlabelled={write('text.tok', 'Nobody minded it .')}", "teacher=english")
+    assert [(s.tags, s.heads, s.tree[0].label()) for s in taught] == [(("NN", "VBD", "PRP", "."), None, "S")]

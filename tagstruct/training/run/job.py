@@ -60,10 +60,8 @@ def run(composed: DictConfig, place: Place | None = None) -> None:
     for corpus, by_split in {"": metrics, **metrics.get("more", {})}.items():
         for split, title in {"dev": "dev", "dev_text": "dev, from running text", "test": "test"}.items():
             if scores := by_split.get(split):
-                print(
-                    f"{prefix}{f'{corpus} {title}'.lstrip()}:",
-                    "  ".join(f"{k} {scores[k]:.2f}" for k in shown if k in scores),
-                )
+                line = "  ".join(f"{key} {scores[key]:.2f}" for key in shown if key in scores)
+                print(prefix + f"{corpus} {title}: {line}".lstrip())
     for split, reason in metrics["unscored"].items():
         print(f"{prefix}{split}: no score, since {reason}")
     if validation := metrics.get("cross_validation"):

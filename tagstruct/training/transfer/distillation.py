@@ -25,6 +25,7 @@ from tagstruct.treebank.trees import phrase_spans, tree_of
 log = logging.getLogger(__name__)
 
 _CHUNK_TOKENS = 10_000  # So much of the teacher's work is lost if the job is killed.
+_TABLE = "tags", *OTHER_COLUMNS, "heads", "relations"
 
 Layers = dict[str, Any]
 """A result's layers by the fields of `Sentence`, as the plain values that the cache can hold."""
@@ -63,22 +64,25 @@ class Teacher:
         self.parser, self.name, self.cache = Parser(pipeline), name, cache
         place = str(pipeline.device), pipeline.backend
         self._identity = fingerprint(code_version(), identity, place, self.with_vectors)
+        self._unwanted: set[str] = set()
 
-    def check(self, gold: Sequence[Sentence]) -> None:
-        """Before it spends hours on the text, try the teacher on the treebank."""
-        tried = [s.words for s in gold if len(s.words) <= WHOLE_WORDS][:10]
+    def suit(self, gold: Sequence[Sentence]) -> None:
+        """Keep to the student's kinds of tree. Before it spends hours on the text, try it on the treebank."""
+        self._unwanted = set() if gold[0].heads else set(_TABLE)
+        self._unwanted |= set() if any(sentence.tree for sentence in gold) else {"tree"}
+        tried = [Sentence(s.words) for s in gold if len(s.words) <= WHOLE_WORDS][:10]
         results = self.parser.parse(tried, threads=1)
-        found = [labelled(Sentence(result.words), layers_of(result)) for result in results]
+        found = [labelled(s, self._wanted(layers_of(r))) for s, r in zip(tried, results, strict=True)]
         columns = {name for sentence in gold if sentence._is_aside for name in sentence.columns or ()}
-        has_trees = found[0].tree and any(sentence.tree for sentence in gold)
-        if found[0].heads and gold[0].tree is None:
-            check_alike(found, gold, self.name)
-        elif not (has_trees or columns.intersection(found[0].columns or ())):
-            if not self.parser._pipeline.parses:
-                raise UserError(f"{self.name} has no parser, and only a parser can teach")
-            check_alike(found, gold, self.name)
-        elif gold[0].tree:
-            check_alike(found, gold, self.name)
+        teaches_another_layer = (found[0].tree and gold[0].heads) or columns & set(found[0].columns or ())
+        if teaches_another_layer and not found[0].heads:
+            return
+        if not self.parser._pipeline.parses:
+            raise UserError(f"{self.name} has no parser, and only a parser can teach")
+        check_alike(found, gold, self.name)
+
+    def _wanted(self, layers: Layers) -> Layers:
+        return {name: value for name, value in layers.items() if name not in self._unwanted}
 
     def analyse(self, sentences: Sequence[Sentence]) -> Iterator[tuple[Sentence, Layers | None]]:
         """Each sentence, now with any vectors; and its layers, unless it got only a fallback parse."""
@@ -94,7 +98,8 @@ class Teacher:
                         replace(s, _vectors=of_sentence)
                         for s, of_sentence in zip(chunk, vectors, strict=True)
                     ]
-                yield from zip(chunk, state["analyses"], strict=True)
+                for sentence, layers in zip(chunk, state["analyses"], strict=True):
+                    yield sentence, layers and self._wanted(layers)
                 progress.update(sum(map(len, text)))
 
     def _parse(self, text: Sequence[Sequence[str]]) -> State:
@@ -107,7 +112,7 @@ class Teacher:
 
 def check_alike(taught: Sequence[Sentence], gold: Sequence[Sentence], source: str) -> None:
     """Refuse analyses that are in another scheme than the treebank's."""
-    has_trees = gold[0].tree is not None
+    has_trees = not gold[0].heads
     if taught and not (taught[0].tree if has_trees else taught[0].heads):
         wanted = "model=tag" if has_trees else "model=mst2, on CoNLL"
         raise UserError(f"{source} does not give what the treebank has; a teacher for it needs {wanted}")
@@ -135,7 +140,7 @@ def layers_of(result: Result) -> Layers:
 
 def labelled(sentence: Sentence, layers: Layers) -> Sentence:
     """With those of the layers that it lacks."""
-    table = {name: column for name, column in layers.items() if name not in ("tree", "columns")}
+    table = {name: column for name, column in layers.items() if name in _TABLE}
     new: dict[str, Any] = {}
     if table and not sentence.heads:
         new = table | {"_has_guessed_lemmas": True}

@@ -62,7 +62,7 @@ class Student:
             ]
             check_alike(self.parsed, splits.train, "data.unlabelled")
         elif source and not config.teacher:
-            self.teachers_config = _teachers_config(config, has_trees=splits.train[0].tree is not None)
+            self.teachers_config = _teachers_config(config, has_trees=not splits.train[0].heads)
 
     def taught(self, output: Path, train_teacher: Callable[[Config], object]) -> Distilled:
         """By the config's teacher, or else by one that is trained in `output`."""
@@ -94,12 +94,11 @@ class Student:
     def _taught_by(self, models: Sequence[tuple[Pipeline, str, bytes]], splits: Splits) -> Distilled:
         """Each layer comes from the first teacher that has it, and so do the vectors."""
         teachers: list[Teacher] = []
+        wants_vectors = bool(self.config.encoder.get("imitation"))
         for model in models:
-            wants_vectors = bool(self.config.encoder.get("imitation"))
-            teachers.append(
-                Teacher(*model, self.cache, wants_vectors and not any(t.with_vectors for t in teachers))
-            )
-            teachers[-1].check(splits.train)
+            teachers.append(teacher := Teacher(*model, self.cache, wants_vectors))
+            teacher.suit(splits.train)
+            wants_vectors &= not teacher.with_vectors
         text = self._text(teachers[0].parser.tokenisation)
         log.info("the teacher has %d sentences to parse, %d words", len(text), word_count(text))
         count, gold = len(text), splits.train
@@ -133,9 +132,7 @@ def _completed(gold: Sequence[Sentence], teacher: Teacher) -> list[Sentence]:
 
 
 def _in_the_treebanks_terms(sentence: Sentence, of_treebank: Sentence) -> Sentence:
-    is_aside = not (
-        sentence.tree if kind_of(of_treebank) == "tree" else kind_of(sentence) == kind_of(of_treebank)
-    )
+    is_aside = kind_of(sentence) != kind_of(of_treebank)
     return sentence if is_aside == sentence._is_aside else replace(sentence, _is_aside=is_aside)
 
 
