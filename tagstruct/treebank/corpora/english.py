@@ -14,6 +14,7 @@ from tagstruct.treebank.word_lists import Row
 
 _OPEN_GENRES = "academic", "bio", "court", "interview", "news", "voyage"
 _NOT_IN_THE_WSJ = "NML", "CAPTION", "HEADING", "TITLE", "CIT"
+_WH_WORDS = "WDT", "WP", "WP$"
 _PARTS_OF_SPEECH = {"noun": "NOUN", "verb": "VERB", "adj": "ADJ"}
 
 
@@ -61,8 +62,14 @@ def _craft(
 
 
 def _with_phrases(sentence: Sentence, bracketed: Sentence) -> Sentence:
-    phrases = [phrase for phrase in phrase_spans(bracketed.tree) if phrase[0] not in _NOT_IN_THE_WSJ]
-    tagged = list(zip(sentence.words, bracketed.tags or (), strict=True))
+    """GUM often has NP over `who` or `which`, where the other Penn-style treebanks have WHNP."""
+    tags = bracketed.tags or ()
+    phrases = [
+        ("WHNP" if label == "NP" and tags[start] in _WH_WORDS else label, start, end)
+        for label, start, end in phrase_spans(bracketed.tree)
+        if label not in _NOT_IN_THE_WSJ
+    ]
+    tagged = list(zip(sentence.words, tags, strict=True))
     return replace(sentence, tree=tree_of(TOP, tagged, phrases or [("X", 0, len(tagged))]))
 
 
