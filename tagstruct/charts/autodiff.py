@@ -6,6 +6,7 @@ See Eisner (2016), "Inside-outside and forward-backward algorithms are just back
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -14,6 +15,9 @@ from torch import Tensor
 
 from tagstruct.charts import semirings
 from tagstruct.charts.semirings import Log, Max, Semiring
+
+LogPartition = Callable[[Sequence[Tensor], Tensor], Tensor]
+"""From the scores and the lengths, in plain tensor operations."""
 
 
 @contextmanager
@@ -32,48 +36,34 @@ def gradients(total: Tensor, scores: Sequence[Tensor], create_graph: bool = Fals
 
 
 def marginalize(
-    log_partition: Callable[..., Tensor],
-    scores: Sequence[Tensor],
-    lengths: Tensor,
-    single_root: bool,
-    with_marginals: bool,
+    log_partition: LogPartition, scores: Sequence[Tensor], lengths: Tensor, with_marginals: bool
 ) -> tuple[Tensor, ...]:
     """The log-partition, followed by the marginals if asked."""
     if not with_marginals:
-        return (log_partition([score.detach() for score in scores], lengths, single_root),)
+        return (log_partition([score.detach() for score in scores], lengths),)
     with tracked(scores, lengths) as (scores, lengths):
-        total = log_partition(scores, lengths, single_root)
+        total = log_partition(scores, lengths)
         return total.detach(), *gradients(total, scores)
 
 
-def traced_sums(
-    log_partition: Callable[..., Tensor], scores: Sequence[Tensor], lengths: Tensor, single_root: bool
+def hessian_product(
+    log_partition: LogPartition, scores: Sequence[Tensor], lengths: Tensor, vectors: Sequence[Tensor]
 ) -> tuple[Tensor, ...]:
+    """The gradient of Σ marginals · `vectors`."""
+    with tracked(scores, lengths) as (scores, lengths):
+        marginals = gradients(log_partition(scores, lengths), scores, create_graph=True)
+        terms = [(part * vector.clone()).sum() for part, vector in zip(marginals, vectors, strict=True)]
+        total = sum(terms) + scores[0].flatten()[:0].sum()  # The marginals of a lone structure are constants.
+        return torch.autograd.grad(total, scores, materialize_grads=True)
+
+
+def traced_sums(log_partition: LogPartition, scores: Sequence[Tensor], lengths: Tensor) -> tuple[Tensor, ...]:
     """The log-partition and the marginals in plain tensor operations, through which tangents flow."""
-    total, pull_back, *_ = torch.func.vjp(lambda *s: log_partition(s, lengths, single_root), *scores)
+    total, pull_back, *_ = torch.func.vjp(lambda *s: log_partition(s, lengths), *scores)
     return total, *pull_back((total != -math.inf).to(total.dtype))
 
 
-def hessian_product(
-    log_partition: Callable[..., Tensor],
-    scores: Sequence[Tensor],
-    lengths: Tensor,
-    single_root: bool,
-    vectors: Sequence[Tensor],
-) -> list[Tensor]:
-    """The gradient of Σ marginals · `vectors`, which can itself be differentiated if grad mode is on."""
-    create_graph = torch.is_grad_enabled()
-    with torch.inference_mode(False), torch.enable_grad():
-        # Adding a leaf keeps the scores' history. `torch.func` forbids the plainer `requires_grad_()`.
-        scores = [score + torch.zeros_like(score, requires_grad=True) for score in scores]
-        marginals = gradients(log_partition(scores, lengths, single_root), scores, create_graph=True)
-        total = torch.stack([(part * vector).sum() for part, vector in zip(marginals, vectors, strict=True)])
-        return list(
-            torch.autograd.grad(total.sum(), scores, create_graph=create_graph, materialize_grads=True)
-        )
-
-
-class Recurrence(NamedTuple):
+class SemiringChart(NamedTuple):
     """A back end made from a chart's inside pass over any semiring.
 
     Attributes:
@@ -101,7 +91,9 @@ class Recurrence(NamedTuple):
     def marginalize(
         self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool, with_marginals: bool
     ) -> tuple[Tensor, ...]:
-        return marginalize(self.log_partition, scores, lengths, single_root, with_marginals)
+        return marginalize(
+            partial(self.log_partition, single_root=single_root), scores, lengths, with_marginals
+        )
 
     def decode(self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool) -> tuple[Tensor, ...]:
         possible, structures = self._structures(Max, [0], scores, lengths, single_root)

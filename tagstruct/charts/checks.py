@@ -45,6 +45,13 @@ def shape(name: str, tensor: Tensor, axes: str, expected: Sequence[int]) -> None
         raise UserError(f"{name} has shape {list(tensor.shape)}, but must be {axes} = {list(expected)}")
 
 
+def axes(name: str, tensor: Tensor, names: str) -> torch.Size:
+    """The shape of a tensor with those axes, of which only the batch may be empty."""
+    if tensor.dim() != 1 + names.count(",") or 0 in tensor.shape[1:]:
+        raise UserError(f"{name} has shape {list(tensor.shape)}, but must be [{names}], with no empty axis")
+    return tensor.shape
+
+
 def lengths(values: Lengths, scores: Tensor, most: int, reason: str) -> Tensor:
     """The number of words in each sentence, on the device of `scores`. `None` means that none is padded."""
     if values is None:
@@ -63,7 +70,7 @@ def mask(allowed: Tensor, scores: Tensor) -> Tensor:
     """A mask over parts, or over labelled parts, that broadcasts against `scores`."""
     if not isinstance(allowed, Tensor) or allowed.dtype != torch.bool:
         raise UserError(f"allowed must be a boolean tensor, not {_kind(allowed)}")
-    if allowed.shape != scores.shape and allowed.shape != scores.shape[:3]:
+    if allowed.shape != scores.shape and not (scores.dim() == 4 and allowed.shape == scores.shape[:3]):
         raise UserError(f"allowed has shape {list(allowed.shape)}, but the scores have {list(scores.shape)}")
     return (allowed if allowed.dim() == scores.dim() else allowed[..., None]).to(scores.device)
 

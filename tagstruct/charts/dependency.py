@@ -8,7 +8,8 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from tagstruct.charts import checks, parts
-from tagstruct.charts.distribution import Distribution, Marginals
+from tagstruct.charts.dense import DenseDistribution
+from tagstruct.charts.distribution import Marginals
 from tagstruct.charts.library import is_plain
 
 _SECOND_ORDER = {"sibling": "[batch, head, sibling, mod]", "grandchild": "[batch, head, mod, child]"}
@@ -23,7 +24,7 @@ class Trees(NamedTuple):
     scores: Float[Tensor, "tree batch"]
 
 
-class TreeDistribution(Distribution[Marginals, Trees]):
+class TreeDistribution(DenseDistribution[Marginals, Trees]):
     """Its scores are a prefix of `(arc, sibling, grandchild)`, and `lengths` does not count the root."""
 
     _labelled_shape = "arc scores of shape [batch, head, mod, label]"
@@ -47,15 +48,20 @@ class TreeDistribution(Distribution[Marginals, Trees]):
         return self._single_root
 
     def log_prob(
-        self, heads: Int[Tensor, "batch position"], labels: Int[Tensor, "batch position"] | None = None
-    ) -> Float[Tensor, "batch"]:
+        self,
+        heads: Int[Tensor, "*tree batch position"],
+        labels: Int[Tensor, "*tree batch position"] | None = None,
+    ) -> Float[Tensor, "*tree batch"]:
         """The log-probability of a tree, over all its labellings if `labels` is left out.
 
         It is `-inf`, with no gradient, if `heads` is not a tree of this chart or has a forbidden part.
         """
+        return self._log_prob(heads, labels)
+
+    def _checked(self, structure: Tensor) -> tuple[Tensor, Tensor]:
         words = parts.words(self.lengths, self._scores[0].shape[1])
-        heads = checks.indices("heads", heads, "[batch, position]", words, self.lengths[:, None])
-        return self._log_prob(heads, labels, self._is_tree(heads))
+        heads = checks.indices("heads", structure, "[batch, position]", words, self.lengths[:, None])
+        return heads, self._is_tree(heads)
 
     def _is_tree(self, heads: Tensor) -> Bool[Tensor, "batch"]:
         kind = self.single_root, self._projective

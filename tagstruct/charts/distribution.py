@@ -1,47 +1,37 @@
-"""What every dense chart offers, whatever its structures and its back end."""
+"""What every chart offers, whatever its structures: sums over them."""
 
 import math
+import numbers
 from collections.abc import Sequence
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Generic, Self, TypeVar
 
 import torch
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float
 from torch import Tensor
 
-from tagstruct.charts import backends, checks, labelling, operators
+from tagstruct.charts.derivatives import Inference
 from tagstruct.charts.devices import wide
+from tagstruct.charts.labelling import gumbel_noise
 from tagstruct.charts.lazy import lazy
 from tagstruct.charts.library import is_differentiated
-from tagstruct.charts.semirings import Log, finite
+from tagstruct.charts.semirings import finite
 from tagstruct.errors import UserError
 
 Marginals = TypeVar("Marginals")
-Several = TypeVar("Several")
 
 
-class Distribution(Generic[Marginals, Several]):
+class Distribution(Generic[Marginals]):
     """A batch of distributions over structures, with p(structure) ∝ exp(the sum of its parts' scores).
 
     Scores in padding, and entries that are no part of any structure, are ignored; `-inf` forbids a part.
     Attributes are computed on first use, in float32 or wider. A sentence with no structure has `-inf` for
     `log_partition` and `max`, and 0 for its `argmax` and marginals.
-
-    The first score tensor, `[batch, row, column]`, holds the *main* parts: arcs, spans or tags. It may have
-    an axis of labels too, which back ends never see. A subclass says what a structure is: see the end.
     """
 
-    _chart: ClassVar[str]  # The folder of its back ends.
-    _backends: ClassVar[tuple[str, ...]]
-    _labelled_shape: ClassVar[str]
-
-    def __init__(
-        self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool, backend: str | None
-    ) -> None:
+    def __init__(self, scores: Sequence[Tensor], lengths: Tensor, backend: str) -> None:
         self._differentiable = is_differentiated(scores)
         self._scores = list(scores) if self._differentiable else [score.detach() for score in scores]
-        self._labelled = scores[0].dim() == 4
-        self.lengths, self._single_root = lengths, bool(single_root)
-        self.backend = backends.choose(backend, self._backends, lengths.device)
+        self.lengths, self.backend = lengths, backend
 
     @lazy
     def log_partition(self) -> Float[Tensor, "batch"]:
@@ -50,33 +40,8 @@ class Distribution(Generic[Marginals, Several]):
 
     @lazy
     def marginals(self) -> Marginals:
-        """The probability of each part, shaped like the scores: a tuple, if there are several."""
-        marginals: Any = self._marginals
-        return marginals if len(marginals) > 1 else marginals[0]
-
-    @lazy
-    def argmax(self) -> Int[Tensor, "batch *structure"]:
-        """The best structure."""
-        return self._decoded[1]
-
-    @lazy
-    def argmax_labels(self) -> Int[Tensor, "batch part"]:
-        """The label of each main part of the best structure."""
-        self._need_labels("argmax_labels")
-        return self._label_scores(*self._decoded).argmax(-1)
-
-    @lazy
-    def max(self) -> Float[Tensor, "batch"]:
-        """The score of the best structure. Its gradient is 1 on the parts of `argmax`, and 0 elsewhere."""
-        score = self._score(self.argmax, self.argmax_labels if self._labelled else None)
-        return self._rounded(score.where(self._decoded[0], -math.inf))
-
-    @lazy
-    def mbr(self) -> Int[Tensor, "batch *structure"]:
-        """The structure of minimum Bayes risk: the possible one with the most expected correct main parts."""
-        main, *others = [score.detach() for score in self._unlabelled]
-        gain = main.where(main == -math.inf, self._sums[1].detach())
-        return self._with([gain, *[other.where(other == -math.inf, 0.0) for other in others]]).argmax
+        """The probability of each part, or its expected count, shaped like the scores."""
+        return self._shaped(self._marginals)
 
     @lazy
     def entropy(self) -> Float[Tensor, "batch"]:
@@ -93,141 +58,38 @@ class Distribution(Generic[Marginals, Several]):
         p, q = self._widened(), self._comparable(other)._widened()
         return self._rounded(p._cross_entropy(q) - p._cross_entropy(p))
 
-    def restrict(self, allowed: Bool[Tensor, "batch row column *label"]) -> Self:
-        """The distribution over the structures that use only `allowed` main parts.
+    def rsample(self, temperature: float = 1.0, generator: torch.Generator | None = None) -> Marginals:
+        """A relaxed sample with a gradient: the marginals under Gumbel noise (Paulus et al. 2020).
 
-        The log-likelihood of a partial annotation is `restrict(allowed).log_partition - log_partition`.
+        As the temperature falls it tends to one structure, the best under that noise.
         """
-        main, *others = self._scores
-        return self._with([main.where(checks.mask(allowed, main), -math.inf), *others])
-
-    def topk(self, k: int) -> Several:
-        """The `k` best structures, best first. With labels, they may differ in their labels alone."""
-        shape = [checks.count("k", k), *self._shape()]
-        possible, structures = operators.topk(*self._problem(self._best_labelled()), shape)
-        if not self._labelled:
-            return self._scored(possible, structures, None)
-        scores = self._label_scores(possible, structures)
-        totals = self._score(structures, scores.argmax(-1)).detach().where(possible, -math.inf)
-        totals, tree, labels = labelling.best_labellings(totals, scores)
-        b = torch.arange(self.lengths.shape[0], device=tree.device)
-        return self._scored(totals != -math.inf, structures[tree, b], labels)
-
-    def sample(self, count: int, generator: torch.Generator | None = None) -> Several:
-        """`count` exact and independent samples, drawn with this generator, or else with torch's own."""
-        shape = [checks.count("count", count), *self._shape()]
-        source: dict[str, Any] = {"generator": generator} if generator else {}
-        seed = torch.randint(2**62, (), device=generator.device if generator else "cpu", **source).cpu()
-        scores = [score.detach() for score in self._unlabelled]
-        possible, structures = operators.sample(*self._problem(scores), shape, seed)
-        if not self._labelled:
-            return self._scored(possible, structures, None)
-        labels = labelling.sample(self._label_scores(possible, structures), generator)
-        return self._scored(possible, structures, labels)
-
-    # Sums.
-
-    @lazy
-    def _unlabelled(self) -> list[Tensor]:
-        """The scores with labels summed out."""
-        main, *others = self._scores
-        if self._labelled:
-            main = main[..., 0] if main.shape[3] == 1 else Log.sum(self._masked_main)
-        return [main, *others]
-
-    @lazy
-    def _masked_main(self) -> Float[Tensor, "batch row column label"]:
-        return self._scores[0].where(self._is_part()[..., None], -math.inf)
+        if not (isinstance(temperature, numbers.Real | Tensor) and temperature > 0):
+            raise UserError(f"temperature must be above 0, not {temperature!r}")
+        noisy = []
+        for score in self._scores:
+            is_usable = score.isfinite()  # Others would spoil the gradient of a learned temperature.
+            scaled = (score.where(is_usable, 0.0) + gumbel_noise(score, generator)) / temperature
+            noisy.append(scaled.where(is_usable, score))
+        return self._with(noisy).marginals
 
     @lazy
     def _sums(self) -> Sequence[Tensor]:
         """The wide log-partition, then the marginals of the unlabelled parts."""
         if self._differentiable:
-            return operators.sums(*self._problem(self._unlabelled))
-        return operators.marginalize(*self._problem(self._unlabelled), True)
+            return self._inference.sums(self._unlabelled, self.lengths)
+        return self._inference.marginalize(self._unlabelled, self.lengths, True)
 
     @lazy
     def _log_partition(self) -> Tensor:
         if self._differentiable or "_sums" in self.__dict__:
             return self._sums[0]
-        return operators.marginalize(*self._problem(self._unlabelled), False)[0]
-
-    @lazy
-    def _marginals(self) -> tuple[Tensor, ...]:
-        _, main, *others = self._sums
-        if self._labelled:
-            main = main[..., None]
-            if self._scores[0].shape[3] > 1:
-                main = main * (self._masked_main - finite(self._unlabelled[0])[..., None]).exp_()
-        return main, *others
+        return self._inference.marginalize(self._unlabelled, self.lengths, False)[0]
 
     def _cross_entropy(self, other: Self) -> Tensor:
         """log Z_other - E[score_other]. The two nearly cancel, so both distributions should be wide."""
         pairs = zip(self._marginals, other._scores, strict=True)
         expected = sum([(mu * score.where(mu != 0, 0.0)).flatten(1).sum(1) for mu, score in pairs])
         return (finite(other._log_partition) - expected).where(self._log_partition != -math.inf, 0.0)
-
-    # Structures. These may have an axis of their own before the batch.
-
-    @lazy
-    def _decoded(self) -> Sequence[Tensor]:
-        """Which sentences have a structure, and their best ones."""
-        return operators.decode(*self._problem(self._best_labelled()), self._shape())
-
-    def _best_labelled(self) -> list[Tensor]:
-        """The scores under each part's best label, with no gradient."""
-        main, *others = [score.detach() for score in self._scores] if self._differentiable else self._scores
-        return [main.amax(-1) if self._labelled else main, *others]
-
-    def _label_scores(self, possible: Tensor, structures: Tensor) -> Float[Tensor, "*k batch part label"]:
-        """The scores of each part's labels. Where there is no part, only label 0 is possible."""
-        main, (index, used) = self._scores[0].detach(), self._main_parts(structures)
-        only_first = main.new_zeros(()).where(torch.arange(main.shape[3], device=main.device) == 0, -math.inf)
-        return main[index].where((used & possible[..., None])[..., None], only_first)
-
-    def _score(self, structures: Tensor, labels: Tensor | None) -> Tensor:
-        """The wide score of structures, summed over their labellings if `labels` is left out."""
-        index, used = self._main_parts(structures)
-        main = self._unlabelled[0][index] if labels is None else self._scores[0][(*index, labels)]
-        terms = [(main, used), *self._other_scores(structures)]
-        totals = [scores.where(counted, 0.0).sum(-1, dtype=wide(main.device)) for scores, counted in terms]
-        return sum(totals[1:], totals[0])
-
-    def _scored(self, possible: Tensor, structures: Tensor, labels: Tensor | None) -> Several:
-        scores = self._rounded(self._score(structures, labels).where(possible, -math.inf))
-        if labels is not None:
-            structures = structures * possible.reshape(*possible.shape, *[1] * (structures.dim() - 2))
-            labels = labels * possible[..., None]
-        return self._several(structures, labels, scores)
-
-    def _log_prob(self, structure: Tensor, labels: Tensor | None, valid: Tensor) -> Float[Tensor, "batch"]:
-        if labels is not None:
-            self._need_labels("labels")
-            used = self._main_parts(structure)[1]
-            labels = checks.indices("labels", labels, "[batch, part]", used, self._scores[0].shape[3] - 1)
-        score = self._score(structure, labels)
-        return self._rounded((score - self._log_partition).where(valid & (score != -math.inf), -math.inf))
-
-    # Plumbing.
-
-    def _problem(self, scores: list[Tensor]) -> tuple[str, str, list[Tensor], Tensor, bool]:
-        return self._chart, self.backend, scores, self.lengths, self._single_root
-
-    def _with(self, scores: Sequence[Tensor], lengths: Tensor | None = None) -> Self:
-        """The same chart over other scores."""
-        other = object.__new__(type(self))
-        lengths = self.lengths if lengths is None else lengths
-        Distribution.__init__(other, scores, lengths, self._single_root, self.backend)
-        return other
-
-    def _comparable(self, other: Self) -> Self:
-        """`other`, if it is over the same structures."""
-        refusal = f"other must be a {type(self).__name__} with the same shapes, lengths and options"
-        if type(other) is not type(self) or other._single_root != self._single_root:
-            raise UserError(refusal)
-        if [score.shape for score in other._scores] != [score.shape for score in self._scores]:
-            raise UserError(refusal)
-        return other._with(other._scores, checks.same(self.lengths, other.lengths, refusal))
 
     def _widened(self) -> Self:
         dtype = wide(self.lengths.device)
@@ -236,27 +98,40 @@ class Distribution(Generic[Marginals, Several]):
     def _rounded(self, values: Tensor) -> Tensor:
         return values.to(self._scores[0].dtype)
 
-    def _need_labels(self, name: str) -> None:
-        if not self._labelled:
-            raise UserError(f"{name} needs {self._labelled_shape}")
+    def _refusal(self) -> str:
+        return f"other must be a {type(self).__name__} with the same shapes, lengths and options"
 
-    # What a structure is.
+    # What a kind of chart says.
 
-    def _shape(self) -> list[int]:
-        """The shape of one structure for each sentence."""
+    @lazy
+    def _inference(self) -> Inference:
         raise NotImplementedError
 
-    def _is_part(self) -> Bool[Tensor, "batch row column"]:
-        """Which entries of the first score tensor are main parts."""
+    @lazy
+    def _unlabelled(self) -> list[Tensor]:
+        """The scores that `_inference` sees."""
+        return self._scores
+
+    @lazy
+    def _marginals(self) -> Sequence[Tensor]:
+        """One tensor for each of `_scores`."""
+        return self._sums[1:]
+
+    def _shaped(self, marginals: Sequence[Tensor]) -> Marginals:
+        """As the user gave the scores."""
         raise NotImplementedError
 
-    def _main_parts(self, structures: Tensor) -> tuple[tuple[Tensor, ...], Bool[Tensor, "*k batch part"]]:
-        """The index of each structure's main parts in the first score tensor, and which are not padding."""
+    def _with(self, scores: Sequence[Tensor]) -> Self:
+        """The same chart over other scores."""
         raise NotImplementedError
 
-    def _other_scores(self, structures: Tensor) -> list[tuple[Tensor, Tensor]]:
-        """For each other score tensor, the scores of each structure's parts, and which are not padding."""
-        return []
-
-    def _several(self, structures: Tensor, labels: Tensor | None, scores: Tensor) -> Several:
+    def _comparable(self, other: Self) -> Self:
+        """`other`, if it is over the same structures."""
         raise NotImplementedError
+
+
+def seed_from(generator: torch.Generator | None) -> Tensor:
+    """One number that decides a chart's samples, drawn with this generator, or else with torch's own."""
+    if generator is None:
+        return torch.randint(2**62, (), device="cpu")
+    return torch.randint(2**62, (), device=generator.device, generator=generator).cpu()

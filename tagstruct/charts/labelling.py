@@ -14,12 +14,15 @@ def sample(
     scores: Float[Tensor, "*tree part label"], generator: torch.Generator | None = None
 ) -> Int[Tensor, "*tree part"]:
     """A label for each part, by the Gumbel-max trick."""
+    return (scores - finite(scores.amax(-1, keepdim=True)) + gumbel_noise(scores, generator)).argmax(-1)
+
+
+def gumbel_noise(scores: Tensor, generator: torch.Generator | None) -> Tensor:
     if generator is None:
         uniform = torch.rand_like(scores)
     else:
         uniform = torch.rand(scores.shape, generator=generator, device=generator.device).to(scores)
-    noise = -uniform.clamp(min=1e-30).log()
-    return (scores - finite(scores.amax(-1, keepdim=True)) - noise.log()).argmax(-1)
+    return -(-uniform.clamp(min=1e-30).log()).log()
 
 
 def _like_best(totals: Tensor, scores: Tensor) -> list[Tensor]:

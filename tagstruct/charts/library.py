@@ -5,12 +5,13 @@ or read a value. `torch.library.custom_op` does the same, but takes a second to 
 """
 
 from collections.abc import Callable, Iterable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
+from torch.utils._pytree import tree_map
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -46,6 +47,17 @@ def is_differentiated(scores: Iterable[Tensor]) -> bool:
     return torch.is_grad_enabled() and (is_transformed or any(score.requires_grad for score in scores))
 
 
+def slice_by_slice(function: Callable[..., Any], info: Any, axes: Any, *arguments: Any) -> tuple[Any, Any]:
+    """A rule for `torch.func.vmap` that suits any function. Each slice is a batch already."""
+
+    def sliced(i: int, argument: Any, axis: int | None) -> Any:
+        return argument if axis is None else argument.select(axis, i)
+
+    calls = [tree_map(partial(sliced, i), arguments, tuple(axes)) for i in range(info.batch_size)]
+    results = tree_map(lambda *slices: torch.stack(slices), *[function(*call) for call in calls])
+    return results, tree_map(lambda _: 0, results)
+
+
 def operator(schema: str, shapes: Callable[..., Any]) -> Callable[[Function], Function]:
     """`shapes` takes the same arguments as the function, and returns empty tensors like its results.
 
@@ -58,6 +70,7 @@ def operator(schema: str, shapes: Callable[..., Any]) -> Callable[[Function], Fu
         _LIBRARY.impl(name, function, "CompositeExplicitAutograd")
         torch.library.register_fake(f"tagstruct::{name}", shapes, lib=_LIBRARY)
         registered = getattr(torch.ops.tagstruct, name).default
+        torch.library.register_vmap(f"tagstruct::{name}", partial(slice_by_slice, registered), lib=_LIBRARY)
 
         @wraps(function)
         def call(*arguments: Any) -> Any:

@@ -6,9 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tagstruct.charts import autodiff, backends
+from tagstruct.charts import autodiff, backends, derivatives
 from tagstruct.charts.devices import wide
-from tagstruct.charts.library import in_forward_mode, is_plain, operator
+from tagstruct.charts.library import operator
+from tagstruct.charts.recurrence.counts import Shapes, flattened
 
 _PROBLEM = "str chart, str backend, Tensor[] scores, Tensor lengths, bool single_root"
 
@@ -85,90 +86,56 @@ def sample(
     return _dense(backends.find(chart, backend, scores).sample(scores, lengths, single_root, shape[0], seed))
 
 
-@operator(
-    "(str chart, Tensor[] scores, Tensor lengths, bool single_root, Tensor[] vectors) -> Tensor[]",
-    lambda chart, scores, *_: _like(scores),
-)
+@operator(f"({_PROBLEM}, Tensor[] vectors) -> Tensor[]", lambda chart, backend, scores, *_: _like(scores))
 def hessian_product(
-    chart: str, scores: list[Tensor], lengths: Tensor, single_root: bool, vectors: list[Tensor]
+    chart: str, backend: str, scores: list[Tensor], lengths: Tensor, single_root: bool, vectors: list[Tensor]
 ) -> list[Tensor]:
-    """The gradient of Σ marginals · `vectors`, by the tensor code."""
-    log_partition = backends.reference(chart).log_partition
-    with torch.no_grad():
-        return _dense(autodiff.hessian_product(log_partition, scores, lengths, single_root, vectors))
+    """The gradient of Σ marginals · `vectors`: by kernels if the chart has rules, or else by tensor code."""
+    kernels: Any = backends.find(chart, backend, scores)
+    if rules := hasattr(kernels, "listed") and kernels.listed(scores, single_root):
+        shapes = Shapes.of(dict(zip(rules.parts, scores, strict=True)))
+        forests = rules.forests([(n,) for n in lengths.tolist()], shapes, backend)
+        [product] = forests.hessian_product([flattened(scores)], lengths, [flattened(vectors)])
+        return _dense(list(shapes.unflattened(product).values()))
+    log_partition = DenseInference(chart, backend, single_root).log_partition
+    return _dense(autodiff.hessian_product(log_partition, scores, lengths, vectors))
 
 
-def sums(
-    chart: str, backend: str, scores: list[Tensor], lengths: Tensor, single_root: bool
-) -> Sequence[Tensor]:
-    """The log-partition and the marginals, differentiable any number of times."""
-    if torch.compiler.is_compiling():
-        return marginalize(chart, backend, scores, lengths, single_root, True)
-    if in_forward_mode():
-        return autodiff.traced_sums(backends.reference(chart).log_partition, scores, lengths, single_root)
-    return (_PlainSums if is_plain(scores) else _Sums).apply(chart, backend, lengths, single_root, *scores)
+class DenseInference(derivatives.Inference):
+    def __init__(self, chart: str, backend: str, single_root: bool) -> None:
+        self.chart, self.backend, self.single_root = chart, backend, single_root
 
+    def log_partition(self, scores: Sequence[Tensor], lengths: Tensor) -> Tensor:
+        return backends.reference(self.chart).log_partition(scores, lengths, self.single_root)
 
-# The gradient of the log-partition is the marginals, and that of the marginals is a product with its Hessian.
+    def marginalize(
+        self, scores: Sequence[Tensor], lengths: Tensor, with_marginals: bool
+    ) -> Sequence[Tensor]:
+        return marginalize(self.chart, self.backend, list(scores), lengths, self.single_root, with_marginals)
+
+    def hessian_product(
+        self, scores: Sequence[Tensor], lengths: Tensor, vectors: Sequence[Tensor]
+    ) -> Sequence[Tensor]:
+        return hessian_product(
+            self.chart, self.backend, list(scores), lengths, self.single_root, list(vectors)
+        )
+
+    def sums(self, scores: Sequence[Tensor], lengths: Tensor) -> Sequence[Tensor]:
+        """The compiler uses the gradient that the operator registers, and `torch.func` cannot."""
+        if torch.compiler.is_compiling():
+            return self.marginalize(scores, lengths, True)
+        return super().sums(scores, lengths)
 
 
 def _remember(ctx: Any, inputs: Sequence[Any], output: Sequence[Tensor]) -> None:
-    ctx.chart, _, scores, lengths, ctx.single_root, _ = inputs
-    ctx.set_materialize_grads(False)
-    ctx.save_for_backward(lengths, *scores, *output[1:])
+    chart, backend, scores, lengths, single_root, ctx.with_marginals = inputs
+    derivatives.remember(ctx, DenseInference(chart, backend, single_root), scores, lengths, output)
 
 
-def _gradients(ctx: Any, of_total: Tensor | None, *of_marginals: Tensor | None) -> list[Any]:
-    lengths, *saved = ctx.saved_tensors
-    scores, marginals = saved[: len(saved) - len(of_marginals)], saved[len(saved) - len(of_marginals) :]
-    if not marginals:
+def _gradients(ctx: Any, given: Sequence[Tensor]) -> tuple[Any, ...]:
+    if not ctx.with_marginals:
         raise RuntimeError("tagstruct::marginalize has a gradient only with_marginals")
-    results: list[Any] = [None] * len(scores)
-    if of_total is not None:
-        weights = of_total.to(scores[0].dtype)
-        results = [part * weights.reshape(-1, *[1] * (part.dim() - 1)) for part in marginals]
-    if all(vector is None for vector in of_marginals):
-        return results
-    vectors = [torch.zeros_like(x) if v is None else v for x, v in zip(scores, of_marginals, strict=True)]
-    if torch.is_grad_enabled():  # The gradient is to be differentiated in turn.
-        log_partition = backends.reference(ctx.chart).log_partition
-        products = autodiff.hessian_product(log_partition, scores, lengths, ctx.single_root, vectors)
-    else:
-        products = hessian_product(ctx.chart, scores, lengths, ctx.single_root, vectors)
-    return products if of_total is None else [x + y for x, y in zip(results, products, strict=True)]
+    return None, None, derivatives.gradients(ctx, *given), None, None, None
 
 
-torch.library.register_autograd(
-    "tagstruct::marginalize",
-    lambda ctx, given: (None, None, _gradients(ctx, *given), None, None, None),
-    setup_context=_remember,
-)
-
-
-class _Sums(torch.autograd.Function):
-    """The same gradients for `torch.func`, which cannot use those that an operator registers."""
-
-    @staticmethod
-    def forward(*inputs: Any) -> tuple[Tensor, ...]:
-        chart, backend, lengths, single_root, *scores = inputs
-        return backends.find(chart, backend, scores).marginalize(scores, lengths, single_root, True)
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: Sequence[Any], output: Sequence[Tensor]) -> None:
-        chart, backend, lengths, single_root, *scores = inputs
-        _remember(ctx, (chart, backend, scores, lengths, single_root, True), output)
-
-    @staticmethod
-    def backward(ctx: Any, *given: Any) -> tuple[Any, ...]:
-        return None, None, None, None, *_gradients(ctx, *given)
-
-
-class _PlainSums(torch.autograd.Function):
-    """The same without `setup_context`, for which `apply` would first bind the arguments to their names."""
-
-    @staticmethod
-    def forward(ctx: Any, *inputs: Any) -> tuple[Tensor, ...]:
-        _Sums.setup_context(ctx, inputs, output := _Sums.forward(*inputs))
-        return output
-
-    backward = _Sums.backward
+torch.library.register_autograd("tagstruct::marginalize", _gradients, setup_context=_remember)

@@ -102,7 +102,7 @@ def run(args: argparse.Namespace) -> None:
             raise UserError(f"{args.model} {kind} and builds no phrases; use --to conllu or json")
         if to == "columns" and parser._pipeline.parses:
             raise UserError("columns have no room for a tree; use --to conllu or json")
-        if args.probabilities and to not in ("conllu", "json"):
+        if args.probabilities and to not in ("conllu", "columns", "json"):
             raise UserError("only conllu and json have room for probabilities; use --to conllu or json")
         if args.offsets and to not in ("conllu", "json"):
             raise UserError("only conllu and json have room for offsets; use --to conllu or json")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tagstruct.cli.destination import destination
 from tagstruct.cli.options import Commands
+from tagstruct.errors import UserError
 from tagstruct.runtime import writing
 from tagstruct.tables import FORMATS
 
@@ -24,6 +25,13 @@ def add_command(commands: Commands) -> None:
     )
     parser.add_argument(
         "--table", choices=list(FORMATS), help="print the table of scores in this format, and write no page"
+    )
+    parser.add_argument(
+        "--columns",
+        nargs="+",
+        default=[],
+        metavar="NAME",
+        help="the table's figures, such as f1 or dev.las (default: every score of dev, test and any folds)",
     )
     parser.add_argument(
         "--baseline", metavar="KEY=VALUE", help="test each row's difference from the row with this setting"
@@ -45,9 +53,12 @@ def run(args: argparse.Namespace) -> None:
     from tagstruct.report.seeds import by_seed
 
     folders = [folder.expanduser() for folder in args.folders]
+    if args.columns and not args.table:
+        raise UserError("--columns are those of a table; add --table markdown, latex or csv")
     runs = read_runs(folders)
     if args.table:
-        table = score_table(by_seed(runs), args.baseline, numbers=args.table == "csv")
+        columns = " ".join(args.columns).replace(",", " ").split()
+        table = score_table(by_seed(runs), args.baseline, args.table == "csv", columns)
         with destination(args.output and str(args.output.expanduser())) as output:
             output.write(FORMATS[args.table](table))
         return

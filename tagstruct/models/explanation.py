@@ -22,7 +22,7 @@ from tagstruct.grammar.drawing import draw_arcs, draw_spines
 from tagstruct.models.long_lines import WHOLE_WORDS
 from tagstruct.models.naming import Names
 from tagstruct.models.parser import Parser
-from tagstruct.pipeline import hard_constraints
+from tagstruct.pipeline import Column, hard_constraints
 from tagstruct.pipeline.component import Request
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.problem import Problem
@@ -88,7 +88,8 @@ class Explanation:
         if result.derivation:
             return draw_spines(result.derivation)
         if not result.heads:
-            return format_columns([result.words, _labels(result)])
+            notes = [f"# {comment}" for comment in result._output().comments]
+            return format_columns(list(filter(None, (result.words, _labels(result)))), notes)
         return draw_arcs(result.words, result.tags, result.heads, result.relations)
 
     def text(self, top: int = 5) -> str:
@@ -179,13 +180,21 @@ def _agrees(result: Result, request: Request, pipeline: Pipeline) -> bool:
 def _explained(result: Result, problem: Problem, used: Tensor, names: Names) -> Explanation:
     features: dict[tuple[int, bool], list[Feature]] = defaultdict(list)
     for position, attaches, feature in _features(problem, used, names):
-        if position and (attaches or result.derivation or not result.heads):  # `mst2` chooses no spines.
+        if not result.heads:
+            features[position, False].append(feature)
+        elif position and (attaches or result.derivation):  # `mst2` chooses no spines.
             features[position, attaches].append(feature)
+    for position in () if result.heads else _all_words(problem):  # So that a rival has the same decisions.
+        features[position, False] += []
     decisions = (
         Decision(m, _describe(result, m, attaches), tuple(sorted(found, key=lambda f: -abs(f.weight))))
         for (m, attaches), found in sorted(features.items())
     )
     return Explanation(result, tuple(decisions))
+
+
+def _all_words(problem: Problem) -> set[int]:
+    return {word for table in problem.parts.values() for word, _ in _decisions_of(table)}
 
 
 def _without(first: Explanation, other: Explanation) -> Explanation:
@@ -199,15 +208,19 @@ def _without(first: Explanation, other: Explanation) -> Explanation:
 
 
 def _labels(result: Result) -> Sequence[str]:
-    return list(result._values.values())[-1]
+    """Those of the last layer, if it has one for each word."""
+    layer = result._layers[-1]
+    return layer.value(result) if isinstance(layer, Column) else ()
 
 
 def _describe(result: Result, m: int, attaches: bool) -> str:
     def word(position: int) -> str:
         return f"{result.words[position - 1]} [{position}]"
 
+    if not m:
+        return "the parts that have no word"
     if not result.heads:
-        return f"{word(m)} has the label {_labels(result)[m - 1]}"
+        return f"{word(m)} has the label {labels[m - 1]}" if (labels := _labels(result)) else word(m)
     derivation, head = result.derivation, result.heads[m - 1]
     if derivation and not attaches:
         return f"{word(m)} has the spine {'-'.join([result.tags[m - 1], *derivation.spines[m - 1]])}"

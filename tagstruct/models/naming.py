@@ -85,10 +85,10 @@ class Names:
             return f"{self._symbol(table, 'direction', row)}:{self._symbol(table, 'length', row)}"
         if attribute != "id":
             return self._value(attribute, int(self._symbols[table][attribute][row]))
-        if table in self._items:
-            return self._items[table][row]
         if "name" in self._symbols[table]:
             return self._symbol(table, "name", row)
+        if table in self._items:
+            return self._items[table][row]
         others = [name for name in self._symbols[table] if name not in ("id", "distance", "guide")]
         if not others:
             return str(row)

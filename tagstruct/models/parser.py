@@ -11,6 +11,7 @@ from tagstruct.errors import UserError
 from tagstruct.models.decoding import predict
 from tagstruct.models.long_lines import WHOLE_WORDS
 from tagstruct.pipeline import hard_constraints
+from tagstruct.pipeline.batch import RANKED
 from tagstruct.pipeline.component import Request
 from tagstruct.pipeline.inventory import FIRST_TAG
 from tagstruct.pipeline.pipeline import ModelSpec, Pipeline
@@ -126,7 +127,8 @@ class Parser:
             raise UserError("A dependency model builds no phrases, so it can keep arcs but not brackets.")
         request = Request(prunings[setting], keep_tags, k, probabilities, fast=setting == "fast")
         request = request._replace(keep_arcs=keep_arcs, keep_brackets=keep_brackets)
-        if not self._pipeline.parses and (k > 1 or probabilities or keep_arcs):
+        is_unranked = (k > 1 or probabilities) and RANKED not in self._pipeline.last[1].gives
+        if not self._pipeline.parses and (is_unranked or keep_arcs):
             raise UserError(
                 "This model has no parser, so it has no k best, no probabilities and no arcs to keep."
             )

@@ -34,18 +34,20 @@ def format_result(
         case "conllu":
             return result.to_conllu(scores, offsets)
         case "columns":
-            return _columns(result)
+            return "".join(_columns(parse, rank if scores else None) for rank, parse in enumerate(parses, 1))
         case "json":
             return _json(result, scores, name_file) + "\n"
     return "\n".join(map(_drawing, parses)) + "\n"
 
 
-def _columns(result: Result) -> str:
+def _columns(result: Result, rank: int | None = None) -> str:
     """The input's columns, with each prediction in the place of its own or after them."""
-    sentence, output = result.sentence, result._output()
+    sentence, output = result.sentence, result._output(rank)
     if sentence.fault:
         return f"# skipped = {' '.join(sentence.fault.split())}\n\n"
     columns = dict(sentence.columns or {"word": result.words}) | output.columns
+    if rank and result.probabilities:
+        columns["(probability)"] = [f"{p:.4f}" for p in result.probabilities]
     notes = [*sentence.notes, *(f"# {comment}" for comment in output.comments)]
     return format_columns(list(columns.values()), notes) if result.words else ""
 
@@ -56,10 +58,7 @@ def _json(result: Result, scores: bool, name_file: bool) -> str:
     for name in ("fine_tags", "lemmas", "features"):
         if (column := getattr(result, name)) is not None:
             record[name] = column
-    in_fields = ["tags", *OTHER_COLUMNS, *[FUNCTIONS] * (result.tree is not None)]
-    in_fields += filter(result._tree_of, result._values)
-    if layers := {name: value for name, value in result._values.items() if name not in in_fields}:
-        record["layers"] = layers
+    record |= _other_layers(result)
     if sentence.offsets is not None:
         record["offsets"] = sentence.offsets
     if name_file:
@@ -67,10 +66,20 @@ def _json(result: Result, scores: bool, name_file: bool) -> str:
     if sentence.fault:
         record["skipped"] = sentence.fault
     if scores:
-        record["alternatives"] = [_analysis(parse, scores) for parse in result.alternatives]
+        record["alternatives"] = [
+            _analysis(parse, scores) | ({} if parse.heads else _other_layers(parse))
+            for parse in result.alternatives
+        ]
     return _UNSAFE.sub(
         lambda match: f"\\u{ord(match[0]):04x}", json.dumps(record, ensure_ascii=False, default=str)
     )
+
+
+def _other_layers(result: Result) -> dict[str, object]:
+    in_fields = ["tags", *OTHER_COLUMNS, *[FUNCTIONS] * (result.tree is not None)]
+    in_fields += filter(result._tree_of, result._values)
+    layers = {name: value for name, value in result._values.items() if name not in in_fields}
+    return {"layers": layers} if layers else {}
 
 
 def _analysis(result: Result, scores: bool) -> dict[str, object]:

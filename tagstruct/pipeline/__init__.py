@@ -2,8 +2,21 @@
 
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.component import Component, Request, Setup
-from tagstruct.pipeline.layer import Column, Layer
+from tagstruct.pipeline.layer import Column, Layer, Spans
 from tagstruct.pipeline.problem import Problem
 from tagstruct.pipeline.scorer import Scorer
+from tagstruct.pipeline.structured import Generative, Structured
 
-__all__ = ["Batch", "Column", "Component", "Layer", "Problem", "Request", "Scorer", "Setup"]
+__all__ = [
+    "Batch",
+    "Column",
+    "Component",
+    "Generative",
+    "Layer",
+    "Problem",
+    "Request",
+    "Scorer",
+    "Setup",
+    "Spans",
+    "Structured",
+]

@@ -1,6 +1,6 @@
 """Layers: the things that a model predicts, such as tags, lemmas, entities and trees."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -9,7 +9,7 @@ from tagstruct.metrics.breakdown import breakdown_of_spans
 from tagstruct.metrics.labels import count_labels, summarise_labels
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.formats.conll import COLUMN_OF, misc_column
-from tagstruct.treebank.schemes import spans_of, spelling_of
+from tagstruct.treebank.schemes import labels_of, spans_of, spelling_of
 from tagstruct.treebank.sentence import UNKNOWN, Bracket
 
 if TYPE_CHECKING:
@@ -110,4 +110,9 @@ class Spans(Column):
         return summarise_labels([count_labels(*pair, are_spans=True) for pair in pairs])
 
     def items(self, labels: Sequence[str]) -> list[Bracket]:
+        """Each span's type, with the gaps where it starts and ends."""
         return spans_of(labels)
+
+    def labels_of(self, spans: Iterable[Bracket], words: int) -> tuple[str, ...]:
+        """The inverse of `items`, in the scheme IOB2."""
+        return labels_of(sorted(spans, key=lambda span: span[1]), words, "IOB2")

@@ -11,14 +11,14 @@ import torch
 from tagstruct.charts import backends
 from tagstruct.errors import UserError
 from tagstruct.features.lexicon import Lexicon
-from tagstruct.pipeline.batch import ANALYSES, K_BEST, Batch
+from tagstruct.pipeline.batch import ANALYSES, K_BEST, RANKED, Batch
 from tagstruct.pipeline.candidates import Pruning
 from tagstruct.pipeline.component import Component, Request, Setup
 from tagstruct.pipeline.deferred import Deferred, deferred
 from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.inventory import Inventory
 from tagstruct.pipeline.layer import Column, Layer
-from tagstruct.pipeline.result import PHRASES, Result, with_analyses
+from tagstruct.pipeline.result import PHRASES, Result, with_analyses, with_ranking
 from tagstruct.pipeline.scorer import Scorer
 from tagstruct.text.rule_tokeniser import Tokenisation
 from tagstruct.treebank import Sentence
@@ -236,6 +236,8 @@ class Pipeline:
             Result(sentence, values, layers, self.spec.tag_column, request.keep_tags)
             for sentence, values in zip(batch.sentences, rows, strict=True)
         ]
+        if RANKED in batch.annotations and not self.parses:
+            return list(map(with_ranking, results, batch.annotations[RANKED]))
         if request.k == 1:
             return results
         ranked = zip(results, batch.annotations[ANALYSES], strict=True)

@@ -45,6 +45,13 @@ class Phrase(NamedTuple):
     probability: float | None = None
 
 
+class Certainty(NamedTuple):
+    """Of a structure that is no tree: its own, and if asked for, that of each word's part in it."""
+
+    log_probability: float
+    probabilities: tuple[float, ...] | None
+
+
 @dataclass(frozen=True, repr=False)
 class Result:
     """One parsed sentence: a view of the values that the model's layers have for it.
@@ -59,6 +66,7 @@ class Result:
     _tag_column: str = field(default="tags", compare=False)
     _kept_tags: bool = field(default=False, compare=False)
     alternatives: tuple["Result", ...] = ()
+    _certainty: Certainty | None = None
 
     def __repr__(self) -> str:
         return f"Result(words={self.words}, layers={self.layers})"
@@ -153,8 +161,8 @@ class Result:
 
     @property
     def probabilities(self) -> tuple[float, ...] | None:
-        """If asked for, the probability that each word has that head."""
-        return self._analysis.probabilities
+        """If asked for, the probability that each word has that head, or with no parser, its part."""
+        return (self._certainty or self._analysis).probabilities
 
     @property
     def relation_probabilities(self) -> tuple[float, ...] | None:
@@ -164,7 +172,7 @@ class Result:
     @property
     def log_probability(self) -> float | None:
         """With `k` above 1 or with probabilities, that of this derivation."""
-        return self._analysis.log_probability
+        return (self._certainty or self._analysis).log_probability
 
     def phrases(self, label: str | None = None) -> list[Phrase]:
         """The constituents with that label, or all. They go from left to right, each before those in it.
@@ -211,7 +219,9 @@ class Result:
             "start": starts,
             "end": ends,
         }
-        if self.probabilities:
+        if self.probabilities and not self.heads:
+            table["probability"] = self.probabilities
+        elif self.probabilities:
             table["head_probability"] = self.probabilities
             table["relation_probability"] = self.relation_probabilities
         table |= {name: column for name, column in columns.items() if name not in table}
@@ -226,15 +236,18 @@ class Result:
         arcs: dict[str, Any] = {"heads": self.heads, "relations": self.relations}
         return Sentence(self.words, self.tags, tree=tree, functions=self._functions, **arcs)
 
-    def _output(self) -> Output:
+    def _output(self, rank: int | None = None) -> Output:
+        """With a `rank`, any log-probability too."""
         output = Output(comments=["fallback = yes"] if self.fallback else [])
         for layer in self._layers:
             if layer.name in self._values:
                 layer.write(self._values[layer.name], output)
+        if rank and self.log_probability is not None:
+            output.comments += [f"rank = {rank}", f"log_probability = {self.log_probability:.4f}"]
         return output
 
     def _table(self, rank: int, scores: bool, offsets: bool) -> str:
-        sentence, output = self.sentence, self._output()
+        sentence, output = self.sentence, self._output(rank if scores else None)
         tags: dict[str, Any] = {self._tag_column: self.tags} if self.tags else {}
         if (
             sentence.tree is not None and not sentence.conll_lines
@@ -248,13 +261,13 @@ class Result:
         if self._kept_tags and UNKNOWN not in (self.sentence.tags or (UNKNOWN,)):
             unchanged += tags
         predicted |= {name: column for name, column in columns.items() if name not in unchanged}
-        if scores and self.log_probability is not None:
-            output.comments += [f"rank = {rank}", f"log_probability = {self.log_probability:.4f}"]
         in_misc = {
             name: column for name, column in output.columns.items() if name not in ("tags", *OTHER_COLUMNS)
         }
         if scores and self.probabilities:
-            in_misc["HeadProbability"] = [f"{p:.4f}" for p in self.probabilities]
+            in_misc["HeadProbability" if self.heads else "Probability"] = [
+                f"{p:.4f}" for p in self.probabilities
+            ]
             if self.relations and self.relation_probabilities:
                 in_misc["RelationProbability"] = [f"{p:.4f}" for p in self.relation_probabilities]
         entries = (
@@ -277,4 +290,14 @@ def with_analyses(result: Result, layer: str, analyses: Sequence[Analysis]) -> R
     parses = [
         replace(result, _values={**result._values, layer: analysis}, alternatives=()) for analysis in analyses
     ]
-    return replace(parses[0], alternatives=tuple(parses[1:])) if parses else result
+    return _with_alternatives(result, parses)
+
+
+def with_ranking(result: Result, ranking: Sequence[tuple[dict[str, Any], Certainty]]) -> Result:
+    """Likewise, for the values of other layers."""
+    ranked = [replace(result, _values={**result._values, **values}, _certainty=c) for values, c in ranking]
+    return _with_alternatives(result, ranked)
+
+
+def _with_alternatives(result: Result, ranked: Sequence[Result]) -> Result:
+    return replace(ranked[0], alternatives=tuple(ranked[1:])) if ranked else result

@@ -13,7 +13,7 @@ import yaml
 from tagstruct.errors import UserError
 from tagstruct.metrics.significance import across_seeds, terms_of
 from tagstruct.report.runs import Run
-from tagstruct.report.seeds import Row
+from tagstruct.report.seeds import FOLDS, Row
 from tagstruct.sizes import for_size
 from tagstruct.tables import Cell, spread
 
@@ -24,15 +24,19 @@ Columns = dict[tuple[str, str], str]
 """The title of each figure, by its section and key in a run's metrics."""
 
 _SPLITS = "dev", "test"
+_SECTIONS = *_SPLITS, FOLDS, "dev_text", "pruning"
 _LEAST_P = 0.001
 
 
-def score_table(rows: Sequence[Row], baseline: str | None = None, numbers: bool = False) -> list[list[Cell]]:
-    """With `numbers`, each cell has just one, as a spreadsheet needs."""
+def score_table(
+    rows: Sequence[Row], baseline: str | None = None, numbers: bool = False, columns: Sequence[str] = ()
+) -> list[list[Cell]]:
+    """With `numbers`, each cell has just one, as a spreadsheet needs. `columns` names the figures."""
     others = {key: key.replace("_", " ") for row in rows for key in row.metrics.get("measures", ())}
     names = SCORES | {"tag_accuracy": "tags"}
     names |= {key: name for key, name in others.items() if key not in names}
-    table = figures(rows, {(s, key): f"{s} {name}" for s in _SPLITS for key, name in names.items()}, numbers)
+    usual = {(s, key): f"{s} {name}" for s in (*_SPLITS, FOLDS) for key, name in names.items()}
+    table = figures(rows, _chosen(rows, columns, usual) if columns else usual, numbers)
     if baseline:
         rows, measure = _on_one_measure(rows)
         baselines = _baselines(rows, baseline)
@@ -42,6 +46,20 @@ def score_table(rows: Sequence[Row], baseline: str | None = None, numbers: bool 
             for line, row, other in zip(table[1:], rows, baselines, strict=True):
                 line += _difference(other, row, split, numbers) or [None] * (2 + len(interval))
     return table
+
+
+def _chosen(rows: Sequence[Row], names: Sequence[str], titles: Columns) -> Columns:
+    """A figure is named by its key, in every section that has it, or as `section.key` in one."""
+    known = dict.fromkeys((s, key) for s in _SECTIONS for row in rows for key in row.keys(s))
+    chosen = {}
+    for name in names:
+        section, _, key = name.lower().rpartition(".")
+        found = [(s, k) for s, k in known if k.lower() == key and section in ("", s)]
+        if not found:
+            sections, keys = (", ".join(dict.fromkeys(place[i] for place in known)) for i in (0, 1))
+            raise UserError(f"no run has {name}; the figures are {keys}, in the sections {sections}")
+        chosen |= {place: titles.get(place, " ".join(place).replace("_", " ")) for place in found}
+    return chosen
 
 
 def figures(rows: Sequence[Row], columns: Columns, numbers: bool = False) -> list[list[Cell]]:

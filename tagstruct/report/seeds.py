@@ -9,6 +9,7 @@ from typing import Any
 from tagstruct.report.runs import Run
 
 _SEED = re.compile(r"(^|[,/])seed=-?\d+(?=$|[,/])")
+FOLDS = "folds"
 _AVERAGED = "dev", "test", "pruning"
 
 
@@ -19,8 +20,16 @@ class Row(Run):
     seeds: Sequence[Run]
 
     def values(self, section: str, key: str) -> list[float]:
-        """That figure of each seed that has it."""
-        return [scores[key] for run in self.seeds if key in (scores := run.metrics.get(section, {}))]
+        """That figure of each seed that has it, or of each of its folds."""
+        return [scores[key] for scores in self._records(section) if key in scores]
+
+    def keys(self, section: str) -> list[str]:
+        return [key for scores in self._records(section) for key in scores]
+
+    def _records(self, section: str) -> list[Mapping[str, float]]:
+        if section != FOLDS:
+            return [run.metrics.get(section, {}) for run in self.seeds]
+        return [fold for run in self.seeds for fold in run.metrics.get("cross_validation", {}).get(FOLDS, ())]
 
 
 def by_seed(runs: Sequence[Run]) -> list[Row]:

@@ -14,7 +14,7 @@ from tagstruct.models.decoding import batches
 from tagstruct.models.long_lines import WHOLE_WORDS
 from tagstruct.models.parser import Parser
 from tagstruct.models.writers import format_result
-from tagstruct.pipeline import Batch, Layer, Request
+from tagstruct.pipeline import Batch, Column, Layer, Request
 from tagstruct.pipeline.batch import ANALYSES, ORACLE
 from tagstruct.pipeline.candidates import Candidates
 from tagstruct.pipeline.pipeline import Pipeline
@@ -25,7 +25,7 @@ from tagstruct.text.tokeniser import Tokeniser
 from tagstruct.training.raw_text import raw_text_scores
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.corpora import Splits
-from tagstruct.treebank.sentence import OTHER_COLUMNS, word_count
+from tagstruct.treebank.sentence import word_count
 
 _CALIBRATION_SENTENCES = 400
 _WARM_UP_SENTENCES = 3
@@ -63,8 +63,9 @@ class Evaluator:
         """For the sentences of one corpus."""
         scores: dict[str, float] = {}
         for layer in self.layers_of(results[0].sentence):
-            if layer.name in OTHER_COLUMNS and not any(getattr(r.sentence, layer.name) for r in results):
-                continue  # A word list or an earlier model has taught it, and the treebank cannot score it.
+            is_lesser = isinstance(layer, Column) and layer.name != self.layers[0].name
+            if is_lesser and not any(layer.gold(r.sentence) for r in results):
+                continue  # Something else has taught it, and these sentences cannot score it.
             scores |= {name: value for name, value in layer.scores(results).items() if name not in scores}
         if self.keep_tags:  # What was given would score 100.
             scores = {name: value for name, value in scores.items() if name not in OF_GIVEN_COLUMNS}

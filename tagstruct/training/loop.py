@@ -147,7 +147,7 @@ def _evaluate_and_keep_the_best(
 ) -> Mapping[str, float]:
     scores = evaluate()
     deciding = next(iter(scores.values()))
-    if deciding >= state.get("best score", 0):
+    if deciding >= state.get("best score", -math.inf):
         state["best score"] = deciding
         state["best"] = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
     return scores

@@ -11,6 +11,7 @@ from torch.utils._pytree import tree_map_only
 from tagstruct.charts import (
     DependencyCRF,
     Eisner,
+    Grandchild,
     LinearChainCRF,
     SpanningTree,
     Spinal,
@@ -251,3 +252,40 @@ def test_one_transform_within_another(case):
     expected = along(lambda scores: marginals(case(scores, LENGTHS))[0], scores, tangents)
     found = by_func_jvp(torch.func.grad(total), scores, tangents)[0]
     torch.testing.assert_close(found, expected, atol=1e-5, rtol=0)
+
+
+@kernels
+def test_jacobians_hessians_and_vmap(case):
+    def of_first(x):
+        return loss(case, [x, *others], LENGTHS)
+
+    def first_marginals(x):
+        return marginals(case([x, *others], LENGTHS))[0]
+
+    def structures(x):
+        dist = case([x, *others], LENGTHS)
+        return dist.argmax, dist.mbr, dist.max
+
+    (x, *others), tangent = case.scores(LENGTHS, spare=0), case.scores(LENGTHS, seed=1, spare=0)[0]
+    for function, matrix in [
+        (first_marginals, torch.func.jacrev(first_marginals)(x)),
+        (torch.func.grad(of_first), torch.func.hessian(of_first)(x)),
+    ]:
+        expected = along(lambda scores, f=function: f(*scores), [x], [tangent])
+        torch.testing.assert_close(torch.tensordot(matrix, tangent, x.dim()), expected, atol=1e-5, rtol=0)
+    for function in torch.func.grad(of_first), structures:
+        mapped = torch.func.vmap(function)(torch.stack([x, tangent]))
+        torch.testing.assert_close(tree_map_only(torch.Tensor, lambda y: y[1], mapped), function(tangent))
+
+
+@cases(lambda case: case.backend == "numba" and case.chart not in (Grandchild, SpanningTree), roots=True)
+def test_kernels_give_the_gradient_of_the_marginals(case, single_root, monkeypatch):
+    def gradients(make):
+        found = marginals(make(scores, lengths, single_root))
+        return torch.autograd.grad(found, scores, case.scores(lengths, seed=1))
+
+    lengths = [9, 1, 4, 9]
+    scores = [score.requires_grad_() for score in case.scores(lengths, forbid=0.05)]
+    expected = gradients(case.reference)
+    monkeypatch.setattr("tagstruct.charts.autodiff.hessian_product", None)
+    torch.testing.assert_close(gradients(case), expected)

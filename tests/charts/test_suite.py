@@ -318,3 +318,21 @@ def test_both_checks_of_a_tree_agree_with_enumeration(single_root, projective):
     expected = [is_tree(of_sentence, single_root, projective) for of_sentence in heads.tolist()]
     assert parts.is_tree(padded, lengths, single_root, projective).tolist() == expected
     assert are_trees(padded.numpy(), lengths.numpy(), single_root, projective).tolist() == expected
+
+
+@cases()
+def test_the_log_prob_of_several_samples_and_a_relaxed_sample(case):
+    scores = case.scores([4, 2], labels=2)
+    dist = case(scores, [4, 2])
+    drawn = dist.sample(3)
+    close(
+        log_prob(dist, drawn[0], drawn.labels if case.has_labels else None), drawn.scores - dist.log_partition
+    )
+
+    def relaxed(x, temperature=1.0):
+        found = case([x, *scores[1:]], [4, 2]).rsample(temperature, torch.Generator().manual_seed(0))
+        return found[0] if isinstance(found, tuple) else found
+
+    close(relaxed(scores[0], 1e-4), relaxed(scores[0], 1e-4).round())
+    assert not torch.allclose(relaxed(scores[0]), marginals(dist)[0])
+    assert torch.autograd.gradcheck(relaxed, [scores[0].requires_grad_()], fast_mode=True, nondet_tol=1e-12)

@@ -8,8 +8,7 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from tagstruct.charts import checks
-from tagstruct.charts.distribution import Distribution
-from tagstruct.charts.lazy import lazy
+from tagstruct.charts.dense import DenseDistribution
 from tagstruct.errors import UserError
 
 
@@ -20,7 +19,7 @@ class Taggings(NamedTuple):
     scores: Float[Tensor, "sequence batch"]
 
 
-class LinearChain(Distribution[tuple[Tensor, Tensor], Taggings]):
+class LinearChain(DenseDistribution[tuple[Tensor, Tensor], Taggings]):
     """A linear-chain CRF (Lafferty, McCallum and Pereira 2001), in O(n tags²) time.
 
     Args:
@@ -59,16 +58,20 @@ class LinearChain(Distribution[tuple[Tensor, Tensor], Taggings]):
         lengths = checks.lengths(lengths, emission, positions, "emission has a position for each word")
         super().__init__([emission, transition], lengths, True, backend)
 
-    @lazy
-    def marginals(self) -> tuple[Tensor, Tensor]:
-        """The probability of each tag, and of each transition. A shared one gets its count in the batch."""
-        emission, transition = self._marginals
+    def log_prob(self, tags: Int[Tensor, "*sequence batch position"]) -> Float[Tensor, "*sequence batch"]:
+        """The log-probability of a sequence. It is `-inf`, with no gradient, if a part of it is forbidden."""
+        return self._log_prob(tags, None)
+
+    def _shaped(self, marginals: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        """A shared transition gets its count in the batch."""
+        emission, transition = marginals
         return emission, transition.sum((0, 1)) if self._shared else transition
 
-    def log_prob(self, tags: Int[Tensor, "batch position"]) -> Float[Tensor, "batch"]:
-        """The log-probability of a sequence. It is `-inf`, with no gradient, if a part of it is forbidden."""
-        tags = checks.indices("tags", tags, "[batch, position]", self._words(), self._scores[0].shape[2] - 1)
-        return self._log_prob(tags, None, self.lengths > 0)
+    def _checked(self, structure: Tensor) -> tuple[Tensor, Tensor]:
+        last_tag = self._scores[0].shape[2] - 1
+        return checks.indices(
+            "tags", structure, "[batch, position]", self._words(), last_tag
+        ), self.lengths > 0
 
     def _with(self, scores: Sequence[Tensor], lengths: Tensor | None = None) -> Self:
         other = super()._with(scores, lengths)

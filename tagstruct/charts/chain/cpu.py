@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tagstruct.charts.chain.rules import as_rules
 from tagstruct.charts.kernels.host import Kernel, Layout
 from tagstruct.charts.kernels.sentence import Arrays, Item, clear, compiled, shared
 from tagstruct.charts.kernels.simd import (
@@ -184,4 +185,4 @@ def _layout(emission: tuple[int, ...], transition: tuple[int, ...]) -> Layout:
     return Layout((TABLES, rows, tags), (positions,), 2 * positions * tags**2, tags)
 
 
-BACKEND = Kernel(_run, _layout)
+BACKEND = Kernel(_run, _layout, as_rules)

@@ -13,7 +13,7 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from tagstruct.charts.autodiff import Recurrence
+from tagstruct.charts.autodiff import SemiringChart
 from tagstruct.charts.semirings import Semiring, lowered
 from tagstruct.charts.spans import at_length, dot
 
@@ -54,4 +54,4 @@ def marked_tags(marks: Float[Tensor, "batch position tag"]) -> Int[Tensor, "batc
     return marks.max(-1).indices
 
 
-BACKEND = Recurrence(inside, centered, marked_tags)
+BACKEND = SemiringChart(inside, centered, marked_tags)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from tagstruct.charts import checks
 from tagstruct.charts.cky.tensor import is_span
-from tagstruct.charts.distribution import Distribution
+from tagstruct.charts.dense import DenseDistribution
 
 
 class Bracketings(NamedTuple):
@@ -19,7 +19,7 @@ class Bracketings(NamedTuple):
     scores: Float[Tensor, "tree batch"]
 
 
-class CKY(Distribution[Tensor, Bracketings]):
+class CKY(DenseDistribution[Tensor, Bracketings]):
     """Binary trees scored by their spans (Stern, Andreas and Klein 2017), in O(n³) time.
 
     A tree over n words is a list of its 2n - 1 spans as `(start, end)`, single words included, and then
@@ -50,21 +50,24 @@ class CKY(Distribution[Tensor, Bracketings]):
         super().__init__([span], lengths, True, backend)
 
     def log_prob(
-        self, spans: Int[Tensor, "batch span 2"], labels: Int[Tensor, "batch span"] | None = None
-    ) -> Float[Tensor, "batch"]:
+        self, spans: Int[Tensor, "*tree batch span 2"], labels: Int[Tensor, "*tree batch span"] | None = None
+    ) -> Float[Tensor, "*tree batch"]:
         """The log-probability of a tree, with its spans in any order, over all labellings if none is given.
 
         It is `-inf`, with no gradient, if the spans are not those of a binary tree, or one is forbidden.
         """
+        return self._log_prob(spans, labels)
+
+    def _checked(self, structure: Tensor) -> tuple[Tensor, Tensor]:
         used = self._used()
         both = used[..., None].expand(-1, -1, 2)
-        spans = checks.indices("spans", spans, "[batch, span, 2]", both, self.lengths[:, None, None])
+        spans = checks.indices("spans", structure, "[batch, span, 2]", both, self.lengths[:, None, None])
         start, end = spans[..., :1], spans[..., 1:]
         crossing = (start < start.mT) & (start.mT < end) & (end < end.mT)
         repeated = ((start == start.mT) & (end == end.mT)).triu(1)
         # 2n - 1 different spans that do not cross can only be a binary tree.
         wrong = (crossing | repeated | (start >= end)) & used[..., None]
-        return self._log_prob(spans, labels, ~wrong.flatten(1).any(1))
+        return spans, ~wrong.flatten(1).any(1)
 
     def _used(self) -> Bool[Tensor, "batch span"]:
         return torch.arange(self._shape()[1], device=self.lengths.device) < 2 * self.lengths[:, None] - 1

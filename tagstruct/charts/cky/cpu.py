@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tagstruct.charts.cky.rules import as_rules
 from tagstruct.charts.kernels.host import Kernel, Layout
 from tagstruct.charts.kernels.sentence import Arrays, Item, clear, compiled, product, to_shifts
 from tagstruct.charts.kernels.simd import (
@@ -126,4 +127,4 @@ def _layout(span: tuple[int, ...]) -> Layout:
     return Layout((TABLES, gaps, gaps), (2 * (gaps - 1) - 1, 2), gaps**3 // 3, _BINARY_TREES)
 
 
-BACKEND = Kernel(_run, _layout)
+BACKEND = Kernel(_run, _layout, as_rules)

@@ -14,7 +14,7 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-from tagstruct.charts.autodiff import Recurrence
+from tagstruct.charts.autodiff import SemiringChart
 from tagstruct.charts.semirings import Semiring, lowered
 from tagstruct.charts.spans import Spans, at_length, dot
 
@@ -62,4 +62,4 @@ def marked_spans(marks: Float[Tensor, "batch start end"]) -> Int[Tensor, "batch 
     return torch.stack([start, gaps - 1 - from_last], 2) * marked[:, :most, None]
 
 
-BACKEND = Recurrence(inside, centered, marked_spans)
+BACKEND = SemiringChart(inside, centered, marked_spans)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tagstruct.charts.eisner.rules import as_rules
 from tagstruct.charts.kernels.host import PROJECTIVE_TREES, Kernel, Layout
 from tagstruct.charts.kernels.sentence import Arrays, Item, clear, compiled, product, to_shifts
 from tagstruct.charts.kernels.simd import (
@@ -156,4 +157,4 @@ def _layout(arc: tuple[int, ...]) -> Layout:
     return Layout((OUT + ARC_RIGHT, size, size), (size,), size**3, PROJECTIVE_TREES)
 
 
-BACKEND = Kernel(_run, _layout)
+BACKEND = Kernel(_run, _layout, as_rules)

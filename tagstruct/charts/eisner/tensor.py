@@ -12,7 +12,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from tagstruct.charts import parts
-from tagstruct.charts.autodiff import Recurrence
+from tagstruct.charts.autodiff import SemiringChart
 from tagstruct.charts.semirings import Semiring
 from tagstruct.charts.spans import Spans, at_length, dot, ones, without_root
 
@@ -44,4 +44,4 @@ def inside(
     return at_length(goals, lengths)
 
 
-BACKEND = Recurrence(inside, parts.centered, parts.marked_heads)
+BACKEND = SemiringChart(inside, parts.centered, parts.marked_heads)

@@ -16,7 +16,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from tagstruct.charts import parts
-from tagstruct.charts.autodiff import Recurrence
+from tagstruct.charts.autodiff import SemiringChart
 from tagstruct.charts.semirings import Semiring
 from tagstruct.charts.spans import Spans, at_length, dot, ones, without_root
 
@@ -78,4 +78,4 @@ def _by_position(
     return halves.new_full((*shape, starts, len(position)), -math.inf).scatter(-1, index, halves).mT
 
 
-BACKEND = Recurrence(inside, parts.centered, parts.marked_heads)
+BACKEND = SemiringChart(inside, parts.centered, parts.marked_heads)

@@ -27,10 +27,12 @@ from tagstruct.charts.devices import wide
 from tagstruct.charts.kernels import jobs
 from tagstruct.charts.kernels.jobs import GROWTH, LOG_RANGE, OFFSET, TILT, TOTAL
 from tagstruct.charts.kernels.simd import CeilingChart, Chart, LogChart, MaxChart, RealChart, allocate
+from tagstruct.charts.recurrence.listing import Rules
 from tagstruct.runtime import threads
 
 PROJECTIVE_TREES = 27 / 4  # n words have fewer projective trees than the nth power of this.
 _STEPS_PER_THREAD = 1_000_000  # Less work than this is not worth waking a thread for.
+_MOST_STEPS_AS_RULES = 1_100_000  # Eisner's chart for 102 words.
 _TRIES = 4
 _AGREEMENT = 1e-10
 
@@ -85,6 +87,13 @@ class Kernel(NamedTuple):
 
     run: Callable[..., None]
     layout: Callable[..., Layout]  # From the shapes of the scores.
+    rules: Callable[..., Rules] | None = None  # From `single_root` and those shapes.
+
+    def listed(self, scores: Sequence[Tensor], single_root: bool) -> Rules | None:
+        """The chart as rules, which give the gradient of the marginals; unless they are too many to list."""
+        shapes = [score.shape for score in scores]
+        is_small = self.layout(*shapes).steps <= _MOST_STEPS_AS_RULES
+        return self.rules(single_root, *shapes) if self.rules and is_small else None
 
     def decode(self, scores: Sequence[Tensor], lengths: Tensor, single_root: bool) -> tuple[Tensor, ...]:
         batch = _Batch(self, scores, lengths, single_root)

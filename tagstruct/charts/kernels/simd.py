@@ -55,6 +55,12 @@ class CeilingChart(Chart):
     """Upper bounds on probabilities: what would underflow, or nearly overflow, is rounded up."""
 
 
+@register_jitable
+def as_numbers(array: np.ndarray) -> RealChart:
+    """Any contiguous array of float64, for ordinary arithmetic on its vectors."""
+    return RealChart(array, 0.0, 1.0)
+
+
 def allocate(semiring: type[Chart], tables: int, rows: int, columns: int) -> Chart:
     """An uninitialised chart, with a margin after its columns."""
     # Rows start on a cache line and take an odd number of them, so that columns spread over the cache.
@@ -142,10 +148,23 @@ def to_probabilities(_: Any, lanes: Any) -> Any:
     return lanes(lanes), lambda context, builder, signature, values: convert(builder, *values)
 
 
+@_intrinsic
+def larger(_: Any, first: Any, second: Any) -> Any:
+    """The larger number in each lane, or the second if either is NaN."""
+    return first(first, second), lambda context, builder, signature, values: _max(builder, *values)
+
+
+@_intrinsic
+def logarithms(_: Any, lanes: Any) -> Any:
+    """Of a vector of numbers, none below 1."""
+    return lanes(lanes), lambda context, builder, signature, values: _log(builder, *values)
+
+
 # Arithmetic, in LLVM's terms. An instruction with a flag of its own escapes Numba's reassociation.
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _BITS = ir.VectorType(ir.IntType(64), LANES)
+_SMALL_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _FUSE = ("contract",)
 
 
@@ -171,6 +190,10 @@ def _subtract(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
 
 def _multiply(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
     return builder.fmul(x, y, flags=_FUSE)
+
+
+def _divide(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
+    return builder.fdiv(x, y, flags=_FUSE)
 
 
 def _max(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
@@ -201,14 +224,29 @@ def _exp(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
     return builder.select(builder.fcmp_ordered("<", x, _constant(-708.0)), _constant(0.0), result)
 
 
+def _log_one_plus(builder: ir.IRBuilder, t: ir.Value) -> ir.Value:
+    """log(1 + t) = 2 artanh(t / (2 + t)), for t from 0 to 1."""
+    z = _divide(builder, t, _add(builder, t, _constant(2.0)))
+    series = _polynomial(builder, _multiply(builder, z, z), [2 / (2 * i + 1) for i in range(15)])
+    return _multiply(builder, z, series)
+
+
+def _log(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    """log(2^k (1 + t)) = k log 2 + log(1 + t). The bits of x hold k + 1023, and below it the 52 of t."""
+    bits, fraction_bits = builder.bitcast(x, _BITS), ir.Constant(_BITS, [52] * LANES)
+    biased = builder.lshr(bits, fraction_bits)
+    power = builder.bitcast(builder.shl(biased, fraction_bits), _VECTOR)
+    t = _subtract(builder, _divide(builder, x, power), _constant(1.0))
+    k = _subtract(builder, builder.sitofp(builder.trunc(biased, _SMALL_INTEGERS), _VECTOR), _constant(1023.0))
+    return _add(builder, _multiply(builder, k, _constant(math.log(2))), _log_one_plus(builder, t))
+
+
 def _log_add_exp(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
-    """high + log(1 + t), where t = exp(low - high) and log(1 + t) = 2 artanh(t / (2 + t))."""
+    """high + log(1 + exp(low - high))."""
     greater = builder.fcmp_ordered(">", x, y)
     high, low = builder.select(greater, x, y), builder.select(greater, y, x)
     t = _exp(builder, _subtract(builder, low, _max(builder, high, _constant(-1e308))))
-    z = builder.fdiv(t, _add(builder, t, _constant(2.0)), flags=_FUSE)
-    series = _polynomial(builder, _multiply(builder, z, z), [2 / (2 * i + 1) for i in range(15)])
-    return _add(builder, high, _multiply(builder, z, series))
+    return _add(builder, high, _log_one_plus(builder, t))
 
 
 def _call_log_add_exp(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
@@ -270,6 +308,8 @@ def _define(operation: Callable[..., Any], by_semiring: dict[Any, Any]) -> None:
 _define(operator.add, _PLUS)
 _define(operator.iadd, _PLUS)
 _define(operator.mul, _TIMES)
+_define(operator.sub, {RealChart: _subtract})
+_define(operator.truediv, {RealChart: _divide})
 
 
 def _lanes_of(chart: Any, index: Any) -> _Lanes | None:
@@ -290,7 +330,9 @@ def _infer_store(_: Any) -> Any:
 def _address(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
     array = signature.args[0][0]
     cells = context.make_array(array)(context, builder, builder.extract_value(values[0], 0))
-    cell = cgutils.get_item_pointer(context, builder, array, cells, cgutils.unpack_tuple(builder, values[1]))
+    given = zip(cgutils.unpack_tuple(builder, values[1]), signature.args[1], strict=True)
+    index = [context.cast(builder, value, kind, types.intp) for value, kind in given]
+    cell = cgutils.get_item_pointer(context, builder, array, cells, index)
     return builder.bitcast(cell, _VECTOR.as_pointer())
 
 

@@ -15,7 +15,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from tagstruct.charts.autodiff import Recurrence
+from tagstruct.charts.autodiff import SemiringChart
 from tagstruct.errors import UserError
 
 SPANS, SPLITS = tl.constexpr(64), tl.constexpr(32)  # The tile of spans and split points summed at once.
@@ -80,7 +80,7 @@ def launch(kernel: Any, scores: Tensor, *arguments: Tensor | None, **options: in
         kernel[(len(scores),)](*dense, scores.shape[1], **options, num_warps=WARPS)
 
 
-def backend(decode: Callable[..., Any], marginalize: Callable[..., Any], reference: Recurrence) -> Any:
+def backend(decode: Callable[..., Any], marginalize: Callable[..., Any], reference: SemiringChart) -> Any:
     """The back end made of these two, which leaves `topk` and `sample` to the tensor code."""
     return SimpleNamespace(
         decode=decode, marginalize=marginalize, topk=reference.topk, sample=reference.sample

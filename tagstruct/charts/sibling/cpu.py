@@ -26,6 +26,7 @@ from tagstruct.charts.kernels.simd import (
     weight_of,
     zeros,
 )
+from tagstruct.charts.sibling.rules import as_rules
 from tagstruct.runtime.jit import kernel
 
 RIGHT, LEFT, TO_RIGHT, TO_LEFT, FACING, SHIFT, OUT = range(7)  # Item i's outside weight is in OUT + i.
@@ -204,4 +205,4 @@ def _layout(arc: tuple[int, ...], sibling: tuple[int, ...]) -> Layout:
     return Layout((PART + size, size, size), (size,), size**3, PROJECTIVE_TREES)
 
 
-BACKEND = Kernel(_run, _layout)
+BACKEND = Kernel(_run, _layout, as_rules)

@@ -13,7 +13,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from tagstruct.charts import parts
-from tagstruct.charts.autodiff import Recurrence
+from tagstruct.charts.autodiff import SemiringChart
 from tagstruct.charts.semirings import Semiring
 from tagstruct.charts.spans import Spans, at_length, dot, ones, without_root
 
@@ -71,4 +71,4 @@ def _by_width(sibling: Float[Tensor, "semiring batch head sibling mod"]) -> list
     return [piece.unflatten(2, index.shape).unbind(2) for piece, index in zip(pieces, indices, strict=True)]
 
 
-BACKEND = Recurrence(inside, parts.centered, parts.marked_heads)
+BACKEND = SemiringChart(inside, parts.centered, parts.marked_heads)

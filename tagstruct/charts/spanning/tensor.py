@@ -45,7 +45,14 @@ def log_partition(
     return total
 
 
-marginalize = partial(autodiff.marginalize, log_partition)
+def marginalize(
+    scores: Sequence[Tensor], lengths: Tensor, single_root: bool, with_marginals: bool
+) -> tuple[Tensor, ...]:
+    return autodiff.marginalize(
+        partial(log_partition, single_root=single_root), scores, lengths, with_marginals
+    )
+
+
 BACKEND = SimpleNamespace(
     log_partition=log_partition,
     marginalize=marginalize,

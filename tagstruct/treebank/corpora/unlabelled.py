@@ -1,13 +1,20 @@
-"""Public English prose, as unlabelled text for a student. A string is a paragraph of running text."""
+"""Text with no annotation: public English prose for a student, and the files of `data=text`.
+
+A string is a paragraph of running text.
+"""
 
 import html
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from tagstruct.errors import UserError
 from tagstruct.text.detokenising import detokenised
 from tagstruct.treebank import corpora
-from tagstruct.treebank.corpora import downloads
+from tagstruct.treebank.corpora import Splits, downloads, hold_out
+from tagstruct.treebank.files import Paths, expand, suffix
+from tagstruct.treebank.formats.guessing import SUFFIXES
+from tagstruct.treebank.reading import read
 from tagstruct.treebank.sentence import Sentence
 from tagstruct.treebank.spelling import canonical_words
 
@@ -70,3 +77,32 @@ def paragraphs(book: Path) -> list[str]:
     return [
         " ".join(part.split()) for part in re.split(r"\n\s*\n", book.read_text("latin-1").replace("_", ""))
     ]
+
+
+def text(
+    train: Paths,
+    dev: Paths | None = None,
+    test: Paths | None = None,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    skip_bad: bool = False,
+) -> Splits:
+    """Just the words of the user's files. A treebank as `dev` or `test` keeps its annotation, for scoring."""
+
+    def sentences(paths: Paths | None, its_format: str | None) -> list[Sentence]:
+        found = read(paths, its_format, encoding, skip_bad=skip_bad) if paths else ()
+        return [s if s.heads or s.tree else _just_words(s) for s in found if s.words]
+
+    def held(paths: Paths | None) -> list[Sentence]:
+        is_treebank = bool(paths) and SUFFIXES.get(suffix(expand(paths or ())[0])) in ("trees", "conll")
+        return sentences(paths, None if is_treebank else format)
+
+    if not (words := list(map(_just_words, sentences(train, format)))):
+        raise UserError("data.train has no sentences")
+    words, held_out = (words, held(dev)) if dev else hold_out([words], "the text", "development")
+    return Splits(words, held_out, held(test) or None)
+
+
+def _just_words(sentence: Sentence) -> Sentence:
+    """Without its spacing, from which a tokeniser would only learn our own rules."""
+    return Sentence(sentence.words, where=sentence.where, file=sentence.file)

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from tagstruct.charts import ragged
-from tagstruct.charts.distribution import Distribution
+from tagstruct.charts.dense import DenseDistribution
 from tagstruct.components.parsers.dense.network import Cell, CellNetwork, Projected
 from tagstruct.errors import UserError
 from tagstruct.optim.example import Cells, Example, Incomplete, Joint
@@ -22,7 +22,7 @@ from tagstruct.pipeline.component import LARGEST, Component, Request, Setup
 from tagstruct.pipeline.constraints import PENALTY
 from tagstruct.treebank import Sentence
 
-Chart = Distribution[Tensor, Any]
+Chart = DenseDistribution[Tensor, Any]
 
 # A part with a smaller marginal gets no label, and is ruled out. Probabilities and constraints need `LIKELY`.
 _LIKELY_FOR_THE_BEST, LIKELY, _LIKELY_FOR_K_BEST = 0.05, 1e-4, 1e-9

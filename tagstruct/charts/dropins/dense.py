@@ -1,9 +1,7 @@
-"""Replacements for torch-struct's classes, with their layouts, defaults and attributes.
-
-Each takes `lengths`, the number of words in each sentence, and `args`, which is unused there too.
-"""
+"""The drop-ins over the charts that have kernels of their own."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -12,16 +10,72 @@ from jaxtyping import Float
 from torch import Tensor
 from torch.nn.functional import pad
 
-from tagstruct.charts import checks
+from tagstruct.charts import autodiff, backends, checks, semirings
 from tagstruct.charts.chain import LinearChain
 from tagstruct.charts.checks import Lengths
 from tagstruct.charts.cky import CKY
-from tagstruct.charts.dropin import DropIn
+from tagstruct.charts.dropins.base import DropIn
 from tagstruct.charts.eisner import Eisner
+from tagstruct.charts.lazy import lazy
 from tagstruct.errors import UserError
 
 
-class DependencyCRF(DropIn):
+class _DenseDropIn(DropIn):
+    """The potentials are the last score tensor of the chart."""
+
+    @lazy
+    def marginals(self) -> Float[Tensor, "batch *event"]:
+        """The probability of each part."""
+        return self._theirs(self._chart._marginals[-1])
+
+    @lazy
+    def argmax(self) -> Float[Tensor, "batch *event"]:
+        """The best structure."""
+        chart = self._chart
+        labels = chart.argmax_labels[None] if chart._labelled else None
+        return self._events(chart._several(chart.argmax[None], labels, chart.max[None]))[0]
+
+    def topk(self, k: int) -> Float[Tensor, "k batch *event"]:
+        """The `k` best structures."""
+        return self._events(self._chart.topk(k))
+
+    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        """Exact and independent samples."""
+        events = self._events(self._chart.sample(math.prod(sample_shape)))
+        return events.reshape(*sample_shape, *self.log_potentials.shape)
+
+    def gumbel_crf(self, temperature: float = 1.0) -> Float[Tensor, "batch *event"]:
+        """A sample with a straight-through gradient."""
+        chart, semiring = self._chart, semirings.sampled(temperature=temperature)
+        with torch.inference_mode(False), torch.enable_grad():
+            scores = [score.clone().requires_grad_() for score in chart._scores]
+            main, *others = scores
+            if chart._labelled:
+                main = semiring.sum(main.where(chart._is_part()[..., None], -math.inf))
+            recurrence = backends.reference(chart._chart)
+            total = recurrence.total(semiring, [main, *others], chart.lengths.clone(), chart._single_root)[0]
+            return self._theirs(*autodiff.gradients(total, scores[-1:], create_graph=self._differentiable))
+
+    def _events(self, several: Any) -> Float[Tensor, "k batch *event"]:
+        """The events of several structures, all 0 for those that score `-inf`."""
+        index, used = self._parts(several)
+        k, like = several.scores.shape[0], self._chart._scores[-1]
+        used = used & (several.scores != -math.inf)[..., None]
+        tree = torch.arange(k, device=like.device)[:, None, None]
+        marks = like.new_zeros(k, *like.shape).index_put((tree, *index), used.to(like.dtype))
+        return self._theirs(marks.flatten(0, 1)).reshape(k, *self.log_potentials.shape)
+
+    def _parts(self, several: Any) -> tuple[tuple[Tensor, ...], Tensor]:
+        """The index of the structures' parts in the chart's last score tensor, and which are not padding."""
+        index, used = self._chart._main_parts(several[0])
+        return (index if several.labels is None else (*index, several.labels)), used
+
+    def _theirs(self, marks: Tensor) -> Tensor:
+        """From the layout of the chart's last score tensor to that of the potentials."""
+        raise NotImplementedError
+
+
+class DependencyCRF(_DenseDropIn):
     """`Eisner` as `torch_struct.DependencyCRF`.
 
     Args:
@@ -72,7 +126,7 @@ class DependencyCRF(DropIn):
         return (self._words == 0).to(like.device).repeat(copies).reshape(-1, *[1] * (like.dim() - 1))
 
 
-class TreeCRF(DropIn):
+class TreeCRF(_DenseDropIn):
     """`CKY` as `torch_struct.TreeCRF`.
 
     Args:
@@ -99,7 +153,7 @@ class TreeCRF(DropIn):
         return marks[:, :-1, 1:].contiguous()
 
 
-class LinearChainCRF(DropIn):
+class LinearChainCRF(_DenseDropIn):
     """`LinearChain` as `torch_struct.LinearChainCRF`.
 
     Args:
