@@ -51,7 +51,7 @@ def score_table(
 def _chosen(rows: Sequence[Row], names: Sequence[str], titles: Columns) -> Columns:
     """A figure is named by its key, in every section that has it, or as `section.key` in one."""
     known = dict.fromkeys((s, key) for s in _SECTIONS for row in rows for key in row.keys(s))
-    chosen = {}
+    chosen: Columns = {}
     for name in names:
         section, _, key = name.lower().rpartition(".")
         found = [(s, k) for s, k in known if k.lower() == key and section in ("", s)]

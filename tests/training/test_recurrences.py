@@ -88,14 +88,14 @@ def test_learners_seeds_and_folds_make_a_table(train, tagstruct):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"only"), 15', '"only"), 2', r"train.txt, line \d+: no rule has its gold part \('chunk'"),
+        ('"only"), 15', '"only"), 2', r"train.txt, line \d+: no rule has its gold part \('"),
         (
             "pairwise([0, ",
             "pairwise([",
             r"train.txt, line \d+: its gold parts are not those of any derivation",
         ),
         ("last - first, label)]", "last - first + 15, label)]", r"\('chunk', 1, 1, 15, 0\) is out of range"),
-        ('"width": range', '"breadth": range', "width"),
+        ('"width": range', '"breadth": range', "points into the table 'width'"),
     ],
 )
 def test_faults_in_a_component_are_named(old, new, message, train, write):
@@ -104,16 +104,15 @@ def test_faults_in_a_component_are_named(old, new, message, train, write):
 
 
 def test_a_grammar_is_induced_from_text_alone(tagstruct, write, universal):
-    write("page.txt", " ".join(sentence.surface.text for sentence in read(universal / "dev.conllu")))
+    write("page.txt", " ".join(" ".join(sentence.words) for sentence in read(universal / "dev.conllu")))
     command = shlex.split(re.search(r"tagstruct.train (\+experiment=induction.*)", PAGE)[1])
     tagstruct("train", *command, "model.passes=3", "model.batch_tokens=50", "cache=null", "threads=1")
     found = metrics("outputs/induced")
     first, *_, last = (record["dev log_likelihood"] for record in found["history"]["grammar"])
     assert first < last < 0 and "head_accuracy" not in found["dev"] and "dev_text" not in found
     tagstruct("report", "outputs/induced")
-    parsed = tagstruct(
-        "parse", "outputs/induced/model", write("a.txt", "We left .\n"), "--class", "my_grammar.Grammar"
-    )
+    mine = "--class", "my_grammar.Grammar", "--scorer", "my_grammar.Probabilities"
+    parsed = tagstruct("parse", "outputs/induced/model", write("a.txt", "We left .\n"), *mine)
     assert "# log_likelihood = -" in parsed and parsed.count("head=") == 3 and parsed.count("head=0") == 1
 
     tagstruct("train", *command, f"data.dev={universal / 'test.conllu'}", "model.passes=1", "output=scored")

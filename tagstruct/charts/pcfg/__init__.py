@@ -109,7 +109,7 @@ class _Inside(Search):
     def _filled(self, semiring: Semiring, scores: Flat, lengths: Tensor) -> tuple[dict[int, Tensor], Tensor]:
         """The items of each width, and the score of each start symbol."""
         terminal, rule, root, span = self.shapes.unflattened(scores).values()
-        spans = is_span(lengths, span.shape[1])[..., None]
+        spans = is_span(lengths * (lengths > 1), span.shape[1])[..., None]
         terminal, span = terminal.where(spans[:, 0, 1:], -math.inf), span.where(spans, -math.inf)
         items = inside(semiring, terminal.to(wide(scores.device)), rule, span)
         return items, at_the_root(items, root, lengths)

@@ -7,7 +7,7 @@ textbook       `SemiMarkov` and `Alignment`
 """
 
 import pickle
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -68,7 +68,7 @@ class Recurrence(CountedDistribution):
         """They are made on first use, since a subclass may set its attributes after ours."""
         return Rules(self.rules, tuple(self._shapes), self._identity(), type(self).__name__)
 
-    def _identity(self) -> Hashable:
+    def _identity(self) -> Any:
         """The class with the values of its attributes; or if one has no value to compare, something new."""
         kinds = [kind for kind in reversed(type(self).__mro__) if kind not in Recurrence.__mro__]
         of_class = {name: value for kind in kinds for name, value in vars(kind).items() if name[:2] != "__"}
@@ -84,7 +84,8 @@ class Recurrence(CountedDistribution):
 
     def _options(self) -> object:
         """Listings are compared, since attributes that the rules never read may differ."""
-        return super()._options(), [group.listing.rules.tobytes() for group in self._inference.groups]
+        listings = self._rules.listings(self._sizes)
+        return super()._options(), [listing.rules.tobytes() for listing, _ in listings]
 
 
 def _sizes(lengths: Tensor | Sequence[Any]) -> list[Size]:

@@ -33,7 +33,7 @@ class Forests(Search):
     def best(self, scores: Flat, lengths: Tensor) -> tuple[Tensor, Flat]:
         with autodiff.tracked([scores], lengths) as ([scores], _):
             totals = self._totals(scores, maximum=True)
-            return totals != -math.inf, *autodiff.gradients(totals, [scores])
+            return totals != -math.inf, autodiff.gradients(totals, [scores])[0]
 
     def ranked(self, k: int, scores: Flat, lengths: Tensor) -> tuple[Tensor, Tensor]:
         from tagstruct.charts.forest.ranking import Ranking  # Sums need not wait for Numba.

@@ -43,6 +43,11 @@ class Structured(Component):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.symbols = {table: list(map(str, names)) for table, names in self.symbols.items()}
+        if unknown := {table for roles in self.roles.values() for table in roles.values()} - {
+            TOKEN,
+            *self.symbols,
+        }:
+            raise UserError(f"a role points into the table '{min(unknown)}', which is not among the symbols")
         tables = {table: Symbols(names, name=hash_texts(names)) for table, names in self.symbols.items()}
         self.scorer = setup.scorer(self.roles, **tables)
         self.register_buffer("temperature", torch.ones(1))

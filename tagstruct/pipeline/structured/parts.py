@@ -13,7 +13,7 @@ from torch import Tensor
 
 from tagstruct.charts import Recurrence
 from tagstruct.charts.recurrence.counts import CountedDistribution, Parts, are_derivations
-from tagstruct.charts.recurrence.listing import Group, Item, forests_of
+from tagstruct.charts.recurrence.listing import Group, Item, Listing, forests_of
 from tagstruct.errors import UserError
 from tagstruct.features.parts import TOKEN
 from tagstruct.pipeline.batch import Batch
@@ -40,7 +40,8 @@ class ListedParts:
         self.width = max(listing.parts for listing, _ in listings)
 
         # For each sentence, its listing, and its parts' places among tensors that have all conceivable parts.
-        self.listings, self.places = {}, {}
+        self.listings: dict[int, Listing] = {}
+        self.places: dict[int, np.ndarray] = {}
         roots, cells, tables = batch.tokens.starts.cpu().numpy(), defaultdict(list), defaultdict(list)
         for listing, numbers in listings:
             self.listings |= dict.fromkeys(numbers.tolist(), listing)
@@ -120,10 +121,7 @@ class ListedParts:
     def _shapes(self, b: int) -> dict[str, tuple[int, ...]]:
         sizes = {table: len(names) for table, names in self.symbols.items()}
         sizes[TOKEN] = 1 + len(self.batch.sentences[b].words)
-        try:
-            return {name: tuple(sizes[table] for table in of.values()) for name, of in self.roles.items()}
-        except KeyError as table:
-            raise UserError(f"a role points into the table {table}, whose symbols are not given") from None
+        return {name: tuple(sizes[table] for table in roles.values()) for name, roles in self.roles.items()}
 
     def _find(self, b: int, items: Sequence[Item]) -> np.ndarray | None:
         """Their places in the sentence's row; or None, unless it has them all."""

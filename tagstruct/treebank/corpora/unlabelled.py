@@ -7,11 +7,12 @@ import html
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Unpack
 
 from tagstruct.errors import UserError
 from tagstruct.text.detokenising import detokenised
 from tagstruct.treebank import corpora
-from tagstruct.treebank.corpora import Splits, downloads, hold_out
+from tagstruct.treebank.corpora import Options, Splits, downloads, hold_out
 from tagstruct.treebank.files import Paths, expand, suffix
 from tagstruct.treebank.formats.guessing import SUFFIXES
 from tagstruct.treebank.reading import read
@@ -84,13 +85,12 @@ def text(
     dev: Paths | None = None,
     test: Paths | None = None,
     format: str | None = None,
-    encoding: str = "utf-8",
-    skip_bad: bool = False,
+    **options: Unpack[Options],
 ) -> Splits:
     """Just the words of the user's files. A treebank as `dev` or `test` keeps its annotation, for scoring."""
 
     def sentences(paths: Paths | None, its_format: str | None) -> list[Sentence]:
-        found = read(paths, its_format, encoding, skip_bad=skip_bad) if paths else ()
+        found = read(paths, its_format, **options) if paths else ()
         return [s if s.heads or s.tree else _just_words(s) for s in found if s.words]
 
     def held(paths: Paths | None) -> list[Sentence]:
