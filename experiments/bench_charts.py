@@ -19,6 +19,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import rule_entries
 import torch
 from chart_entries import CHARTS, SEVERAL, Entry, Job, ours, peers, random_scores
 
@@ -27,6 +28,7 @@ from tagstruct.runtime import threads
 
 TASKS = "argmax", "marginals", "loss", "topk", "sample"  # The loss is the log-partition and its gradient.
 PEERS = "torch-struct", "SuPar", "our tensor code"
+RULES = "rules"  # Among the charts, it stands for a table of its own.
 ROUNDS = 5
 SLOW = 0.5  # A job that takes this many seconds is timed once.
 TOLERANCE = 2e-3  # The peers sum in float32, and torch-struct adds 1e-5 to the Laplacian's entries.
@@ -114,6 +116,16 @@ def compare(chart: Any, words: int, options: argparse.Namespace) -> None:
             )
 
 
+def compare_rules(options: argparse.Namespace) -> None:
+    """Print the table of what is computed from rules, at the first length. Listing them is not timed."""
+    header(f"At {options.words[0]} words", "tagstruct", "torch-struct", "Speed-up")
+    for name, job, peer in rule_entries.cases(options.batch, options.words[0], options.device):
+        if not (gap := (job() - peer()).abs().max().item()) < TOLERANCE:
+            sys.exit(f"{name}: torch-struct differs by {gap:.2g}")
+        first, second = measure({"ours": job, "theirs": peer}, options).values()
+        row(name, milliseconds(first), milliseconds(second), f"**{min(second) / min(first):.1f}×**")
+
+
 def scale(chart: type, options: argparse.Namespace) -> None:
     """Print the rows for one chart on one thread and on two."""
     batch, words = 128 if chart is Sibling else 1024, 50
@@ -146,7 +158,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--batch", type=int, help="by default 32 on the CPU and 128 on a GPU")
     parser.add_argument("--words", type=int, nargs="+", default=[25, 50])
-    parser.add_argument("--charts", nargs="+", choices=CHARTS, default=list(CHARTS))
+    parser.add_argument("--charts", nargs="+", choices=[*CHARTS, RULES], default=[*CHARTS, RULES])
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
     parser.add_argument("--seconds", type=float, default=0.5, help="the least time spent on each figure")
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine; skips the thread table")
@@ -166,11 +178,13 @@ def main() -> None:
         f"the best of {ROUNDS} rounds, and how much slower the median round was."
     )
     header("Chart", "Task", "Words", "tagstruct", *PEERS, "Against the fastest")
-    charts = [CHARTS[name] for name in options.charts]
+    charts = [CHARTS[name] for name in options.charts if name != RULES]
     for chart in charts:
         for words in options.words:
             if chart is not Grandchild or words <= GRANDCHILD_WORDS:
                 compare(chart, words, options)
+    if RULES in options.charts:
+        compare_rules(options)
     if options.device == "cpu" and not options.cpu_time and threads.cores() > 1:
         header("Chart", "Task", "Batch", "Words", "One thread", "Two threads", "Speed-up")
         for chart in charts:

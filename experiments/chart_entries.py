@@ -86,19 +86,24 @@ def peers(chart: type, scores: Sequence[Tensor], lengths: Tensor) -> dict[str, E
     return arc_peers(supar, *scores, lengths, projective=chart is Eisner)
 
 
-def arc_peers(supar: Any, arc: Tensor, lengths: Tensor, projective: bool) -> dict[str, Entry]:
-    def with_root(arcs: Tensor) -> Tensor:
-        """From torch-struct's layout, which has the root's arcs on the diagonal."""
-        root = arcs.diagonal(0, 1, 2)
-        return pad(torch.cat([root[:, None], arcs - root.diag_embed()], 1), (1, 0))
+def arcs_to_torch_struct(arc: Tensor) -> Tensor:
+    """Its layout has the root's arcs on the diagonal."""
+    return arc[:, 1:, 1:].diagonal_scatter(arc[:, 0, 1:], 0, 1, 2)
 
+
+def arcs_from_torch_struct(arcs: Tensor) -> Tensor:
+    root = arcs.diagonal(0, 1, 2)
+    return pad(torch.cat([root[:, None], arcs - root.diag_embed()], 1), (1, 0))
+
+
+def arc_peers(supar: Any, arc: Tensor, lengths: Tensor, projective: bool) -> dict[str, Entry]:
     first = torch_struct.DependencyCRF if projective else torch_struct.NonProjectiveDependencyCRF
     second = supar.DependencyCRF if projective else supar.MatrixTree
     theirs = Entry(
         lambda arc: first(arc, lengths, multiroot=False),
-        leaves(arc[:, 1:, 1:].diagonal_scatter(arc[:, 0, 1:], 0, 1, 2)),
-        parts=with_root,
-        structure=lambda marks: with_root(marks).argmax(1),
+        leaves(arcs_to_torch_struct(arc)),
+        parts=arcs_from_torch_struct,
+        structure=lambda marks: arcs_from_torch_struct(marks).argmax(1),
         log_partition="partition",
         topk=lambda dist: dist.topk(SEVERAL),
         sample=lambda dist: dist.sample((SEVERAL,)),

@@ -23,7 +23,7 @@ def test_examples():
 @pytest.fixture
 def benchmark(monkeypatch):
     pytest.importorskip("supar")
-    options = "--batch 2 --words 4 --seconds 1e-9 --charts Eisner Sibling SpanningTree CKY LinearChain"
+    options = "--batch 2 --words 4 --seconds 1e-9 --charts Eisner Sibling SpanningTree CKY LinearChain rules"
     monkeypatch.syspath_prepend(ROOT / "experiments")
     monkeypatch.setattr(sys, "argv", ["bench_charts.py", *options.split()])
     monkeypatch.setattr(threads, "cores", lambda: 1)
@@ -33,7 +33,7 @@ def benchmark(monkeypatch):
 
 def test_the_benchmark_prints_a_ratio_for_each_task(benchmark, capsys):
     benchmark()
-    assert capsys.readouterr().out.count("×**") == 17
+    assert capsys.readouterr().out.count("×**") == 17 + 9
 
 
 def test_the_benchmark_stops_at_a_disagreement(benchmark, monkeypatch):

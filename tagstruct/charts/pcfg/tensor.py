@@ -70,7 +70,10 @@ class Probabilities(Semiring):
         return _Scaled((lefts.weights.view(left.shape) @ rights.weights).flatten(-2), lefts.peak)
 
     def product(self, first: _Scaled, second: _Scaled) -> Tensor:
-        sums = first.weights @ second.weights.mT
+        if first.weights.shape[-2] == 1:  # Torch is slow at many products of one row.
+            sums = torch.linalg.vecdot(first.weights, second.weights)[..., None, :]
+        else:
+            sums = first.weights @ second.weights.mT
         is_zero = sums == 0
         sums = sums + is_zero  # The gradient of log 0 would be NaN.
         self.is_doubtful = self.is_doubtful | (sums < _TRUSTED).any()
@@ -84,7 +87,7 @@ def inside(
     span: Float[Tensor, "batch start end nonterminal"],
 ) -> dict[int, Float[Tensor, "batch start symbol"]]:
     """The items of each width, in the dtype of `terminal`."""
-    (_, n, preterminals), nonterminals = terminal.shape, rule.shape[1]
+    (batch, n, preterminals), nonterminals = terminal.shape, rule.shape[1]
     kinds = [nonterminals, preterminals]
     phrase_left, word_left = rule.split(kinds, 2)
     two_phrases, word_right = phrase_left.split(kinds, 3)
@@ -100,15 +103,18 @@ def inside(
     of_pairs = semiring.factor(two_phrases.to(terminal).flatten(2))
 
     items = {1: terminal}
+    left = right = terminal.new_empty(batch, n, nonterminals, 0)  # By split, where both children are phrases.
     for w in range(2, n + 1):
-        starts, narrower = n + 1 - w, semiring.factor(items[w - 1][:, :, None])
-        after = word_after if w == 2 else phrase_after
-        terms = [semiring.product(narrower[:, 1:], after[:, :starts])[:, :, 0]]
+        narrower = semiring.factor(items[w - 1][:, :, None])
+        phrase_after, before = phrase_after[:, :-1], before[:, 1:]  # The words that can still be at an edge.
+        after = word_after[:, :-1] if w == 2 else phrase_after
+        terms = [semiring.product(narrower[:, 1:], after)[:, :, 0]]
         if w > 2:
-            terms.append(semiring.product(narrower[:, :-1], before[:, w - 1 :])[:, :, 0])
-        if splits := range(2, w - 1):
-            left = torch.stack([items[k][:, :starts] for k in splits], -1)
-            right = torch.stack([items[w - k][:, k:] for k in splits], -1)
+            terms.append(semiring.product(narrower[:, :-1], before)[:, :, 0])
+        left, right = left[:, :-1], right[:, 1:]
+        if w > 3:
+            left = torch.cat([left, items[w - 2][:, :-2, :, None]], -1)
+            right = torch.cat([items[w - 2][:, 2:, :, None], right], -1)
             terms.append(semiring.product(semiring.pairs(left, right), of_pairs))
         items[w] = semiring.total(torch.stack(terms), 0) + span.diagonal(w, 1, 2).mT
     return items
