@@ -20,7 +20,7 @@ def test_the_speaker_is_the_subject(setting):
 def test_its_card_is_its_recipes(tagstruct):
     card, printed = composed(["+experiment=english"]).card, tagstruct("info", "english")
     assert load("english")._pipeline.card.items() >= dict(card).items()
-    assert "license: cc-by-sa-4.0" in printed and "agreement with a model, and not accuracy" in printed
+    assert "license: cc-by-sa-4.0" in printed and "agreement with that parser" in printed
 
 
 def test_it_scores_from_raw_text_what_its_card_says(tagstruct, corpus, write, tmp_path):
@@ -51,7 +51,7 @@ def test_a_word_with_only_its_upos_gets_the_other_columns(tagstruct, write):
 
 
 def test_a_sentence_of_raw_text_may_be_skipped():
-    texts = ["la " * 6_000, "We left."]
+    texts = ["la, " * 3_000, "We left."]
     skipped, parsed = load("english").parse_text(texts, skip_bad=True)
     assert "5,000" in skipped.sentence.fault and parsed.words == ("We", "left", ".")
 

@@ -5,6 +5,7 @@ import json
 import math
 import re
 import shlex
+import shutil
 from importlib import import_module
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from tagstruct import load
 from tagstruct.models.explanation import explain
 from tagstruct.treebank import read
 
-PAGE = (Path(__file__).parents[2] / "docs/recurrences.md").read_text("utf-8")
+ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs/recurrences.md").read_text("utf-8")
 FILES = dict(re.findall(r"^`([\w/.]+)`:\n\n```\w+\n(.*?)```", PAGE, re.M | re.S))
 CHUNKER = "+experiment=segments", "data.train=train.txt", "data.dev=dev.txt", "+data.columns=[word,pos,chunk]"
 MINE = "--config-dir", "mine"
@@ -104,6 +106,7 @@ def test_faults_in_a_component_are_named(old, new, message, train, write):
 
 
 def test_a_grammar_is_induced_from_text_alone(tagstruct, write, universal):
+    shutil.copytree(ROOT / "examples/induction", ".", dirs_exist_ok=True)
     write("page.txt", " ".join(" ".join(sentence.words) for sentence in read(universal / "dev.conllu")))
     command = shlex.split(re.search(r"tagstruct.train (\+experiment=induction.*)", PAGE)[1])
     tagstruct("train", *command, "model.passes=3", "model.batch_tokens=50", "cache=null", "threads=1")
@@ -111,7 +114,7 @@ def test_a_grammar_is_induced_from_text_alone(tagstruct, write, universal):
     first, *_, last = (record["dev log_likelihood"] for record in found["history"]["grammar"])
     assert first < last < 0 and "head_accuracy" not in found["dev"] and "dev_text" not in found
     tagstruct("report", "outputs/induced")
-    mine = "--class", "my_grammar.Grammar", "--scorer", "my_grammar.Probabilities"
+    mine = "--class", "valence.Grammar", "--scorer", "valence.Probabilities"
     parsed = tagstruct("parse", "outputs/induced/model", write("a.txt", "We left .\n"), *mine)
     assert "# log_likelihood = -" in parsed and parsed.count("head=") == 3 and parsed.count("head=0") == 1
 
