@@ -1,6 +1,8 @@
 """The bundled model."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -62,3 +64,77 @@ def test_a_sentence_of_raw_text_may_be_skipped():
 def test_a_line_end_beside_a_name_is_a_space(text):
     wrapped, unwrapped = load("english").parse_text([text, text.replace("\n", " ")])
     assert wrapped.to_conllu().splitlines()[2:] == unwrapped.to_conllu().splitlines()[2:]
+
+
+@pytest.mark.parametrize(
+    ("text", "lemmas"),
+    [
+        ("She fed the geese and wiped the shelves.", "she feed the goose and wipe the shelf ."),
+        ("He stared, moped, hoped and hopped.", "he stare , mope , hope and hop ."),
+        ("They were scraping the plates.", "they be scrape the plate ."),
+        ("The microservices reemerged.", "the microservice reemerge ."),
+    ],
+)
+def test_lemmas_are_words(text, lemmas):
+    [result] = load("english").parse_text(text)
+    assert " ".join(result.lemmas) == lemmas
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["Smith et al. (2004) and Lee et al. found no effect."],
+        ["They were led by Col. Brandt and Maj. Iversen."],
+        ["The proof of Eq. 12 is left out."],
+        ['"Are you coming?" Marta whispered.'],
+        ['"Is it far?"', "Nobody knew."],
+        ["We sold it to Brill Ltd.", "It was a mistake."],
+        ["i went home.", "then i slept."],
+    ],
+)
+def test_sentences_end_where_they_should(sentences):
+    assert [result.text for result in load("english").parse_text(" ".join(sentences))] == sentences
+
+
+@pytest.mark.parametrize("name", ["BRCA1", "@bob_smith99", "3.11.4", "get_user_name", "2020-01-05"])
+def test_an_identifier_is_one_word(name):
+    [result] = load("english").parse_text(f"We saw {name} twice.")
+    assert result.words == ("We", "saw", name, "twice", ".")
+
+
+def test_speech_with_no_punctuation_is_split():
+    speech = (
+        "so we went down to the harbour and the boat had gone i asked a man about it he did not know " * 300
+    )
+    results = list(load("english").parse_text(speech))
+    assert [word for result in results for word in result.words] == speech.split()
+    assert max(len(result.words) for result in results) <= 100
+
+
+@pytest.mark.parametrize(
+    ("text", "tags"),
+    [
+        ("Preheat oven to 200 degrees.", "VERB NOUN ADP NUM NOUN PUNCT"),
+        ("Police Arrest Two Men After The Match", "NOUN VERB NUM NOUN ADP DET NOUN"),
+        ("i met john in london", "PRON VERB PROPN ADP PROPN"),
+        ("It cost ₹500.", "PRON VERB SYM NUM PUNCT"),
+    ],
+)
+def test_any_letter_case_and_style(text, tags):
+    [result] = load("english").parse_text(text)
+    assert " ".join(result.tags) == tags
+
+
+def test_phrases_are_on_the_words_of_the_dependencies():
+    [result] = load("english").parse_text("I met the man who didn't pay.")
+    assert tuple(result.tree.leaves()) == result.words and result.heads[3] == 2
+    found = {label: [phrase.text for phrase in result.phrases(label)] for label in ("WHNP", "SBAR")}
+    assert found == {"WHNP": ["who"], "SBAR": ["who didn't pay"]}
+
+
+def test_parsing_imports_only_what_the_model_needs():
+    program = "import sys, tagstruct; next(tagstruct.load('english').parse_text('We left.')).to_conllu()"
+    done = subprocess.run(
+        [sys.executable, "-c", f"{program}; print(*sys.modules)"], capture_output=True, check=True
+    )
+    assert not {b"nltk", b"hydra", b"transformers", b"torch_struct", b"spacy"} & set(done.stdout.split())

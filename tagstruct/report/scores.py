@@ -36,11 +36,13 @@ def score_table(
     names = SCORES | {"tag_accuracy": "tags"}
     names |= {key: name for key, name in others.items() if key not in names}
     usual = {(s, key): f"{s} {name}" for s in (*_SPLITS, FOLDS) for key, name in names.items()}
-    table = figures(rows, _chosen(rows, columns, usual) if columns else usual, numbers)
+    shown = _chosen(rows, columns, usual) if columns else usual
+    table = figures(rows, shown, numbers)
     if baseline:
         rows, measure = _on_one_measure(rows)
         baselines = _baselines(rows, baseline)
-        for split in (split for split in _SPLITS if any(split in row.metrics for row in rows)):
+        splits = [split for split in _SPLITS if any(split == section for section, _ in shown)] or _SPLITS
+        for split in (split for split in splits if any(split in row.metrics for row in rows)):
             interval = [f"{split} low", f"{split} high"] if numbers else [f"{split} 95% interval"]
             table[0] += [f"{split} {measure}difference", *interval, f"{split} p"]
             for line, row, other in zip(table[1:], rows, baselines, strict=True):

@@ -11,6 +11,7 @@ import torch
 
 from tagstruct.charts import ragged
 from tagstruct.components.words.dictionary import NO_CHANGE, Dictionary, entries_of, lemmas_of
+from tagstruct.components.words.headwords import Headwords
 from tagstruct.components.words.tagger import filled_in, kept_column, tag_names
 from tagstruct.features.hashing import hash_text
 from tagstruct.features.lexicon import normal
@@ -78,7 +79,7 @@ class Lemmatiser(Classifier):
         self.dictionary = Dictionary()
         self._in_parsing = Memo[_Token, _Options](self._options)
         self._in_training = Memo[_Token, _Options](partial(self._options, is_training=True))
-        self._headwords = Memo[str, frozenset[str]](self._headwords_with)
+        self._headwords = Memo[str, Headwords](self._headwords_with)
         self._hashes = Memo[str, int](self._hash)
 
     @classmethod
@@ -128,9 +129,9 @@ class Lemmatiser(Classifier):
     def texts(self, batch: Batch) -> list[str]:
         return [self._seen_as(lemma) for of_sentence in batch.annotations["lemmas"] for lemma in of_sentence]
 
-    def _headwords_with(self, tag: str) -> frozenset[str]:
+    def _headwords_with(self, tag: str) -> Headwords:
         by_tag = self.setup.lexicon.headwords
-        return frozenset(chain(by_tag.get(tag, ()), by_tag.get(UNKNOWN, ())))
+        return Headwords(chain(by_tag.get(tag, ()), by_tag.get(UNKNOWN, ())), tag, self.dictionary)
 
     def _hash(self, lemma: str) -> int:
         return hash_text(self._seen_as(lemma))
@@ -176,9 +177,7 @@ class Lemmatiser(Classifier):
         headwords = self._headwords[tag]
         if not is_settled and not (ways and len(written) > 1 and written.isupper()):
             edits = [edit for _, edit in dictionary.edits(word, tag)] or [NO_CHANGE]
-            if to_headwords := [edit for edit in edits if edit.apply(word) in headwords]:
-                edits = [NO_CHANGE, *to_headwords]
-            for edit in edits:
+            for edit in headwords.plausible(edits, word):
                 edited = edit.apply(form).replace("'", dictionary.apostrophe)
                 for number, lemma in enumerate(dictionary.alphabet.casings(edited)[:_GUESSED_CASINGS]):
                     ways.setdefault(lemma.strip() or form, (edit, number))
@@ -188,7 +187,7 @@ class Lemmatiser(Classifier):
         for lemma, (its_edit, its_casing) in ways.items() if len(ways) > 1 else ():
             times = with_tag.get(lemma, 0)
             seen = (lemma in with_any) + (times > 0) + (2 * times > total)
-            evidence = _EVIDENCE_NUMBERS[_evidence(dictionary, headwords, word, tag, lemma, seen)]
+            evidence = _EVIDENCE_NUMBERS[_evidence(dictionary, headwords.words, word, tag, lemma, seen)]
             symbols.extend((self.numbers.get(its_edit, _IRREGULAR), its_casing, evidence))
         return _Options(tuple(ways), symbols.tobytes())
 

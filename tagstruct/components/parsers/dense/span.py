@@ -9,11 +9,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from nltk import Tree
 from torch import Tensor
 
 from tagstruct.charts import CKY, backends, ragged
@@ -32,6 +31,9 @@ from tagstruct.treebank import Sentence
 from tagstruct.treebank.sentence import UNKNOWN, Bracket
 from tagstruct.treebank.trees import bottom_up, is_tag
 
+if TYPE_CHECKING:
+    from nltk import Tree
+
 Chain = tuple[str, ...]
 
 _DERIVATIONS_A_TREE = 3  # One tree may be made binary in several ways.
@@ -39,7 +41,7 @@ _SAMPLES = 200  # The chart knows no heads, so the probability of one is its sha
 _NEGLIGIBLE = 1e-5
 
 
-def binary_spans(tree: Tree) -> dict[Span, Chain]:
+def binary_spans(tree: "Tree") -> dict[Span, Chain]:
     """The 2n - 1 spans of the tree when its phrases branch to the left, with their chains."""
     chains: dict[Span, Chain] = {}
     waiting: list[Span] = []  # the nodes whose parent is yet to come
