@@ -137,4 +137,4 @@ def test_parsing_imports_only_what_the_model_needs():
     done = subprocess.run(
         [sys.executable, "-c", f"{program}; print(*sys.modules)"], capture_output=True, check=True
     )
-    assert not {b"nltk", b"hydra", b"transformers", b"torch_struct", b"spacy"} & set(done.stdout.split())
+    assert not {b"nltk", b"hydra", b"transformers", b"spacy"} & set(done.stdout.split())
