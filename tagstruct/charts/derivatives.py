@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from tagstruct.charts import autodiff
-from tagstruct.charts.library import in_forward_mode, is_plain, slice_by_slice
+from tagstruct.charts.library import eager, in_forward_mode, is_plain, slice_by_slice
 
 
 class Inference:
@@ -41,6 +41,7 @@ class Inference:
         return (_PlainSums if is_plain(scores) else _Sums).apply(self, lengths, *scores)
 
 
+@eager
 def constant(function: Callable[..., Sequence[Tensor]], *tensors: Tensor) -> Sequence[Tensor]:
     """Call a function that has no gradient, and that reads values, even within a transform."""
     detached = [tensor.detach() for tensor in tensors]

@@ -4,6 +4,7 @@
 or read a value. `torch.library.custom_op` does the same, but takes a second to import the compiler.
 """
 
+import sys
 from collections.abc import Callable, Iterable
 from functools import partial, wraps
 from typing import Any, TypeVar
@@ -19,6 +20,17 @@ _LIBRARY = torch.library.Library("tagstruct", "DEF")
 _CONSTANTS = frozenset(
     {str, int, bool, float, type(None)}
 )  # Torch is slow to tell that these are no tensors.
+
+
+def eager(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Hide a function from `torch.compile`, without importing its compiler for programs that never use it."""
+    hidden = torch._disable_dynamo(function)
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        return (hidden if "torch._dynamo" in sys.modules else function)(*arguments)
+
+    return call
 
 
 def is_plain(arguments: Iterable[Any]) -> bool:

@@ -333,8 +333,13 @@ def test_rules_agree_with_our_charts_on_more_sentences_than_lanes(scale):
 
 
 def test_compiled():
+    class Untraced(CKYRules):
+        def rules(self, n):
+            assert not torch.compiler.is_compiling()
+            return super().rules(n)
+
     def loss(x):
-        dist = CKYRules([3], span=x)
+        dist = Untraced([3], span=x)
         return (dist.entropy + dist.log_prob(dist.argmax)).sum()
 
     x = torch.randn(1, 4, 4, requires_grad=True)
@@ -361,6 +366,17 @@ def test_rules_are_listed_again_only_if_an_attribute_differs(monkeypatch):
     assert count([2]) == 2 and not calls
     Choices.extra = 1
     assert count([2]) == 3
+
+
+def test_rules_follow_the_constants_of_a_notebook():
+    cells = {"Recurrence": Recurrence, "MOST": 2}
+    exec("def options(): return [i for i in range(9) if i < MOST]", cells)
+    exec("class A(Recurrence):\n def rules(self, n): return [(('z',), ('a', i)) for i in options()]", cells)
+    counts = []
+    for cell in "", "MOST = 5", "def options(): return [0]":
+        exec(cell, cells)
+        counts.append(round(cells["A"]([1], a=torch.zeros(1, 9)).log_partition.exp().item()))
+    assert counts == [2, 5, 1]
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from tagstruct.charts import autodiff, backends, checks
 from tagstruct.charts.cky.tensor import is_span
 from tagstruct.charts.devices import wide
 from tagstruct.charts.lazy import lazy
+from tagstruct.charts.library import eager
 from tagstruct.charts.pcfg.tensor import Probabilities, Semiring, at_the_root, inside
 from tagstruct.charts.pcfg.walks import Chart
 from tagstruct.charts.recurrence.counts import CountedDistribution, Flat, Search, Shapes
@@ -77,6 +78,7 @@ class _Inside(Search):
     def log_partition(self, scores: Sequence[Tensor], lengths: Tensor) -> Tensor:
         return Log.sum(self._filled(Semiring(), scores[0], lengths)[1])
 
+    @eager
     def marginalize(
         self, scores: Sequence[Tensor], lengths: Tensor, with_marginals: bool
     ) -> Sequence[Tensor]:

@@ -1,6 +1,7 @@
 """A chart from its rules alone.
 
 listing        numbers the rules of one length, once, and checks them
+constants      finds the globals that the rules read
 cpu, tensor    run the listed rules: as kernels, or as tensor code on any device
 counts         the distribution, whose structures count their parts
 textbook       `SemiMarkov` and `Alignment`
@@ -17,6 +18,8 @@ from torch import Tensor
 from tagstruct.charts import backends, checks
 from tagstruct.charts.devices import send
 from tagstruct.charts.lazy import lazy
+from tagstruct.charts.library import eager
+from tagstruct.charts.recurrence.constants import constants
 from tagstruct.charts.recurrence.counts import CountedDistribution, Search
 from tagstruct.charts.recurrence.listing import Rule, Rules, Size
 from tagstruct.errors import UserError
@@ -45,7 +48,7 @@ class Recurrence(CountedDistribution):
         for name, tensor in scores.items():
             checks.shape(name, tensor, "[batch, ...]", [len(self._sizes), *tensor.shape[1:]])
         if not isinstance(lengths, Tensor):
-            lengths = torch.tensor(np.asarray(lengths), dtype=torch.int64, device="cpu")
+            lengths = torch.as_tensor(np.array(lengths), dtype=torch.int64, device="cpu")
         super().__init__(
             scores, send(lengths, tensor.device), backends.choose(backend, self._backends, tensor.device)
         )
@@ -55,11 +58,13 @@ class Recurrence(CountedDistribution):
 
         An item is a tuple, and all its rules come before its uses. One that starts with the name of a tensor
         of scores is a part, and the rest of it indexes that tensor. The rules are listed once, and kept. So
-        besides the length, they may depend only on the attributes of the object and of its class.
+        besides the length, they may depend only on the attributes of the object and of its class, and on
+        the immutable constants of its module.
         """
         raise UserError(f"{type(self).__name__} must define rules(self, n)")
 
     @lazy
+    @eager
     def _inference(self) -> Search:
         return self._rules.forests(self._sizes, self._shapes, self.backend)
 
@@ -77,8 +82,9 @@ class Recurrence(CountedDistribution):
         for name, value in vars(self).items():
             if name not in _OURS and not isinstance(getattr(Recurrence, name, None), lazy):
                 values[name] = value.shape[1:] if any(value is tensor for tensor in self._given) else value
+        functions, of_modules = constants(methods)
         try:
-            return type(self), methods, pickle.dumps(values)
+            return type(self), methods, functions, pickle.dumps((values, of_modules))
         except (pickle.PicklingError, AttributeError, TypeError, RuntimeError):
             return object()
 

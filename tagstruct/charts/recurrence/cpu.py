@@ -24,6 +24,7 @@ from tagstruct.charts.kernels.simd import (
     to_weights,
     zeros,
 )
+from tagstruct.charts.library import eager
 from tagstruct.charts.recurrence.counts import Flat
 from tagstruct.charts.recurrence.listing import Group
 from tagstruct.charts.recurrence.tensor import Forests
@@ -34,6 +35,7 @@ _STEPS_A_RULE = 50  # In the units of `host.deal`.
 
 
 class KernelForests(Forests):
+    @eager
     def marginalize(
         self, scores: Sequence[Tensor], lengths: Tensor, with_marginals: bool
     ) -> Sequence[Tensor]:
@@ -51,6 +53,7 @@ class KernelForests(Forests):
         self._on_blocks(run)
         return host.tensors([totals, marginals][: 1 + with_marginals], scores[0].device)
 
+    @eager
     def hessian_product(
         self, scores: Sequence[Tensor], lengths: Tensor, vectors: Sequence[Tensor]
     ) -> Sequence[Tensor]:
