@@ -99,5 +99,5 @@ def test_a_copy_of_a_lexicon_gives_the_same_columns(copier):
     twin = copier(lexicon)
     assert twin.to_dict() == lexicon.to_dict()
     lexicon.counts.clear()
-    lexicon._rows.clear()
+    lexicon.rows.clear()
     torch.testing.assert_close(twin.tokens([sentence], True, torch.device("cpu")).columns, expected)
