@@ -177,15 +177,15 @@ def main() -> None:
         f"Milliseconds a batch, in {'CPU' if options.cpu_time else 'wall-clock'} time: "
         f"the best of {ROUNDS} rounds, and how much slower the median round was."
     )
-    header("Chart", "Task", "Words", "tagstruct", *PEERS, "Against the fastest")
-    charts = [CHARTS[name] for name in options.charts if name != RULES]
+    if charts := [CHARTS[name] for name in options.charts if name != RULES]:
+        header("Chart", "Task", "Words", "tagstruct", *PEERS, "Against the fastest")
     for chart in charts:
         for words in options.words:
             if chart is not Grandchild or words <= GRANDCHILD_WORDS:
                 compare(chart, words, options)
     if RULES in options.charts:
         compare_rules(options)
-    if options.device == "cpu" and not options.cpu_time and threads.cores() > 1:
+    if charts and options.device == "cpu" and not options.cpu_time and threads.cores() > 1:
         header("Chart", "Task", "Batch", "Words", "One thread", "Two threads", "Speed-up")
         for chart in charts:
             if chart in (Eisner, Sibling, SpanningTree):

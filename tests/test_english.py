@@ -71,6 +71,7 @@ def test_a_line_end_beside_a_name_is_a_space(text):
     [
         ("She fed the geese and wiped the shelves.", "she feed the goose and wipe the shelf ."),
         ("He stared, moped, hoped and hopped.", "he stare , mope , hope and hop ."),
+        ("The leaves fell on the taxes.", "the leaf fall on the tax ."),
         ("They were scraping the plates.", "they be scrape the plate ."),
         ("The microservices reemerged.", "the microservice reemerge ."),
     ],

@@ -14,7 +14,7 @@ student:
   gold_weight: 2
   variants: {unpunctuated: 0.06, terse: 0.08, imperative: 0.08}
 encoder: {recasing: 0.3}
-model: {passes: 20}  # The bundled weights had 8 passes, and then 12 with the learning rate started again.
+model: {passes: 20}
 features:
   tokeniser: {bits: 21}
 card:

@@ -74,6 +74,7 @@ def other_english(trees):
     }.items():
         files[f"nltk_data/corpora/wordnet/index.{name}"] = f"  1 A notice\n{lemma} n 1\n"
         files[f"nltk_data/corpora/wordnet/{name}.exc"] = f"{form} {lemma}\n"
+    files["nltk_data/corpora/wordnet/cntlist.rev"] = "go%2:38:00:: 1 9\n"
     return files
 
 

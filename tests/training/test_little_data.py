@@ -173,7 +173,7 @@ def test_english_keeps_what_it_knew_and_learns_a_new_relation(train, tagstruct, 
     data = f"data.train={saved('own.conllu', parses[:30])}", f"data.dev={saved('dev.conllu', parses[30:])}"
     assert "with its labels and words" in train(*data, "init=english", "model.passes=40", "cache=null")
     assert metrics()["dev"]["las"] > 90 and "manner" in predicted("relations")
-    text = "Wow, the geese didn't know whose 3 mice you'd bought."
+    text = "Wow, the geese didn't know that you'd bought 3 mice."
     [before], [after] = (parser.parse_text(text) for parser in (english, load("out/model")))
     assert (after.words, after.lemmas, after.tags) == (before.words, before.lemmas, before.tags)
     assert "going on from english" in tagstruct("info", "out/model")

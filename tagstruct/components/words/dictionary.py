@@ -4,7 +4,7 @@ import json
 import unicodedata
 from bisect import bisect
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import repeat
 from os.path import commonprefix
@@ -96,6 +96,7 @@ class Dictionary(nn.Module):
 
     Attributes:
         shared_edits: Those that serve several words, each with a tag that it had. The most used come first.
+        tags_of: The tags with which each edit is tried.
     """
 
     def __init__(self) -> None:
@@ -122,11 +123,16 @@ class Dictionary(nn.Module):
             for capitals in _in_capitals(word, self.alphabet)
         }
         self.shared_edits = shared_edits or self._count_edits()
-        self._edits: dict[str, dict[str, list[Edit]]] = {}  # By the end that they replace, and by tag.
+        self._edits: dict[str, dict[str | None, list[Edit]]] = {}  # By the end that they replace, and by tag.
+        self.tags_of: dict[Edit, set[str]] = {}
         for tag, edit in self.shared_edits:
-            listed = self._edits.setdefault(edit.old_end, {}).setdefault(tag, [])
+            by_tag = self._edits.setdefault(edit.old_end, {None: []})
+            listed = by_tag.setdefault(tag, [])
             if edit.old_start or edit.new_start or len(listed) < _EDITS_AN_END:
                 listed.append(edit)
+                if edit not in self.tags_of:
+                    by_tag[None].append(edit)
+                self.tags_of.setdefault(edit, set()).add(tag)
 
     def _count_edits(self) -> list[tuple[str, Edit]]:
         edits = [_edit_between(entry.word, self.lowered(entry.lemma)) for entry in self.entries]
@@ -162,15 +168,13 @@ class Dictionary(nn.Module):
         ordinary = self._by_capitals.get(form)
         return (ordinary, ordinary) if ordinary else (form, word)
 
-    def edits(self, word: str, tag: str | None = None) -> Iterator[tuple[str, Edit]]:
-        """The edits that fit a word, each with a tag that it was seen with. Short ends come first."""
+    def edits(self, word: str, tag: str | None = None) -> list[Edit]:
+        """The edits that fit a word, and were seen with that tag or with any. Short ends come first."""
+        found: list[Edit] = []
         for length in range(min(len(word) - 1, _LONGEST_END) + 1):
-            by_tag = self._edits.get(word[len(word) - length :])
-            if by_tag:
-                for its_tag in by_tag if tag is None else (tag,):
-                    for edit in by_tag.get(its_tag, ()):
-                        if not edit.old_start or edit.fits(word):
-                            yield its_tag, edit
+            if by_tag := self._edits.get(word[len(word) - length :]):
+                found += [edit for edit in by_tag.get(tag, ()) if not edit.old_start or edit.fits(word)]
+        return found
 
     def counts(self, word: str, tag: str, but: str | None) -> tuple[dict[str, int], dict[str, int]]:
         """How often the word had each lemma with that tag, and with any. The lemma `but` counts once less."""

@@ -176,7 +176,7 @@ class Lemmatiser(Classifier):
         }
         headwords = self._headwords[tag]
         if not is_settled and not (ways and len(written) > 1 and written.isupper()):
-            edits = [edit for _, edit in dictionary.edits(word, tag)] or [NO_CHANGE]
+            edits = dictionary.edits(word, tag) or [NO_CHANGE]
             for edit in headwords.plausible(edits, word):
                 edited = edit.apply(form).replace("'", dictionary.apostrophe)
                 for number, lemma in enumerate(dictionary.alphabet.casings(edited)[:_GUESSED_CASINGS]):

@@ -58,11 +58,12 @@ class Stems(Component):
         """The likeliest stem is the longest, and then the most frequent."""
         word = plain(self.dictionary.look_up(form)[1])
         found = []
-        for tag, edit in self.dictionary.edits(word):
+        for edit in self.dictionary.edits(word):
             if (lemma := edit.apply(word)) in self.dictionary.by_lemma:
                 relatives = self.dictionary.relatives(word, lemma)
-                if times := sum(entry.times for entry in relatives if entry.tag == tag):
-                    length = len(word) - len(edit.old_start) - len(edit.old_end)
+                length = len(word) - len(edit.old_start) - len(edit.old_end)
+                for tag in self.dictionary.tags_of[edit].intersection(entry.tag for entry in relatives):
+                    times = sum(entry.times for entry in relatives if entry.tag == tag)
                     found.append(_Stem(length, times, lemma, tag, edit))
         if not found:
             return word, "", "", ""

@@ -23,7 +23,7 @@ from tagstruct.treebank.sentence import OTHER_COLUMNS
 log = logging.getLogger(__name__)
 
 _KNOWN_WORDS, _KNOWN_SYMBOLS = 0.5, 0.9
-_LR_SCALE, _WORDS_FOR_THAT_SCALE = 0.5, 1_000_000
+_LR_SCALE, _WORDS_FOR_THAT_SCALE = 0.5, 2_000_000
 _LINEAR_LR_SCALE = 0.05
 _TRUSTS = 0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0
 

@@ -1,5 +1,6 @@
 """What the bundled model learns from besides the English Web Treebank. All of it allows commercial use."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,8 @@ from tagstruct.treebank.word_lists import Row
 _OPEN_GENRES = "academic", "bio", "court", "interview", "news", "voyage"
 _NOT_IN_THE_WSJ = "NML", "CAPTION", "HEADING", "TITLE", "CIT"
 _WH_WORDS = "WDT", "WP", "WP$"
+_SENSE_KINDS = {"1": "noun", "2": "verb", "3": "adj", "4": "adv", "5": "adj"}
+_RARE = 0.2  # A form's lemma is left out if it is so much rarer than another, as `leave` is beside `leaf`.
 _PARTS_OF_SPEECH = {"noun": "NOUN", "verb": "VERB", "adj": "ADJ"}
 
 
@@ -76,12 +79,18 @@ def _with_phrases(sentence: Sentence, bracketed: Sentence) -> Sentence:
 def wordnet(root: Root = None) -> Iterator[Row]:
     """WordNet 3.0 as a word list: its lemmas of one word, and its irregular forms."""
     folder = Path(root or downloads.from_nltk("wordnet"))
+    uses: Counter[tuple[str, str]] = Counter()
+    for sense, _, times in map(str.split, (folder / "cntlist.rev").read_text("utf-8").splitlines()):
+        lemma, _, kind = sense.partition("%")
+        uses[lemma, _SENSE_KINDS[kind[0]]] += int(times)
     for name, tag in _PARTS_OF_SPEECH.items():
         index, irregular = folder / f"index.{name}", folder / f"{name}.exc"
         entries = (line.partition(" ")[0] for line in index.read_text("utf-8").splitlines())
         lemmas = dict.fromkeys(filter(str.isalpha, entries))
         yield from (Row("", lemma, tag, None, None, str(index)) for lemma in lemmas)
         for form, *its_lemmas in map(str.split, irregular.read_text("utf-8").splitlines()):
+            most = max(uses[lemma, name] for lemma in its_lemmas)
+            its_lemmas = [lemma for lemma in its_lemmas if uses[lemma, name] >= _RARE * most]
             if form.isalpha() and not lemmas.keys().isdisjoint(its_lemmas):
                 for lemma in filter(lemmas.__contains__, [*its_lemmas, form]):  # `found` is a verb too.
                     yield Row(form, lemma, tag, None, None, str(irregular))
