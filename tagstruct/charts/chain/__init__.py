@@ -69,9 +69,8 @@ class LinearChain(DenseDistribution[tuple[Tensor, Tensor], Taggings]):
 
     def _checked(self, structure: Tensor) -> tuple[Tensor, Tensor]:
         last_tag = self._scores[0].shape[2] - 1
-        return checks.indices(
-            "tags", structure, "[batch, position]", self._words(), last_tag
-        ), self.lengths > 0
+        tags = checks.indices("tags", structure, "[batch, position]", self._words(), last_tag)
+        return tags, self.lengths > 0
 
     def _with(self, scores: Sequence[Tensor], lengths: Tensor | None = None) -> Self:
         other = super()._with(scores, lengths)

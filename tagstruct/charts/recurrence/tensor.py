@@ -38,7 +38,7 @@ class Forests(Search):
     def ranked(self, k: int, scores: Flat, lengths: Tensor) -> tuple[Tensor, Tensor]:
         from tagstruct.charts.forest.ranking import Ranking  # Sums need not wait for Numba.
 
-        exists, counts = np.zeros((k, len(scores)), bool), torch.zeros(k, *scores.shape, device="cpu").numpy()
+        exists, counts = np.zeros((k, len(scores)), bool), np.zeros((k, *scores.shape), np.float32)
         for b, places, forest, leaves in self._sentences(scores):
             totals, derivation, part = Ranking(forest, leaves).best(0, k)
             exists[: len(totals), b] = True

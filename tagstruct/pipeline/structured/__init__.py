@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from tagstruct.charts import Recurrence
+from tagstruct.charts.recurrence.counts import CountedDistribution
 from tagstruct.charts.recurrence.listing import Item
 from tagstruct.errors import UserError
 from tagstruct.features.hashing import hash_texts
@@ -71,8 +72,12 @@ class Structured(Component):
 
     @torch.no_grad()
     def annotate(self, batch: Batch, request: Request) -> Batch:
-        listed, name = self._listed(batch), self.layers[0].name
+        listed = self._listed(batch)
         chart = listed.chart(self._problem(listed).scores() / self.temperature)
+        return self._annotated(listed, chart, request)
+
+    def _annotated(self, listed: ListedParts, chart: CountedDistribution, request: Request) -> Batch:
+        batch, name = listed.batch, self.layers[0].name
         for sentence, score in zip(batch.sentences, chart.max.tolist(), strict=True):
             if score == -math.inf:
                 raise UserError(f"{sentence.where or 'A sentence'}: the rules give it no structure")
@@ -132,7 +137,7 @@ class Structured(Component):
 
     def decisions(self, batch: Batch, request: Request) -> Problem:
         """Only the parts of the best structure and then of the runner-up, each with its word and its rank."""
-        listed, rows, ranks = self._listed(batch), [], []
+        listed, rows = self._listed(batch), []
         problem = self._problem(listed)
         found = listed.chart(problem.scores()).topk(2)
         for k in range(int((found.scores > -math.inf).sum())):
@@ -199,11 +204,9 @@ class Generative(Structured):
 
         return replace(problem, chart=losses, gold=problem.vector(), cost=problem.vector())
 
-    @torch.no_grad()
-    def annotate(self, batch: Batch, request: Request) -> Batch:
-        problem = self._problem(self._listed(batch))
-        likelihoods = problem.chart(problem.by_type(problem.scores()), False).tolist()
-        return super().annotate(batch, request).with_annotation(Likelihood.name, likelihoods)
+    def _annotated(self, listed: ListedParts, chart: CountedDistribution, request: Request) -> Batch:
+        batch = super()._annotated(listed, chart, request)
+        return batch.with_annotation(Likelihood.name, chart.log_partition.tolist())
 
     def calibrate(self, batches: Iterable[Batch], request: Request) -> None:
         """Its probabilities are its own already."""
