@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+import banded
 import torch
 import torch_struct
 from chart_entries import Job, arcs_from_torch_struct, arcs_to_torch_struct, leaves
 from torch import Tensor
 
-from tagstruct.charts import PCFG, Alignment, Eisner, Recurrence, SemiMarkovCRF
+from tagstruct.charts import PCFG, AlignmentCRF, Eisner, Recurrence, SemiMarkovCRF
 from tagstruct.charts.cky import rules as cky
 from tagstruct.charts.eisner import rules as eisner
 
@@ -89,10 +90,10 @@ def cases(batch: int, words: int, device: str) -> Iterator[Case]:
     )
 
     steps = random(batch, words, words, 3)
-    yield Case(  # torch-struct's needs a CUDA extension.
-        "`Alignment`: loss, beside our tensor code",
-        with_backward(Alignment, "log_partition", steps),
-        with_backward(partial(Alignment, backend="tensor"), "log_partition", steps),
+    yield Case(
+        "`AlignmentCRF`: loss",
+        with_backward(AlignmentCRF, "partition", steps),
+        banded.in_torch_struct()(with_backward(torch_struct.AlignmentCRF, "partition", steps)),
     )
 
     sentences, symbols = min(batch, GRAMMAR_BATCH), NONTERMINALS + PRETERMINALS

@@ -2,7 +2,9 @@
 
 import math
 from collections import Counter
-from itertools import product
+from importlib import import_module
+from itertools import pairwise, product
+from pathlib import Path
 
 import pytest
 import torch
@@ -351,7 +353,6 @@ def test_rules_are_listed_again_only_if_an_attribute_differs(monkeypatch):
         extra = 0
 
         def rules(self, n):
-            calls.append(n)
             for i in range(self.options[0] + self.extra):
                 yield ("goal",), ("choice", i)
 
@@ -360,10 +361,10 @@ def test_rules_are_listed_again_only_if_an_attribute_differs(monkeypatch):
         dist.options = options
         return round(dist.log_partition.exp().item())
 
-    calls = []
     assert [count([2]), count([3]), count([4, lambda: 0]), count([5, lambda: 0])] == [2, 3, 4, 5]
-    calls.clear()
-    assert count([2]) == 2 and not calls
+    with monkeypatch.context() as patch:
+        patch.delattr(listing, "_numbered")
+        assert count([2]) == 2
     Choices.extra = 1
     assert count([2]) == 3
 
@@ -377,6 +378,58 @@ def test_rules_follow_the_constants_of_a_notebook():
         exec(cell, cells)
         counts.append(round(cells["A"]([1], a=torch.zeros(1, 9)).log_partition.exp().item()))
     assert counts == [2, 5, 1]
+
+
+@pytest.mark.parametrize(
+    ("before", "most", "change"),
+    [
+        ("LABELS = ['a', 'b']", "len(LABELS)", "LABELS.append('c')"),
+        ("SETTINGS = {'most': 2}", "SETTINGS['most']", "SETTINGS['most'] = 3"),
+        ("import torch; MOST = torch.tensor(2)", "int(MOST)", "MOST += 1"),
+        ("import types; m = types.ModuleType('m'); m.MOST = 2", "m.MOST", "m.MOST = 3"),
+        ("class Settings: MOST = 2", "Settings.MOST", "Settings.MOST = 3"),
+        ("other = {'N': 2}; exec('def most(): return N', other); f = other['most']", "f()", "other['N'] = 3"),
+        ("box = [2]; most = (lambda held: lambda: held[0])(box)", "most()", "box[0] = 3"),
+    ],
+)
+def test_rules_follow_what_is_changed_in_place(before, most, change):
+    cells = {"Recurrence": Recurrence}
+    exec(
+        f"class A(Recurrence):\n def rules(self, n): return [(('z',), ('a', i)) for i in range({most})]",
+        cells,
+    )
+    for cell, count in (before, 2), (change, 3):
+        exec(cell, cells)
+        close(cells["A"]([1], a=torch.zeros(1, 9)).log_partition.exp(), [count])
+
+
+class Bigrams(Recurrence):
+    """No part has a place, so each may be used many times."""
+
+    def rules(self, n):
+        yield from ((("at", 0, label),) for label in range(2))
+        for i, a, b in product(range(n), range(2), range(2)):
+            yield ("at", i + 1, b), ("at", i, a), ("pair", a, b)
+        yield from ((("goal",), ("at", n, label)) for label in range(2))
+
+
+@pytest.mark.parametrize("backend", ["numba", "tensor"])
+def test_log_prob_tells_every_count_of_parts_that_repeat(backend):
+    every = torch.tensor(list(product(range(4), repeat=4))).view(-1, 1, 2, 2)
+    possible = {frozenset(Counter(pairwise(labels)).items()) for labels in product(range(2), repeat=5)}
+    expected = [
+        frozenset((pair, int(counts[0, *pair])) for pair in product(range(2), repeat=2) if counts[0, *pair])
+        in possible
+        for counts in every
+    ]
+    dist = Bigrams([4], backend, pair=torch.zeros(1, 2, 2))
+    assert dist.log_prob({"pair": every})[:, 0].isfinite().tolist() == expected
+
+
+def test_counts_that_are_too_hard_to_tell_are_refused(monkeypatch):
+    monkeypatch.setattr(listing, "_MOST_SUMS", 100)
+    with pytest.raises(UserError, match="too many derivations"):
+        Bigrams([12], pair=torch.zeros(1, 2, 2)).log_prob({"pair": torch.full((1, 2, 2), 3)})
 
 
 @pytest.mark.parametrize(
@@ -456,8 +509,15 @@ def test_the_grammar_drop_in_agrees_with_torch_struct():
     assert ours.count[1] == 5 * 3**3 * 4**4
 
 
-def test_the_alignment_drop_in():
-    """torch-struct's own needs a CUDA extension, so paths are counted: the Delannoy numbers."""
+def test_the_alignment_drop_in_agrees_with_torch_struct(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "experiments")
+    steps = random(2, 5, 6, 3)
+    with import_module("banded").in_torch_struct():
+        for name in "partition", "marginals":
+            close(getattr(AlignmentCRF(steps), name), getattr(torch_struct.AlignmentCRF(steps), name))
+
+
+def test_alignments_are_counted_by_the_delannoy_numbers():
     dist = AlignmentCRF(torch.zeros(2, 4, 4, 3), lengths=[4, 2])
     assert dist.count.tolist() == [63, 7]
     close(dist.log_prob(dist.sample((2,))), [[-math.log(63), -math.log(7)]] * 2)

@@ -97,6 +97,11 @@ class _Inside(Search):
         generator, (items, tops) = np.random.default_rng(int(seed)), self._summed(scores, lengths)
         return self._walked(lambda chart: chart.samples(generator), count, items, tops, scores, lengths)
 
+    def derives(self, counts: Flat, lengths: Tensor) -> Tensor:
+        """A tree's spans and terminals make no other tree."""
+        exists, tree = self.largest(counts, lengths)
+        return exists & (tree == counts).all(1)
+
     def _quickly(self, scores: Sequence[Tensor], lengths: Tensor) -> Tensor:
         return Log.sum(self._summed(scores[0], lengths)[1])
 

@@ -1,7 +1,7 @@
 """A chart from its rules alone.
 
 listing        numbers the rules of one length, once, and checks them
-constants      finds the globals that the rules read
+inputs         finds the globals that the rules read
 cpu, tensor    run the listed rules: as kernels, or as tensor code on any device
 counts         the distribution, whose structures count their parts
 textbook       `SemiMarkov` and `Alignment`
@@ -19,8 +19,8 @@ from tagstruct.charts import backends, checks
 from tagstruct.charts.devices import send
 from tagstruct.charts.lazy import lazy
 from tagstruct.charts.library import eager
-from tagstruct.charts.recurrence.constants import constants
 from tagstruct.charts.recurrence.counts import CountedDistribution, Search
+from tagstruct.charts.recurrence.inputs import inputs_of
 from tagstruct.charts.recurrence.listing import Rule, Rules, Size
 from tagstruct.errors import UserError
 
@@ -57,9 +57,8 @@ class Recurrence(CountedDistribution):
         """Each rule is its head, and then the items of its body. The last head is the goal.
 
         An item is a tuple, and all its rules come before its uses. One that starts with the name of a tensor
-        of scores is a part, and the rest of it indexes that tensor. The rules are listed once, and kept. So
-        besides the length, they may depend only on the attributes of the object and of its class, and on
-        the immutable constants of its module.
+        of scores is a part, and the rest of it indexes that tensor. The rules are listed once, and kept until
+        an attribute of the object, or a variable that they read, has another value.
         """
         raise UserError(f"{type(self).__name__} must define rules(self, n)")
 
@@ -82,7 +81,7 @@ class Recurrence(CountedDistribution):
         for name, value in vars(self).items():
             if name not in _OURS and not isinstance(getattr(Recurrence, name, None), lazy):
                 values[name] = value.shape[1:] if any(value is tensor for tensor in self._given) else value
-        functions, of_modules = constants(methods)
+        functions, of_modules = inputs_of(methods)
         try:
             return type(self), methods, functions, pickle.dumps((values, of_modules))
         except (pickle.PicklingError, AttributeError, TypeError, RuntimeError):

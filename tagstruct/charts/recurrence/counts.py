@@ -60,6 +60,14 @@ class Search(Inference):
     def sample(self, count: int, scores: Flat, lengths: Tensor, seed: Tensor) -> tuple[Tensor, Tensor]:
         raise NotImplementedError
 
+    def derives(self, counts: Flat, lengths: Tensor) -> Bool[Tensor, "batch"]:
+        """Whether some derivation uses each part just as often as the row counts it."""
+        raise NotImplementedError
+
+    def largest(self, counts: Flat, lengths: Tensor) -> tuple[Bool[Tensor, "batch"], Flat]:
+        """Of the derivations that use only the counted parts, one that uses the most."""
+        return self.best(torch.ones_like(counts).where(counts > 0, -math.inf), lengths)
+
 
 class CountedDistribution(Distribution[Parts]):
     """A structure, like the marginals, is a dict of tensors that are shaped like the scores."""
@@ -134,7 +142,7 @@ class CountedDistribution(Distribution[Parts]):
 
     def _are_derivations(self, counts: Tensor, lengths: Tensor) -> list[Tensor]:
         rows = counts.reshape(math.prod(counts.shape[:-2]), *counts.shape[-2:])
-        found = [are_derivations(self._inference, row, lengths) for row in rows]
+        found = [self._inference.derives(row, lengths) for row in rows]
         return [torch.stack(found).view(counts.shape[:-1])]
 
     def _shaped(self, marginals: Sequence[Tensor]) -> Parts:
@@ -156,15 +164,3 @@ class CountedDistribution(Distribution[Parts]):
     def _options(self) -> object:
         """What decides the structures, besides the class and the lengths."""
         return list(self._shapes.items())
-
-
-def are_derivations(search: Search, counts: Flat, lengths: Tensor) -> Bool[Tensor, "batch"]:
-    """Whether each row's parts, and no others, can make a derivation of as many parts as the row counts.
-
-    That is exact unless one derivation may use a part twice. Then only counts that it rules out are refused.
-    """
-    ones, wanted = torch.ones_like(counts).where(counts > 0, -math.inf), counts.sum(1)
-    exists, largest = search.best(ones, lengths)
-    if (largest.sum(1) > wanted).any():
-        exists &= search.best(ones - 2, lengths)[1].sum(1) <= wanted
-    return exists & (largest.sum(1) >= wanted)

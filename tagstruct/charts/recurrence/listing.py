@@ -25,6 +25,7 @@ Size = tuple[int, ...]
 """A sentence's length, or those of a pair."""
 
 MOST_RULES = 2_000_000
+_MOST_SUMS = 2_000_000
 _CACHED_BYTES = 2**29
 _ROW = 4  # In a `Forest`, a rule has its target and three sources.
 _JOINED = "(the start of a long rule)"
@@ -66,6 +67,26 @@ class Listing:
                 places.append(before + _flat_index(name, index, shape))
             before += math.prod(shape)
         return np.concatenate(places)
+
+    def derives(self, counts: np.ndarray) -> bool:
+        """Whether a derivation has these counts of the parts. A node gets all its counts that fit in them."""
+        used = np.flatnonzero(counts)
+        wanted, units = counts[used], np.eye(len(used), dtype=np.int32)
+        found = {0: np.zeros((1, len(used)), np.int32)} | dict(zip(1 + used, units[:, None], strict=True))
+        work = 0
+        for target, *sources in self.rules.tolist():
+            if all(source in found for source in sources):
+                sums = found[0]
+                for source in sources:
+                    if (work := work + len(sums) * len(found[source])) > _MOST_SUMS:
+                        raise UserError(
+                            "too many derivations use these parts to tell whether one has these very counts; "
+                            "give the parts that repeat an index for their place"
+                        )
+                    sums = (sums[:, None] + found[source]).reshape(-1, len(used))
+                    sums = sums[(sums <= wanted).all(1)]
+                found[target] = np.unique(np.concatenate([found.get(target, sums), sums]), axis=0)
+        return bool((found[self.nodes - 1] == wanted).all(1).any())
 
 
 class Group(NamedTuple):

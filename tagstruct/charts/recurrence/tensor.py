@@ -57,6 +57,17 @@ class Forests(Search):
             np.add.at(counts[:, b], (derivation, places[part]), 1)
         return torch.from_numpy(exists).to(scores.device), torch.from_numpy(counts).to(scores)
 
+    def derives(self, counts: Flat, lengths: Tensor) -> Tensor:
+        """The largest derivation settles it, unless that uses some part more often than it is counted."""
+        exists, largest = self.largest(counts, lengths)
+        is_it = exists & (largest == counts).all(1)
+        doubtful = exists & ~is_it & (largest.sum(1) >= counts.sum(1))
+        for b in doubtful.nonzero()[:, 0].tolist():
+            listing, places, _ = next(group for group in self.groups if b in group.sentences)
+            row = counts[b].cpu().numpy()
+            is_it[b] = not np.delete(row, places).any() and listing.derives(row[places])
+        return is_it
+
     def _totals(self, scores: Flat, maximum: bool) -> Float[Tensor, "batch"]:
         totals = scores[:, :0].sum(1, dtype=wide(scores.device))
         for listing, places, sentences in self.groups:

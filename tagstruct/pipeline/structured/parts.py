@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from tagstruct.charts import Recurrence
-from tagstruct.charts.recurrence.counts import CountedDistribution, Parts, are_derivations
+from tagstruct.charts.recurrence.counts import CountedDistribution, Parts
 from tagstruct.charts.recurrence.listing import Group, Item, Listing, forests_of
 from tagstruct.errors import UserError
 from tagstruct.features.parts import TOKEN
@@ -82,10 +82,7 @@ class ListedParts:
                 missing = next(item for item in items if self._find(b, [item]) is None)
                 raise UserError(f"{self.batch.sentences[b].where}: no rule has its gold part {missing!r}")
         counts = torch.from_numpy(rows).to(self.cells.device)
-        if (
-            strict
-            and not (are_built := are_derivations(self.forests, counts, self.batch.tokens.lengths)).all()
-        ):
+        if strict and not (are_built := self.forests.derives(counts, self.batch.tokens.lengths)).all():
             where = self.batch.sentences[int(are_built.int().argmin())].where
             raise UserError(f"{where}: its gold parts are not those of any derivation by the rules")
         return self.by_part({_ROWS: counts})

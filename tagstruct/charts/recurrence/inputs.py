@@ -1,0 +1,64 @@
+"""What rules read besides their object. If any of it changes, as in a notebook, they are listed again."""
+
+import dis
+import inspect
+import sysconfig
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+
+
+def inputs_of(methods: Iterable[Any]) -> tuple[tuple[FunctionType, ...], list[Any]]:
+    """They and the functions that they call, outside other libraries; and the values that those read."""
+    functions = [function for function in map(_function, methods) if function]
+    values = []
+    for caller in functions:
+        for value in _read_by(caller):
+            if not (called := _function(value)):
+                values.append(value)
+            elif called not in functions and _is_followed(called, caller):
+                functions.append(called)
+    return tuple(functions), values
+
+
+def _function(value: Any) -> FunctionType | None:
+    inner = value.fget if isinstance(value, property) else value
+    inner = inspect.unwrap(inner) if callable(inner) or isinstance(inner, classmethod) else inner  # type: ignore[arg-type]
+    return inner if isinstance(inner, FunctionType) else None
+
+
+def _is_followed(called: FunctionType, caller: FunctionType) -> bool:
+    return called.__globals__ is caller.__globals__ or not called.__code__.co_filename.startswith(_LIBRARIES)
+
+
+def _read_by(function: FunctionType) -> list[Any]:
+    """Its globals, defaults and closure. A module or a class stands for the attributes that it names."""
+    global_names, attributes = _names(function.__code__)
+    found = [*map(function.__globals__.get, global_names), *(function.__defaults__ or ())]
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # It is not bound yet.
+            found.append(cell.cell_contents)
+    values, opened = [], set()
+    for value in found:
+        if not isinstance(value, ModuleType | type):
+            values.append(value)
+        elif value not in opened:
+            opened.add(value)
+            found += [vars(value)[name] for name in attributes if name in vars(value)]
+    return values
+
+
+@lru_cache(1024)
+def _names(code: CodeType) -> tuple[list[str], list[str]]:
+    """The globals that it reads, and every name that it has."""
+    global_names = [step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"]
+    names = list(code.co_names)
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            global_names += _names(inner)[0]
+            names += _names(inner)[1]
+    return global_names, names
