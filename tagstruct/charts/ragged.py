@@ -9,6 +9,7 @@ To make a list whose length depends on values, the host must wait for a GPU. Of 
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -33,6 +34,10 @@ def expand(counts: Tensor, first: Tensor | int = 0, rows: int | None = None) -> 
 
     A caller that knows the number of `rows` spares a wait.
     """
+    if counts.is_cpu:  # NumPy repeats several times as fast.
+        sizes, firsts = counts.numpy(), first.numpy() if isinstance(first, Tensor) else first
+        owners, shifts = np.arange(len(sizes)).repeat(sizes), (firsts + sizes - sizes.cumsum()).repeat(sizes)
+        return torch.from_numpy(owners), torch.from_numpy(shifts + np.arange(len(owners)))
     rows = int(counts.sum()) if rows is None else rows
     owner = torch.repeat_interleave(counts, output_size=rows)
     shift = first + counts - counts.cumsum(0)

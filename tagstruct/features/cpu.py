@@ -17,38 +17,48 @@ _BLOCK = 128  # tokens
 
 
 class Reader:
-    """Reads these columns of tokens, each an attribute and an offset, for `token_keys`."""
+    """Gives tokens their keys, by a hasher's constants. Each of `columns` is an attribute and an offset."""
 
-    def __init__(self, columns: Sequence[tuple[str, int]]) -> None:
+    def __init__(self, columns: Sequence[tuple[str, int]], constants: Sequence[Tensor], mask: int) -> None:
+        """`constants` are the salts, the term columns and the factors."""
         self.attributes = sorted({attribute for attribute, _ in columns})
         self.columns = np.array([(self.attributes.index(name), offset) for name, offset in columns])
+        self.constants = *(tensor.numpy().view(np.uint64) for tensor in constants), np.uint64(mask)
 
-    def token_keys(self, tokens: Tokens, constants: Sequence[Tensor], mask: int, keys: np.ndarray) -> None:
-        """Fill in `keys[role, token, template]`, by a hasher's salts, term columns and factors."""
-        table = torch.stack([tokens.position, tokens.length, *(tokens.columns[a] for a in self.attributes)])
-        arrays = (tensor.numpy().view(np.uint64) for tensor in constants)
-        _token_keys(table.numpy(), self.columns, *arrays, np.uint64(mask), keys)
+    def token_keys(self, tokens: Tokens, keys: np.ndarray) -> None:
+        """Fill in `keys[role, token, template]`."""
+        table = torch.stack([tokens.columns[name] for name in self.attributes]).numpy()
+        _token_keys(
+            tokens.position.numpy(), tokens.length.numpy(), table, self.columns, *self.constants, keys
+        )
 
 
-def add(scores: Tensor, weight: Tensor, table: Tensor, starts: tuple[int, ...], parts: Tensor) -> None:
+def add(
+    scores: np.ndarray, weight: np.ndarray, table: Tensor, starts: tuple[int, ...], parts: Sequence[Tensor]
+) -> None:
     """Add the weights of each part's features to its score. `weight` has floats, or their codes."""
-    arguments = weight.numpy().ravel(), table.numpy().view(np.uint32), starts, parts.numpy(), scores.numpy()
-    threads.split(_add, len(scores), *arguments, grain=_FEATURES_A_THREAD // table.shape[1])
+    keys, fillers = (
+        table.numpy().view(np.uint32),
+        tuple([np.ascontiguousarray(p.numpy(), int) for p in parts]),
+    )
+    grain = _FEATURES_A_THREAD // keys.shape[1]
+    threads.split(_add, len(scores), weight, keys, starts, fillers, scores, grain=grain)
 
 
 def add_between(
-    scores: Tensor,
-    weight: Tensor,
+    scores: np.ndarray,
+    weight: np.ndarray,
     table: Tensor,
     starts: tuple[int, ...],
-    parts: Tensor,
+    parts: Sequence[Tensor],
     ends: tuple[Tensor, Tensor],
     previous: Tensor,
 ) -> None:
     """Like `add`, with one more role that runs over the `tokens_between` the part's two `ends`."""
-    keys = weight.numpy().ravel(), table.numpy().view(np.uint32), np.array(starts), parts.numpy()
+    fillers = np.array([column.numpy() for column in parts], int).reshape(len(parts), len(scores))
+    keys = weight, table.numpy().view(np.uint32), np.array(starts), fillers
     bounds = torch.minimum(*ends).numpy(), torch.maximum(*ends).numpy(), previous.numpy()
-    threads.split(_add_between, len(scores), *keys, scores.numpy(), *bounds, grain=_FEATURES_A_THREAD // 20)
+    threads.split(_add_between, len(scores), *keys, scores, *bounds, grain=_FEATURES_A_THREAD // 20)
 
 
 def coalesce(ids: Tensor, values: Tensor, bits: int) -> tuple[Tensor, Tensor]:
@@ -59,7 +69,9 @@ def coalesce(ids: Tensor, values: Tensor, bits: int) -> tuple[Tensor, Tensor]:
 
 @kernel
 def _token_keys(
-    table: np.ndarray,
+    position: np.ndarray,
+    length: np.ndarray,
+    attributes: np.ndarray,
     columns: np.ndarray,
     salts: np.ndarray,
     term_columns: np.ndarray,
@@ -68,7 +80,6 @@ def _token_keys(
     keys: np.ndarray,
 ) -> None:
     """The twin of `hashing.shifted` and `Hasher._token_keys`. A block of tokens stays in the cache."""
-    position, length, attributes = table[0], table[1], table[2:]
     values, sums = np.empty((len(columns), _BLOCK), np.uint64), np.empty(_BLOCK, np.uint64)
     half = np.uint64(32)
     for first in range(0, len(position), _BLOCK):
@@ -104,16 +115,16 @@ def _add(
     weight: np.ndarray,
     keys: np.ndarray,
     starts: tuple[int, ...],
-    parts: np.ndarray,
+    parts: tuple[np.ndarray, ...],
     scores: np.ndarray,
 ) -> None:
-    # `starts` is a tuple so that the loop over roles is unrolled.
+    # These are tuples so that the loop over roles is unrolled.
     for part in range(np.uint64(start), np.uint64(stop)):
         total = np.float32(0.0)
         for template in range(keys.shape[1]):
             feature = np.uint32(0)
             for role in range(len(starts)):
-                feature = np.uint32(feature ^ keys[np.uint64(starts[role] + parts[role, part]), template])
+                feature = np.uint32(feature ^ keys[np.uint64(starts[role] + parts[role][part]), template])
             total += _value(weight, feature)
         scores[part] += total
 

@@ -30,6 +30,7 @@ from functools import cache, partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from jaxtyping import Int
 from torch import Tensor, nn
@@ -107,7 +108,7 @@ class Keys(NamedTuple):
     table: Int[Tensor, "row template"]
     starts: tuple[int, ...]
 
-    def ids(self, parts: Int[Tensor, "role part"]) -> Int[Tensor, "part template"]:
+    def ids(self, parts: Sequence[Int[Tensor, " part"]]) -> Int[Tensor, "part template"]:
         """`parts[r]` has the token or symbol that fills role r in each part."""
         ids = self.table.index_select(0, self.starts[0] + parts[0])
         for fillers, start in zip(parts[1:], self.starts[1:], strict=True):
@@ -146,7 +147,6 @@ class Hasher(nn.Module):
         )
         self.roles = symbol_roles + self.token_roles
         self.columns = sorted({_column(atom) for atom in token_atoms})
-        self.reader = cpu.Reader(self.columns)
         self.symbol_counts = [len(symbols[role]["id"]) for role in symbol_roles]
 
         families = [_Family.of(part, template, symbols) for template in templates]
@@ -172,6 +172,7 @@ class Hasher(nn.Module):
         self.register_buffer("salts", salts, persistent=False)
         self.register_buffer("factors", factors, persistent=False)
         self.register_buffer("term_columns", term_columns, persistent=False)
+        self.reader = cpu.Reader(self.columns, (salts, term_columns, factors), self.mask)
 
     def save_symbol_keys(self) -> None:
         """For those that `take_symbol_keys` gives, which cannot be computed again."""
@@ -214,16 +215,17 @@ class Hasher(nn.Module):
     def keys(self, tokens: Tokens, backend: str) -> Keys:
         rows_by_role = self.symbol_counts + [len(tokens)] * len(self.token_roles)
         *starts, rows = accumulate(rows_by_role, initial=0)
-        symbol_rows = len(self.symbol_keys)
-        table = self.symbol_keys.new_empty((rows, len(self.templates)))
-        table[:symbol_rows] = self.symbol_keys
-        shape = len(self.token_roles), len(tokens), len(self.templates)
-        if self.token_roles and backend == "numba":
-            constants, token_keys = (self.salts, self.term_columns, self.factors), table.numpy()[symbol_rows:]
-            self.reader.token_keys(tokens, constants, self.mask, token_keys.reshape(shape))
+        symbol_keys, shape = self.symbol_keys, (len(self.token_roles), len(tokens), len(self.templates))
+        if backend == "numba":
+            array = np.empty((rows, len(self.templates)), np.int32)
+            array[: len(symbol_keys)], table = symbol_keys.numpy(), torch.from_numpy(array)
+            if self.token_roles:
+                self.reader.token_keys(tokens, array[len(symbol_keys) :].reshape(shape))
         elif self.token_roles:
             values = torch.stack(list(shifted(tokens, self.columns).values())).long()
-            table[symbol_rows:].view(shape)[:] = self._token_keys(values)
+            table = torch.cat([symbol_keys, self._token_keys(values).flatten(0, 1).int()])
+        else:
+            table = symbol_keys
         return Keys(table, tuple(starts))
 
     def keys_of_no_atoms(self) -> Int[Tensor, "role template"]:

@@ -26,23 +26,25 @@ class _Group(NamedTuple):
 
     Attributes:
         rows: The place of its parts among the scores.
-        parts: `[role, part]`, for the roles that the templates use.
+        parts: A column for each of the roles that the templates use.
         ends, previous: For `between`: each part's head and modifier, and `previous_with_tag`.
     """
 
     rows: slice
     keys: Keys
-    parts: Tensor
+    parts: list[Tensor]
     ends: tuple[Tensor, Tensor] | None
     previous: Tensor
 
-    def ids(self, chosen: Tensor) -> tuple[Tensor, Tensor]:
-        """Rows of feature IDs for the `chosen` parts, and the part to which each row belongs."""
-        parts = self.parts.index_select(1, chosen)
+    def ids(self, chosen: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Rows of feature IDs for the `chosen` parts or for all, and the part to which each row belongs."""
+        if chosen is None:
+            chosen = torch.arange(self.rows.stop - self.rows.start, device=self.previous.device)
+        between = []
         if self.ends:
             part, token = tokens_between(self.ends[0][chosen], self.ends[1][chosen], self.previous)
-            chosen, parts = chosen[part], torch.cat([parts.index_select(1, part), token[None]])
-        return self.keys.ids(parts), chosen
+            chosen, between = chosen[part], [token]
+        return self.keys.ids([column.index_select(0, chosen) for column in self.parts] + between), chosen
 
 
 class LinearScorer(nn.Module):
@@ -120,14 +122,14 @@ class LinearScorer(nn.Module):
     def forward(self, tokens: Tokens, parts: Mapping[str, Table], backend: str = "tensor") -> Tensor:
         """The scores of all parts, one type after another. Types may be left out."""
         groups, size = self._groups(tokens, parts, backend)
-        if backend == "numba" and self.codes is not None and not torch.is_grad_enabled():
-            assert self.unit is not None
-            return _scores(self.codes, groups, size).mul_(self.unit)
+        if backend == "numba" and (unit := self.unit) is not None and not torch.is_grad_enabled():
+            assert self.codes is not None
+            return torch.from_numpy(_scores(self.codes, groups, size) * unit.numpy())
         if backend == "numba":
             return _Fused.apply(self.bag.weight, groups, size, self.bits)
         scores = self.bag.weight.new_zeros(size)
         for group in groups:
-            ids, part = group.ids(torch.arange(group.parts.shape[1], device=scores.device))
+            ids, part = group.ids()
             scores = scores.index_add(0, part + group.rows.start, self.bag(ids).squeeze(1))
         return scores
 
@@ -150,8 +152,7 @@ class LinearScorer(nn.Module):
     ) -> Iterator[tuple[str, Sequence[Template], Tensor, Tensor]]:
         """For each group of templates: the type of part, the templates, rows of IDs, and each row's part."""
         for (name, hasher), group in zip(self.types, self._groups(tokens, parts, "tensor")[0], strict=True):
-            every = torch.arange(group.parts.shape[1], device=group.parts.device)
-            yield name, hasher.templates, *group.ids(every)
+            yield name, hasher.templates, *group.ids()
 
     def _groups(self, tokens: Tokens, parts: Mapping[str, Table], backend: str) -> tuple[list[_Group], int]:
         rows, size = {}, 0
@@ -164,10 +165,9 @@ class LinearScorer(nn.Module):
         for name, hasher in types:
             table, between = parts[name], BETWEEN in hasher.roles
             roles = [table[role] for role in hasher.roles if role != BETWEEN]
-            stacked = torch.stack(roles) if roles else table["head"].new_empty((0, len(table["head"])))
             ends = (table["head"], table["mod"]) if between else None
             previous = previous_with_tag(tokens) if between else tokens.position
-            groups.append(_Group(rows[name], hasher.keys(tokens, backend), stacked, ends, previous))
+            groups.append(_Group(rows[name], hasher.keys(tokens, backend), roles, ends, previous))
         return groups, size
 
 
@@ -175,7 +175,7 @@ class _Fused(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, weight: Tensor, groups: list[_Group], size: int, bits: int) -> Tensor:
         context.groups, context.bits = groups, bits
-        return _scores(weight.detach(), groups, size)
+        return torch.from_numpy(_scores(weight.detach(), groups, size))
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
@@ -193,13 +193,13 @@ class _Fused(torch.autograd.Function):
         return sparse, None, None, None
 
 
-def _scores(weight: Tensor, groups: list[_Group], size: int) -> Tensor:
-    scores = torch.zeros(size, device="cpu")
+def _scores(weight: Tensor, groups: list[_Group], size: int) -> np.ndarray:
+    scores, values = np.zeros(size, np.float32), weight.numpy().ravel()
     for group in groups:
         if group.ends:
-            cpu.add_between(scores[group.rows], weight, *group.keys, group.parts, group.ends, group.previous)
+            cpu.add_between(scores[group.rows], values, *group.keys, group.parts, group.ends, group.previous)
         else:
-            cpu.add(scores[group.rows], weight, *group.keys, group.parts)
+            cpu.add(scores[group.rows], values, *group.keys, group.parts)
     return scores
 
 

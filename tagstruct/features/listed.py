@@ -5,7 +5,7 @@ complete and always right. So a listed tag or reading gets a fixed bonus, which 
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 import torch
@@ -39,10 +39,9 @@ def listed_symbols(
     sentences: Iterable[Sequence[str]], symbols_of: Callable[[str], Sequence[int]]
 ) -> tuple[Tensor, Tensor]:
     """Each token with each symbol that is listed for it. `symbols_of` gives their numbers for a form."""
-    by_token = map(symbols_of, (form for words in sentences for form in ("", *words)))
-    pairs = [(token, symbol) for token, symbols in enumerate(by_token) if symbols for symbol in symbols]
-    token, symbol = torch.from_numpy(np.array(pairs, np.int64).reshape(-1, 2).T)
-    return token, symbol
+    by_token = list(map(symbols_of, chain.from_iterable(("", *words) for words in sentences)))
+    token = np.arange(len(by_token)).repeat(list(map(len, by_token)))
+    return torch.from_numpy(token), torch.from_numpy(np.fromiter(chain.from_iterable(by_token), np.int64))
 
 
 def bonuses(listed: tuple[Tensor, Tensor], token: Tensor, symbol: Tensor, is_network: bool) -> Tensor:

@@ -42,7 +42,7 @@ class StateKeys:
     """A hasher's constants, for parts that have these `roles`."""
 
     def __init__(self, hasher: Hasher, roles: Sequence[str]) -> None:
-        self.hasher, (*state_roles, last_role) = hasher, roles
+        *state_roles, last_role = roles
         symbol_keys = hasher.symbol_keys.cpu().numpy().view(np.uint32)
         first_rows = dict(zip(hasher.roles, np.cumsum([0, *hasher.symbol_counts]), strict=False))
         token_uses, symbol_uses = [], []
@@ -63,7 +63,7 @@ class StateKeys:
         _, t, r = torch.from_numpy(self.token_uses.astype(np.int64)).T
         salts, term_columns, factors = hasher.salts.cpu(), hasher.term_columns.cpu(), hasher.factors.cpu()
         of_uses, their_factors = (table[r, :, t].T[None].contiguous() for table in (term_columns, factors))
-        self.constants = salts[r, t][None], of_uses, their_factors
+        self.reader = cpu.Reader(hasher.columns, (salts[r, t][None], of_uses, their_factors), hasher.mask)
         unread = hasher.keys_of_no_atoms().cpu()
         unread[r, t] = 0
         self.unread = np.bitwise_xor.reduce(unread.numpy().astype(np.uint32), axis=0)
@@ -71,8 +71,8 @@ class StateKeys:
     def token_keys(self, tokens: Tokens) -> np.ndarray:
         """`[token, use]`"""
         keys = np.empty((1, len(tokens), len(self.token_uses)), np.int32)
-        if self.hasher.columns:
-            self.hasher.reader.token_keys(tokens, self.constants, self.hasher.mask, keys)
+        if self.reader.attributes:
+            self.reader.token_keys(tokens, keys)
         return keys[0].view(np.uint32)
 
     def scores(self, weight: np.ndarray, token_keys: np.ndarray, choices: StateOptions) -> np.ndarray:

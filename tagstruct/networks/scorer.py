@@ -142,7 +142,7 @@ class Hidden(nn.Module):
         self.pairs.axes = {str(i): list(pair) for i, pair in enumerate(combinations(names, 2))}  # type: ignore[assignment]
 
     def forward(self, projections: Table, part: Table, tokens: Tokens) -> Tensor:
-        device = next(self.parameters()).device
+        device = next(iter(projections.values())).device
         part = {role: column.to(device) for role, column in part.items()}
         inputs = [(part[role], len(tokens)) for role in projections]
         if self.distance:
@@ -214,7 +214,7 @@ def _outputs(layer: nn.Linear, rows: Tensor, row: Tensor, unit: Tensor) -> Tenso
 
 
 def _cells(table: Tensor, row: Tensor, column: Tensor) -> Tensor:
-    return table.flatten().index_select(0, row * table.shape[1] + column)
+    return table.flatten().index_select(0, column.add(row, alpha=table.shape[1]))
 
 
 def _zero_layer(inputs: int, outputs: int) -> Dense:

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tagstruct.charts import ragged
 from tagstruct.features.parts import Table
 from tagstruct.pipeline.candidates import Candidates
-from tagstruct.pipeline.stage import options_by_key
+from tagstruct.runtime.jit import kernel
 
 _LENGTHS = {"word": 32, "suffix5": 4, "suffix4": 6, "suffix3": 8, "suffix2": 12, "suffix1": 12, "shape": 4}
 """The attributes that have lists, and how long each list may be."""
@@ -53,21 +53,11 @@ class TagDictionary(nn.Module):
         A frequent word has those that it had in training. Any other, or every word if `for_all`, also has the
         lists of its endings and its shape, and the tags that are `usual[group]`.
         """
-        row, seen = self._look_up(_keys(columns, token, group)["word"])
-        is_frequent = (columns["word"] == columns["frequent"])[token]
-        is_settled = is_frequent & (row.bincount(minlength=len(token)) > 0)
-        doubtful = ragged.where(~is_settled | for_all)
-        keys = _keys(columns, token[doubtful], group[doubtful])
-        entry, guessed = self._look_up(torch.stack(list(keys.values()), 1).flatten())
-        others = options_by_key(usual, group[doubtful])
-        rows = torch.cat([row, doubtful[entry // len(keys)], doubtful[others.token]])
-        pairs = (token[rows] * self.size + torch.cat([seen, guessed, others.value])).unique()
-        return Candidates.of(pairs // self.size, value=pairs % self.size)
-
-    def _look_up(self, keys: Tensor) -> tuple[Tensor, Tensor]:
-        first, end = (torch.searchsorted(self.table[0], keys, right=right) for right in (False, True))
-        owner, entry = ragged.expand(end - first, first)
-        return owner, self.table[1].index_select(0, entry)
+        is_open = (columns["word"] != columns["frequent"])[token] | for_all
+        keys = torch.stack(list(_keys(columns, token, group).values()), 1)
+        arrays = (tensor.numpy(force=True) for tensor in (self.table, token, group, keys, is_open, usual))
+        tokens, tags = (torch.from_numpy(column).to(token.device) for column in _listed(*arrays))
+        return Candidates.of(tokens, value=tags)
 
     def get_extra_state(self) -> Tensor:
         """Torch loads a buffer only into one of the same size, and the table's is not known beforehand."""
@@ -85,3 +75,39 @@ def _keys(columns: Table, token: Tensor, group: Tensor) -> Mapping[str, Tensor]:
         name: (columns[name].index_select(0, token).long() * _GROUPS + group) * len(_LENGTHS) + number
         for number, name in enumerate(_LENGTHS)
     }
+
+
+@kernel
+def _listed(
+    table: np.ndarray,
+    token: np.ndarray,
+    group: np.ndarray,
+    keys: np.ndarray,
+    is_open: np.ndarray,
+    usual: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted pairs of a token and a tag. `token` is sorted, and a row's first key is its word's."""
+    tokens, tags, is_listed = [0][:0], [0][:0], np.zeros(usual.shape[1], np.bool_)
+    for row in range(len(token)):
+        has_list = _mark(table, keys[row, 0], is_listed)
+        if is_open[row] or not has_list:
+            for key in keys[row, 1:]:
+                _mark(table, key, is_listed)
+            is_listed |= usual[group[row]]
+        if row + 1 == len(token) or token[row + 1] != token[row]:
+            for tag in range(len(is_listed)):
+                if is_listed[tag]:
+                    tokens.append(token[row])
+                    tags.append(tag)
+            is_listed[:] = False
+    return np.array(tokens), np.array(tags)
+
+
+@kernel
+def _mark(table: np.ndarray, key: int, is_listed: np.ndarray) -> bool:
+    """Mark the tags in the list of that key, and say whether there is one."""
+    first = entry = np.searchsorted(table[0], key)
+    while entry < table.shape[1] and table[0, entry] == key:
+        is_listed[table[1, entry]] = True
+        entry += 1
+    return bool(entry > first)

@@ -224,7 +224,7 @@ def _rows(scores: Tensor, cell: Cell) -> Tensor:
 def _parts(chart: Chart, structures: Tensor) -> tuple[Cell, Tensor]:
     """The parts of a structure for each sentence, and which entries of the structures are not padding."""
     index, used = chart._main_parts(structures)
-    return Cell(*(column.expand(used.shape)[used] for column in index)), used
+    return Cell(*torch.stack(torch.broadcast_tensors(*index))[:, used]), used
 
 
 def _best_parts(chart: Chart) -> Cell:
@@ -237,5 +237,5 @@ def _likely_parts(chart: Chart, least: float) -> Cell:
     is_likely = marginals > least
     if is_likely.sum(1).max() > _PARTS_A_COLUMN:
         is_likely &= marginals > marginals.topk(_PARTS_A_COLUMN + 1, 1).values[:, -1:]
-    is_likely[_best_parts(chart)] = True
-    return Cell(*is_likely.nonzero().T)
+    is_likely.index_put_(*chart._main_parts(chart.argmax), accumulate=True)  # This sum is an `or`.
+    return Cell(*is_likely.nonzero(as_tuple=True))

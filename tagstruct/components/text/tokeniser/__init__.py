@@ -19,7 +19,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from tagstruct.charts import ragged
 from tagstruct.components.text.tokeniser import multiword
 from tagstruct.components.text.tokeniser.choices import Choices, GoldChoices
 from tagstruct.components.text.tokeniser.fragments import fragments, unspaced_scripts
@@ -31,7 +30,7 @@ from tagstruct.components.text.tokeniser.rows import ATTRIBUTES, Known, Rows, ha
 from tagstruct.components.text.tokeniser.vocabulary import Vocabulary, abbreviations_in, reporting_words
 from tagstruct.errors import UserError
 from tagstruct.features.hashing import hash_texts
-from tagstruct.features.parts import TOKEN, Symbols, Table
+from tagstruct.features.parts import TOKEN, Symbols, Table, Tokens
 from tagstruct.optim.example import Example, Joint
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.component import Component, Request, Setup
@@ -152,7 +151,7 @@ class LearnedTokeniser(Component, Tokeniser):
             return found
         firsts = np.unique(spans[:, 0].searchsorted(offsets))[:-1]  # of the texts that have any
         of_fragments = self._rows(whole, np.insert(spans, firsts, spans[firsts, :1], axis=0))
-        rows = self._rows(whole, self._token_spans(of_fragments, set(whole_addresses)))
+        rows = self._joined(of_fragments, set(whole_addresses))
 
         text_of_row, forms = offsets.searchsorted(rows.spans[:, 0], "right") - 1, rows.texts()
         starts, ends = (rows.spans - offsets[text_of_row, None]).T.tolist()
@@ -177,7 +176,7 @@ class LearnedTokeniser(Component, Tokeniser):
         bounds = sorted({*last_rows, *rows.roots.tolist(), len(forms)}) if self.finds_pauses else ()
         for before, last in pairwise(bounds):
             for stretch in unpunctuated(forms, before + 1, last + (last in last_rows)):
-                pauses = Choices("pause", rows.tokens, {"token": rows.column(stretch).long()})
+                pauses = Choices("pause", rows.tokens, {"token": rows.column(stretch)})
                 last_rows.update(stretch[end] for end in likeliest_ends(pauses.scores(self.scorer)))
         return last_rows
 
@@ -185,18 +184,21 @@ class LearnedTokeniser(Component, Tokeniser):
         rules = (self.rules.rules[number] for number in self.rules.fitting(stem) if self.splits_stems)
         return next((rule.words_of(stem) for rule in rules if "'" in rule.suffix[:-1]), [stem])
 
-    def _token_spans(self, rows: Rows, whole_addresses: set[Span]) -> np.ndarray:
-        """From the rows of fragments, the spans of the rows of tokens."""
+    def _joined(self, rows: Rows, whole_addresses: set[Span]) -> Rows:
+        """From the rows of fragments, those of tokens."""
 
         def is_alone(row: int) -> bool:
             return (rows.starts[row], rows.ends[row]) in whole_addresses or self._is_new_mark(rows, row)
 
-        joins = {*self._joins(rows, self.known).taken(self.scorer), *self._in_listed_forms(rows)}
+        choices = self._joins(rows, self.known)
+        joins = {*choices.taken(self.scorer), *self._in_listed_forms(rows, choices.tokens)}
         joins = {row for row in joins if not is_alone(row) and not is_alone(row + 1)}
         for start, end in identifiers(rows.text, self.whole):
             joins.update(range(bisect_right(rows.ends, start), bisect_right(rows.ends, end) - 1))
-        joined = np.fromiter(joins, np.int64)
-        return np.stack([np.delete(rows.spans[:, 0], joined + 1), np.delete(rows.spans[:, 1], joined)], 1)
+        if not joins:
+            return rows
+        joined, (starts, ends) = np.fromiter(joins, np.int64), rows.spans.T
+        return self._rows(rows.text, np.stack([np.delete(starts, joined + 1), np.delete(ends, joined)], 1))
 
     def _rules_taken(self, rows: Rows, forms: Sequence[str], whole_addresses: set[Span]) -> dict[int, Rule]:
         """By the row of the token that each splits."""
@@ -208,9 +210,9 @@ class LearnedTokeniser(Component, Tokeniser):
             if (rows.starts[row], rows.ends[row]) not in whole_addresses
         }
 
-    def _in_listed_forms(self, rows: Rows) -> Iterator[int]:
+    def _in_listed_forms(self, rows: Rows, marked: Tokens) -> Iterator[int]:
         """The rows that a word list joins to the next. Its `no.` may still part, if `no` is a word."""
-        lengths = rows.tokens.columns["known_start"].tolist() if self.in_pieces else []
+        lengths = marked.columns["known_start"].tolist() if self.in_pieces else []
         for first, length in enumerate(lengths):
             form = folded(rows.text[rows.starts[first] : rows.ends[first + length - 1]]) if length else ""
             if form in self.listed and not form.isalpha():
@@ -224,20 +226,19 @@ class LearnedTokeniser(Component, Tokeniser):
         return not (mark.isalnum() or around.isalnum() or folded(mark) in self._in_tokens)
 
     def _rows(self, text: str, spans: np.ndarray) -> Rows:
-        return Rows(text, spans, self._hashes, not self.keeps_marks, next(self.parameters()).device)
+        return Rows(text, spans, self._hashes, not self.keeps_marks, self.setup.inventory.kinds.device)
 
     def _joins(self, rows: Rows, known: Known) -> Choices:
-        rows.look_up(known)
-        is_open = rows.before_gaps() & ((rows.column(rows.spaces) == 0) | self.spaces_in_tokens)
-        return Choices("join", rows.tokens, {"token": ragged.where(is_open)})
+        is_open = rows.before_gap & (~rows.spaces | self.spaces_in_tokens)
+        return Choices("join", rows.with_known(known), {"token": rows.column(is_open.nonzero()[0])})
 
-    def _ends(self, rows: Rows) -> Choices:
-        return Choices("end", rows.tokens, {"token": ragged.where(rows.before_gaps())})
+    def _ends(self, rows: Rows, name: str = "end") -> Choices:
+        return Choices(name, rows.tokens, {"token": rows.column(rows.before_gap.nonzero()[0])})
 
     def _splits(self, rows: Rows, forms: Sequence[str]) -> Choices:
         options = enumerate(map(self._options.__getitem__, forms))
         parts = [(row, *option) for row, rules in options if rules for option in rules]
-        columns = torch.from_numpy(np.array(parts, np.int64).reshape(-1, 3).T.copy()).to(rows.device)
+        columns = rows.column(np.array(parts, np.int64).reshape(-1, 3).T.copy())
         return Choices("split", rows.tokens, dict(zip(self.roles["split"], columns, strict=True)))
 
     def _rules_and_stems(self, form: str) -> tuple[tuple[int, int], ...]:
@@ -286,8 +287,9 @@ class LearnedTokeniser(Component, Tokeniser):
         if self.finds_pauses and words:
             rows = self._rows(text, with_roots([words]))
             sentence = np.searchsorted(gold.sentence_starts, rows.starts[1:], "right")
-            pauses = Choices("pause", rows.tokens, {"token": ragged.where(rows.before_gaps())})
-            yield GoldChoices(pauses, rows, (np.diff(sentence) > 0).tolist(), gold.sentence_starts)
+            yield GoldChoices(
+                self._ends(rows, "pause"), rows, (np.diff(sentence) > 0).tolist(), gold.sentence_starts
+            )
 
     def example(self, batch: Batch, request: Request) -> Example | None:
         numbers = [self._numbers[key] for key in map(id, batch.sentences) if key in self._numbers]

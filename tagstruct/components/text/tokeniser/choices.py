@@ -50,9 +50,8 @@ class Choices:
     def taken(self, scorer: Scorer) -> dict[int, int]:
         """For each row at which an option beats none, the number of its best part."""
         rows, scores = self.parts["token"].numpy(force=True), self.scores(scorer)
-        good = np.flatnonzero(scores > 0)
-        best_last = good[scores[good].argsort(kind="stable")]
-        return dict(zip(rows[best_last].tolist(), best_last.tolist(), strict=True))
+        best_last = sorted((scores > 0).nonzero()[0].tolist(), key=scores.item)
+        return {rows.item(part): part for part in best_last}
 
 
 class GoldChoices:
@@ -60,7 +59,7 @@ class GoldChoices:
 
     def __init__(self, choices: Choices, rows: Rows, gold: Sequence[bool], starts: Sequence[int]) -> None:
         """`starts` has each sentence's first character."""
-        self.choices, self.gold = choices, rows.column(gold)
+        self.choices, self.gold = choices, rows.column(np.array(gold, bool))
         places = rows.column(rows.starts)[choices.parts["token"]]
         self.first_parts = torch.searchsorted(places, rows.column([*starts, len(rows.text)]))
 

@@ -14,6 +14,7 @@ from tagstruct.components.text.tokeniser.vocabulary import Vocabulary
 from tagstruct.features import lexicon as lexicons
 from tagstruct.features.hashing import packed_hashes
 from tagstruct.features.parts import Table, Tokens, table_of
+from tagstruct.runtime.jit import kernel
 from tagstruct.text.tokens import Span
 from tagstruct.treebank.spelling import canonical
 
@@ -30,8 +31,8 @@ Known = Mapping[str, Span | None]
 
 _FEW_ROWS = 300
 _LONGEST_SIZE = 5
-_STOPS, _LENGTHS = np.array(list(map(ord, ".?!"))), np.array([0, 1, 2, 4, 8, 16])
-_BEHIND, _LONG_WORD, _LONG_WORDS = 60, 9, np.array([0, 4])  # rows, characters, and the bins of their count
+_STOPS, _LENGTHS = tuple(map(ord, ".?!")), np.array([0, 1, 2, 4, 8, 16])
+_BEHIND, _LONG_WORD, _MANY_LONG_WORDS = 60, 9, 4  # rows, characters, and words
 _LONGEST_FORM = 100
 _ELSEWHERE = 500  # characters
 _OF_A_FORM = *lexicons.ATTRIBUTES, "kind", "standing"
@@ -53,6 +54,7 @@ class Rows:
 
     Attributes:
         spans: `[row, 2]`: where each row starts and ends in the text.
+        before_gap: Whether another row follows each in its paragraph.
     """
 
     def __init__(
@@ -66,42 +68,38 @@ class Rows:
         self.text, self.spans, self.device = text, spans, device
         self.starts, self.ends = spans.T.tolist()
         starts, ends = spans.T
-        self.roots = np.flatnonzero(starts == ends)
+        is_root = starts == ends
+        self.roots, self.before_gap = is_root.nonzero()[0], ~is_root
+        self.before_gap[self.roots - 1] = False
         codes = np.frombuffer((text + "x").encode("utf-32-le", "surrogatepass"), np.uint32)
         self.spaces = np.char.isspace(codes[ends].view("U1"))
         spaces = self.spaces
-        if folds_quotes:  # French has spaces inside its quotes, and they say nothing.
+        if folds_quotes and ("“" in text or "”" in text):  # French has spaces inside them, which say nothing.
             spaces = spaces & ~np.isin(ends, [space.start() for space in _IN_QUOTES.finditer(text)])
+        if folds_quotes:
             text = _CLOSING_SINGLE_QUOTE.sub("”", text)
         seen = [text[start:end] for start, end in zip(self.starts, self.ends, strict=True)]
         columns = table_of(list(map(hashes.__getitem__, seen)), _OF_A_FORM, device)
-        columns |= {
-            "space": self.column(spaces),
-            "size": self.column(np.minimum(ends - starts, _LONGEST_SIZE)),
-            "capitals": self.column(_after_a_capital(text, starts)),
-            "so_far": self.column(_since_a_stop(codes[starts], starts == ends)),
-            "register": self.column(_long_words_nearby(ends - starts, self.roots)),
-        }
-        columns |= dict.fromkeys(_KNOWN, self.column(np.zeros(len(ends))))
-        lengths = np.diff(self.roots, append=len(spans)) - 1
-        self.tokens = Tokens.of(torch.from_numpy(lengths).to(device), columns)
+        initials = codes[starts]
+        cases = np.char.isupper(initials.view("U1")), np.char.islower(initials.view("U1"))
+        lengths, of_places = _by_paragraph(ends - starts, initials, *cases)
+        others = np.array([spaces, _after_a_capital(text, starts), *of_places], np.int32)
+        columns |= zip(("space", "capitals", "size", "so_far", "register"), self.column(others), strict=True)
+        columns |= dict.fromkeys(_KNOWN, torch.zeros_like(columns["space"]))
+        self.tokens = Tokens.of(self.column(lengths), columns)
 
     def texts(self) -> list[str]:
         return [self.text[start:end] for start, end in zip(self.starts, self.ends, strict=True)]
 
     def column(self, values: Sequence[int] | np.ndarray) -> Tensor:
-        return torch.from_numpy(np.array(values, np.int32)).to(self.device)
+        return torch.from_numpy(np.asarray(values)).to(self.device)
 
-    def before_gaps(self) -> Tensor:
-        """For each row, whether another follows it in its paragraph."""
-        return (self.tokens.position > 0) & (self.tokens.position < self.tokens.length)
-
-    def look_up(self, known: Known) -> None:
+    def with_known(self, known: Known) -> Tokens:
         """Mark the longest known token that starts at each row, ends at it, and crosses the gap after it.
 
         In training every token is known, so there one counts only if it was also seen far from this place.
         """
-        starting, ending, across = np.zeros((3, len(self.spans)), np.int32)
+        starting, ending, across = marks = np.zeros((3, len(self.spans)), np.int32)
         starts, ends, is_open = self.starts, self.ends, ~self.spaces
         is_open[self.roots] = is_open[-1] = False
         touches = is_open.tolist()
@@ -114,8 +112,7 @@ class Rows:
                     length = last + 1 - first
                     starting[first], ending[last] = length, max(ending[last], length)
                     across[first:last] = np.maximum(across[first:last], length)
-        columns = zip(_KNOWN, map(self.column, (starting, ending, across)), strict=True)
-        self.tokens = self.tokens.with_columns(dict(columns))
+        return self.tokens.with_columns(dict(zip(_KNOWN, self.column(marks), strict=True)))
 
 
 def _after_a_capital(text: str, starts: np.ndarray) -> np.ndarray:
@@ -125,24 +122,28 @@ def _after_a_capital(text: str, starts: np.ndarray) -> np.ndarray:
     return are_capitals[np.searchsorted([letter.start(1) - 1 for letter in letters], starts, "right")]
 
 
-def _since_a_stop(initials: np.ndarray, is_root: np.ndarray) -> np.ndarray:
-    """Roughly how many rows have come since the last stop, and whether most had capitals, as in a heading."""
-    row = np.arange(len(initials))
-    is_stop = is_root | (initials[:, None] == _STOPS).any(1)
-    last_stop = np.maximum.accumulate(row * is_stop)
-    capitals, small = (np.cumsum(has(initials.view("U1"))) for has in (np.char.isupper, np.char.islower))
-    is_a_heading: np.ndarray = capitals - capitals[last_stop] > small - small[last_stop]
-    return 2 * _LENGTHS.searchsorted(row - last_stop) + is_a_heading
+@kernel
+def _by_paragraph(
+    sizes: np.ndarray, initials: np.ndarray, is_upper: np.ndarray, is_lower: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The paragraphs' lengths, and the columns `size`, `so_far` and `register`.
 
-
-def _long_words_nearby(sizes: np.ndarray, roots: np.ndarray) -> np.ndarray:
-    """Roughly how many of the rows around each, in its paragraph, are long. Technical prose has many."""
-    row, bounds = np.arange(len(sizes)), np.append(roots, len(sizes))
-    paragraph = roots.searchsorted(row, "right")
-    first = np.maximum(row - _BEHIND, bounds[paragraph - 1])
-    end = np.minimum(row + REACH, bounds[paragraph])
-    counts = np.append(0, np.cumsum(sizes >= _LONG_WORD))
-    return _LONG_WORDS.searchsorted(counts[end] - counts[first])
+    `so_far` is roughly how many rows have come since the last stop, and whether most had capitals, as in a
+    heading. `register` is roughly how many of the rows around are long, as many are in technical prose.
+    """
+    columns, bounds = np.empty((3, len(sizes)), np.int32), np.append(np.flatnonzero(sizes == 0), len(sizes))
+    long_before = np.append(0, np.cumsum(sizes >= _LONG_WORD))
+    for paragraph in range(len(bounds) - 1):
+        root, end, last_stop, capitals = bounds[paragraph], bounds[paragraph + 1], 0, 0
+        for row in range(root, end):
+            capitals += int(is_upper[row]) - int(is_lower[row])
+            if row == root or initials[row] in _STOPS:
+                last_stop, capitals = row, 0
+            long_words = long_before[min(row + REACH, end)] - long_before[max(row - _BEHIND, root)]
+            columns[0, row] = min(sizes[row], _LONGEST_SIZE)
+            columns[1, row] = 2 * np.searchsorted(_LENGTHS, row - last_stop) + (capitals > 0)
+            columns[2, row] = int(long_words > 0) + int(long_words > _MANY_LONG_WORDS)
+    return bounds[1:] - bounds[:-1] - 1, columns
 
 
 def with_roots(paragraphs: Sequence[Sequence[Span]]) -> np.ndarray:
