@@ -1,11 +1,13 @@
 """The package as pip installs it. Its dependencies are this environment's, so nothing is downloaded."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from numba.core.caching import UserWideCacheLocator
 
 ROOT = Path(__file__).parents[1]
 OFFLINE = "--quiet", "--no-deps", "--no-index", "--no-build-isolation"
@@ -37,8 +39,15 @@ def test_a_read_only_wheel_trains_and_parses_from_another_folder(tmp_path, brief
         marker.with_name("__pycache__").touch()
     before = files(package)
 
-    # Unoptimised kernels compile sooner.
-    environment = os.environ | {"PYTHONPATH": str(package.parent), "NUMBA_OPT": "0"}
+    # Other tests have compiled most kernels. Those of `pipeline` are left to compile into the user's cache.
+    cache = tmp_path / "cache/numba"
+    for compiled in (ROOT / "tagstruct").rglob("*.nbc"):
+        source = package / compiled.parent.relative_to(ROOT / "tagstruct")
+        if source.parent.name != "pipeline":
+            folder = cache / UserWideCacheLocator.get_suitable_cache_subpath(source)
+            folder.mkdir(parents=True, exist_ok=True)
+            shutil.copy(compiled, folder)
+    environment = os.environ | {"PYTHONPATH": str(package.parent), "XDG_CACHE_HOME": str(cache.parent)}
     environment.pop("NUMBA_CACHE_DIR", None)
     (tmp_path / "elsewhere").mkdir()
     there = {"cwd": tmp_path / "elsewhere", "env": environment}
@@ -51,6 +60,7 @@ def test_a_read_only_wheel_trains_and_parses_from_another_folder(tmp_path, brief
         command, "parse", "english", "--from", "text", input="We left.", **there
     )
     assert files(package) == before
+    assert sys.platform != "linux" or list(cache.glob("pipeline_*/*.nbc"))
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")

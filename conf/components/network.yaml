@@ -1,12 +1,14 @@
 # @package _global_
-# What both encoders do to a model: one network scores the parts of every component, and they learn together.
+# What both encoders do to a model. Its taggers, pruners and parser learn together, as the group `network`.
+encoder:
+  scorer: {type: network}  # for each of them that names no other
+
 model:
   components:
     retagger: null
     stems: null
     inflection: null
     full: {cost: 1.0, joins_at: "${oc.select:model.joins_at,0.1}"}
-  each: {group: network, scorer: {type: network}, cost: 0.0}
   mix: 0.5
 
 pruner:

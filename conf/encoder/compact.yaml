@@ -16,10 +16,10 @@ encoder:
 
 model:
   components:
-    imitation: {type: imitation, before: "${model.each.group}", imitation: "${encoder.imitation}"}
+    imitation: {type: imitation, before: network, imitation: "${encoder.imitation}"}
     encoder:
       type: compact_encoder
-      before: ${model.each.group}
+      before: network
       size: ${encoder.size}
       recurrent_layers: ${encoder.recurrent_layers}
       features: ${encoder.features}

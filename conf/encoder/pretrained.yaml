@@ -18,7 +18,7 @@ model:
   components:
     encoder:
       type: encoder
-      before: ${model.each.group}
+      before: network
       name: ${encoder.name}
       depths: ${encoder.depths}
       finetune: ${encoder.finetune}

@@ -19,29 +19,27 @@ _BLOCK = 128  # tokens
 class Reader:
     """Gives tokens their keys, by a hasher's constants. Each of `columns` is an attribute and an offset."""
 
-    def __init__(self, columns: Sequence[tuple[str, int]], constants: Sequence[Tensor], mask: int) -> None:
+    def __init__(
+        self, columns: Sequence[tuple[str, int]], constants: Sequence[np.ndarray], mask: int
+    ) -> None:
         """`constants` are the salts, the term columns and the factors."""
         self.attributes = sorted({attribute for attribute, _ in columns})
         self.columns = np.array([(self.attributes.index(name), offset) for name, offset in columns])
-        self.constants = *(tensor.numpy().view(np.uint64) for tensor in constants), np.uint64(mask)
+        self.constants, self.mask = [table.astype(np.uint64, "C") for table in constants], np.uint64(mask)
 
     def token_keys(self, tokens: Tokens, keys: np.ndarray) -> None:
         """Fill in `keys[role, token, template]`."""
         table = torch.stack([tokens.columns[name] for name in self.attributes]).numpy()
-        _token_keys(
-            tokens.position.numpy(), tokens.length.numpy(), table, self.columns, *self.constants, keys
-        )
+        places = tokens.position.numpy(), tokens.length.numpy()
+        _token_keys(*places, table, self.columns, *self.constants, self.mask, keys)
 
 
 def add(
     scores: np.ndarray, weight: np.ndarray, table: Tensor, starts: tuple[int, ...], parts: Sequence[Tensor]
 ) -> None:
     """Add the weights of each part's features to its score. `weight` has floats, or their codes."""
-    keys, fillers = (
-        table.numpy().view(np.uint32),
-        tuple([np.ascontiguousarray(p.numpy(), int) for p in parts]),
-    )
-    grain = _FEATURES_A_THREAD // keys.shape[1]
+    fillers = tuple([np.ascontiguousarray(column.numpy(), int) for column in parts])
+    keys, grain = table.numpy().view(np.uint32), _FEATURES_A_THREAD // table.shape[1]
     threads.split(_add, len(scores), weight, keys, starts, fillers, scores, grain=grain)
 
 

@@ -37,7 +37,7 @@ from torch import Tensor, nn
 
 from tagstruct.charts import ragged
 from tagstruct.features import cpu
-from tagstruct.features.parts import Table, Tokens, names_of
+from tagstruct.features.parts import Array, Table, Tokens, names_of
 from tagstruct.features.templates import BETWEEN, Atom, Template
 
 Column = tuple[str, int]
@@ -70,7 +70,7 @@ def _constant(*names: object) -> int:
     return int.from_bytes(digest, "little", signed=True) | 1
 
 
-def _scramble(sums: Tensor) -> Tensor:
+def _scramble(sums: Array) -> Array:
     """32 bits that each depend on all of a sum. Products wrap around. The kernel does the same."""
     upper_half = (sums >> _HALF) & _LOWER_HALF
     return ((sums ^ upper_half) * cpu.MULTIPLIER) >> _HALF
@@ -160,18 +160,16 @@ class Hasher(nn.Module):
         """A term is one atom of a role. A template with fewer terms than another has the factor 0 there."""
         roles, templates = self.token_roles, self.templates
         terms = max((len(_atoms(template, role)) for template in templates for role in roles), default=0)
-        salts = torch.zeros((len(roles), len(templates)), dtype=torch.int64)
-        factors = torch.zeros((len(roles), terms, len(templates)), dtype=torch.int64)
-        term_columns = torch.zeros_like(factors)
+        salts = np.zeros((len(roles), len(templates)), np.int64)
+        factors, term_columns = np.zeros((2, len(roles), terms, len(templates)), np.int64)
         for r, role in enumerate(roles):
             for t, (template, family) in enumerate(zip(templates, families, strict=True)):
                 salts[r, t] = family.salt(role)
                 for term, atom in enumerate(_atoms(template, role)):
                     factors[r, term, t] = family.factor(atom)
                     term_columns[r, term, t] = self.columns.index(_column(atom))
-        self.register_buffer("salts", salts, persistent=False)
-        self.register_buffer("factors", factors, persistent=False)
-        self.register_buffer("term_columns", term_columns, persistent=False)
+        for name, table in {"salts": salts, "factors": factors, "term_columns": term_columns}.items():
+            self.register_buffer(name, torch.tensor(table), persistent=False)
         self.reader = cpu.Reader(self.columns, (salts, term_columns, factors), self.mask)
 
     def save_symbol_keys(self) -> None:
@@ -254,25 +252,26 @@ def _symbol_keys(
     role: str, symbols: Table, templates: Sequence[Template], families: Sequence[_Family]
 ) -> Int[Tensor, "symbol template"]:
     """The key of each symbol in this role. It is 0, which changes no XOR, where a template lacks the role."""
-    keys = torch.zeros((len(symbols["id"]), len(templates)), dtype=torch.int64)
+    keys = np.zeros((len(symbols["id"]), len(templates)), np.int64)
+    columns = {name: column.numpy(force=True).astype(np.int64) for name, column in symbols.items()}
     numbers_taken: Counter[_Family] = Counter()  # A family's templates count on from one another.
-    serial_numbers = cache(partial(_serial_numbers, symbols))
+    serial_numbers = cache(partial(_serial_numbers, columns))
     for t, (template, family) in enumerate(zip(templates, families, strict=True)):
         if role == family.counted_role:
             numbers, count = serial_numbers(_attributes(template, role))
             keys[:, t] = (numbers_taken[family] + numbers) ^ family.counted_salt()
             numbers_taken[family] += count
         elif atoms := _atoms(template, role):
-            terms = (family.factor(atom) * symbols[atom.attribute].long() for atom in atoms)
-            keys[:, t] = _scramble(family.salt(role) + torch.stack(list(terms)).sum(0))
-    return keys
+            total = sum(family.factor(atom) * columns[atom.attribute] for atom in atoms)
+            keys[:, t] = _scramble(family.salt(role) + np.asarray(total))
+    return torch.tensor(keys)
 
 
-def _serial_numbers(symbols: Table, attributes: Sequence[str]) -> tuple[Tensor, int]:
+def _serial_numbers(columns: Mapping[str, np.ndarray], attributes: Sequence[str]) -> tuple[np.ndarray, int]:
     """Equal values get equal numbers, in order of appearance: 7, 5, 7 get 0, 1, 0. Also how many differ."""
     numbers: dict[tuple[int, ...], int] = {}
-    rows = zip(*(symbols[name].tolist() for name in attributes), strict=True)
-    return torch.tensor([numbers.setdefault(row, len(numbers)) for row in rows]).long(), len(numbers)
+    rows = zip(*(columns[name].tolist() for name in attributes), strict=True)
+    return np.array([numbers.setdefault(row, len(numbers)) for row in rows], np.int64), len(numbers)
 
 
 def shifted(tokens: Tokens, columns: Iterable[Column]) -> dict[Column, Tensor]:

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -14,6 +15,8 @@ from tagstruct.charts.devices import send
 
 Table = Mapping[str, Tensor]
 """Integer columns of one length, by name."""
+
+Array = TypeVar("Array", Tensor, np.ndarray)
 
 TOKEN = "token"
 

@@ -1,7 +1,6 @@
 """The symbol that describes the stretch between two tokens: its direction, length and contents."""
 
 import math
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -10,7 +9,7 @@ from torch import Tensor
 from tagstruct.charts import ragged
 from tagstruct.charts.devices import send
 from tagstruct.features import cpu
-from tagstruct.features.parts import Table, Tokens, combinations
+from tagstruct.features.parts import Array, Table, Tokens, combinations
 
 _BINS = torch.tensor([0, 1, 2, 3, 4, 5, 5, 6, 6, 6, 6, *[7] * 10, 8])  # The bin of each length, up to 21.
 _SIZES = {"direction": 2, "length": 9, "verbs": 3, "commas": 3, "conjunctions": 2, "nesting": 3}
@@ -20,8 +19,6 @@ _UNGUIDED = math.prod(_SIZES.values())
 GUIDE = "guide_offset"
 """The column that has how far off each token's head is, in the tree of a parser that came before."""
 KINSHIPS = "none", "head", "modifier", "grandparent", "grandchild", "sibling"
-
-Array = TypeVar("Array", Tensor, np.ndarray)
 
 
 def span_table(guided: bool = False) -> Table:

@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from tagstruct.errors import UserError
 from tagstruct.features import cpu
@@ -43,7 +42,7 @@ class StateKeys:
 
     def __init__(self, hasher: Hasher, roles: Sequence[str]) -> None:
         *state_roles, last_role = roles
-        symbol_keys = hasher.symbol_keys.cpu().numpy().view(np.uint32)
+        symbol_keys = hasher.symbol_keys.cpu().numpy().astype(np.uint32)
         first_rows = dict(zip(hasher.roles, np.cumsum([0, *hasher.symbol_counts]), strict=False))
         token_uses, symbol_uses = [], []
         for t, template in enumerate(hasher.templates):
@@ -60,13 +59,13 @@ class StateKeys:
             raise UserError(f"Some template must name '{last_role}', or all options would score the same.")
         self.option_keys = symbol_keys[first_rows[last_role] :]
 
-        _, t, r = torch.from_numpy(self.token_uses.astype(np.int64)).T
-        salts, term_columns, factors = hasher.salts.cpu(), hasher.term_columns.cpu(), hasher.factors.cpu()
-        of_uses, their_factors = (table[r, :, t].T[None].contiguous() for table in (term_columns, factors))
-        self.reader = cpu.Reader(hasher.columns, (salts[r, t][None], of_uses, their_factors), hasher.mask)
-        unread = hasher.keys_of_no_atoms().cpu()
-        unread[r, t] = 0
-        self.unread = np.bitwise_xor.reduce(unread.numpy().astype(np.uint32), axis=0)
+        _, used, its_role = self.token_uses.T
+        salts, *by_term = hasher.reader.constants
+        of_uses = [salts[its_role, used][None], *(table[its_role, :, used].T[None] for table in by_term)]
+        self.reader = cpu.Reader(hasher.columns, of_uses, hasher.mask)
+        unread = hasher.keys_of_no_atoms().cpu().numpy().astype(np.uint32)
+        unread[its_role, used] = 0
+        self.unread = np.bitwise_xor.reduce(unread, axis=0)
 
     def token_keys(self, tokens: Tokens) -> np.ndarray:
         """`[token, use]`"""

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from tagstruct.training.config.schema import target
+from tagstruct.training.config.planning import plan
+from tagstruct.training.config.recipe import Member
+from tagstruct.training.config.schema import of_settings, target
 from tagstruct.training.run.outputs import settings_of
 
 RUNS = Path(__file__).parent / "0.3/runs"
@@ -63,3 +65,13 @@ def test_a_stored_config_may_name_a_module_that_has_moved():
     student = {"student": {"unlabelled": {"_target_": "tagstruct.treebank.prose.varied"}}}
     path.write_text(json.dumps(json.loads(path.read_bytes()) | student))
     assert callable(target("data", settings_of(path.parent)["student"]["unlabelled"]))
+
+
+def test_a_stored_config_may_have_keys_for_each_component():
+    path = Path("biaffine/config.json")
+    stored = json.loads(path.read_bytes())
+    stored["model"]["each"] |= {"lr": 0.5, "scorer": {"type": "network", "size": 7}}
+    path.write_text(json.dumps(stored))
+    recipe = plan(of_settings(settings_of(path.parent)))
+    assert recipe.components["lemmas"].scorer.keywords == {"size": 7}
+    assert recipe.groups[-1].members["tagger"] == Member(lr=0.5, cost=0.0)

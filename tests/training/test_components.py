@@ -143,4 +143,5 @@ def test_a_parser_goes_to_a_spawned_worker(tag_parser):
     expected = [result.heads for result in tag_parser.parse(sentences)]  # It has been used, too.
     code = "[result.heads for result in parser.parse(sentences)]"
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        assert pool.apply(eval, (code, {"parser": tag_parser, "sentences": sentences})) == expected
+        found = pool.apply_async(eval, (code, {"parser": tag_parser, "sentences": sentences}))
+        assert found.get(timeout=300) == expected  # A pool would wait for ever for a worker that has died.

@@ -21,7 +21,7 @@ ON_ITS_OWN_SENTENCES = "data.dev=train.mrg", "model.passes=20", "optimizer.lr=2e
 @pytest.fixture
 def neural(tiny_encoder):
     """The settings of a small network."""
-    sizes = "encoder.size=48", "+model.each.scorer.size=32", "+model.each.scorer.small_size=16"
+    sizes = "encoder.size=48", "+encoder.scorer.size=32", "+encoder.scorer.small_size=16"
     return "encoder=pretrained", f"encoder.name={tiny_encoder}", *sizes, "model.batch_tokens=60"
 
 

@@ -10,7 +10,7 @@ from tagstruct.training.config.schema import BySize, Config
 from tagstruct.treebank.formats.columns import learned_column
 
 SCHEDULE = "passes", "batch_tokens", "folds", "optimizer"
-_MAIN_SECTIONS = "tagger", "pruner", "model"  # `model.each` is for the lines of these.
+_IN_A_NETWORK = "tagger", "pruner", "model"  # With an encoder, the lines of these sections join its group.
 
 
 @dataclass
@@ -55,7 +55,8 @@ def component_configs(config: Config) -> list[ComponentConfig]:
             continue
         if not NAME.fullmatch(str(name)) or not isinstance(given, dict):
             raise UserError(f"model.components.{name} needs a plain name, and keys such as {{type: tagger}}")
-        given = (config.model.each if given.get("settings", "tagger") in _MAIN_SECTIONS else {}) | given
+        if config.encoder and given.get("settings", "tagger") in _IN_A_NETWORK:
+            given = {"group": "network", "scorer": config.encoder.get("scorer"), "cost": 0.0} | given
         when = given.pop("when", True)
         if when not in (True, False, None, *FORMALISMS):
             raise UserError(

@@ -75,7 +75,6 @@ class Model:
     name: str = MISSING
     formalism: str = MISSING
     components: dict[str, Any] = MISSING
-    each: dict[str, Any] = field(default_factory=dict)
     passes: BySize = MISSING
     batch_tokens: BySize = MISSING
     mix: float = MISSING
@@ -132,7 +131,7 @@ class Config:
     rerank: dict[str, Any] = field(default_factory=dict)
     stack: dict[str, Any] = field(default_factory=dict)
     data: dict[str, Any] = MISSING
-    features: dict[str, Any] = MISSING
+    features: dict[str, Any] = field(default_factory=dict)
     optimizer: dict[str, Any] = MISSING
     logger: dict[str, Any] = MISSING
     grammar: Grammar = field(default_factory=Grammar)
@@ -163,14 +162,19 @@ def _as_list(value: Any) -> list[str]:
 
 def checked(given: DictConfig) -> Config:
     """Refuse unknown keys, missing values, wrong types and values out of range."""
-    if OmegaConf.select(given, "rerank") and OmegaConf.select(given, "model.formalism") == "none":
+    has, name = partial(OmegaConf.select, given), OmegaConf.select(given, "model.name")
+    if has("rerank") and has("model.formalism") == "none":
         raise UserError("only a parser can have a reranker; leave out rerank")
-    if OmegaConf.select(given, "rerank") and OmegaConf.select(given, "model.name") in _DENSE_MODELS:
+    if has("rerank") and name in _DENSE_MODELS:
         raise UserError("a reranker needs a pruner's candidates, which this model lacks; leave out rerank")
-    if OmegaConf.select(given, "data.related") and OmegaConf.is_missing(given.data, "train"):
+    if name in _DENSE_MODELS and not has("encoder"):
+        raise UserError(f"model={name} needs vectors; add encoder=compact, or encoder=pretrained")
+    if has("data.related") and OmegaConf.is_missing(given.data, "train"):
         given.data.train = None
     try:
-        values = OmegaConf.to_container(given, resolve=True, throw_on_missing=True)
+        values: Any = OmegaConf.to_container(given, resolve=True, throw_on_missing=True)
+        # The templates are most of a config, and slow to merge. They are checked when the job is planned.
+        features = values.pop("features") if isinstance(values.get("features"), dict) else None
         config = OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Config), values))
     except MissingMandatoryValue as error:
         raise UserError(f"{error.full_key} is needed; add {error.full_key}=...") from error
@@ -179,6 +183,7 @@ def checked(given: DictConfig) -> Config:
     except OmegaConfBaseException as error:
         raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
     assert isinstance(config, Config)
+    config.features = features or {}
 
     def require(keys: str, holds: Callable[[Any], bool], rule: str) -> None:
         for key in keys.split():

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from functools import cache
 from typing import Any
 
 from omegaconf import OmegaConf
@@ -21,7 +22,7 @@ def warn_of_unused(config: Config) -> None:
         return
     choices = [f"model={config.model.name}", "output=."]
     choices += ["encoder=pretrained"] * bool(config.encoder) + ["rerank=trees"] * bool(config.rerank)
-    defaults = dict(_leaves(OmegaConf.to_container(composed(choices), resolve=True)))
+    defaults = _defaults(*choices)
     by_reason: dict[str, list[str]] = {}
     for key, value in _leaves(asdict(config)):
         reasons = [reason for start, reason in unread.items() if f"{key}.".startswith(f"{start}.")]
@@ -29,6 +30,11 @@ def warn_of_unused(config: Config) -> None:
             by_reason.setdefault(reasons[0], []).append(key)
     for reason, keys in by_reason.items():
         log.warning("%s: no effect, since %s", ", ".join(keys), reason)
+
+
+@cache
+def _defaults(*choices: str) -> dict[str, Any]:
+    return dict(_leaves(OmegaConf.to_container(composed(list(choices)), resolve=True)))
 
 
 def _leaves(node: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
