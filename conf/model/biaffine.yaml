@@ -3,7 +3,7 @@ defaults: [/components/text@components, _self_]
 
 name: biaffine
 formalism: dependencies
-components:  # in order; they learn with the encoder, whose file has model.passes and model.batch_tokens
+components:  # in order; they learn with the encoder, whose file sets the passes and batch_tokens
   tagger: {type: dense_tagger, settings: tagger}
   phrases: {type: span, cost: 1.0}  # only if a corpus under data.more has trees
   lemmas: {type: lemmas, settings: tagger}
@@ -11,4 +11,6 @@ components:  # in order; they learn with the encoder, whose file has model.passe
 labelled: null  # null follows the training data, here and in the next two
 projective: null
 single_root: null
+passes: ???
+batch_tokens: ???
 joins_at: 0

@@ -3,10 +3,12 @@ defaults: [/components/text@components, _self_]
 
 name: span
 formalism: phrases
-components:  # in order; they learn with the encoder, whose file has model.passes and model.batch_tokens
+components:  # in order; they learn with the encoder, whose file sets the passes and batch_tokens
   functions: {type: functions, settings: functions, when: "${model.function_tags}"}
   tagger: {type: dense_tagger, settings: tagger}
   full: {type: span, settings: model}
 regular_adjunction: true
 function_tags: false  # learn to write NP-SBJ for NP
+passes: ???
+batch_tokens: ???
 joins_at: 0

@@ -10,6 +10,7 @@ from tagstruct.errors import UserError
 from tagstruct.features import Schema, Tokens
 from tagstruct.features.parts import TOKEN, Table, names_of
 from tagstruct.features.states import StateScorer
+from tagstruct.networks.biaffine import LEAK, pair_scores
 from tagstruct.networks.packed import PackedLinear
 from tagstruct.networks.precision import Dense
 from tagstruct.networks.state_scorer import StateNetwork
@@ -19,7 +20,6 @@ from tagstruct.pipeline.scorer import Parts, Scorer
 
 _SPAN = "span"
 _ARC_ROLES = {"head": TOKEN, "mod": TOKEN, "span": _SPAN}
-_LEAK = 0.1
 _MOST_SYMBOLS = 3  # A part with more is a state of a search, with one of its options.
 _GATHERS_A_CELL = 2  # A cell of a matrix product costs about as much as gathering so many numbers.
 
@@ -95,7 +95,7 @@ class Network(Scorer):
 
 
 class Biaffine(nn.Module):
-    """Scores all arcs of a sentence by one matrix product (Dozat and Manning 2017), plus a distance bias."""
+    """An arc's `pair_scores`, plus a bias for its distance."""
 
     def __init__(self, schema: Schema, size: int) -> None:
         super().__init__()
@@ -104,18 +104,11 @@ class Biaffine(nn.Module):
         self.distance = DistanceEmbedding(schema, 1)
 
     def forward(self, projections: Table, part: Table, tokens: Tokens) -> Tensor:
-        as_head = nn.functional.leaky_relu(projections["head"], _LEAK)
-        as_mod = self.bilinear(nn.functional.leaky_relu(projections["mod"], _LEAK)) * self.size**-0.5
-        device, longest = as_head.device, int(tokens.lengths.max()) + 1
-        row = (tokens.sentence * longest + tokens.position).to(device)
-
-        def by_sentence(vectors: Tensor) -> Tensor:
-            padded = vectors.new_zeros((len(tokens.lengths) * longest, self.size))
-            return padded.index_copy(0, row, vectors).view(-1, longest, self.size)
-
-        arcs = (by_sentence(as_head) @ by_sentence(as_mod).mT).flatten(0, 1)  # [sentence and head, mod]
-        head, mod = part["head"].to(device), tokens.position.index_select(0, part["mod"]).to(device)
-        return _cells(arcs, row.index_select(0, head), mod) + self.distance(part[_SPAN].to(device))[:, 0]
+        arcs = pair_scores(projections["head"], projections["mod"], self.bilinear, tokens)
+        row = (tokens.sentence * arcs.shape[1] + tokens.position).index_select(0, part["head"])
+        column = tokens.position.index_select(0, part["mod"])
+        row, column, span = (numbers.to(arcs.device) for numbers in (row, column, part[_SPAN]))
+        return _cells(arcs.flatten(0, 1), row, column) + self.distance(span)[:, 0]
 
 
 class Hidden(nn.Module):
@@ -165,7 +158,7 @@ class Hidden(nn.Module):
             total = torch.addcmul(total + rest, total, rest)
         if self.distance:
             total = total + self.distance(part[_SPAN][rows])
-        return nn.functional.leaky_relu(total, _LEAK)
+        return nn.functional.leaky_relu(total, LEAK)
 
 
 class DistanceEmbedding(nn.Module):

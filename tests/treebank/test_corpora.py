@@ -128,7 +128,7 @@ def test_a_zip_is_unpacked_in_a_folder_shared_with_a_group(server, write, tmp_pa
     write("source/conll2007/eus.train", (ROW.format("a") * 5 + ROW.format("ñ") * 200).encode("latin-1"))
     write("source/conll2007/eus.test", ROW.format("c"))
     archive = Path(shutil.make_archive(server.folder / "a", "zip", tmp_path / "source"))
-    checksum = hashlib.sha256(archive.read_bytes()).hexdigest()
+    checksum = f"sha256:{hashlib.sha256(archive.read_bytes()).hexdigest()}"
     folder = tmp_path / "data/nltk_data/corpora/conll2007"
     before = os.umask(0o002)
     try:

@@ -12,10 +12,11 @@ from tagstruct.components.parsers.spinal.arcs import ARC
 from tagstruct.features import Tokens
 from tagstruct.features.parts import Table
 from tagstruct.features.spans import spans
+from tagstruct.optim.calibration import Loss, check_temperatures, fit_temperatures
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import ANALYSES, K_BEST, ORACLE, POSTERIOR, Batch
 from tagstruct.pipeline.candidates import Candidates, Pruning
-from tagstruct.pipeline.component import LARGEST, Request, Setup
+from tagstruct.pipeline.component import Request, Setup
 from tagstruct.pipeline.constraints import Constraints
 from tagstruct.pipeline.hard_constraints import is_constrained
 from tagstruct.pipeline.inventory import FIRST_SPINE
@@ -26,7 +27,7 @@ _SYMBOL_PARTS = "label", "spine"
 _DERIVATIONS_A_TREE = 3, 20  # For k trees, so many times k derivations are read: at first, and if need be.
 _CHOICES = "label", "spine", "attachment"
 _COSTLY_PARTS = "arc", "label", "spine"
-_TEMPERATURES = [2 ** (k / 2) for k in range(-8, 17)]  # From 1/16 to 256.
+_TEMPERATURES = torch.arange(-8, 17, device="cpu") / 2  # As powers of 2.
 # Of analyses that agree equally with the gold one, the oracle is the pruner's favourite, and then that with
 # the more frequent symbols. So it is the same on any back end.
 _FIRST_TIE_BREAK, _SECOND_TIE_BREAK = 1e-2, 1e-4
@@ -57,8 +58,6 @@ class ChartParser(TreeStage):
 
     It learns to pick the *oracle*: the surviving analysis that agrees most with the gold one. Putting pruned
     gold parts back would teach it that whatever looks too unlikely to survive is right.
-
-    Most learners do not train for probabilities, so scores are divided by a `temperature` to give them.
 
     Args:
         shortlist: If a reranker or another parser comes after it, how many trees to hand on.
@@ -192,22 +191,22 @@ class ChartParser(TreeStage):
         """Set the temperature at which the predicted arcs' marginals best tell whether they are right."""
         if self.shortlist:  # The next component has learned from the scores of its folds, as they were.
             return
-        losses = [0.0] * len(_TEMPERATURES)  # The Brier score at each.
-        for batch in batches:
-            problem = self.problem(batch, request.pruning)
-            scores = problem.scores()
-            heads = self.numbered(problem, problem.best(scores)).head
-            right, is_known = (heads == batch.gold["head"]).float(), batch.gold["head"] >= 0
-            for t, temperature in enumerate(_TEMPERATURES):
-                _, marginals = problem.marginals(scores / temperature)
-                errors = confidence(_posterior(problem, marginals), heads) - right
-                losses[t] += float((errors * is_known).square().sum())
-        self.temperature.fill_(_TEMPERATURES[losses.index(min(losses))])
+        fit_temperatures(self.temperature, ([self._brier_score(b, request)] for b in batches), _TEMPERATURES)
+
+    def _brier_score(self, batch: Batch, request: Request) -> Loss:
+        problem, gold = self.problem(batch, request.pruning), batch.gold["head"]
+        scores = problem.scores()
+        heads = self.numbered(problem, problem.best(scores)).head
+
+        def loss(temperature: float) -> Tensor:
+            chances = confidence(_posterior(problem, problem.marginals(scores / temperature)[1]), heads)
+            return ((chances - (heads == gold).float()) * (gold >= 0)).square().sum()
+
+        return loss
 
     def load(self, files: Mapping[str, bytes]) -> None:
         super().load(files)
-        if not 1 / LARGEST < self.temperature < LARGEST:
-            raise ValueError("it has invalid weights")
+        check_temperatures(self.temperature)
 
 
 def _posterior(problem: Problem, marginals: Tensor) -> Candidates:

@@ -15,6 +15,7 @@ from tagstruct.charts.recurrence.listing import Item
 from tagstruct.errors import UserError
 from tagstruct.features.hashing import hash_texts
 from tagstruct.features.parts import TOKEN, Symbols, Table
+from tagstruct.optim.calibration import Loss, fit_temperatures
 from tagstruct.pipeline.batch import RANKED, Batch
 from tagstruct.pipeline.component import Component, Request, Setup
 from tagstruct.pipeline.layer import Layer
@@ -23,7 +24,7 @@ from tagstruct.pipeline.result import Certainty, Result
 from tagstruct.pipeline.structured.parts import ListedParts
 from tagstruct.treebank import Sentence
 
-_TEMPERATURES = [2 ** (k / 4) for k in range(-8, 33)]  # From 1/4 to 256.
+_TEMPERATURES = torch.arange(-8, 33, device="cpu") / 4  # As powers of 2.
 _DERIVATIONS_A_VALUE = 3  # Several derivations may have one value.
 
 
@@ -39,7 +40,7 @@ class Structured(Component):
     """It is called with the lengths, and with a keyword for each type of part."""
     symbols: Mapping[str, Sequence[Any]] = {}
     """For each table that a role points into, the names of its symbols."""
-    temperature: Tensor  # Most learners do not train for probabilities, so scores are divided by this.
+    temperature: Tensor
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -105,16 +106,13 @@ class Structured(Component):
     @torch.no_grad()
     def calibrate(self, batches: Iterable[Batch], request: Request) -> None:
         """Set the temperature at which the held-out structures are likeliest."""
-        losses = torch.zeros(len(_TEMPERATURES), dtype=torch.float64)
-        for batch in batches:
-            listed = self._listed(batch)
-            scores = self._problem(listed).scores()
-            gold = listed.by_sentence(listed.counts(map(self._known_parts_of, batch.sentences), False))
-            for t, temperature in enumerate(_TEMPERATURES):
-                log_probability = listed.chart(scores / temperature).log_prob(gold)
-                losses[t] -= log_probability.nan_to_num(neginf=0.0).sum().cpu()
-        if losses.any():
-            self.temperature.fill_(_TEMPERATURES[int(losses.argmin())])
+        fit_temperatures(self.temperature, ([self._log_loss(batch)] for batch in batches), _TEMPERATURES)
+
+    def _log_loss(self, batch: Batch) -> Loss:
+        listed = self._listed(batch)
+        scores = self._problem(listed).scores()
+        gold = listed.by_sentence(listed.counts(map(self._known_parts_of, batch.sentences), False))
+        return lambda t: -listed.chart(scores / t).log_prob(gold).nan_to_num(neginf=0.0).sum()
 
     def _known_parts_of(self, sentence: Sentence) -> list[Item]:
         """A held-out sentence may have a label that training lacked, and then cannot be calibrated on."""

@@ -49,14 +49,14 @@ def component_configs(config: Config) -> list[ComponentConfig]:
         {key.name for key in fields(ComponentConfig)} - {"name", "options", "homes"},
         _sections(config),
     )
-    lines = []
+    lines, of_a_network = [], {"group": "network", "scorer": config.encoder.get("scorer"), "cost": 0.0}
     for name, given in (config.model.components | _for_columns(config)).items():
         if given is None:
             continue
         if not NAME.fullmatch(str(name)) or not isinstance(given, dict):
             raise UserError(f"model.components.{name} needs a plain name, and keys such as {{type: tagger}}")
-        if config.encoder and given.get("settings", "tagger") in _IN_A_NETWORK:
-            given = {"group": "network", "scorer": config.encoder.get("scorer"), "cost": 0.0} | given
+        is_in_a_network = config.encoder and given.get("settings", "tagger") in _IN_A_NETWORK
+        given = (of_a_network if is_in_a_network else {}) | given
         when = given.pop("when", True)
         if when not in (True, False, None, *FORMALISMS):
             raise UserError(

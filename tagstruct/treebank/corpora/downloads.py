@@ -1,5 +1,6 @@
 """Where public corpora are kept, and how a missing one is fetched from its publisher."""
 
+import hashlib
 import logging
 import os
 import tempfile
@@ -72,18 +73,20 @@ def fetch_folder(
 @contextmanager
 def _downloaded(url: str, checksum: str | None, target: Path) -> Iterator[Path]:
     """A checked download, in a hidden folder beside `target`. Any failure in the block names its cause."""
-    import pooch  # slow to import, and seldom needed
-
-    pooch.get_logger().setLevel(logging.WARNING)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".download-", dir=target.parent) as scratch:
-            yield Path(pooch.retrieve(url, checksum, Path(url).name, scratch, downloader=_download))
+            path = Path(scratch, "download")
+            path.write_bytes(content := _get(url))
+            algorithm, _, digest = (checksum or "").partition(":")
+            if checksum and hashlib.new(algorithm, content, usedforsecurity=False).hexdigest() != digest:
+                raise ValueError("the hash of its contents does not match the published one")
+            yield path
     except (OSError, ValueError, zipfile.BadZipFile) as error:
         raise UserError(f"could not download {url} to {target}: {error}\n{_REMEDY}") from error
 
 
-def _download(url: str, path: str, _: object) -> None:
+def _get(url: str) -> bytes:
     """A busy server is asked again, after the wait that it names or else after ever longer ones."""
     import requests
     from urllib3 import Retry
@@ -94,9 +97,9 @@ def _download(url: str, path: str, _: object) -> None:
     with requests.Session() as session:
         for scheme in ("http://", "https://"):
             session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
-        with session.get(url, timeout=_TIMEOUT, stream=True) as response, open(path, "wb") as file:
-            response.raise_for_status()
-            file.writelines(response.iter_content(1 << 16))
+        response = session.get(url, timeout=_TIMEOUT)
+    response.raise_for_status()
+    return response.content
 
 
 def _server(publisher: str) -> str:

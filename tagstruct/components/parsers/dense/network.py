@@ -2,16 +2,17 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from tagstruct.features import Tokens
+from tagstruct.networks.biaffine import LEAK, pair_scores
 from tagstruct.networks.packed import PackedLinear
 from tagstruct.pipeline.inheriting import by_symbol
 
-_LEAK = 0.1
 _FARTHEST = 24  # Greater distances are all alike.
 
 
@@ -55,16 +56,11 @@ class Projected:
 
     def scores(self) -> Tensor:
         """`[sentence, row, column]`, with any values in the padding."""
-        network, lengths = self.network, self.tokens.lengths
-        a, b = (nn.functional.leaky_relu(projection, _LEAK) for projection in self.projections[:2])
-        position = torch.arange(int(lengths.max()) + 1, device=lengths.device)
-        token = (self.tokens.starts[:-1, None] + position).clamp_(max=len(a) - 1).flatten().to(a.device)
-        rows, columns = (
-            vectors.index_select(0, token).view(len(lengths), len(position), -1)
-            for vectors in (a, network.bilinear(b, self.fast))
-        )
-        bias = network.distance_bias[_distance(position[:, None], position).to(a.device)]
-        return torch.baddbmm(bias, rows, columns.mT, alpha=network.size**-0.5).to(lengths.device)
+        network, (a, b) = self.network, self.projections[:2]
+        scores = pair_scores(a, b, partial(network.bilinear, fast=self.fast), self.tokens)
+        position = torch.arange(scores.shape[1], device=scores.device)
+        scores = scores + network.distance_bias[_distance(position[:, None], position)]
+        return scores.to(self.tokens.lengths.device)
 
     def label_scores(self, cell: Cell) -> Tensor:
         """`[cell, label]`"""
@@ -72,7 +68,7 @@ class Projected:
         c = c.index_select(0, (root + cell.row).to(c.device))
         d = d.index_select(0, (root + cell.column).to(d.device))
         distance = network.distance_embedding.index_select(0, _distance(cell.row, cell.column).to(c.device))
-        hidden = nn.functional.leaky_relu_(distance.add_(c).add_(d).addcmul_(c, d), _LEAK)
+        hidden = nn.functional.leaky_relu_(distance.add_(c).add_(d).addcmul_(c, d), LEAK)
         return network.output(hidden, self.fast).to(root.device)
 
 

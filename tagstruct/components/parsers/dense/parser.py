@@ -7,6 +7,7 @@ scores all the cells of a sentence, so nothing is listed and nothing is pruned b
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -16,9 +17,10 @@ from tagstruct.charts import ragged
 from tagstruct.charts.dense import DenseDistribution
 from tagstruct.components.parsers.dense.network import Cell, CellNetwork, Projected
 from tagstruct.errors import UserError
+from tagstruct.optim.calibration import check_temperatures, fit_temperatures
 from tagstruct.optim.example import Cells, Example, Incomplete, Joint
 from tagstruct.pipeline.batch import ANALYSES, Batch
-from tagstruct.pipeline.component import LARGEST, Component, Request, Setup
+from tagstruct.pipeline.component import Component, Request, Setup
 from tagstruct.pipeline.constraints import PENALTY
 from tagstruct.treebank import Sentence
 
@@ -28,7 +30,7 @@ Chart = DenseDistribution[Tensor, Any]
 _LIKELY_FOR_THE_BEST, LIKELY, _LIKELY_FOR_K_BEST = 0.05, 1e-4, 1e-9
 _PARTS_A_COLUMN = 16  # So is one that is not among so many of the likeliest.
 _LABELS_A_PART = 4  # in the k best
-_TEMPERATURES = [2 ** (k / 4) for k in range(-4, 13)]  # From 1/2 to 8.
+_TEMPERATURES = torch.arange(-4, 13, device="cpu") / 4  # As powers of 2.
 
 
 class Trees(NamedTuple):
@@ -161,21 +163,19 @@ class DenseParser(Component):
     @torch.no_grad()
     def calibrate(self, batches: Iterable[Batch], request: Request) -> None:
         """Set the temperatures at which the held-out trees, and their labels, are likeliest."""
-        losses = torch.zeros(2, len(_TEMPERATURES))
-        for batch in batches:
-            if not (whole := ragged.where(~self.partial_sentences(batch)).tolist()):
-                continue
-            for row, example in zip(losses, self._examples(batch.select(whole)), strict=True):
-                for t, temperature in enumerate(_TEMPERATURES):
-                    scores = example.scores() / temperature
-                    row[t] += float(example.log_partition(scores) - example.gold @ scores)
-        if losses.any():
-            self.temperatures[:] = torch.tensor(_TEMPERATURES)[losses.argmin(1)]
+
+        def loss(example: Cells, temperature: float) -> Tensor:
+            scores = example.scores() / temperature
+            return example.log_partition(scores) - example.gold @ scores
+
+        whole = ((batch, ragged.where(~self.partial_sentences(batch)).tolist()) for batch in batches)
+        examples = (self._examples(batch.select(numbers)) for batch, numbers in whole if numbers)
+        losses = ([partial(loss, example) for example in both] for both in examples)
+        fit_temperatures(self.temperatures, losses, _TEMPERATURES)
 
     def load(self, files: Mapping[str, bytes]) -> None:
         super().load(files)
-        if not ((self.temperatures > 1 / LARGEST) & (self.temperatures < LARGEST)).all():
-            raise ValueError("it has invalid weights")
+        check_temperatures(self.temperatures)
 
     # What a tree is.
 
