@@ -34,6 +34,7 @@ on-gpu: $(VENV)/.has-tools $(VENV)/.has-peers
 	@$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('torch finds no CUDA device')"
 	$(BIN)/pytest -k cuda
 	$(BIN)/python experiments/bench_charts.py --device cuda
+	$(BIN)/python experiments/bench_devices.py english
 
 # Torch's own dependencies come later, with the package's, from the usual index.
 $(VENV)/.has-torch:

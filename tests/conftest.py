@@ -8,6 +8,7 @@ from copy import deepcopy
 from pathlib import Path
 
 import pytest
+import torch
 import yaml
 from filelock import FileLock
 from hydra._internal.hydra import Hydra
@@ -21,6 +22,17 @@ from tagstruct.treebank.spelling import canonical_words
 
 DEMO = Path(__file__).parents[1] / "tagstruct/treebank/demo"
 BRIEFLY = ["cache=null", "threads=1", "tagger.folds=0", "pruner.folds=0", "pruner.passes=1", "model.passes=1"]
+
+
+def pytest_collection_modifyitems(items):
+    """A test with `cuda` in its name needs a GPU.
+
+    Those go last, so that one worker gets all the charts' other tests, and compiles what they share once.
+    """
+    items.sort(key=lambda item: "cuda" in item.name)
+    for item in items:
+        if "cuda" in item.name and not torch.cuda.is_available():
+            item.add_marker(pytest.mark.skip(reason="needs a GPU"))
 
 
 def pytest_collection_finish():
@@ -141,7 +153,6 @@ def mst2_parser(mst2_model):
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
     """The folder of a BERT with random weights, which takes 24 pieces at once. Most pieces are letters."""
-    import torch
     from transformers import BertConfig, BertModel, BertTokenizer
 
     letters = [chr(code) for code in range(33, 127)]

@@ -90,7 +90,6 @@ def cases(keep=lambda case: True, roots=False, interpret=False):
     def parameter(case, single_root):
         triton = case.backend == "triton"
         marks = [
-            pytest.mark.skipif(case.device == "cuda" and not gpu, reason="needs a GPU"),
             pytest.mark.skipif(triton and not find_spec("triton"), reason="needs Triton"),
             pytest.mark.skipif(triton and case.device == "cpu" and gpu, reason="the interpreter is off"),
         ]

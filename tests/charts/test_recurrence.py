@@ -198,8 +198,7 @@ def flat(parts, axes=1):
 
 
 def parameter(name, backend, device):
-    mark = pytest.mark.skipif(device == "cuda" and not torch.cuda.is_available(), reason="needs a GPU")
-    return pytest.param(Case(name, backend, device), id=f"{name}-{backend}-{device}", marks=mark)
+    return pytest.param(Case(name, backend, device), id=f"{name}-{backend}-{device}")
 
 
 def cases(*names):

@@ -176,7 +176,7 @@ def test_review_finds_a_wrong_arc_and_explain_is_refused(tagstruct, dense_model,
     "device",
     [
         "cpu",
-        pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")),
+        "cuda",
     ],
 )
 def test_the_tensor_back_end_agrees(dense_model, name, device):

@@ -1,6 +1,8 @@
 """Parsers on a simulated GPU, and on Triton's interpreter."""
 
 import os
+import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,7 @@ from tagstruct.treebank import Sentence
 if not torch.cuda.is_available():
     os.environ.setdefault("TRITON_INTERPRET", "1")  # Triton reads this when it is first imported.
 
+DEMO = Path(__file__).parents[2] / "tagstruct/treebank/demo"
 TEXTS = "The old ferry left the harbour before dawn .", "She said that the boat was very late ."
 
 
@@ -56,3 +59,22 @@ def test_a_parser_reaches_triton(tag_model, tag_parser, device, monkeypatch):
     words = [["The", "ferry", "left", "."]]
     (result,) = load(tag_model, device, backend="triton").parse(words)
     assert launched and result.tree == next(tag_parser.parse(words)).tree
+
+
+@pytest.mark.parametrize("backend", ["numba", "tensor", "triton"])
+def test_english_parses_on_cuda_as_on_the_cpu(backend):
+    text = "The old ferry left the harbour before dawn. She said that it wasn't very late."
+    expected, found = (
+        [(result.to_conllu(), result.tree) for result in parser.parse_text(text)]
+        for parser in (load("english"), load("english", "cuda", backend=backend))
+    )
+    assert found == expected
+
+
+def test_the_benchmark_of_devices(mst2_model, monkeypatch, capsys):
+    import bench_devices
+
+    options = "--device", "cpu", "--backends", "tensor", "--words", "1"
+    monkeypatch.setattr(sys, "argv", ["", str(mst2_model), str(DEMO / "dev.mrg"), *options])
+    bench_devices.main()
+    assert re.search(r"\| cpu \| tensor \| \d+ \| \d+ \| \d+ \|", capsys.readouterr().out)

@@ -15,7 +15,6 @@ from tagstruct.treebank import read
 TREES = (files("tagstruct.treebank") / "demo/train.mrg").read_text("utf-8").splitlines(keepends=True)
 CROSSING = "A\tD\t2\tdet\nman\tN\t3\tsubj\ncame\tV\t0\troot\nwho\tP\t5\tsubj\nsang\tV\t2\trel\n\n"
 TWO_ROOTS = "Dogs\tN\t2\tsubj\nbark\tV\t0\troot\ncats\tN\t4\tsubj\npurr\tV\t0\troot\n\n"
-GPU = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))
 
 
 @pytest.fixture
@@ -71,7 +70,7 @@ def test_the_model_does_not_depend_on_threads(train):
     assert not torch.equal(one["arcs"][name], reseeded["arcs"][name])
 
 
-@pytest.mark.parametrize("device", ["cpu", GPU])
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
 @pytest.mark.parametrize("model", ["tag", "mst1", "mst2"])
 def test_tensors_alone_train_the_kernels_model(train, model, device):
     settings = (

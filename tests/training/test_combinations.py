@@ -42,8 +42,9 @@ def jobs_with_every_pair():
 @pytest.mark.parametrize(
     "job", list(jobs_with_every_pair()), ids=lambda job: "-".join(map(str, job.values()))
 )
-def test_a_combination(train, write, trees, universal, tiny_encoder, job):
-    settings = [f"{group}={job[group]}" for group in ("model", "encoder", "rerank", "stack")]
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_combination(train, write, trees, universal, tiny_encoder, job, device):
+    settings = [f"device={device}", *(f"{key}={job[key]}" for key in ("model", "encoder", "rerank", "stack"))]
     if job["model"] in ("tag", "span"):
         write("train.mrg", "".join(trees[:10]))
         related, words = write("related.mrg", "".join(trees[50:56])), "FORM,XPOS\nnobody,NN\n"
@@ -65,7 +66,7 @@ def test_a_combination(train, write, trees, universal, tiny_encoder, job):
         settings += ["data.unlabelled=text.txt", QUICK_TEACHER]
     train(*settings, *["data.folds=2"] * job["folds"])
 
-    metrics, parser = json.loads(Path("out/metrics.json").read_bytes()), load("out/model")
+    metrics, parser = json.loads(Path("out/metrics.json").read_bytes()), load("out/model", device)
     assert ("cross_validation" in metrics) == job["folds"]
     worst = metrics["breakdown"]["worst"]
     for entry, result in zip(worst, parser.parse(entry["words"] for entry in worst), strict=True):

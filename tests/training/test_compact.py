@@ -159,7 +159,6 @@ def test_a_bad_setting_gets_a_short_message(train, settings, message):
     assert message in train(*settings.split(), status=1).splitlines()[-1]
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("model", ["span", "biaffine", "tag"])
 def test_it_trains_on_cuda(train, model):
     train(f"model={model}", *LEARNS, "device=cuda")

@@ -8,13 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
-import torch
 from safetensors.torch import load_file, save_file
 
 from tagstruct import load
 from tagstruct.treebank import read
 
-GPU = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))
 ON_ITS_OWN_SENTENCES = "data.dev=train.mrg", "model.passes=20", "optimizer.lr=2e-2", "encoder.dropout=0"
 
 
@@ -95,7 +93,7 @@ def test_an_interrupted_job_goes_on_to_the_same_weights(train, neural, weights, 
 
 
 @pytest.mark.parametrize("backend", ["numba", "tensor"])
-@pytest.mark.parametrize("device", ["cpu", GPU])
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_fine_tuning_moves_the_encoder_at_its_own_rate(train, neural, tiny_encoder, device, backend):
     place = f"device={device}", f"backend={backend}"
     train(*neural, *place, "encoder.finetune=true", "encoder.finetune_lr=1e-5", "model.passes=2")
