@@ -137,28 +137,30 @@ class Hidden(nn.Module):
     def forward(self, projections: Table, part: Table, tokens: Tokens) -> Tensor:
         device = next(iter(projections.values())).device
         part = {role: column.to(device) for role, column in part.items()}
-        inputs = [(part[role], len(tokens)) for role in projections]
+        hidden, group = self._hidden(projections, part, len(tokens))
+        symbols = [part[role] for role in self.symbol_roles]
+        units = zip(self.outputs, symbols or [torch.zeros_like(group)], strict=True)
+        terms = [_outputs(output, hidden, group, symbol) for output, symbol in units]  # type: ignore[arg-type]
+        pairs = zip(self.pairs, combinations(symbols, 2), strict=True)
+        terms += [_cells(table, *pair) for table, pair in pairs]
+        return sum(terms[1:], terms[0])
+
+    def _hidden(self, projections: Table, part: Table, tokens: int) -> tuple[Tensor, Tensor]:
+        """The distinct hidden layers, and the number of each part's."""
+        inputs = [(part[role], tokens) for role in projections]
         if self.distance:
             inputs.append((self.distance.bin(part[_SPAN]), self.distance.bins))
-        representative, group = _equal_rows(inputs)
-        hidden = self._hidden(projections, part, representative)
-
-        symbols = [part[role] for role in self.symbol_roles]
-        scores = hidden.new_zeros(len(group))
-        for output, symbol in zip(self.outputs, symbols or [torch.zeros_like(group)], strict=True):
-            scores = scores + _outputs(output, hidden, group, symbol)  # type: ignore[arg-type]
-        for table, (first, second) in zip(self.pairs, combinations(symbols, 2), strict=True):
-            scores = scores + _cells(table, first, second)
-        return scores
-
-    def _hidden(self, projections: Table, part: Table, rows: Tensor) -> Tensor:
+        if len(inputs) == 1:
+            [(role, vectors)] = projections.items()
+            return nn.functional.leaky_relu(vectors, LEAK), part[role]
+        rows, group = _equal_rows(inputs)
         total, *others = (vectors.index_select(0, part[role][rows]) for role, vectors in projections.items())
         if others:
             rest = sum(others[1:], others[0])
             total = torch.addcmul(total + rest, total, rest)
         if self.distance:
             total = total + self.distance(part[_SPAN][rows])
-        return nn.functional.leaky_relu(total, LEAK)
+        return nn.functional.leaky_relu(total, LEAK), group
 
 
 class DistanceEmbedding(nn.Module):

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from tagstruct.charts import ragged
 from tagstruct.components.words.dictionary import NO_CHANGE, Dictionary, entries_of, lemmas_of
 from tagstruct.components.words.headwords import Headwords
 from tagstruct.components.words.tagger import filled_in, kept_column, tag_names
 from tagstruct.features.hashing import hash_text
 from tagstruct.features.lexicon import normal
 from tagstruct.features.listed import lemmas_listed, readings_listed
-from tagstruct.features.parts import TOKEN, Symbols
+from tagstruct.features.parts import TOKEN, Symbols, Table
 from tagstruct.grammar.edits import Alphabet, Edit
 from tagstruct.pipeline import Column
 from tagstruct.pipeline.batch import Batch
@@ -106,7 +106,8 @@ class Lemmatiser(Classifier):
         ]
         if not doubtful:
             return None
-        problem = self._problem(batch, options, doubtful)
+        group, part = _parts(batch, options, doubtful)
+        problem = self.choose(batch, Candidates.of(part["token"]), group, part, training=False)
         right = [lemma == gold[token] for token in doubtful for lemma in options[token].lemmas]
         return problem.with_right(batch.tokens.lengths.new_tensor(right))
 
@@ -115,7 +116,8 @@ class Lemmatiser(Classifier):
         options = self._all_options(batch, [None] * len(batch.tokens))
         chosen = [its.lemmas[0] for its in options]
         if doubtful := [token for token, its in enumerate(options) if its.symbols]:
-            scores, first = self._problem(batch, options, doubtful).scores().tolist(), 0
+            _, part = _parts(batch, options, doubtful)
+            scores, first = self.scorer(batch, {"lemma": part})["lemma"].tolist(), 0
             for token in doubtful:
                 of_token = scores[first : (first := first + len(options[token].lemmas))]
                 chosen[token] = options[token].lemmas[of_token.index(max(of_token))]
@@ -138,15 +140,6 @@ class Lemmatiser(Classifier):
 
     def _seen_as(self, lemma: str) -> str:
         return normal(plain(lemma) if self.setup.lexicon.folds_quotes else lemma)
-
-    def _problem(self, batch: Batch, options: Sequence[_Options], doubtful: list[int]) -> Problem:
-        lengths = batch.tokens.lengths
-        group, number = ragged.expand(lengths.new_tensor([len(options[token].lemmas) for token in doubtful]))
-        rows = np.frombuffer(b"".join([options[token].symbols for token in doubtful]), np.int64)
-        symbols = torch.from_numpy(rows.reshape(-1, len(_SYMBOLS)).T.copy()).to(lengths.device)
-        token = lengths.new_tensor(doubtful)[group]
-        part = {"token": token, **dict(zip(_SYMBOLS, symbols, strict=True))}
-        return self.choose(batch, Candidates.of(token, value=number), group, part, training=False)
 
     def _all_options(self, batch: Batch, gold: Sequence[str | None]) -> list[_Options]:
         forms = _in_a_row(sentence.words for sentence in batch.sentences)
@@ -190,6 +183,15 @@ class Lemmatiser(Classifier):
             evidence = _EVIDENCE_NUMBERS[_evidence(dictionary, headwords.words, word, tag, lemma, seen)]
             symbols.extend((self.numbers.get(its_edit, _IRREGULAR), its_casing, evidence))
         return _Options(tuple(ways), symbols.tobytes())
+
+
+def _parts(batch: Batch, options: Sequence[_Options], doubtful: list[int]) -> tuple[Tensor, Table]:
+    """A row for each option of those tokens, and the number of its token among them."""
+    group = np.arange(len(doubtful)).repeat([len(options[token].lemmas) for token in doubtful])
+    symbols = np.frombuffer(b"".join([options[token].symbols for token in doubtful]), np.int64)
+    table = np.array([group, np.take(doubtful, group), *symbols.reshape(-1, len(_SYMBOLS)).T])
+    groups, *columns = torch.from_numpy(table).to(batch.tokens.lengths.device)
+    return groups, dict(zip(("token", *_SYMBOLS), columns, strict=True))
 
 
 def _in_a_row(by_sentence: Iterable[Sequence[str]]) -> Iterator[str]:

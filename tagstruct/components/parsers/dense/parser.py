@@ -143,10 +143,10 @@ class DenseParser(Component):
         """Each likely part has its best label. `labels` are log-probabilities, `[part, label]`."""
         best, label = labels.max(1)
         table = torch.full_like(scores, -torch.inf).index_put_(cell, scores[cell] + best)
-        labelled = self.chart(table, unlabelled.lengths)
+        labelled = unlabelled._with([table])
         parts = _best_parts(labelled)
         chances = (labelled.max - unlabelled.log_partition).clamp(max=0).tolist() if is_scored else None
-        return Trees(parts, label[_rows(scores, cell)[parts]], chances)
+        return Trees(parts, _table_of(label, cell, scores)[parts], chances)
 
     def _k_best(
         self, unlabelled: Chart, scores: Tensor, cell: Cell, labels: Tensor, k: int
@@ -154,7 +154,7 @@ class DenseParser(Component):
         best, label = labels.topk(min(_LABELS_A_PART, labels.shape[1]))
         table = scores.new_full((*scores.shape, best.shape[1]), -torch.inf)
         labelled = self.chart(table.index_put_(cell, scores[cell][:, None] + best), unlabelled.lengths)
-        rows = _rows(scores, cell)
+        rows = _table_of(torch.arange(len(label), device=label.device), cell, scores)
         for structure, slot, total in zip(*labelled.topk(k), strict=True):
             parts, used = _parts(labelled, structure)
             chances = (total - unlabelled.log_partition).clamp(max=0).tolist()
@@ -215,10 +215,9 @@ class DenseParser(Component):
         raise NotImplementedError
 
 
-def _rows(scores: Tensor, cell: Cell) -> Tensor:
-    """A table like the scores, with the number of each of these cells."""
-    numbers = torch.arange(len(cell.row), device=scores.device)
-    return torch.zeros_like(scores, dtype=torch.int64).index_put_(cell, numbers)
+def _table_of(numbers: Tensor, cell: Cell, scores: Tensor) -> Tensor:
+    """A table like the scores, with a number in each of these cells."""
+    return numbers.new_zeros(scores.shape).index_put_(cell, numbers)
 
 
 def _parts(chart: Chart, structures: Tensor) -> tuple[Cell, Tensor]:

@@ -149,8 +149,8 @@ class LearnedTokeniser(Component, Tokeniser):
         spans = fragments(whole, self.unspaced, whole_addresses)
         if not len(spans):
             return found
-        firsts = np.unique(spans[:, 0].searchsorted(offsets))[:-1]  # of the texts that have any
-        of_fragments = self._rows(whole, np.insert(spans, firsts, spans[firsts, :1], axis=0))
+        by_text = (spans[i:j] for i, j in pairwise(spans[:, 0].searchsorted(offsets).tolist()) if i < j)
+        of_fragments = self._rows(whole, with_roots(by_text))
         rows = self._joined(of_fragments, set(whole_addresses))
 
         text_of_row, forms = offsets.searchsorted(rows.spans[:, 0], "right") - 1, rows.texts()

@@ -1,7 +1,7 @@
 """Running text as a scorer sees it: a row of attributes for each fragment, or for each token."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import regex
@@ -146,9 +146,9 @@ def _by_paragraph(
     return bounds[1:] - bounds[:-1] - 1, columns
 
 
-def with_roots(paragraphs: Sequence[Sequence[Span]]) -> np.ndarray:
+def with_roots(paragraphs: Iterable[Sequence[Span] | np.ndarray]) -> np.ndarray:
     """The spans of the rows, from those of each paragraph."""
-    return np.array([span for spans in paragraphs for span in ((spans[0][0], spans[0][0]), *spans)])
+    return np.concatenate([rows for spans in paragraphs for rows in ([[spans[0][0]] * 2], spans)])
 
 
 def _is_elsewhere(places: Span | None, start: int) -> bool:
