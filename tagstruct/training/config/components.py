@@ -55,7 +55,7 @@ def component_configs(config: Config) -> list[ComponentConfig]:
             continue
         if not NAME.fullmatch(str(name)) or not isinstance(given, dict):
             raise UserError(f"model.components.{name} needs a plain name, and keys such as {{type: tagger}}")
-        is_in_a_network = config.encoder and given.get("settings", "tagger") in _IN_A_NETWORK
+        is_in_a_network = "scorer" in config.encoder and given.get("settings", "tagger") in _IN_A_NETWORK
         given = (of_a_network if is_in_a_network else {}) | given
         when = given.pop("when", True)
         if when not in (True, False, None, *FORMALISMS):
