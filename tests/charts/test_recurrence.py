@@ -386,7 +386,7 @@ def test_rules_follow_the_constants_of_a_notebook():
         ("SETTINGS = {'most': 2}", "SETTINGS['most']", "SETTINGS['most'] = 3"),
         ("import torch; MOST = torch.tensor(2)", "int(MOST)", "MOST += 1"),
         ("import types; m = types.ModuleType('m'); m.MOST = 2", "m.MOST", "m.MOST = 3"),
-        ("class Settings: MOST = 2", "Settings.MOST", "Settings.MOST = 3"),
+        ("class Base: MOST = 2\nclass Settings(Base): pass", "Settings.MOST", "Base.MOST = 3"),
         ("other = {'N': 2}; exec('def most(): return N', other); f = other['most']", "f()", "other['N'] = 3"),
         ("box = [2]; most = (lambda held: lambda: held[0])(box)", "most()", "box[0] = 3"),
     ],

@@ -48,7 +48,8 @@ def _read_by(function: FunctionType) -> list[Any]:
             values.append(value)
         elif value not in opened:
             opened.add(value)
-            found += [vars(value)[name] for name in attributes if name in vars(value)]
+            namespaces = map(vars, value.__mro__ if isinstance(value, type) else [value])
+            found += [names[name] for names in namespaces for name in attributes if name in names]
     return values
 
 

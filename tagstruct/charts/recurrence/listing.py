@@ -25,7 +25,7 @@ Size = tuple[int, ...]
 """A sentence's length, or those of a pair."""
 
 MOST_RULES = 2_000_000
-_MOST_SUMS = 2_000_000
+_MOST_SUMS = 100_000_000
 _CACHED_BYTES = 2**29
 _ROW = 4  # In a `Forest`, a rule has its target and three sources.
 _JOINED = "(the start of a long rule)"
@@ -78,7 +78,7 @@ class Listing:
             if all(source in found for source in sources):
                 sums = found[0]
                 for source in sources:
-                    if (work := work + len(sums) * len(found[source])) > _MOST_SUMS:
+                    if (work := work + len(sums) * found[source].size) > _MOST_SUMS:
                         raise UserError(
                             "too many derivations use these parts to tell whether one has these very counts; "
                             "give the parts that repeat an index for their place"

@@ -87,7 +87,7 @@ def _listed(
     usual: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The sorted pairs of a token and a tag. `token` is sorted, and a row's first key is its word's."""
-    tokens, tags, is_listed = [0][:0], [0][:0], np.zeros(usual.shape[1], np.bool_)
+    tokens, tags, is_listed = [], [], np.zeros(usual.shape[1], np.bool_)
     for row in range(len(token)):
         has_list = _mark(table, keys[row, 0], is_listed)
         if is_open[row] or not has_list:

@@ -17,7 +17,7 @@ from tagstruct.charts import ragged
 from tagstruct.charts.dense import DenseDistribution
 from tagstruct.components.parsers.dense.network import Cell, CellNetwork, Projected
 from tagstruct.errors import UserError
-from tagstruct.optim.calibration import check_temperatures, fit_temperatures
+from tagstruct.optim.calibration import Loss, check_temperatures, fit_temperatures
 from tagstruct.optim.example import Cells, Example, Incomplete, Joint
 from tagstruct.pipeline.batch import ANALYSES, Batch
 from tagstruct.pipeline.component import Component, Request, Setup
@@ -163,15 +163,16 @@ class DenseParser(Component):
     @torch.no_grad()
     def calibrate(self, batches: Iterable[Batch], request: Request) -> None:
         """Set the temperatures at which the held-out trees, and their labels, are likeliest."""
+        fit_temperatures(self.temperatures, self._log_losses(batches), _TEMPERATURES)
 
+    def _log_losses(self, batches: Iterable[Batch]) -> Iterator[list[Loss]]:
         def loss(example: Cells, temperature: float) -> Tensor:
             scores = example.scores() / temperature
             return example.log_partition(scores) - example.gold @ scores
 
-        whole = ((batch, ragged.where(~self.partial_sentences(batch)).tolist()) for batch in batches)
-        examples = (self._examples(batch.select(numbers)) for batch, numbers in whole if numbers)
-        losses = ([partial(loss, example) for example in both] for both in examples)
-        fit_temperatures(self.temperatures, losses, _TEMPERATURES)
+        for batch in batches:
+            if whole := ragged.where(~self.partial_sentences(batch)).tolist():
+                yield [partial(loss, example) for example in self._examples(batch.select(whole))]
 
     def load(self, files: Mapping[str, bytes]) -> None:
         super().load(files)

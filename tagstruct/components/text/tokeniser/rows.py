@@ -31,7 +31,7 @@ Known = Mapping[str, Span | None]
 
 _FEW_ROWS = 300
 _LONGEST_SIZE = 5
-_STOPS, _LENGTHS = tuple(map(ord, ".?!")), np.array([0, 1, 2, 4, 8, 16])
+_STOPS, _LENGTHS = tuple(map(ord, ".?!")), (0, 1, 2, 4, 8, 16)
 _BEHIND, _LONG_WORD, _MANY_LONG_WORDS = 60, 9, 4  # rows, characters, and words
 _LONGEST_FORM = 100
 _ELSEWHERE = 500  # characters
@@ -82,11 +82,12 @@ class Rows:
         columns = table_of(list(map(hashes.__getitem__, seen)), _OF_A_FORM, device)
         initials = codes[starts]
         cases = np.char.isupper(initials.view("U1")), np.char.islower(initials.view("U1"))
-        lengths, of_places = _by_paragraph(ends - starts, initials, *cases)
+        bounds = np.array([*self.roots.tolist(), len(spans)])
+        of_places = _by_paragraph(bounds, ends - starts, initials, *cases)
         others = np.array([spaces, _after_a_capital(text, starts), *of_places], np.int32)
         columns |= zip(("space", "capitals", "size", "so_far", "register"), self.column(others), strict=True)
         columns |= dict.fromkeys(_KNOWN, torch.zeros_like(columns["space"]))
-        self.tokens = Tokens.of(self.column(lengths), columns)
+        self.tokens = Tokens.of(self.column(bounds[1:] - bounds[:-1] - 1), columns)
 
     def texts(self) -> list[str]:
         return [self.text[start:end] for start, end in zip(self.starts, self.ends, strict=True)]
@@ -124,15 +125,16 @@ def _after_a_capital(text: str, starts: np.ndarray) -> np.ndarray:
 
 @kernel
 def _by_paragraph(
-    sizes: np.ndarray, initials: np.ndarray, is_upper: np.ndarray, is_lower: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The paragraphs' lengths, and the columns `size`, `so_far` and `register`.
+    bounds: np.ndarray, sizes: np.ndarray, initials: np.ndarray, is_upper: np.ndarray, is_lower: np.ndarray
+) -> np.ndarray:
+    """The columns `size`, `so_far` and `register`.
 
     `so_far` is roughly how many rows have come since the last stop, and whether most had capitals, as in a
     heading. `register` is roughly how many of the rows around are long, as many are in technical prose.
     """
-    columns, bounds = np.empty((3, len(sizes)), np.int32), np.append(np.flatnonzero(sizes == 0), len(sizes))
-    long_before = np.append(0, np.cumsum(sizes >= _LONG_WORD))
+    columns, long_before = np.zeros((3, len(sizes)), np.int32), np.zeros(len(sizes) + 1, np.int32)
+    for row, size in enumerate(sizes):
+        long_before[row + 1] = long_before[row] + (size >= _LONG_WORD)
     for paragraph in range(len(bounds) - 1):
         root, end, last_stop, capitals = bounds[paragraph], bounds[paragraph + 1], 0, 0
         for row in range(root, end):
@@ -141,9 +143,11 @@ def _by_paragraph(
                 last_stop, capitals = row, 0
             long_words = long_before[min(row + REACH, end)] - long_before[max(row - _BEHIND, root)]
             columns[0, row] = min(sizes[row], _LONGEST_SIZE)
-            columns[1, row] = 2 * np.searchsorted(_LENGTHS, row - last_stop) + (capitals > 0)
+            columns[1, row] = capitals > 0
+            for length in _LENGTHS:
+                columns[1, row] += 2 * (row - last_stop > length)
             columns[2, row] = int(long_words > 0) + int(long_words > _MANY_LONG_WORDS)
-    return bounds[1:] - bounds[:-1] - 1, columns
+    return columns
 
 
 def with_roots(paragraphs: Iterable[Sequence[Span] | np.ndarray]) -> np.ndarray:
