@@ -13,6 +13,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tagstruct.charts.library import is_plain
+
 
 def starts_of(counts: Tensor) -> Tensor:
     """Each group's first row, followed by the number of rows."""
@@ -34,7 +36,7 @@ def expand(counts: Tensor, first: Tensor | int = 0, rows: int | None = None) -> 
 
     A caller that knows the number of `rows` spares a wait.
     """
-    if counts.is_cpu:  # NumPy repeats several times as fast.
+    if counts.is_cpu and is_plain([counts, first]):  # NumPy repeats several times as fast.
         sizes, firsts = counts.numpy(), first.numpy() if isinstance(first, Tensor) else first
         owners, shifts = np.arange(len(sizes)).repeat(sizes), (firsts + sizes - sizes.cumsum()).repeat(sizes)
         return torch.from_numpy(owners), torch.from_numpy(shifts + np.arange(len(owners)))
