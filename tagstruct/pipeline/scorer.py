@@ -72,5 +72,4 @@ def sizes(parts: Parts) -> dict[str, int]:
 
 def by_type(parts: Parts, values: Tensor) -> dict[str, Tensor]:
     """Views of a vector that has a value for each part, one type after another."""
-    pieces = values.split(list(sizes(parts).values())) if len(parts) > 1 else [values]
-    return dict(zip(parts, pieces, strict=True))
+    return dict(zip(parts, values.split(list(sizes(parts).values())), strict=True))

@@ -11,7 +11,6 @@ import os
 import pickle
 import re
 import sys
-import sysconfig
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, fields, is_dataclass
@@ -26,6 +25,7 @@ from filelock import FileLock, Timeout
 import tagstruct
 from tagstruct.errors import UserError
 from tagstruct.runtime import writing
+from tagstruct.runtime.libraries import LIBRARIES
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +83,7 @@ def _helpers(file: Path) -> Iterator[Path]:
 
 
 def _is_users(file: Path) -> bool:
-    libraries = [*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), *tagstruct.__path__]
+    libraries = [*LIBRARIES, *tagstruct.__path__]
     return file.suffix == ".py" and not any(map(file.is_relative_to, libraries))
 
 

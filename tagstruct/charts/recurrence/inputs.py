@@ -2,14 +2,13 @@
 
 import dis
 import inspect
-import sysconfig
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+from tagstruct.runtime.libraries import LIBRARIES
 
 
 def inputs_of(methods: Iterable[Any]) -> tuple[tuple[FunctionType, ...], list[Any]]:
@@ -32,7 +31,7 @@ def _function(value: Any) -> FunctionType | None:
 
 
 def _is_followed(called: FunctionType, caller: FunctionType) -> bool:
-    return called.__globals__ is caller.__globals__ or not called.__code__.co_filename.startswith(_LIBRARIES)
+    return called.__globals__ is caller.__globals__ or not called.__code__.co_filename.startswith(LIBRARIES)
 
 
 def _read_by(function: FunctionType) -> list[Any]:

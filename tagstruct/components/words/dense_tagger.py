@@ -11,6 +11,7 @@ from tagstruct.components.words.readings import Reading, Readings, readings_of
 from tagstruct.components.words.tagger import KEPT_TAGS, Tags, own_tags
 from tagstruct.features.inflection import values_of
 from tagstruct.features.listed import NETWORK_BONUS
+from tagstruct.networks.biaffine import LEAK
 from tagstruct.networks.packed import PackedLinear
 from tagstruct.optim.example import Cells
 from tagstruct.pipeline.batch import Batch
@@ -21,7 +22,6 @@ from tagstruct.pipeline.inventory import UNKNOWN_TAG
 from tagstruct.treebank import Sentence
 
 _WEIGHT = 0.5  # of its loss, beside the parser's
-_LEAK = 0.1
 
 
 class DenseTagger(Component):
@@ -59,7 +59,7 @@ class DenseTagger(Component):
 
     def _scores(self, batch: Batch, fast: bool = False) -> Tensor:
         """`[token, reading]`, without the root's reading."""
-        hidden = nn.functional.leaky_relu_(self.hidden(batch.vectors, fast), _LEAK)
+        hidden = nn.functional.leaky_relu_(self.hidden(batch.vectors, fast), LEAK)
         return self.output(hidden, fast).to(batch.tokens.position.device)
 
     def example(self, batch: Batch, request: Request) -> Cells:

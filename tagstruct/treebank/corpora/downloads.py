@@ -77,16 +77,25 @@ def _downloaded(url: str, checksum: str | None, target: Path) -> Iterator[Path]:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".download-", dir=target.parent) as scratch:
             path = Path(scratch, "download")
-            path.write_bytes(content := _get(url))
-            algorithm, _, digest = (checksum or "").partition(":")
-            if checksum and hashlib.new(algorithm, content, usedforsecurity=False).hexdigest() != digest:
-                raise ValueError("the hash of its contents does not match the published one")
+            _download(url, path)
+            if checksum:
+                _verify(path, checksum)
             yield path
     except (OSError, ValueError, zipfile.BadZipFile) as error:
         raise UserError(f"could not download {url} to {target}: {error}\n{_REMEDY}") from error
 
 
-def _get(url: str) -> bytes:
+def _verify(path: Path, checksum: str) -> None:
+    algorithm, _, published = checksum.partition(":")
+    digest = hashlib.new(algorithm, usedforsecurity=False)
+    with path.open("rb") as file:
+        while block := file.read(1 << 16):
+            digest.update(block)
+    if digest.hexdigest() != published:
+        raise ValueError("the hash of its contents does not match the published one")
+
+
+def _download(url: str, path: Path) -> None:
     """A busy server is asked again, after the wait that it names or else after ever longer ones."""
     import requests
     from urllib3 import Retry
@@ -97,9 +106,9 @@ def _get(url: str) -> bytes:
     with requests.Session() as session:
         for scheme in ("http://", "https://"):
             session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
-        response = session.get(url, timeout=_TIMEOUT)
-    response.raise_for_status()
-    return response.content
+        with session.get(url, timeout=_TIMEOUT, stream=True) as response, open(path, "wb") as file:
+            response.raise_for_status()
+            file.writelines(response.iter_content(1 << 16))
 
 
 def _server(publisher: str) -> str:
