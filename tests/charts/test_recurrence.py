@@ -1,6 +1,8 @@
 """Charts from rules: against enumeration, against our own kernels, and against torch-struct."""
 
 import math
+import sys
+import types
 from collections import Counter
 from importlib import import_module
 from itertools import pairwise, product
@@ -366,6 +368,31 @@ def test_rules_are_listed_again_only_if_an_attribute_differs(monkeypatch):
         assert count([2]) == 2
     Choices.extra = 1
     assert count([2]) == 3
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "class G:\n def __call__(self): return self.inner()\n def inner(self): return N\nmost = G()",
+        "class G:\n def get(self): return N\nmost = G().get",
+        "class G:\n @property\n def size(self): return N\ng = G()\ndef most(): return g.size",
+        "from functools import partial\ndef plus(k): return N + k\nmost = partial(plus, 0)",
+        "def get(): return N\nhelpers = {'all': [get]}\ndef most(): return helpers['all'][0]()",
+        "def get(): return N\ndef most(*, helper=get): return helper()",
+    ],
+)
+def test_rules_follow_the_functions_that_an_object_holds(definition, monkeypatch):
+    notebook = types.ModuleType("notebook")
+    monkeypatch.setitem(sys.modules, "notebook", notebook)
+    cells = vars(notebook)
+    cells["Recurrence"] = Recurrence
+    exec(definition, cells)
+    exec(
+        "class A(Recurrence):\n def rules(self, n): return [(('z',), ('a', i)) for i in range(most())]", cells
+    )
+    for count in 2, 3:
+        notebook.N = count
+        close(notebook.A([1], a=torch.zeros(1, 9)).log_partition.exp(), [count])
 
 
 def test_rules_follow_the_constants_of_a_notebook():

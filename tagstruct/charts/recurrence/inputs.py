@@ -1,14 +1,18 @@
 """What rules read besides their object. If any of it changes, as in a notebook, they are listed again."""
 
 import dis
+import gc
 import inspect
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import lru_cache
-from types import CodeType, FunctionType, ModuleType
+from functools import lru_cache, partial
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 from tagstruct.runtime.libraries import LIBRARIES
+
+_HOLDERS = dict, list, tuple, set, frozenset, partial, MethodType, SimpleNamespace
 
 
 def inputs_of(methods: Iterable[Any]) -> tuple[tuple[FunctionType, ...], list[Any]]:
@@ -17,11 +21,35 @@ def inputs_of(methods: Iterable[Any]) -> tuple[tuple[FunctionType, ...], list[An
     values = []
     for caller in functions:
         for value in _read_by(caller):
-            if not (called := _function(value)):
+            if not _function(value):
                 values.append(value)
-            elif called not in functions and _is_followed(called, caller):
-                functions.append(called)
+            for called in _functions_in(value):
+                if called not in functions and _is_followed(called, caller):
+                    functions.append(called)
     return tuple(functions), values
+
+
+def _functions_in(value: Any) -> Iterator[FunctionType]:
+    """Itself, or else the functions that it holds at any depth, and the methods of the objects there."""
+    held, seen = [value], set()
+    for one in held:
+        if isinstance(one, str | int | float) or id(one) in seen:
+            continue
+        seen.add(id(one))
+        if function := _function(one):
+            yield function
+        elif isinstance(one, type):
+            if not _is_installed(one):
+                yield from filter(None, map(_function, vars(one).values()))
+        elif not isinstance(one, ModuleType):
+            held += type(one).__mro__
+            if isinstance(one, _HOLDERS) or not _is_installed(type(one)):
+                held += gc.get_referents(one)
+
+
+def _is_installed(kind: type) -> bool:
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
+    return kind.__module__ in sys.builtin_module_names or file.startswith(LIBRARIES)
 
 
 def _function(value: Any) -> FunctionType | None:
@@ -38,6 +66,7 @@ def _read_by(function: FunctionType) -> list[Any]:
     """Its globals, defaults and closure. A module or a class stands for the attributes that it names."""
     global_names, attributes = _names(function.__code__)
     found = [*map(function.__globals__.get, global_names), *(function.__defaults__ or ())]
+    found += (function.__kwdefaults__ or {}).values()
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # It is not bound yet.
             found.append(cell.cell_contents)
