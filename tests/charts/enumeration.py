@@ -1,6 +1,7 @@
 """The slow and obvious distribution that every chart is held to: list the structures, and score each."""
 
 import math
+from collections import Counter
 from functools import cache
 from itertools import pairwise, product
 
@@ -56,7 +57,7 @@ def bracketings(start, end):
 
 
 def candidates(chart, n, single_root, tables):
-    """Each structure with each of its labellings."""
+    """A dense chart's structures, as `(structure, labels)`, with `labels` empty if parts have none."""
     labels = range(tables[0].shape[2]) if tables[0].ndim == 3 else None
     if chart is LinearChain:
         return product(product(range(tables[0].shape[1]), repeat=n), [()])
@@ -66,8 +67,9 @@ def candidates(chart, n, single_root, tables):
     return product(trees(n, single_root, chart is not SpanningTree), labellings)
 
 
-def indices(chart, structure, labels):
-    """The indices of a structure's parts in each score tensor."""
+def indices(chart, tree):
+    """The indices of its parts in each score tensor."""
+    structure, labels = tree
     if chart is LinearChain:
         return list(enumerate(structure)), [(i, *pair) for i, pair in enumerate(pairwise(structure))]
     if chart is CKY:
@@ -79,30 +81,42 @@ def indices(chart, structure, labels):
 
 
 class Enumeration:
-    """One sentence's possible trees, as `(structure, labels)`, with `labels` empty if parts have none."""
+    """One sentence's possible structures.
 
-    def __init__(self, chart, scores, n, single_root):
-        self.chart, self.tables = chart, [score.detach().cpu().double().numpy() for score in scores]
-        listed = candidates(chart, n, single_root, self.tables)
-        self.scores = {tree: score for tree in listed if (score := self._score(tree)) > -math.inf}
-        self.max = max(self.scores.values(), default=-math.inf)
-        self.log_partition = torch.tensor([*self.scores.values()], dtype=torch.float64).logsumexp(0).item()
-        self.probabilities = {tree: math.exp(s - self.log_partition) for tree, s in self.scores.items()}
-        self.entropy = -sum(p * math.log(p) for p in self.probabilities.values() if p > 0)
+    Args:
+        structures: Each as often as it has a derivation.
+        indices: From a structure to the indices of its parts in each score tensor.
+    """
+
+    def __init__(self, scores, structures, indices):
+        self.indices, self.tables = indices, [score.detach().cpu().double().numpy() for score in scores]
+        self.derivations = Counter(structures)
+        self.scores = {tree: score for tree in self.derivations if (score := self._score(tree)) > -math.inf}
+        self.ranked = sorted(
+            (self.scores[t] for t in self.derivations.elements() if t in self.scores), reverse=True
+        )
+        self.max = max(self.ranked, default=-math.inf)
+        self.log_partition = torch.tensor(self.ranked, dtype=torch.float64).logsumexp(0).item()
+        self.probabilities = {
+            tree: self.derivations[tree] * math.exp(score - self.log_partition)
+            for tree, score in self.scores.items()
+        }
+        self.entropy = self.cross_entropy(self)
         self.marginals = self.count(self.probabilities)
+
+    def cross_entropy(self, other):
+        return sum(p * (other.log_partition - other.scores[tree]) for tree, p in self.probabilities.items())
 
     def count(self, weights):
         """The total weight of the trees that have each part."""
         counts = [torch.zeros(table.shape, dtype=torch.float64).numpy() for table in self.tables]
         for tree, weight in weights.items():
-            for table, used in zip(counts, indices(self.chart, *tree), strict=False):
+            for table, used in zip(counts, self.indices(tree), strict=False):
                 for index in used:
                     table[index] += weight
         return [torch.from_numpy(table) for table in counts]
 
     def _score(self, tree):
         return sum(
-            table[i]
-            for table, used in zip(self.tables, indices(self.chart, *tree), strict=False)
-            for i in used
+            table[i] for table, used in zip(self.tables, self.indices(tree), strict=False) for i in used
         )

@@ -16,12 +16,12 @@ from tagstruct.charts.kernels import host, simd
 from tagstruct.charts.spanning import cpu as spanning
 from tagstruct.runtime import threads
 
-from .cases import cases, close, marginals
+from .cases import close, dense_cases, marginals
 
-kernels = cases(lambda case: case[1:] == ("numba", "cpu"))
+kernels = dense_cases(lambda case: case[1:] == ("numba", "cpu"))
 
 
-@cases(lambda case: case.backend == "tensor")
+@dense_cases(lambda case: case.backend == "tensor")
 def test_the_default_follows_the_device(case):
     has_triton = "triton" in case.chart._backends and find_spec("triton")
     expected = "numba" if case.device == "cpu" else "triton" if has_triton else "tensor"
@@ -88,7 +88,7 @@ def test_kernels_write_every_marginal(case, monkeypatch):
     torch.testing.assert_close(case(scores, [5, 2, 4]).marginals, expected.marginals)
 
 
-@cases(lambda case: case.backend == "numba" and case.device == "cpu" and case.chart is not SpanningTree)
+@dense_cases(lambda case: case.backend == "numba" and case.device == "cpu" and case.chart is not SpanningTree)
 @pytest.mark.parametrize("mask", [-math.inf, -1e9])
 def test_long_sentences_are_proved_right_without_log_space(case, mask, monkeypatch):
     n = {Grandchild: 40, Sibling: 90}.get(case.chart, 400)

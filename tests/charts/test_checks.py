@@ -18,7 +18,7 @@ from tagstruct.charts import (
 )
 from tagstruct.errors import UserError
 
-from .cases import cases
+from .cases import dense_cases
 
 ARC, CUBE, LABELLED = torch.zeros(2, 4, 4), torch.zeros(2, 4, 4, 4), torch.zeros(2, 4, 4, 3)
 HEADS = torch.tensor([[0, 0, 1, 2], [0, 0, 1, 3]])
@@ -68,7 +68,7 @@ def test_mistake(message):
         MISTAKES[message]()
 
 
-@cases()
+@dense_cases()
 def test_wrong_shapes_and_lengths(case):
     first, *others = scores = case.scores([2, 2])
     for arguments, message in [

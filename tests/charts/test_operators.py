@@ -21,11 +21,11 @@ from tagstruct.charts import (
 )
 from tagstruct.errors import UserError
 
-from .cases import cases, log_prob, marginals
+from .cases import dense_cases, log_prob, marginals
 from .test_spinal import backends, full_beam
 
 LENGTHS = [4, 2]
-kernels = cases(lambda case: case.backend == "numba" and case.device == "cpu")
+kernels = dense_cases(lambda case: case.backend == "numba" and case.device == "cpu")
 
 
 @pytest.fixture(autouse=True)
@@ -65,7 +65,7 @@ def test_compiled_values_and_gradients(case):
     torch.testing.assert_close(*results)
 
 
-@cases(lambda case: case.chart is Eisner)
+@dense_cases(lambda case: case.chart is Eisner)
 def test_one_graph_serves_every_length_and_still_checks_them(case, monkeypatch):
     def function(scores, lengths):
         dist = case(scores, lengths)
@@ -93,7 +93,7 @@ def test_compiled_drop_ins(crf):
     torch.testing.assert_close(with_gradients(compiled(function), scores), with_gradients(function, scores))
 
 
-@cases()
+@dense_cases()
 def test_func_grad(case):
     scores, function = case.scores(LENGTHS, labels=2), partial(loss, case, lengths=LENGTHS)
     _, expected, _ = with_gradients(lambda scores: [function(scores)], scores)
@@ -126,7 +126,7 @@ def use_everything(case, scores):
         dist.topk(2), dist.sample(2)
 
 
-@cases(lambda case: case.backend == "numba" or case.chart is Eisner)
+@dense_cases(lambda case: case.backend == "numba" or case.chart is Eisner)
 def test_opcheck(case):
     with Calls() as calls:
         use_everything(case, case.scores(LENGTHS, labels=2 * (case.chart is Eisner)))
@@ -141,7 +141,7 @@ def test_opcheck(case):
         assert set(torch.library.opcheck(operator, arguments).values()) == {"SUCCESS"}
 
 
-@cases(lambda case: case[1:] == ("tensor", "cpu"))
+@dense_cases(lambda case: case[1:] == ("tensor", "cpu"))
 def test_no_float64_on_a_device_that_lacks_it(case, monkeypatch):
     monkeypatch.setattr(devices, "_WITHOUT_FLOAT64", {"cpu"})
     scores = case.scores(LENGTHS, labels=2, dtype=torch.float32)
@@ -205,7 +205,7 @@ forward_modes = pytest.mark.parametrize("derivative", [by_func_jvp, in_forward_m
 
 
 @forward_modes
-@cases()
+@dense_cases()
 def test_forward_mode(case, derivative):
     scores, tangents = (case.scores(LENGTHS, labels=2, seed=seed) for seed in (0, 1))
     function = partial(loss, case, lengths=LENGTHS)
@@ -278,7 +278,9 @@ def test_jacobians_hessians_and_vmap(case):
         torch.testing.assert_close(tree_map_only(torch.Tensor, lambda y: y[1], mapped), function(tangent))
 
 
-@cases(lambda case: case.backend == "numba" and case.chart not in (Grandchild, SpanningTree), roots=True)
+@dense_cases(
+    lambda case: case.backend == "numba" and case.chart not in (Grandchild, SpanningTree), roots=True
+)
 def test_kernels_give_the_gradient_of_the_marginals(case, single_root, monkeypatch):
     def gradients(make):
         found = marginals(make(scores, lengths, single_root))
