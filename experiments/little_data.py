@@ -104,7 +104,7 @@ def scores(
     pipeline = (
         trained(shuffled(language, seed)[:size], dev, settings, auxiliary)
         if size
-        else auxiliary.earlier.pipeline
+        else auxiliary.source.pipeline
     )
     evaluator = Evaluator(pipeline, keep_tags=False)
     return evaluator.scores(evaluator.parse(dev))
@@ -253,7 +253,7 @@ def curve(output: Path) -> None:
         "linear": (LINEAR, AuxiliaryData()),
     }
     curves = {
-        name: {size: las("French", settings, auxiliary, size) for size in SIZES if size or auxiliary.earlier}
+        name: {size: las("French", settings, auxiliary, size) for size in SIZES if size or auxiliary.source}
         for name, (settings, auxiliary) in models.items()
     }
     runs.table(

@@ -1,10 +1,12 @@
-"""Tables for other programs, in which users' text stays text."""
+"""Tables for a terminal and for other programs, in which users' text stays text."""
 
 import csv
 import io
 import re
 import statistics
 from collections.abc import Callable, Mapping, Sequence
+
+from tabulate import tabulate
 
 Cell = str | int | float | None
 Table = Sequence[Sequence[Cell]]
@@ -23,6 +25,12 @@ def spread(values: Sequence[float], form: str = ".2f") -> str:
     """The mean, and the standard deviation if there are several."""
     deviation = f" ± {statistics.stdev(values):{form}}" if len(values) > 1 else ""
     return f"{statistics.mean(values):{form}}{deviation}"
+
+
+def as_text(table: Table, align: str = "right") -> str:
+    """In columns, of which the first is aligned to the left."""
+    rows = [list(map(_on_one_line, row)) for row in table]
+    return tabulate(rows, tablefmt="plain", disable_numparse=True, stralign=align, colalign=["left"])
 
 
 def markdown_text(cell: Cell) -> str:

@@ -17,8 +17,8 @@ PACKAGE = Path(__file__).parents[1] / "tagstruct"
 LAYERS = [
     {"__main__", "train", "for_spacy"},
     {"__init__", "cli"},
-    {"report"},
     {"training"},
+    {"report"},
     {"models"},
     {"components"},
     {"scorers"},

@@ -1,7 +1,6 @@
 # @package _global_
 # A label for each word, and no parser: a linear-chain CRF, or with optimizer=perceptron Collins's (2002) tagger.
 defaults:
-  - /components/text@model.components
   - _self_
   - override /optimizer: chain
 
@@ -9,6 +8,7 @@ model:
   name: chain
   formalism: none
   components:
+    tokeniser: {type: tokeniser, settings: tokeniser}
     full: {type: chain, settings: model, layer: "${model.layer}"}
   layer: null  # null: the last of data.columns, or a treebank's tags
   passes: [8, 5, 4]  # by the size of the training set

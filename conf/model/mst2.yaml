@@ -1,9 +1,14 @@
 # The second-order dependency parser, with siblings and grandchildren, on the TAG parser's chart.
-defaults: [/components/words@components, _self_]
-
 name: mst2
 formalism: dependencies
-components:  # in order; `settings` names the section that has the schedule and the thresholds
+components:  # in order; `settings` names the section of the config that has its passes
+  tokeniser: {type: tokeniser, settings: tokeniser}
+  stems: {type: stems}
+  tagger: {type: tagger, settings: tagger}
+  retagger: {type: retagger, settings: tagger}
+  morphology: {type: morphology, settings: tagger}
+  inflection: {type: morphology, settings: tagger}
+  lemmas: {type: lemmas, settings: tagger}
   arcs: {type: arcs, settings: pruner}
   labels: {type: labels, settings: pruner}
   full: {type: second_order, settings: model}

@@ -1,9 +1,8 @@
 # The span parser: the best bracketing by CKY, and then its labels. It needs an encoder.
-defaults: [/components/text@components, _self_]
-
 name: span
 formalism: phrases
 components:  # in order; they learn with the encoder, whose file sets the passes and batch_tokens
+  tokeniser: {type: tokeniser, settings: tokeniser}
   functions: {type: functions, settings: functions, when: "${model.function_tags}"}
   tagger: {type: dense_tagger, settings: tagger}
   full: {type: span, settings: model}

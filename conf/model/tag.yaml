@@ -1,9 +1,8 @@
 # The TAG parser of Carreras, Collins and Koo (2008).
-defaults: [/components/text@components, _self_]
-
 name: tag
 formalism: phrases
-components:  # in order; `settings` names the section that has the schedule and the thresholds
+components:  # in order; `settings` names the section of the config that has its passes
+  tokeniser: {type: tokeniser, settings: tokeniser}
   functions: {type: functions, settings: functions, when: "${model.function_tags}"}
   tagger: {type: tagger, settings: tagger}
   retagger: {type: retagger, settings: tagger}

@@ -1,14 +1,20 @@
 # @package _global_
 # The transition-based dependency parser of Zhang and Nivre (2011), with a swap for crossing arcs.
 defaults:
-  - /components/words@model.components
   - _self_
   - override /optimizer: violations
 
 model:
   name: transition
   formalism: dependencies
-  components:  # in order; `settings` names the section that has the schedule and the thresholds
+  components:  # in order; `settings` names the section of the config that has its passes
+    tokeniser: {type: tokeniser, settings: tokeniser}
+    stems: {type: stems}
+    tagger: {type: tagger, settings: tagger}
+    retagger: {type: retagger, settings: tagger}
+    morphology: {type: morphology, settings: tagger}
+    inflection: {type: morphology, settings: tagger}
+    lemmas: {type: lemmas, settings: tagger}
     full: {type: transition, settings: model, beam: "${model.beam}"}
   beam: 16  # 1 is the greedy parser
   labelled: null  # null follows the training data, here and in the next two

@@ -7,7 +7,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tagstruct.cli.options import Commands, add_json_option, add_reading_options, print_table, reading_options
+from tagstruct.cli.options import (
+    Commands,
+    add_json_option,
+    add_reading_options,
+    print_figures,
+    reading_options,
+)
 from tagstruct.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -88,4 +94,4 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print(json.dumps(figures))
     else:
-        print_table(figures)
+        print_figures(figures)

@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+from tagstruct.tables import as_text
+
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
@@ -48,10 +50,6 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object in place of the table")
 
 
-def print_table(*columns: Mapping[str, float | str], spaced: bool = True) -> None:
-    """A row for each key of the first column. If it is `spaced`, a key's underscores are shown as spaces."""
-    width = max(map(len, columns[0]))
-    for key in columns[0]:
-        values = (column.get(key, "") for column in columns)
-        cells = (f"{value:10.2f}" if isinstance(value, float) else f"{value:>10}" for value in values)
-        print((key.replace("_", " ") if spaced else key).ljust(width), *cells)
+def print_figures(*columns: Mapping[str, float]) -> None:
+    """A row for each key of the first column."""
+    print(as_text([[key.replace("_", " "), *(column.get(key) for column in columns)] for key in columns[0]]))

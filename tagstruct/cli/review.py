@@ -84,18 +84,18 @@ def run(args: argparse.Namespace) -> None:
         if not args.cross_validate:
             _warn_if_learned(sentences, pipeline)
         judges = _fold_parsers(args, sentences) if args.cross_validate else [(pipeline, sentences)]
-        suspects = ranked([one for pair in judges for one in review.judged(*pair, *options)])
+        errors = ranked([one for pair in judges for one in review.judged(*pair, *options)])
         unsure = review.unsure(pipeline, sentences, *options)
         log.info(
-            "%d annotation(s) differ from the model's; %d sentence(s) to annotate", len(suspects), len(unsure)
+            "%d annotation(s) differ from the model's; %d sentence(s) to annotate", len(errors), len(unsure)
         )
         if args.html or (not args.json and (args.output or "").lower().endswith((".html", ".htm"))):
             top = args.top or _ON_A_PAGE
-            output.write(as_page(suspects[:top], unsure[:top], ", ".join(args.files)))
+            output.write(as_page(errors[:top], unsure[:top], ", ".join(args.files)))
         elif args.json:
-            output.write(json.dumps(as_records(suspects[: args.top], unsure[: args.top])) + "\n")
+            output.write(json.dumps(as_records(errors[: args.top], unsure[: args.top])) + "\n")
         else:
-            output.write(as_text(suspects[: args.top], unsure[: args.top]))
+            output.write(as_text(errors[: args.top], unsure[: args.top]))
 
 
 def _check(sentences: list["Sentence"], pipeline: "Pipeline", args: argparse.Namespace) -> None:

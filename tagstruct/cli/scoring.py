@@ -9,9 +9,10 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from tagstruct.cli.options import print_table, reading_options
+from tagstruct.cli.options import print_figures, reading_options
 from tagstruct.errors import UserError
-from tagstruct.grammar import HeadRules, extract
+from tagstruct.grammar import HeadRules
+from tagstruct.grammar.derivation import with_arcs
 from tagstruct.metrics.alignment import Mismatch, align, f1_terms
 from tagstruct.metrics.attachments import count_attachments, scored_arcs, summarise_attachments
 from tagstruct.metrics.brackets import count_brackets, scored_brackets, summarise_brackets
@@ -19,10 +20,11 @@ from tagstruct.metrics.by_label import Items, confusions, scores_by_label
 from tagstruct.metrics.columns import scored_column
 from tagstruct.metrics.conll18 import count_conll18, is_universal, score_conll18, summarise_conll18, terms
 from tagstruct.metrics.functions import score_functions
-from tagstruct.metrics.labels import count_labels, summarise_labels
+from tagstruct.metrics.labels import count_labels, items_of, summarise_labels
 from tagstruct.metrics.significance import paired_bootstrap
+from tagstruct.tables import as_text
 from tagstruct.treebank import Sentence, read
-from tagstruct.treebank.schemes import spans_of, spelling_of
+from tagstruct.treebank.schemes import spelling_of
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +38,7 @@ _WORDS_SCORED = {
     "by-form": "words that are not all Unicode punctuation",
 }
 _ALIGNED = {"words_f1": "Words", "uas": "UAS", "las": "LAS"}  # our keys, and the shared task's
-_BY_LABEL = "gold", "predicted", "precision", "recall", "f1"
+_BY_LABEL = "label", "gold", "predicted", "precision", "recall", "f1"
 
 Sentences = list[Sentence]
 
@@ -64,7 +66,10 @@ def evaluate(args: argparse.Namespace) -> None:
     options["format"] = "columns" if gold[0].columns else options["format"]
     systems = [list(read(path, **options)) for path in (args.predicted, args.second) if path]
     if args.heads:
-        gold, *systems = _dependencies([gold, *systems], args.heads)
+        rules = HeadRules.collins() if args.heads == "collins" else HeadRules.load(args.heads)
+        gold, *systems = (
+            [replace(with_arcs(s, rules), tree=None) for s in file] for file in (gold, *systems)
+        )
     score = _brackets if any(sentence.tree is not None for sentence in gold) else _attachments
     convention, results = (_labels if gold[0].columns or args.column else score)(gold, systems, args)
     if args.by_label:
@@ -82,10 +87,10 @@ def evaluate(args: argparse.Namespace) -> None:
         print(json.dumps(first.record() | comparison | {"convention": convention}))
         return
     print(f"Scoring {convention}.")
-    print_table(*(result.scores for result in results))
+    print_figures(*(result.scores for result in results))
     if first.conll18:
         print("The CoNLL 2018 shared task's F1 scores:")
-        print_table(*(result.conll18 for result in results))
+        print_figures(*(result.conll18 for result in results))
     for path, result in zip((args.predicted, args.second), results, strict=False):
         if result.by_label:
             _print_by_label(path, result.by_label)
@@ -122,9 +127,7 @@ def _labels(gold: Sentences, systems: list[Sentences], args: argparse.Namespace)
     labels = {id(s): column for s, column in zip(chain(gold, *systems), chain(truths, *guesses), strict=True)}
 
     def items(sentence: Sentence, truth: Sentence) -> Items:
-        if not are_spans:
-            return [(label, i) for i, label in enumerate(labels[id(sentence)])]
-        return [(label, (start, end)) for label, start, end in spans_of(labels[id(sentence)])]
+        return [(label, (start, end)) for label, start, end in items_of(labels[id(sentence)], are_spans)]
 
     for system, columns in zip(systems, guesses, strict=True):
         if are_spans:
@@ -201,22 +204,8 @@ def _by_label(gold: Sentences, system: Sentences, result: _Result) -> dict[str, 
 
 def _print_by_label(name: str, found: dict[str, list[dict[str, Any]]]) -> None:
     print(f"By label, in {name}:")
-    columns = ({"": key} | {row["label"]: row[key] for row in found["by_label"]} for key in _BY_LABEL)
-    print_table(*columns, spaced=False)
+    print(as_text([_BY_LABEL, *([row[key] for key in _BY_LABEL] for row in found["by_label"])]))
     if found["confusions"]:
         print("The commonest wrong labels in the right place:")
     for row in found["confusions"]:
         print("{count:7}  {gold} taken for {predicted}".format(**row))
-
-
-def _dependencies(files: list[Sentences], name: str) -> list[Sentences]:
-    """The same sentences, with arcs in place of any trees."""
-    rules = HeadRules.collins() if name == "collins" else HeadRules.load(name)
-
-    def convert(sentence: Sentence) -> Sentence:
-        if sentence.tree is None:
-            return sentence
-        derivation = extract(sentence.tree, rules)
-        return replace(sentence, tree=None, heads=derivation.heads, relations=derivation.relations())
-
-    return [list(map(convert, sentences)) for sentences in files]

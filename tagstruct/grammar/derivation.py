@@ -9,7 +9,7 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
 from tagstruct.grammar.heads import HeadRules
-from tagstruct.treebank.sentence import TOP
+from tagstruct.treebank.sentence import NO_HEAD, TOP, Sentence
 from tagstruct.treebank.trees import bottom_up, is_tag, new_node, tree_of
 
 if TYPE_CHECKING:
@@ -132,6 +132,16 @@ def bottom_first(modifiers: list[list[int]]) -> list[int]:
     for h in top_down:
         top_down += modifiers[h + 1]
     return top_down[::-1]
+
+
+def with_arcs(sentence: Sentence, rules: HeadRules) -> Sentence:
+    """A bracketed tree's dependencies are those of its derivation. A partial tree has none."""
+    if sentence.tree is None:
+        return sentence
+    if sentence.is_partial:
+        return replace(sentence, heads=(NO_HEAD,) * len(sentence.words))
+    derivation = extract(sentence.tree, rules)
+    return replace(sentence, heads=derivation.heads, relations=derivation.relations())
 
 
 def extract(tree: Tree, rules: HeadRules, regular_adjunction: bool = True) -> Derivation:

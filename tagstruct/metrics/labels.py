@@ -5,9 +5,15 @@ from collections.abc import Sequence
 
 from tagstruct.metrics.alignment import f_scores, percent, total
 from tagstruct.treebank.schemes import spans_of
+from tagstruct.treebank.sentence import Bracket
 
 OF_GIVEN_COLUMNS = "tag_accuracy", "fine_tag_accuracy", "feature_accuracy", "lemma_accuracy"
 """The scores that mean nothing with `tags=given`."""
+
+
+def items_of(labels: Sequence[str], are_spans: bool) -> list[Bracket]:
+    """What is right or wrong as a whole: each span, or else each word's label, with its two gaps."""
+    return spans_of(labels) if are_spans else [(label, i, i + 1) for i, label in enumerate(labels)]
 
 
 def count_labels(gold: Sequence[str], predicted: Sequence[str], are_spans: bool) -> Counter[str]:

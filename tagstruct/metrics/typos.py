@@ -1,4 +1,4 @@
-"""Labels that look like slips of the keyboard: each is rare, and one keystroke from a common one."""
+"""Labels that look like typos: each is rare, and one keystroke from a common one."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -60,7 +60,7 @@ class Labels:
 
 
 def _is_typo(label: str, common: str, standard: list[str]) -> bool:
-    """A letter more, less, other or out of turn; or capitals. `acl:x` is no slip for `obl:x`."""
+    """A letter more, less, other or out of turn; or capitals. `acl:x` is no typo for `obl:x`."""
     (base, _, subtype), (common_base, _, its_subtype) = label.partition(":"), common.partition(":")
     if label.casefold() == common.casefold():
         return True

@@ -87,10 +87,13 @@ def match_words(gold: Text, predicted: Text) -> dict[int, int]:
     while g < len(truths) and p < len(guesses):
         truth, guess = truths[g], guesses[p]
         if truth.in_multiword or guess.in_multiword:
-            own_truths, own_guesses = _multiword_region(truths, guesses, g, p)
-            spellings = [truths[i].spelling for i in own_truths], [guesses[j].spelling for j in own_guesses]
-            matches.update({own_guesses[j]: own_truths[i] for i, j in _common_subsequence(*spellings)})
-            g, p = own_truths.stop, own_guesses.stop
+            gold_region, predicted_region = _multiword_region(truths, guesses, g, p)
+            spellings = (
+                [truths[i].spelling for i in gold_region],
+                [guesses[j].spelling for j in predicted_region],
+            )
+            matches.update({predicted_region[j]: gold_region[i] for i, j in _common_subsequence(*spellings)})
+            g, p = gold_region.stop, predicted_region.stop
         elif (truth.start, truth.end) == (guess.start, guess.end):
             matches[p] = g
             g, p = g + 1, p + 1

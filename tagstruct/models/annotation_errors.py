@@ -1,9 +1,9 @@
-"""The annotations on which a model differs, from the likeliest to be a slip.
+"""The annotations on which a model differs, from the likeliest to be an error.
 
 A model of little data differs on every other word, and is often sure of itself. So its word is weighed with
-what the rest of the file says. A slip could have given any of `choices` values, and so
+what the rest of the file says. An error could have given any of `choices` values, and so
 
-    odds of a slip  ∝  (1 / choices) / p(the annotation, if it is right)
+    odds of an error  ∝  (1 / choices) / p(the annotation, if it is right)
 
 That probability is the geometric mean of three: the model's own; how often the file has this value where
 the model makes that decision; and how usual the value is in the file, given the word's other columns.
@@ -26,7 +26,7 @@ TREE, TAGS, LEMMAS = "tree", "tags", "lemmas"
 
 _LEAST = 1e-4  # No model deserves more belief than this.
 _BACKING_OFF = 2  # A wider context counts as so many cases of the narrower.
-_LEMMA_SLIPS = 5  # Most are misspelt, and all misspellings count as one value.
+_LEMMA_ERRORS = 5  # Most are misspelt, and all misspellings count as one value.
 _LONGEST_WORD = 40
 _FARTHEST = 15  # Longer arcs are all alike.
 
@@ -45,7 +45,7 @@ class Judged(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Suspect:
+class LikelyError:
     """An annotated arc, bracket, tag or lemma, or the lack of a bracket, on which the model differs.
 
     Attributes:
@@ -69,28 +69,28 @@ class _Case(NamedTuple):
 
 
 class _Decision(NamedTuple):
-    """One thing that is annotated. `suspect` is None if the model agrees."""
+    """One thing that is annotated. `error` is None if the model agrees."""
 
-    suspect: Suspect | None
+    error: LikelyError | None
     against_model: _Case
     in_file: _Case | None = None
     choices: int | None = None  # By default, as many as the values of its first case.
 
 
-def ranked(judged: Sequence[Judged]) -> list[Suspect]:
+def ranked(judged: Sequence[Judged]) -> list[LikelyError]:
     decisions = [decision for one in judged for decision in _decisions(one)]
     tally = _Tally(
         [case for decision in decisions for case in (decision.against_model, decision.in_file) if case]
     )
-    odds: dict[Suspect, float] = {}
-    for suspect, against_model, in_file, choices in decisions:
-        if suspect:
-            both = suspect.probability + suspect.alternative_probability
-            by_model = _LEAST + suspect.probability / max(both, _LEAST)
+    odds: dict[LikelyError, float] = {}
+    for error, against_model, in_file, choices in decisions:
+        if error:
+            both = error.probability + error.alternative_probability
+            by_model = _LEAST + error.probability / max(both, _LEAST)
             by_file = [tally.probability(in_file)] if in_file else []
             if_right = statistics.geometric_mean([by_model, tally.probability(against_model), *by_file])
-            if_a_slip = 1 / (choices or tally.values(against_model))
-            odds[suspect] = max(odds.get(suspect, 0), if_a_slip / if_right)
+            if_wrong = 1 / (choices or tally.values(against_model))
+            odds[error] = max(odds.get(error, 0), if_wrong / if_right)
     return sorted(odds, key=odds.__getitem__, reverse=True)
 
 
@@ -136,17 +136,17 @@ def _arcs(judged: Judged) -> Iterator[_Decision]:
             continue
         guess, same_head = (result.relations or unknown)[i], head == result.heads[i]
         annotated, parsed = (relation, head, word), (guess, result.heads[i], word)
-        suspect = Suspect(result, place_of_word(sentence, word), TREE, annotated, chance, parsed, sure)
+        error = LikelyError(result, place_of_word(sentence, word), TREE, annotated, chance, parsed, sure)
 
         place = tags[head], (head > word, min(abs(head - word), _FARTHEST).bit_length()), word in crossing
         against_model = _Case(same_head or place, ("head", guess))
         in_file = _Case(place, ("place", relation, tags[word]))
-        yield _Decision(None if same_head else suspect, against_model, in_file, choices=len(heads))
+        yield _Decision(None if same_head else error, against_model, in_file, choices=len(heads))
 
         if UNKNOWN not in (relation, guess):
             against_model = _Case(relation, ("relation", guess, same_head))
             contexts = "relation of", tags[word], (tags[head], head > word), result.words[i].lower()
-            yield _Decision(None if relation == guess else suspect, against_model, _Case(relation, contexts))
+            yield _Decision(None if relation == guess else error, against_model, _Case(relation, contexts))
 
 
 def _tags(judged: Judged) -> Iterator[_Decision]:
@@ -154,9 +154,9 @@ def _tags(judged: Judged) -> Iterator[_Decision]:
     relations = sentence.relations or (UNKNOWN,) * len(result.words)
     for i, (tag, guess) in enumerate(zip(sentence.tags or (), result.tags, strict=False)):
         if tag != UNKNOWN:
-            suspect = _of_a_word(result, TAGS, i, tag, guess, judged.tags[i])
+            error = _of_a_word(result, TAGS, i, tag, guess, judged.tags[i])
             in_file = _Case(tag, ("tag of", relations[i], result.words[i].lower()))
-            yield _Decision(suspect, _Case(tag, ("tag", guess)), in_file)
+            yield _Decision(error, _Case(tag, ("tag", guess)), in_file)
 
 
 def _lemmas(result: Result) -> Iterator[_Decision]:
@@ -165,19 +165,19 @@ def _lemmas(result: Result) -> Iterator[_Decision]:
     for i, (lemma, guess) in enumerate(zip(result.sentence.lemmas or (), result.lemmas or (), strict=False)):
         tag, word = tags[i], result.words[i].lower()
         if lemma != UNKNOWN and tag == result.tags[i]:
-            suspect = _of_a_word(result, LEMMAS, i, lemma, guess, chances=(0.5, 0.5))
+            error = _of_a_word(result, LEMMAS, i, lemma, guess, chances=(0.5, 0.5))
             edit = Edit.between(word[-_LONGEST_WORD:], lemma.lower()[-_LONGEST_WORD:])
             against_model = _Case(lemma == guess, ("lemma", tag, word))
-            yield _Decision(suspect, against_model, _Case(edit, ("edit", tag, word)), _LEMMA_SLIPS)
+            yield _Decision(error, against_model, _Case(edit, ("edit", tag, word)), _LEMMA_ERRORS)
 
 
 def _of_a_word(
     result: Result, layer: str, i: int, annotated: str, guess: str, chances: tuple[float, float]
-) -> Suspect | None:
+) -> LikelyError | None:
     if annotated == guess:
         return None
     where = place_of_word(result.sentence, i + 1)
-    return Suspect(result, where, layer, (annotated, i, i + 1), chances[0], (guess, i, i + 1), chances[1])
+    return LikelyError(result, where, layer, (annotated, i, i + 1), chances[0], (guess, i, i + 1), chances[1])
 
 
 def _brackets(result: Result) -> Iterator[_Decision]:
@@ -187,10 +187,10 @@ def _brackets(result: Result) -> Iterator[_Decision]:
     extra = [phrase for phrase in parsed if phrase not in annotated]
 
     def decision(phrase: Bracket | None, chance: float, other: Bracket | None, sure: float) -> _Decision:
-        suspect = Suspect(result, sentence.where, TREE, phrase, chance, other, sure)
+        error = LikelyError(result, sentence.where, TREE, phrase, chance, other, sure)
         same_words = bool(phrase and other and phrase[1:] == other[1:])
         against_model = _Case((phrase and phrase[0], same_words), ("phrase", other and other[0]))
-        return _Decision(None if phrase == other else suspect, against_model)
+        return _Decision(None if phrase == other else error, against_model)
 
     for phrase in annotated:
         if phrase[0] != UNKNOWN:

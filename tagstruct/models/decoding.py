@@ -11,7 +11,7 @@ from tagstruct.errors import UserError
 from tagstruct.models import long_lines
 from tagstruct.pipeline.batch import ANALYSES, Batch
 from tagstruct.pipeline.component import Request
-from tagstruct.pipeline.hard_constraints import is_constrained
+from tagstruct.pipeline.given import is_constrained
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.result import Result
 from tagstruct.treebank import Sentence

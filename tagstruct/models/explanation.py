@@ -22,8 +22,9 @@ from tagstruct.grammar.drawing import draw_arcs, draw_spines
 from tagstruct.models.long_lines import WHOLE_WORDS
 from tagstruct.models.naming import Names
 from tagstruct.models.parser import Parser
-from tagstruct.pipeline import Column, hard_constraints
+from tagstruct.pipeline import Column
 from tagstruct.pipeline.component import Request
+from tagstruct.pipeline.given import imposing, is_constrained
 from tagstruct.pipeline.pipeline import Pipeline
 from tagstruct.pipeline.problem import Problem
 from tagstruct.pipeline.protocols import Explains
@@ -152,12 +153,12 @@ def explain(
         if not against:
             return _explained(result, problem, used, names)
         request = request._replace(keep_arcs=pipeline.parses, keep_brackets=formalism.has_phrases)
-        hard_constraints.refuse_impossible(result.sentence, "The rival", request, formalism)
+        imposing.refuse_impossible(result.sentence, "The rival", request, formalism)
         (best, used), *others = (
             (replace(result, _values={last.layers[-1].name: value}), parts)
             for parts, value in last.structures(problem, request)
         )
-        if hard_constraints.is_constrained(result.sentence, request) and _agrees(best, request, pipeline):
+        if is_constrained(result.sentence, request) and _agrees(best, request, pipeline):
             raise UserError(
                 "The best parse has all that the rival was to have, so there is nothing to compare."
             )
@@ -174,7 +175,7 @@ def explain(
 
 
 def _agrees(result: Result, request: Request, pipeline: Pipeline) -> bool:
-    return not pipeline.parses or hard_constraints.imposed(result, request, pipeline.spec) == result
+    return not pipeline.parses or imposing.imposed(result, request, pipeline.spec) == result
 
 
 def _explained(result: Result, problem: Problem, used: Tensor, names: Names) -> Explanation:

@@ -10,9 +10,9 @@ from typing import cast
 from tagstruct.errors import UserError
 from tagstruct.models.decoding import predict
 from tagstruct.models.long_lines import WHOLE_WORDS
-from tagstruct.pipeline import hard_constraints
 from tagstruct.pipeline.batch import RANKED
 from tagstruct.pipeline.component import Request
+from tagstruct.pipeline.given import imposing, is_constrained
 from tagstruct.pipeline.inventory import FIRST_TAG
 from tagstruct.pipeline.pipeline import ModelSpec, Pipeline
 from tagstruct.pipeline.protocols import Encodes
@@ -184,12 +184,12 @@ class Parser:
             return self._with_kept_phrases(sentences, request)
         results = predict(self._pipeline, sentences, request)
         if request.keep_arcs or request.keep_brackets:
-            results = [hard_constraints.imposed(result, request, spec) for result in results]
+            results = [imposing.imposed(result, request, spec) for result in results]
         parses = [parse for result in results if result.words for parse in (result, *result.alternatives)]
         for component in self._pipeline.components.values():
             parses = component.revise(parses)
         if request.keep_brackets:
-            parses = list(map(hard_constraints.with_given_functions, parses))
+            parses = list(map(imposing.with_given_functions, parses))
         in_order = iter(parses)
         for number, result in enumerate(results):
             if result.words:
@@ -243,10 +243,10 @@ def _checked(sentence: Sentence | Sequence[str], number: int, request: Request, 
     tags = sentence.tags or sentence.fine_tags or ()
     if request.keep_tags and len(tags) != count and not sentence.conll_lines:  # A table has `_` for each.
         raise UserError(f"{where}: tags are to be kept, but it does not have one for each word.")
-    if count > WHOLE_WORDS and hard_constraints.is_constrained(sentence, request):
+    if count > WHOLE_WORDS and is_constrained(sentence, request):
         raise UserError(
             f"{where}: {count:,} words, and the limit with arcs or brackets to keep is {WHOLE_WORDS}."
         )
     if count and (request.keep_arcs or request.keep_brackets):
-        hard_constraints.refuse_impossible(sentence, where, request, spec.formalism)
+        imposing.refuse_impossible(sentence, where, request, spec.formalism)
     return sentence

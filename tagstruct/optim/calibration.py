@@ -10,7 +10,7 @@ from torch import Tensor
 Loss = Callable[[float], Tensor]
 """That of one batch, at a temperature."""
 
-_EXTREME = 1e12
+_EXTREME = 1e12  # Far beyond any that is tried.
 
 
 def fit_temperatures(temperatures: Tensor, batches: Iterable[Sequence[Loss]], exponents: Tensor) -> None:

@@ -131,7 +131,7 @@ class Component(nn.Module):
         return False
 
     @classmethod
-    def options_after(cls, options: dict[str, Any], earlier: dict[str, Any]) -> dict[str, Any]:
+    def options_after(cls, options: dict[str, Any], source: dict[str, Any]) -> dict[str, Any]:
         """Its options in a warm start, given those of its like in the source model."""
         return options
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from tagstruct.errors import UserError
 from tagstruct.grammar import HeadRules, extract
-from tagstruct.grammar.derivation import Derivation, Kind
+from tagstruct.grammar.derivation import Derivation, Kind, with_arcs
 from tagstruct.grammar.projective import Arcs, arcs_cross, deprojectivize, projectivize
 from tagstruct.metrics.attachments import score_attachments
 from tagstruct.metrics.brackets import score_brackets
@@ -23,7 +23,7 @@ from tagstruct.treebank.sentence import NO_HEAD, UNKNOWN
 
 log = logging.getLogger(__name__)
 
-_STRAY_ROOTS = 0.05  # Several roots in a smaller share of the sentences are taken for slips.
+_STRAY_ROOTS = 0.05  # Several roots in a smaller share of the sentences are taken for errors.
 
 
 @dataclass(frozen=True)
@@ -99,13 +99,7 @@ class Formalism(Layer):
         )
 
     def gold(self, sentence: Sentence) -> Sentence:
-        """A bracketed tree's dependencies are those of its derivation."""
-        if self.rules is None or sentence.tree is None:
-            return sentence
-        if sentence.is_partial:
-            return replace(sentence, heads=(NO_HEAD,) * len(sentence.words))
-        derivation = extract(sentence.tree, self.rules)
-        return replace(sentence, heads=derivation.heads, relations=derivation.relations())
+        return with_arcs(sentence, self.rules) if self.rules else sentence
 
     def pairs(self, results: Sequence[Result]) -> tuple[list[Sentence], list[Sentence]]:
         """The gold and the predicted sentences. A partial table is scored, and a partial tree is not."""

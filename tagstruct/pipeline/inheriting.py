@@ -1,4 +1,4 @@
-"""Starting a component from the weights of one in an earlier model, whose tags and labels may be others.
+"""Starting a component from the weights of one in a source model, whose tags and labels may be others.
 
 Weights go by their names in the two modules. Where some have a row for each symbol, their module says so in
 its attribute `axes`: by the weights' name, the names of the symbols along each leading axis.
@@ -15,22 +15,21 @@ from tagstruct.pipeline.protocols import Inherits
 Axes = dict[str, list[Sequence[Hashable]]]
 
 
-def inherit(module: nn.Module, earlier: nn.Module, extends: bool) -> bool:
+def inherit(module: nn.Module, source: nn.Module, extends: bool) -> bool:
     """Returns whether all of it fitted. What did not keeps its fresh weights."""
-    if type(module) is not type(earlier):
+    if type(module) is not type(source):
         return False
     if isinstance(module, Inherits):
-        return module.inherit(earlier, extends)
-    return copy_weights(module, earlier, extends)
+        return module.inherit(source, extends)
+    return copy_weights(module, source, extends)
 
 
 @torch.no_grad()
-def copy_weights(module: nn.Module, earlier: nn.Module, extends: bool) -> bool:
-    our_axes, earlier_axes = getattr(module, "axes", {}), getattr(earlier, "axes", {})
-    weights, children = dict(earlier.named_parameters(recurse=False)), dict(earlier.named_children())
+def copy_weights(module: nn.Module, source: nn.Module, extends: bool) -> bool:
+    our_axes, source_axes = getattr(module, "axes", {}), getattr(source, "axes", {})
+    weights, children = dict(source.named_parameters(recurse=False)), dict(source.named_children())
     fits = [
-        name in weights
-        and _copy(parameter, weights[name], our_axes.get(name, []), earlier_axes.get(name, []))
+        name in weights and _copy(parameter, weights[name], our_axes.get(name, []), source_axes.get(name, []))
         for name, parameter in module.named_parameters(recurse=False)
     ]
     fits += [
@@ -46,21 +45,21 @@ def by_symbol(layer: nn.Module, names: Sequence[Hashable]) -> None:
 
 
 def _copy(
-    weights: Tensor, earlier: Tensor, axes: list[Sequence[Hashable]], earlier_axes: list[Sequence[Hashable]]
+    weights: Tensor, source: Tensor, axes: list[Sequence[Hashable]], source_axes: list[Sequence[Hashable]]
 ) -> bool:
-    if weights.shape[len(axes) :] != earlier.shape[len(earlier_axes) :]:
+    if weights.shape[len(axes) :] != source.shape[len(source_axes) :]:
         return False
-    pairs = list(map(_counterparts, axes, earlier_axes))
+    pairs = list(map(_counterparts, axes, source_axes))
     ours, theirs = (
         (torch.meshgrid(*side, indexing="ij") for side in zip(*pairs, strict=True)) if pairs else ((), ())
     )
-    weights[ours] = earlier[theirs].to(weights)
+    weights[ours] = source[theirs].to(weights)
     return True
 
 
-def _counterparts(names: Sequence[Hashable], earlier: Sequence[Hashable]) -> tuple[Tensor, Tensor]:
+def _counterparts(names: Sequence[Hashable], source: Sequence[Hashable]) -> tuple[Tensor, Tensor]:
     """The numbers on each side of the symbols that both have. A new `obl:arg` starts as `obl`."""
-    numbers = {name: number for number, name in enumerate(earlier)}
+    numbers = {name: number for number, name in enumerate(source)}
     pairs = []
     for number, name in enumerate(names):
         if name not in numbers and isinstance(name, Label):

@@ -6,10 +6,10 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from tagstruct.metrics.breakdown import breakdown_of_spans
-from tagstruct.metrics.labels import count_labels, summarise_labels
+from tagstruct.metrics.labels import count_labels, items_of, summarise_labels
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.formats.conll import COLUMN_OF, misc_column
-from tagstruct.treebank.schemes import labels_of, spans_of, spelling_of
+from tagstruct.treebank.schemes import labels_of, spelling_of
 from tagstruct.treebank.sentence import UNKNOWN, Bracket
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class Column(Layer):
 
     def items(self, labels: Sequence[str]) -> list[Bracket]:
         """What is right or wrong as a whole."""
-        return [(label, i, i + 1) for i, label in enumerate(labels)]
+        return items_of(labels, are_spans=False)
 
     def breakdown(self, results: Sequence["Result"]) -> dict[str, Any]:
         pairs = zip(results, self.pairs(results), strict=True)
@@ -111,7 +111,7 @@ class Spans(Column):
 
     def items(self, labels: Sequence[str]) -> list[Bracket]:
         """Each span's type, with the gaps where it starts and ends."""
-        return spans_of(labels)
+        return items_of(labels, are_spans=True)
 
     def labels_of(self, spans: Iterable[Bracket], words: int) -> tuple[str, ...]:
         """The inverse of `items`, in the scheme IOB2."""

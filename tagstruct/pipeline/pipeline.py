@@ -16,6 +16,7 @@ from tagstruct.pipeline.candidates import Pruning
 from tagstruct.pipeline.component import Component, Request, Setup
 from tagstruct.pipeline.deferred import Deferred, deferred
 from tagstruct.pipeline.formalisms import Formalism
+from tagstruct.pipeline.given import GIVEN_TAGS, given_tags
 from tagstruct.pipeline.inventory import Inventory
 from tagstruct.pipeline.layer import Column, Layer
 from tagstruct.pipeline.result import PHRASES, Result, with_analyses, with_ranking
@@ -209,6 +210,8 @@ class Pipeline:
     def batch(self, sentences: Sequence[Sentence], keep_tags: bool = False, gold: bool = False) -> Batch:
         """The sentences before any component has seen them. `gold` adds their trees, as numbers."""
         batch = Batch(sentences, self.spec.lexicon.tokens(sentences, keep_tags, self.chart_device))
+        if keep_tags:
+            batch = batch.with_annotation(GIVEN_TAGS, [given_tags(s, self.inventory) for s in sentences])
         if not gold:
             return batch
         analyses = [self.spec.formalism.to_learn(sentence) for sentence in sentences]

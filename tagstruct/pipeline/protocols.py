@@ -26,8 +26,8 @@ class Encodes(Protocol):
 
 @runtime_checkable
 class Inherits(Protocol):
-    def inherit(self, earlier: Any, extends: bool) -> bool:
-        """Start from its like in an earlier model, and say whether that fitted. Any module may do this.
+    def inherit(self, source: Any, extends: bool) -> bool:
+        """Start from its like in a source model, and say whether that fitted. Any module may do this.
 
         Others just have their weights copied. If this model `extends` that one, it is of the same language.
         """

@@ -15,7 +15,7 @@ from tagstruct.pipeline import cpu
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates, Pruning, Threshold
 from tagstruct.pipeline.component import Component, Request, Setup
-from tagstruct.pipeline.constraints import PENALTY, Constraints
+from tagstruct.pipeline.given.constraints import PENALTY, Constraints
 from tagstruct.pipeline.inventory import Inventory
 from tagstruct.pipeline.problem import Problem
 

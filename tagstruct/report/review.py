@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tagstruct.grammar.pictures import Arcs, Row, between_arcs, tree_picture
-from tagstruct.models.annotation_errors import LEMMAS, TAGS, TREE, Suspect
+from tagstruct.models.annotation_errors import LEMMAS, TAGS, TREE, LikelyError
 from tagstruct.models.review import Unsure
 from tagstruct.pipeline.result import Result
 from tagstruct.report.page import templates
@@ -25,7 +25,7 @@ class _Picture(NamedTuple):
     focus: int = 0
 
 
-def as_records(suspects: Sequence[Suspect], unsure: Sequence[Unsure]) -> dict[str, Any]:
+def as_records(errors: Sequence[LikelyError], unsure: Sequence[Unsure]) -> dict[str, Any]:
     return {
         "suspects": [
             {
@@ -38,7 +38,7 @@ def as_records(suspects: Sequence[Suspect], unsure: Sequence[Unsure]) -> dict[st
                 "alternative": _record(entry, entry.alternative, entry.result._as_sentence()),
                 "alternative_probability": entry.alternative_probability,
             }
-            for entry in suspects
+            for entry in errors
         ],
         "unsure": [
             {
@@ -54,19 +54,19 @@ def as_records(suspects: Sequence[Suspect], unsure: Sequence[Unsure]) -> dict[st
     }
 
 
-def as_text(suspects: Sequence[Suspect], unsure: Sequence[Unsure]) -> str:
-    lines = [f"{entry.where}: {_complaint(entry)}" for entry in suspects]
+def as_text(errors: Sequence[LikelyError], unsure: Sequence[Unsure]) -> str:
+    lines = [f"{entry.where}: {_complaint(entry)}" for entry in errors]
     for entry in unsure:
         lines.append(f"{entry.result.sentence.where}: {_doubt(entry)}: {' '.join(entry.result.words)}")
     return "".join(f"{line}\n" for line in lines)
 
 
-def as_page(suspects: Sequence[Suspect], unsure: Sequence[Unsure], title: str) -> str:
+def as_page(errors: Sequence[LikelyError], unsure: Sequence[Unsure], title: str) -> str:
     """It has no script, and no link to any other file."""
     sections = {
         "Annotations that may be wrong": [
             (_sent_id(entry.result), entry.where, entry.result.words, _complaint(entry), _dispute(entry))
-            for entry in suspects
+            for entry in errors
         ],
         "The least sure parses": [
             (_sent_id(e.result), e.result.sentence.where, e.result.words, _doubt(e), [_parse(e)])
@@ -85,7 +85,7 @@ def _sent_id(result: Result) -> str | None:
     return comment(result.sentence.conll_lines or (), "sent_id")
 
 
-def _record(entry: Suspect, item: Bracket | None, sentence: Sentence) -> dict[str, Any] | None:
+def _record(entry: LikelyError, item: Bracket | None, sentence: Sentence) -> dict[str, Any] | None:
     """A tag or a lemma has the keys of its word's arc too, so that a program can read all entries alike."""
     if item and entry.layer != TREE and not entry.result.derivation:
         value, i, word = item
@@ -96,7 +96,7 @@ def _record(entry: Suspect, item: Bracket | None, sentence: Sentence) -> dict[st
     return dict(zip(names, item, strict=True)) if item else None
 
 
-def _complaint(entry: Suspect) -> str:
+def _complaint(entry: LikelyError) -> str:
     result, chances = entry.result, (entry.probability, entry.alternative_probability)
     word = entry.annotated and _word(result, entry.annotated[2])
     if entry.layer == TREE:
@@ -133,7 +133,7 @@ def _word(result: Result, position: int) -> str:
     return f"{result.words[position - 1]} [{position}]" if position else "the root"
 
 
-def _dispute(entry: Suspect) -> list[_Picture]:
+def _dispute(entry: LikelyError) -> list[_Picture]:
     """Dependencies share one row of words. Phrases are two trees."""
     result, annotated, parsed = entry.result, entry.result.sentence, entry.result._as_sentence()
     if result.derivation:

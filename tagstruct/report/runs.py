@@ -66,6 +66,7 @@ def read_runs(folders: Iterable[Path]) -> list[Run]:
 def _metrics(run: Path, config: Mapping[str, Any]) -> dict[str, Any]:
     """Before version 0.4, a run recorded 100 for the columns that it was given."""
     metrics = _read(run / "metrics.json", _SECTIONS)
+    metrics["training"] = {"seconds": metrics.get("seconds", 0.0)}
     for split in filter(metrics.get, ("dev", "test")) if config.get("tags") == "given" else ():
         metrics[split] = {key: score for key, score in metrics[split].items() if key not in OF_GIVEN_COLUMNS}
     return metrics

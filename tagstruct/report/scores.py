@@ -24,7 +24,7 @@ Columns = dict[tuple[str, str], str]
 """The title of each figure, by its section and key in a run's metrics."""
 
 _SPLITS = "dev", "test"
-_SECTIONS = *_SPLITS, FOLDS, "dev_text", "pruning"
+_SECTIONS = *_SPLITS, FOLDS, "dev_text", "pruning", "training"
 _LEAST_P = 0.001
 
 

@@ -41,16 +41,16 @@ class Linear(Scorer):
         return {**options, "bits": min(options["bits"], enough)}
 
     @classmethod
-    def options_after(cls, options: dict[str, Any], earlier: dict[str, Any]) -> dict[str, Any]:
-        return {**options, "bits": max(options["bits"], earlier["bits"]), "inherits": True}
+    def options_after(cls, options: dict[str, Any], source: dict[str, Any]) -> dict[str, Any]:
+        return {**options, "bits": max(options["bits"], source["bits"]), "inherits": True}
 
     @torch.no_grad()
-    def inherit(self, earlier: "Linear", extends: bool) -> bool:
+    def inherit(self, source: "Linear", extends: bool) -> bool:
         """An ID's lower bits do not depend on how many there are, so a larger table repeats a smaller."""
         weight = self.module.bag.weight
-        weight.view(-1, 1 << earlier.module.bits).copy_(earlier.module.bag.weight.T)
+        weight.view(-1, 1 << source.module.bits).copy_(source.module.bag.weight.T)
         for part, hasher in self.module.types:
-            for other in (other for name, other in earlier.module.types if name == part):
+            for other in (other for name, other in source.module.types if name == part):
                 hasher.take_symbol_keys(other)
         return True
 

@@ -35,9 +35,9 @@ def build_pipeline(
     rules: HeadRules | None,
     sentences: Sequence[Sentence],
     rows: Sequence[Row],
-    earlier: SourceModel | None,
+    source: SourceModel | None,
 ) -> tuple[Pipeline, Batch, SourceModel | None]:
-    """Also the sentences and the list's entries as one batch, and the earlier model as it suits them."""
+    """Also the sentences and the list's entries as one batch, and the source model as it suits them."""
     can_cross = not any(PROJECTIVE in component.type.gives for component in recipe.components.values())
     has_tables = kind_of(sentences[0]) != "tree"
     of_treebank = [sentence for sentence in sentences if not sentence._is_aside]
@@ -45,16 +45,16 @@ def build_pipeline(
         of_treebank, None if has_tables else rules, recipe.asked, can_cross
     )
     analyses = [formalism.analysis(sentence) for sentence in of_treebank]
-    if earlier:
-        earlier = earlier.suited_to(of_treebank, analyses)
-        of_treebank = list(earlier.completed(of_treebank))
+    if source:
+        source = source.suited_to(of_treebank, analyses)
+        of_treebank = list(source.completed(of_treebank))
     aside = [sentence for sentence in sentences if sentence._is_aside]
     rehearsed = []
-    if earlier and earlier.extends:
-        rehearsed = rehearsal(earlier.pipeline, of_treebank)
-        if earlier.pipeline.spec.formalism.lifts and "projective" not in recipe.asked:
+    if source and source.extends:
+        rehearsed = rehearsal(source.pipeline, of_treebank)
+        if source.pipeline.spec.formalism.lifts and "projective" not in recipe.asked:
             formalism = replace(formalism, projective=False, lifts=True)
-        if rehearsed and (phrases := earlier.pipeline.spec.phrases):
+        if rehearsed and (phrases := source.pipeline.spec.phrases):
             rules = rules or phrases.rules
     repeated = [formalism.analysis(sentence) for sentence in rehearsed]
     words = fitted(rows, of_treebank)
@@ -89,14 +89,14 @@ def build_pipeline(
         raise UserError(
             f"{aside[0].where}: this corpus lacks the column '{lexicon.inputs[0]}', which is an input"
         )
-    if earlier:
-        spec = earlier.followed_by(spec, recipe.components)
+    if source:
+        spec = source.followed_by(spec, recipe.components)
     torch.manual_seed(recipe.seed)
     pipeline = Pipeline(spec).place(torch.device(recipe.device), recipe.backend)
     if recipe.given_tags and (learned := pipeline.last[1].layers[-1].name) in lexicon.given:
         raise UserError(f"with tags=given the {learned} are an input, and cannot be learned; leave it out")
     gold = pipeline.inventory.number([*analyses, *map(formalism.to_learn, aside), *repeated, *entries])
-    return pipeline, replace(pipeline.batch(every, recipe.given_tags), gold=gold), earlier
+    return pipeline, replace(pipeline.batch(every, recipe.given_tags), gold=gold), source
 
 
 def _check_partial(sentences: Sequence[Sentence], analyses: Sequence[Analysis], inventory: Inventory) -> None:

@@ -79,8 +79,8 @@ def fold_parsers(
     with threads.limit(workers or job.get("threads") or threads.cores()):
         sources = Sources(config, recipe, cache)
         if sources.init:
-            earlier = learned.sources_of({sources.init.name: sources.init.pipeline.card})
-            if reason := learned.why_not_scored(sentences, [], earlier):
+            sketches = learned.sources_of({sources.init.name: sources.init.pipeline.card})
+            if reason := learned.why_not_scored(sentences, [], sketches):
                 log.warning("the parsers that judge this file start afresh, since %s", reason)
                 sources.init = None
         splits = sources.beside(Splits(sentences, [], None))

@@ -29,14 +29,14 @@ def components_for(
 
     A line of templates that names an attribute of a component which is left out is left out with it.
     """
-    makers, material = {}, {}
+    makers, learned_from = {}, {}
     for name, component in recipe.components.items():
         if recipe.given_tags and component.type.gives & _NEEDLESS_IF_GIVEN:
             continue
-        material[name] = [sentence for sentence in sentences if learns_from(component, sentence)]
+        learned_from[name] = [sentence for sentence in sentences if learns_from(component, sentence)]
         if component.builds_phrases and not has_phrases:
             continue
-        if (options := component.type.options_for(material[name], component.make.keywords)) is not None:
+        if (options := component.type.options_for(learned_from[name], component.make.keywords)) is not None:
             makers[name] = partial(component.type, **options)
     absent = _optional_attributes(recipe) - set(lexicon.names)
     absent -= {attribute for name in makers for attribute in recipe.components[name].type.attributes}
@@ -44,7 +44,7 @@ def components_for(
     for name, make in makers.items():
         scorer = recipe.components[name].scorer
         if scorer and hasattr(scorer.func, "options_for"):
-            scorer = partial(scorer.func, **scorer.func.options_for(material[name], scorer.keywords))
+            scorer = partial(scorer.func, **scorer.func.options_for(learned_from[name], scorer.keywords))
         if scorer and recipe.components[name].has_templates:
             scorer = _without(absent, scorer)
         components[name] = ComponentSpec(make, scorer)
@@ -67,7 +67,7 @@ def _refuse_unused_corpora(sentences: Sequence[Sentence], components: Sequence[C
 
 
 def _optional_attributes(recipe: Recipe) -> set[str]:
-    """Those that templates may name though nothing gives them. Any other is taken for a slip."""
+    """Those that templates may name though nothing gives them. Any other is taken for a typo."""
     kinds = [component.type for component in recipe.components.values()]
     kinds += [kind for kind in map(resolve_name, COMPONENTS.values()) if kind.gives & _NEEDLESS_IF_GIVEN]
     return {*INPUTS, *(attribute for kind in kinds for attribute in kind.attributes)}

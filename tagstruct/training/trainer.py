@@ -43,9 +43,9 @@ Report = Callable[[str, Record], None]
 
 
 class AuxiliaryData(NamedTuple):
-    """A model to go on from, the rows of a word list, and sentences that have a teacher's analyses."""
+    """The model for a warm start, the rows of a word list, and sentences with a teacher's analyses."""
 
-    earlier: SourceModel | None = None
+    source: SourceModel | None = None
     rows: Sequence[Row] = ()
     taught: Sequence[Sentence] = ()
 
@@ -61,11 +61,11 @@ def train(
     """Train every group of components in turn. `rules` are None for a dependency treebank."""
     limit = MAX_WORDS if recipe.formalism is NoTrees else WHOLE_WORDS
     sentences = _short_enough(splits.train, limit) + _short_enough(auxiliary.taught, limit)
-    pipeline, corpus, earlier = build_pipeline(recipe, rules, sentences, auxiliary.rows, auxiliary.earlier)
+    pipeline, corpus, source = build_pipeline(recipe, rules, sentences, auxiliary.rows, auxiliary.source)
     log.info("training on %d sentences, %d words", len(sentences), word_count(sentences))
     weight = recipe.gold_weight if auxiliary.taught else 1
     visits = [weight if _is_gold(sentence) else 1 for sentence in corpus.sentences]
-    trainer = _Trainer(pipeline, recipe, corpus, visits, splits, cache, earlier)
+    trainer = _Trainer(pipeline, recipe, corpus, visits, splits, cache, source)
     del corpus
     for group in recipe.groups:
         if members := {name: member for name, member in group.members.items() if name in pipeline.components}:
@@ -88,16 +88,16 @@ class _Trainer:
         visits: Sequence[int],
         splits: Splits,
         cache: Cache,
-        earlier: SourceModel | None,
+        source: SourceModel | None,
     ) -> None:
         self.pipeline, self.recipe, self.corpus, self.cache = pipeline, recipe, corpus, cache
         self.dev, self.test = splits.dev, splits.test or []
-        self.visits, self.earlier = visits, earlier
+        self.visits, self.source = visits, source
         self.kept: dict[str, State] = {}
-        self.sources = {name: self._start(component) for name, component in pipeline.components.items()}
+        self.encoders = {name: self._start(component) for name, component in pipeline.components.items()}
         data = annotation(corpus.sentences), corpus.tokens.columns, corpus.gold, pipeline.inventory.to_dict()
         formalism = pipeline.spec.formalism.to_dict()
-        inherited = earlier and (earlier.identity, earlier.extends)
+        inherited = source and (source.identity, source.extends)
         auxiliary = (
             repr(visits),
             repr(pipeline.spec.lexicon.listed),
@@ -130,17 +130,17 @@ class _Trainer:
             s for s in compress(sentences, visits) if not s._is_entry and s._corpus != REHEARSED
         )
         schedule = group.schedule(words)
-        is_brief = bool(self.earlier) and model.is_linear and words < FEW_WORDS  # So it has no checkpoints.
+        is_brief = bool(self.source) and model.is_linear and words < FEW_WORDS  # So it has no checkpoints.
         if is_brief and not self._keeps_best_pass(model):
             schedule = schedule.with_more_steps()
         request = Request(group.pruning, self._gives_the_last_tags(group) and self.recipe.given_tags)
         if request.keep_tags and len(group.members) == 1:  # No later component will see its guesses.
             schedule = schedule._replace(folds=0)
         loop = TrainingLoop(schedule, self.corpus, visits, request, f"{self.recipe.seed} {group.name}")
-        if earlier := self.earlier:
-            loop = replace(loop, start=partial(earlier.warm_start, list(group.members)))
+        if source := self.source:
+            loop = replace(loop, start=partial(source.warm_start, list(group.members)))
 
-        members = [(spec.components[name], self.sources[name]) for name in group.members]
+        members = [(spec.components[name], self.encoders[name]) for name in group.members]
         settings = [members, group.members, schedule, loop.seed, request]
         if self._keeps_best_pass(model):
             settings += [spec.prunings["accurate"], spec.lexicon.to_dict(), annotation(self.dev)]

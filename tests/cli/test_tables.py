@@ -71,9 +71,9 @@ def test_the_league_and_wandb_group_seeds(sweep, tmp_path):
         shutil.copytree(run, tmp_path / run.name.replace("optimizer=", "entry="))
     heading, _, *rows = league_table(tmp_path).splitlines()
     assert (
-        heading.endswith("| Seeds |")
+        heading.startswith("| Parser | seeds |")
         and len(rows) == 2
-        and all(row.endswith("| 2 |") and "±" in row for row in rows)
+        and all("| 2 |" in row and "±" in row for row in rows)
     )
     groups = [
         Place(name).group("s") for name in ("model=mst1,seed=1", "model=mst1,seed=2", "model=mst1", "seed=1")

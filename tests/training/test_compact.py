@@ -177,6 +177,12 @@ def test_a_span_parser_reads_given_tags(train):
     first, second = parser.parse(given, keep_tags=True, probabilities=True)
     assert first.log_probability != second.log_probability
 
+    in_a_table = Sentence(words, ("DET", "NOUN", "VERB", "NOUN", "PUNCT"), fine_tags=given[0].tags)
+    [third] = parser.parse([in_a_table], keep_tags=True, probabilities=True)
+    assert third.tree == first.tree and third.log_probability == pytest.approx(
+        first.log_probability, abs=1e-4
+    )
+
 
 def test_given_tags_reach_a_network_with_a_pruner(train):
     train("model=mst2", *LEARNS, "model.mix=0")

@@ -17,8 +17,8 @@ from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import ANALYSES, K_BEST, ORACLE, POSTERIOR, Batch
 from tagstruct.pipeline.candidates import Candidates, Pruning
 from tagstruct.pipeline.component import Request, Setup
-from tagstruct.pipeline.constraints import Constraints
-from tagstruct.pipeline.hard_constraints import is_constrained
+from tagstruct.pipeline.given import is_constrained
+from tagstruct.pipeline.given.constraints import Constraints
 from tagstruct.pipeline.inventory import FIRST_SPINE
 from tagstruct.pipeline.problem import Problem
 from tagstruct.pipeline.stage import TreeStage
@@ -27,7 +27,7 @@ _SYMBOL_PARTS = "label", "spine"
 _DERIVATIONS_A_TREE = 3, 20  # For k trees, so many times k derivations are read: at first, and if need be.
 _CHOICES = "label", "spine", "attachment"
 _COSTLY_PARTS = "arc", "label", "spine"
-_TEMPERATURES = torch.arange(-8, 17, device="cpu") / 2  # As powers of 2.
+_LOG2_TEMPERATURES = torch.arange(-8, 17, device="cpu") / 2
 # Of analyses that agree equally with the gold one, the oracle is the pruner's favourite, and then that with
 # the more frequent symbols. So it is the same on any back end.
 _FIRST_TIE_BREAK, _SECOND_TIE_BREAK = 1e-2, 1e-4
@@ -191,7 +191,9 @@ class ChartParser(TreeStage):
         """Set the temperature at which the predicted arcs' marginals best tell whether they are right."""
         if self.shortlist:  # The next component has learned from the scores of its folds, as they were.
             return
-        fit_temperatures(self.temperature, ([self._brier_score(b, request)] for b in batches), _TEMPERATURES)
+        fit_temperatures(
+            self.temperature, ([self._brier_score(b, request)] for b in batches), _LOG2_TEMPERATURES
+        )
 
     def _brier_score(self, batch: Batch, request: Request) -> Loss:
         problem, gold = self.problem(batch, request.pruning), batch.gold["head"]

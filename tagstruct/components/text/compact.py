@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tagstruct.components.text.encoding import check, given_attributes, given_tags
+from tagstruct.components.text.encoding import check, given_attributes, tag_hashes
 from tagstruct.features import Tokens
 from tagstruct.networks import kernels
 from tagstruct.networks.packed import PackedLinear
@@ -87,28 +87,28 @@ class CompactEncoder(Component):
         return {**options, "features": min(options.get("features", enough), enough)}
 
     @classmethod
-    def options_after(cls, options: dict[str, Any], earlier: dict[str, Any]) -> dict[str, Any]:
-        """It keeps the features of an earlier model, beside its own."""
-        return {**options, "features": options["features"] + earlier["features"]}
+    def options_after(cls, options: dict[str, Any], source: dict[str, Any]) -> dict[str, Any]:
+        """It keeps the features of a source model, beside its own."""
+        return {**options, "features": options["features"] + source["features"]}
 
     @torch.no_grad()
-    def inherit(self, earlier: "CompactEncoder", extends: bool) -> bool:
-        if self.vector_size != earlier.vector_size:
+    def inherit(self, source: "CompactEncoder", extends: bool) -> bool:
+        if self.vector_size != source.vector_size:
             return False
         known, theirs = (
             self.keys[self.keys != _LAST_KEY],
-            earlier.keys[earlier.keys != _LAST_KEY].to(self.keys),
+            source.keys[source.keys != _LAST_KEY].to(self.keys),
         )
         keys, weights = torch.cat([known, theirs]).unique(), self.embeddings.weight
         counts = self.counts[self._rows(keys)].masked_fill(torch.isin(keys, theirs), _OFTEN)
         self.keys[: len(keys)], self.counts = keys, nn.functional.pad(counts, (1, 0))
         weights.zero_()  # So a new feature changes nothing until it is learned.
-        weights[self._rows(theirs)] = earlier.embeddings.weight[1 : 1 + len(theirs)].to(weights)
-        copy_weights(self.project, earlier.project, extends)
-        return copy_weights(self.recurrent, earlier.recurrent, extends)
+        weights[self._rows(theirs)] = source.embeddings.weight[1 : 1 + len(theirs)].to(weights)
+        copy_weights(self.project, source.project, extends)
+        return copy_weights(self.recurrent, source.recurrent, extends)
 
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
-        keys, counts = self._keys(corpus, keep_tags=True)[corpus.rows(numbers)].unique(return_counts=True)
+        keys, counts = self._keys(corpus)[corpus.rows(numbers)].unique(return_counts=True)
         commonest = counts.argsort(descending=True, stable=True)[: len(self.keys)]
         kept = commonest[counts[commonest] >= _FEWEST_TIMES].sort().values
         self.keys[: len(kept)] = keys[kept]
@@ -122,7 +122,7 @@ class CompactEncoder(Component):
 
     def annotate(self, batch: Batch, request: Request) -> Batch:
         read = self._recased(batch) if self.training and self.recasing else batch
-        keys = self._keys(read, request.keep_tags).to(self.keys.device)
+        keys = self._keys(read).to(self.keys.device)
         if request.keep_tags and not self.setup.lexicon.given:
             sums = self.embeddings(self._rows(keys)).sum(1)
             batch = replace(batch, encoder_inputs=EncoderInputs(sums, self._encode))
@@ -172,11 +172,11 @@ class CompactEncoder(Component):
             return vectors
         return vectors * (torch.rand_like(vectors) >= self.dropout) * (1 / max(1 - self.dropout, 1e-3))
 
-    def _keys(self, batch: Batch, keep_tags: bool) -> Tensor:
+    def _keys(self, batch: Batch) -> Tensor:
         """`[token, attribute]`: a number for each feature, from its attribute and its value's hash."""
         columns = [batch.tokens.columns[name] for name in self.columns]
         if self.setup.lexicon.given:
-            columns.append(given_tags(self.setup.lexicon, batch, keep_tags))
+            columns.append(tag_hashes(self.setup.lexicon, batch))
         hashes = torch.stack(columns, 1)
         return hashes + (torch.arange(len(columns), device=hashes.device) << 32)
 

@@ -54,7 +54,7 @@ class VectorDistillation(Component):
             self.requires_grad_(False)
 
     @torch.no_grad()
-    def inherit(self, earlier: "VectorDistillation", extends: bool) -> bool:
+    def inherit(self, source: "VectorDistillation", extends: bool) -> bool:
         """Nothing was saved."""
         return True
 

@@ -9,7 +9,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from tagstruct.components.text.encoding import check, given_attributes, given_tags
+from tagstruct.components.text.encoding import check, given_attributes, tag_hashes
 from tagstruct.features import Tokens
 from tagstruct.networks import checkpoints
 from tagstruct.networks.precision import Dense, round_to_half
@@ -123,7 +123,7 @@ class Encoder(Component):
         else:
             by_layer = self.store(words, request.fast)
         blend = ((by_layer - self.mean) * (self.mix / self.deviation)).sum(1)
-        vectors = self.project(self.dropout(torch.cat([blend, self._embedded(batch, request)], 1)))
+        vectors = self.project(self.dropout(torch.cat([blend, self._embedded(batch)], 1)))
         if request.keep_tags and not self.setup.lexicon.given:
             batch = replace(batch, encoder_inputs=EncoderInputs(vectors, self._encode))
         return replace(batch, vectors=self._encode(vectors, batch.tokens))
@@ -133,10 +133,10 @@ class Encoder(Component):
             vectors = vectors + layer(self.dropout(vectors), tokens)
         return self.dropout(vectors)
 
-    def _embedded(self, batch: Batch, request: Request) -> Tensor:
+    def _embedded(self, batch: Batch) -> Tensor:
         """Words that share a piece, as `."` may, differ here. So do the tags, if they are given."""
         columns = [batch.tokens.columns[name] for name in self.columns]
-        columns.append(given_tags(self.setup.lexicon, batch, request.keep_tags))
+        columns.append(tag_hashes(self.setup.lexicon, batch))
         rows = torch.stack(columns, 1).to(self.mix.device) % _BUCKETS
         return self.embeddings(rows + _BUCKETS * torch.arange(len(columns), device=rows.device)).flatten(1)
 

@@ -10,6 +10,8 @@ from tagstruct.errors import UserError
 from tagstruct.features.hashing import hash_texts
 from tagstruct.features.lexicon import INPUTS, Lexicon
 from tagstruct.pipeline.batch import Batch
+from tagstruct.pipeline.given import GIVEN_TAGS
+from tagstruct.treebank.sentence import UNKNOWN
 
 _GIVEN = "fine", "feature1", "feature2", "feature3"
 
@@ -19,13 +21,15 @@ def given_attributes(lexicon: Lexicon) -> list[str]:
     return [*(_GIVEN if lexicon.given else ()), *INPUTS[: len(lexicon.inputs)]]
 
 
-def given_tags(lexicon: Lexicon, batch: Batch, keep_tags: bool) -> Tensor:
-    """The hash of each token's tag, if the model reads tags and they are kept. Otherwise 0."""
+def tag_hashes(lexicon: Lexicon, batch: Batch) -> Tensor:
+    """The hash of each token's tag, if the model reads tags and they are given. Otherwise 0."""
     zeros = torch.zeros_like(batch.tokens.columns["word"])
-    if not (keep_tags and lexicon.given):
+    if not (lexicon.given and GIVEN_TAGS in batch.annotations):
         return zeros
-    by_sentence = (s.tags or s.fine_tags or ("_",) * len(s.words) for s in batch.sentences)
-    return hash_texts(tag for tags in by_sentence for tag in ("", *tags)).to(zeros.device)
+    tags = (
+        UNKNOWN if tag is None else tag for cells in batch.annotations[GIVEN_TAGS] for tag in ("", *cells)
+    )
+    return hash_texts(tags).to(zeros.device)
 
 
 def check(options: Mapping[str, Any]) -> None:

@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from tagstruct.components.words.given_tags import guided
+from tagstruct.components.words.guiding import guided
 from tagstruct.components.words.readings import Reading, Readings, readings_of
-from tagstruct.components.words.tagger import KEPT_TAGS, Tags, own_tags
+from tagstruct.components.words.tagger import Tags
 from tagstruct.features.inflection import values_of
 from tagstruct.features.listed import NETWORK_BONUS
 from tagstruct.networks.biaffine import LEAK
@@ -17,8 +17,8 @@ from tagstruct.optim.example import Cells
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import ONLY_THE_BEST, Candidates
 from tagstruct.pipeline.component import Component, Request, Setup
+from tagstruct.pipeline.given import GIVEN_TAGS
 from tagstruct.pipeline.inheriting import by_symbol
-from tagstruct.pipeline.inventory import UNKNOWN_TAG
 from tagstruct.treebank import Sentence
 
 _WEIGHT = 0.5  # of its loss, beside the parser's
@@ -70,32 +70,33 @@ class DenseTagger(Component):
     @torch.no_grad()
     def annotate(self, batch: Batch, request: Request) -> Batch:
         if request.keep_tags:
-            kept = [own_tags(self.setup.inventory, sentence) for sentence in batch.sentences]
-            batch = guided(batch.with_annotation(KEPT_TAGS, kept), self._chances_of_kept_tags)
+            batch = guided(batch, self._chances_of_given_tags)
         scores = self._scores(batch, request.fast)
-        tag_of = self.tag_of.to(scores.device)
         if self.setup.lexicon.listed:
             token, reading = self.readings.listed(batch)
             scores[token, reading - 1] += NETWORK_BONUS
         if request.keep_tags:
-            scores = self._keeping(batch, scores, tag_of)
+            scores = self._constrained(batch, scores)
         best = (scores.argmax(1) + 1) * (batch.tokens.position > 0)
         if self.others:
-            columns = self.readings.columns(batch, best.tolist(), request.keep_tags)
+            columns = self.readings.columns(batch, best.tolist())
             for layer in self.others:
                 batch = batch.with_annotation(layer.name, columns[layer.name])
-        return batch.with_candidates("tags", Candidates.one_each(tag_of[best]), ONLY_THE_BEST)
+        tags = Candidates.one_each(self.tag_of.to(best.device)[best])
+        return batch.with_candidates("tags", tags, ONLY_THE_BEST)
 
-    def _chances_of_kept_tags(self, batch: Batch) -> Tensor:
-        scores = self._scores(batch).log_softmax(1)
-        kept = self.setup.inventory.number_tags(batch.annotations[KEPT_TAGS])[:, None]
-        is_kept = kept == self.tag_of[1:].to(kept.device)
-        return scores.where(is_kept | ~is_kept.any(1, keepdim=True), -torch.inf).logsumexp(1)
+    def _allowed(self, batch: Batch) -> Tensor:
+        """`[token, reading]`: the readings of a word's given tag, or all if the model knows none."""
+        given = self.setup.inventory.number_tags(batch.annotations[GIVEN_TAGS])[:, None]
+        has_the_tag = given == self.tag_of[1:].to(given.device)
+        return has_the_tag | ~has_the_tag.any(1, keepdim=True)
 
-    def _keeping(self, batch: Batch, scores: Tensor, tag_of: Tensor) -> Tensor:
-        """A word with a kept tag that the model knows has only the readings of that tag."""
-        kept = self.setup.inventory.number_tags(batch.annotations[KEPT_TAGS])[:, None]
-        token, column = ((kept == tag_of[1:]) | (kept == UNKNOWN_TAG)).nonzero().T
+    def _chances_of_given_tags(self, batch: Batch) -> Tensor:
+        return self._scores(batch).log_softmax(1).where(self._allowed(batch), -torch.inf).logsumexp(1)
+
+    def _constrained(self, batch: Batch, scores: Tensor) -> Tensor:
+        is_word = batch.tokens.position[:, None] > 0
+        token, column = (self._allowed(batch) & is_word).nonzero().T
         penalties = self.readings.penalties(batch, Candidates.of(token, value=column + 1))
         return torch.full_like(scores, -torch.inf).index_put_(
             (token, column), scores[token, column] + penalties

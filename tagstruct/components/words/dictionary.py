@@ -140,13 +140,13 @@ class Dictionary(nn.Module):
         uses = Counter(zip((entry.tag for entry in self.entries), edits, strict=True))
         return [(tag, edit) for (tag, edit), _ in uses.most_common() if edit and served[edit] > 1]
 
-    def inherit(self, earlier: "Dictionary", extends: bool) -> bool:
+    def inherit(self, source: "Dictionary", extends: bool) -> bool:
         """Where the new data gives a word a lemma that it never had before, the earlier ones are dropped."""
         if extends:
-            had = {entry[:3] for entry in earlier.entries}
+            had = {entry[:3] for entry in source.entries}
             corrected = {(entry.word, entry.tag) for entry in self.entries if entry[:3] not in had}
             times = Counter({entry[:3]: entry.times for entry in self.entries})
-            times.update({e[:3]: e.times for e in earlier.entries if (e.word, e.tag) not in corrected})
+            times.update({e[:3]: e.times for e in source.entries if (e.word, e.tag) not in corrected})
             self.fill(_to_store(times))
         return True
 
@@ -165,8 +165,8 @@ class Dictionary(nn.Module):
         for form in (visible(written) or written, plain(written)):
             if (word := self.alphabet.lower(form)) in self.by_word:
                 return form, word
-        ordinary = self._by_capitals.get(form)
-        return (ordinary, ordinary) if ordinary else (form, word)
+        lower_case = self._by_capitals.get(form)
+        return (lower_case, lower_case) if lower_case else (form, word)
 
     def edits(self, word: str, tag: str | None = None) -> list[Edit]:
         """The edits that fit a word, and were seen with that tag or with any. Short ends come first."""

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from tagstruct.components.words.dictionary import NO_CHANGE, Dictionary, entries_of, lemmas_of
 from tagstruct.components.words.headwords import Headwords
-from tagstruct.components.words.tagger import filled_in, kept_column, tag_names
+from tagstruct.components.words.tagger import tag_names
 from tagstruct.features.hashing import hash_text
 from tagstruct.features.lexicon import normal
 from tagstruct.features.listed import lemmas_listed, readings_listed
@@ -22,6 +22,7 @@ from tagstruct.pipeline import Column
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates
 from tagstruct.pipeline.component import Request, Setup
+from tagstruct.pipeline.given import filled_in
 from tagstruct.pipeline.problem import Problem
 from tagstruct.pipeline.result import Result
 from tagstruct.pipeline.stage import Classifier
@@ -121,9 +122,7 @@ class Lemmatiser(Classifier):
             for token in doubtful:
                 of_token = scores[first : (first := first + len(options[token].lemmas))]
                 chosen[token] = options[token].lemmas[of_token.index(max(of_token))]
-        lemmas = batch.by_sentence(chosen)
-        if request.keep_tags:
-            lemmas = filled_in(kept_column(batch, "lemmas"), lemmas)
+        lemmas = filled_in(batch, "lemmas", batch.by_sentence(chosen))
         hashes = map(self._hashes.__getitem__, _in_a_row(lemmas))
         column = torch.from_numpy(np.fromiter(hashes, np.int32)).to(batch.tokens.lengths.device)
         return batch.with_annotation("lemmas", lemmas).with_columns({"lemma": column})

@@ -168,7 +168,7 @@ class Morphology(Stage):
         best = readings_of_tag.best(size)
         rival = runners_up(readings, best, missing=0)
         batch = batch.with_columns({"reading": self.names[best], "rival": self.names[rival]})
-        return self._with_names(batch, best, request.keep_tags)
+        return self._with_names(batch, best)
 
     def texts(self, batch: Batch) -> Iterator[str]:
         for reading in self.readings:
@@ -182,9 +182,9 @@ class Morphology(Stage):
         scores = ragged.log_sums(readings.score, pair, len(pairs))
         return Candidates.of(pairs // count, value=pairs % count)._replace(score=scores)
 
-    def _with_names(self, batch: Batch, best: Tensor, keep: bool) -> Batch:
+    def _with_names(self, batch: Batch, best: Tensor) -> Batch:
         """The fine tags and features as text for the output, and as attributes for later components."""
-        names = self.readings.columns(batch, best.tolist(), keep)
+        names = self.readings.columns(batch, best.tolist())
         columns = self.inflections.columns(names["fine_tags"], names["morphology"], best.device)
         for name, attributes in _ATTRIBUTES_OF.items():
             if name in self.gives:

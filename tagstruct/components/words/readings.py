@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from tagstruct.components.words.tagger import filled_in, kept_column
 from tagstruct.features.inflection import in_order
 from tagstruct.features.listed import bonuses, listed_symbols, readings_listed
 from tagstruct.pipeline import Column
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates
 from tagstruct.pipeline.component import Setup
+from tagstruct.pipeline.given import filled_in, given_column
 from tagstruct.pipeline.inventory import ROOT_TAG
 from tagstruct.runtime.memo import Memo
 from tagstruct.treebank import Sentence
@@ -61,13 +61,10 @@ class Readings(list[Reading]):
             numbers += 0, *map(self._numbers.__getitem__, _readings(sentence, self._has_fine_tags))
         return numbers
 
-    def columns(self, batch: Batch, chosen: Sequence[int], keep: bool) -> dict[str, list[tuple[str, ...]]]:
+    def columns(self, batch: Batch, chosen: Sequence[int]) -> dict[str, list[tuple[str, ...]]]:
         """Each sentence's fine tags and features: those of its tokens' readings, or any that are kept."""
-        columns = {}
-        for name, texts in ("fine_tags", self._fine_tags), ("morphology", self._features):
-            guesses = batch.named(texts, chosen)
-            columns[name] = filled_in(kept_column(batch, name), guesses) if keep else guesses
-        return columns
+        texts = {"fine_tags": self._fine_tags, "morphology": self._features}
+        return {name: filled_in(batch, name, batch.named(texts[name], chosen)) for name in texts}
 
     def bonuses(self, batch: Batch, options: Candidates, is_network: bool) -> Tensor:
         """For the options that a word list has."""
@@ -90,9 +87,11 @@ class Readings(list[Reading]):
 
     def penalties(self, batch: Batch, options: Candidates) -> Tensor:
         """For each option, a `CONTRADICTION` for each of the sentence's own columns that it goes against."""
-        fine_tags = [cell for column in kept_column(batch, "fine_tags") for cell in (None, *column)]
+        fine_tags = [cell for column in given_column(batch, "fine_tags") for cell in (None, *column)]
         features = [
-            cell and in_order(cell) for column in kept_column(batch, "morphology") for cell in (None, *column)
+            cell and in_order(cell)
+            for column in given_column(batch, "morphology")
+            for cell in (None, *column)
         ]
         counts = [
             (fine_tags[token] not in (None, self._fine_tags[number]))

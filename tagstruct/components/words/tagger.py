@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from tagstruct.charts import ragged
-from tagstruct.components.words.given_tags import guided
+from tagstruct.components.words.guiding import guided
 from tagstruct.components.words.tag_dictionary import TagDictionary
 from tagstruct.features.context import CONTEXT, context
 from tagstruct.features.listed import bonuses, listed_symbols, readings_listed
@@ -18,14 +18,11 @@ from tagstruct.pipeline import Column
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import ONLY_THE_BEST, Candidates, Pruning
 from tagstruct.pipeline.component import Request, Setup
+from tagstruct.pipeline.given import GIVEN_TAGS, filled_in, has_all_tags
 from tagstruct.pipeline.inventory import FIRST_TAG, ROOT_TAG, UNKNOWN_TAG, Inventory
 from tagstruct.pipeline.problem import Problem
 from tagstruct.pipeline.stage import WordClassifier, options_by_key
 from tagstruct.treebank import Sentence
-from tagstruct.treebank.sentence import UNKNOWN
-
-KEPT_TAGS = "kept tags"
-"""The annotation that has each sentence's own tags, with None in any gap, if the request was to keep them."""
 
 _DOUBT = -2.5  # A second tag counts as an attribute if its log-probability is above this.
 _MANY_TAGS = 200  # With more, a linear scorer is offered only those in a word's tag dictionary,
@@ -111,29 +108,28 @@ class Tagger(WordClassifier):
     def annotate(self, batch: Batch, request: Request) -> Batch:
         if not request.keep_tags:
             return super().annotate(batch, request)
-        tags = batch.annotations.get(KEPT_TAGS) or [own_tags(self.inventory, s) for s in batch.sentences]
-        has_gaps = any(None in of_sentence for of_sentence in tags)
-        if KEPT_TAGS in batch.annotations and not has_gaps:
+        if (
+            has_all_tags(batch) and batch.thresholds.get("tags") == ONLY_THE_BEST
+        ):  # An earlier tagger left them.
             return batch
         if self.scorer.dense:
-            with torch.no_grad():
-                chances = partial(self._chances_of_kept_tags, pruning=request.pruning)
-                batch = guided(batch.with_annotation(KEPT_TAGS, tags), chances)
-        candidates = Candidates.one_each(self.inventory.number_tags(tags))
-        if has_gaps:
-            is_gap = candidates.token.new_tensor(
-                [tag is None for of_sentence in tags for tag in ("", *of_sentence)]
-            ).bool()
-            guesses = super().annotate(batch, request).candidates["tags"]
-            candidates = Candidates.merge([candidates.where(~is_gap), guesses.where(is_gap[guesses.token])])
-        return self.leave(batch.with_annotation(KEPT_TAGS, tags), candidates)
+            batch = guided(batch, partial(self._chances_of_given_tags, pruning=request.pruning))
+        tags = batch.annotations[GIVEN_TAGS]
+        given = Candidates.one_each(self.inventory.number_tags(tags))
+        if has_all_tags(batch):
+            return self.leave(batch, given, ONLY_THE_BEST)
+        is_gap = given.token.new_tensor([tag is None for cells in tags for tag in ("", *cells)]).bool()
+        guesses = super().annotate(batch, request).candidates["tags"]
+        return self.leave(
+            batch, Candidates.merge([given.where(~is_gap), guesses.where(is_gap[guesses.token])])
+        )
 
-    def _chances_of_kept_tags(self, batch: Batch, pruning: Pruning) -> Tensor:
+    def _chances_of_given_tags(self, batch: Batch, pruning: Pruning) -> Tensor:
         problem, size = self.problem(batch, pruning), len(batch.tokens)
         scores, token, tag = problem.scores(), problem.candidates.token, problem.candidates.value
-        is_kept = tag == self.inventory.number_tags(batch.annotations[KEPT_TAGS])[token]
+        is_given = tag == self.inventory.number_tags(batch.annotations[GIVEN_TAGS])[token]
         chances = scores - ragged.log_sums(scores, token, size)[token]
-        return scores.new_zeros(size).index_add(0, token[is_kept], chances[is_kept])
+        return scores.new_zeros(size).index_add(0, token[is_given], chances[is_given])
 
     def columns(self, batch: Batch, candidates: Candidates) -> Table:
         return tag_columns(self.inventory, batch, candidates)
@@ -188,49 +184,10 @@ def runners_up(candidates: Candidates, chosen: Tensor, missing: int) -> Tensor:
 
 
 def tag_names(names: Sequence[str], batch: Batch, best: list[int] | None = None) -> list[tuple[str, ...]]:
-    """Each sentence's tags: the kept ones, or else the best. A caller that has read those spares a wait."""
-    kept = batch.annotations.get(KEPT_TAGS)
-    if kept and not any(None in of_sentence for of_sentence in kept):
-        return list(map(tuple, kept))
-    guesses = batch.named(names, best or best_tags(batch).tolist())
-    return filled_in(kept, guesses) if kept else guesses
-
-
-def own_tags(inventory: Inventory, sentence: Sentence) -> Sequence[str | None]:
-    """Of a sentence's two columns of tags, the one that holds more of this model's, with None in any gap."""
-    coarse, fine, known = sentence.tags or (), sentence.fine_tags or (), inventory.count_known
-    tags = fine if fine and (not coarse or known(fine) > known(coarse)) else coarse
-    tags = tags or (UNKNOWN,) * len(sentence.words)
-    if UNKNOWN not in tags or known([UNKNOWN]):
-        return tags
-    return [None if tag == UNKNOWN else tag for tag in tags]
-
-
-def kept_column(batch: Batch, name: str) -> list[list[str | None]]:
-    """That field of each sentence, with None for a gap.
-
-    Under FEATS, `_` may mean none. It is taken so if the word has a tag, and a fine tag or a lemma too.
-    """
-    columns = []
-    for sentence, tags in zip(batch.sentences, batch.annotations[KEPT_TAGS], strict=True):
-        blank = (UNKNOWN,) * len(tags)
-        others = zip(tags, sentence.fine_tags or blank, sentence.lemmas or blank, strict=True)
-        is_whole = [tag and not {fine_tag, lemma} <= {UNKNOWN, tag} for tag, fine_tag, lemma in others]
-        may_be_none = name == "morphology" and sentence.morphology
-        cells = zip(getattr(sentence, name) or blank, is_whole, strict=True)
-        columns.append(
-            [cell if cell != UNKNOWN or (may_be_none and whole) else None for cell, whole in cells]
-        )
-    return columns
-
-
-def filled_in(
-    kept: Sequence[Sequence[str | None]], guesses: Sequence[Sequence[str]]
-) -> list[tuple[str, ...]]:
-    return [
-        tuple([guess if cell is None else cell for cell, guess in zip(cells, guessed, strict=True)])
-        for cells, guessed in zip(kept, guesses, strict=True)
-    ]
+    """Each sentence's tags: the given ones, or else the best. A caller that has read those spares a wait."""
+    if has_all_tags(batch):
+        return list(map(tuple, batch.annotations[GIVEN_TAGS]))
+    return filled_in(batch, "tags", batch.named(names, best or best_tags(batch).tolist()))
 
 
 def best_tags(batch: Batch) -> Tensor:

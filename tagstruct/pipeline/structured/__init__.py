@@ -24,7 +24,7 @@ from tagstruct.pipeline.result import Certainty, Result
 from tagstruct.pipeline.structured.parts import ListedParts
 from tagstruct.treebank import Sentence
 
-_TEMPERATURES = torch.arange(-8, 33, device="cpu") / 4  # As powers of 2.
+_LOG2_TEMPERATURES = torch.arange(-8, 33, device="cpu") / 4
 _DERIVATIONS_A_VALUE = 3  # Several derivations may have one value.
 
 
@@ -106,7 +106,7 @@ class Structured(Component):
     @torch.no_grad()
     def calibrate(self, batches: Iterable[Batch], request: Request) -> None:
         """Set the temperature at which the held-out structures are likeliest."""
-        fit_temperatures(self.temperature, ([self._log_loss(batch)] for batch in batches), _TEMPERATURES)
+        fit_temperatures(self.temperature, ([self._log_loss(batch)] for batch in batches), _LOG2_TEMPERATURES)
 
     def _log_loss(self, batch: Batch) -> Loss:
         listed = self._listed(batch)

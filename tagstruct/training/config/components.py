@@ -1,25 +1,28 @@
 """The lines of `model.components`, each with what it takes from its section of the config."""
 
-from dataclasses import asdict, dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
 
 from tagstruct.errors import UserError
 from tagstruct.models.storage import NAME
 from tagstruct.pipeline.formalisms import FORMALISMS
-from tagstruct.training.config.schema import BySize, Config
+from tagstruct.training.config.schema import Config, Section
 from tagstruct.treebank.formats.columns import learned_column
 
 SCHEDULE = "passes", "batch_tokens", "folds", "optimizer"
 _IN_A_NETWORK = "tagger", "pruner", "model"  # With an encoder, the lines of these sections join its group.
 
 
-@dataclass
-class ComponentConfig:
-    """docs/config.md has the keys, and any others are its `options`.
+class Setting(NamedTuple):
+    """A value, and the key of the config that is its home."""
 
-    Attributes:
-        homes: For each key of its schedule, the key of the config from which the value comes.
-    """
+    key: str
+    value: Any
+
+
+@dataclass(frozen=True)
+class ComponentConfig:
+    """docs/config.md has the keys, and any others are its `options`."""
 
     name: str
     type: str | None = None
@@ -28,27 +31,22 @@ class ComponentConfig:
     before: str | None = None
     scorer: dict[str, Any] | None = None
     group: str | None = None
-    passes: BySize = None
-    batch_tokens: BySize = None
-    folds: BySize = None
-    optimizer: Any = None
     lr: float | None = None
     cost: float = 1.0
     joins_at: float = 0.0
     options: dict[str, Any] = field(default_factory=dict)
-    homes: dict[str, str] = field(default_factory=dict)
+    schedule: dict[str, Setting] = field(default_factory=dict)
 
     @property
     def key(self) -> str:
         return f"model.components.{self.name}"
 
 
+_KEYS = {key.name for key in fields(ComponentConfig)} - {"name", "options", "schedule"}
+
+
 def component_configs(config: Config) -> list[ComponentConfig]:
     """In order. Null lines and those not wanted are left out."""
-    keys, sections = (
-        {key.name for key in fields(ComponentConfig)} - {"name", "options", "homes"},
-        _sections(config),
-    )
     lines, of_a_network = [], {"group": "network", "scorer": config.encoder.get("scorer"), "cost": 0.0}
     for name, given in (config.model.components | _for_columns(config)).items():
         if given is None:
@@ -63,11 +61,10 @@ def component_configs(config: Config) -> list[ComponentConfig]:
                 f"model.components.{name}.when must be true, false, phrases or dependencies, not {when}"
             )
         if when in (True, config.model.formalism):
-            options = {key: value for key, value in given.items() if key not in keys}
-            lines.append(
-                ComponentConfig(name, **{key: given[key] for key in keys & set(given)}, options=options)
-            )
-            _fill_in(lines[-1], sections)
+            schedule = _schedule(config, f"model.components.{name}", given)
+            ours = {key: value for key, value in given.items() if key in _KEYS}
+            options = {key: value for key, value in given.items() if key not in (*_KEYS, *SCHEDULE)}
+            lines.append(ComponentConfig(name, **ours, options=options, schedule=schedule))
     for line in [line for line in lines if line.before]:
         lines.remove(line)
         places = [place for place, other in enumerate(lines) if line.before in (other.name, other.group)]
@@ -88,26 +85,21 @@ def _for_columns(config: Config) -> dict[str, dict[str, Any]]:
     return {str(name): {"type": "chain", "layer": name, "optional": True, "before": "full"} for name in names}
 
 
-def _sections(config: Config) -> dict[str, dict[str, tuple[str, Any]]]:
-    """For each section that has a schedule, the home and the value of each of the schedule's keys."""
-    values = asdict(config)
-    values |= {f"rerank.{name}": section for name, section in config.rerank.items()}
-    sections = {
-        name: {"folds": ("", 0), "optimizer": ("tagger.optimizer", config.tagger.optimizer)}
-        | {key: (f"{name}.{key}", section[key]) for key in SCHEDULE if key in section}
-        for name, section in values.items()
-        if isinstance(section, dict) and "passes" in section
-    }
-    sections["model"]["optimizer"] = "optimizer", config.optimizer
-    return sections
+def _schedule(config: Config, line_key: str, line: dict[str, Any]) -> dict[str, Setting]:
+    """That of the line's section, but for any of its keys that the line has itself."""
+    sections = {name: vars(section) for name, section in vars(config).items() if isinstance(section, Section)}
+    others = {"stack": config.stack, **{f"rerank.{name}": keys for name, keys in config.rerank.items()}}
+    sections |= {name: keys for name, keys in others.items() if isinstance(keys, dict) and "passes" in keys}
+    if (name := line.get("settings", "tagger")) not in list(sections):
+        raise UserError(f"{line_key}.settings must be {' or '.join(sections)}, not {name}")
 
-
-def _fill_in(line: ComponentConfig, sections: dict[str, dict[str, tuple[str, Any]]]) -> None:
-    if line.settings not in list(sections):
-        raise UserError(f"{line.key}.settings must be {' or '.join(sections)}, not {line.settings}")
-    for key, (home, value) in sections[line.settings].items():
-        given = getattr(line, key)
-        if isinstance(given, dict) and isinstance(value, dict) and "_target_" not in given:
-            given = value | given  # It changes some keys of the section's optimizer.
-        line.homes[key] = home if given is None else f"{line.key}.{key}"
-        setattr(line, key, value if given is None else given)
+    schedule = {key: Setting(f"{name}.{key}", sections[name].get(key, 0)) for key in SCHEDULE}
+    if name == "model":
+        schedule["optimizer"] = Setting("optimizer", config.optimizer)
+    elif "optimizer" not in sections[name]:
+        schedule["optimizer"] = Setting("tagger.optimizer", config.tagger.optimizer)
+    for key in SCHEDULE:
+        if (value := line.get(key)) is not None:
+            is_partial = key == "optimizer" and isinstance(value, dict) and "_target_" not in value
+            schedule[key] = Setting(f"{line_key}.{key}", schedule[key].value | value if is_partial else value)
+    return schedule

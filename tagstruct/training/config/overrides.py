@@ -72,8 +72,8 @@ def implied(settings: Sequence[str], options: Sequence[str]) -> list[str]:
     """The settings that follow from others. They decide which keys the config has, so they come first."""
     given = {o.key_or_group: o for o in OverridesParser.create().parse_overrides(list(settings))}
     found = []
-    is_aided = "data.related" in given or given.keys() >= {"init", "data.train"}
-    if is_aided and not given.keys() & {"data", "experiment"}:
+    is_transfer = "data.related" in given or given.keys() >= {"init", "data.train"}
+    if is_transfer and not given.keys() & {"data", "experiment"}:
         found.append("data=files")
     if "init" in given and not given["init"].is_sweep_override() and given["init"].value() is not None:
         found += settings_of_network(_text(given["init"].value()), settings)
@@ -87,8 +87,12 @@ def _text(value: Any) -> str:
 
 def _model_for_data(given: Mapping[str, Override], options: Sequence[str]) -> list[str]:
     """`model=mst2` for CoNLL files or `model=chain` for columns, if nothing else chooses the model."""
-    own_config = any(option.partition("=")[0] in ("--config-name", "-cn") for option in options)
-    if "model" in given or own_config or not given.keys() & {"data.train", "data.related", "experiment"}:
+    has_users_config = any(option.partition("=")[0] in ("--config-name", "-cn") for option in options)
+    if (
+        "model" in given
+        or has_users_config
+        or not given.keys() & {"data.train", "data.related", "experiment"}
+    ):
         return []
     from tagstruct.treebank.corpora import is_ud_name  # `--help` need not wait for these imports.
     from tagstruct.treebank.formats.guessing import holds_conll

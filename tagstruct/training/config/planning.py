@@ -69,7 +69,7 @@ def unread_keys(config: Config) -> dict[str, str]:
         if not any(line.settings == section for line in lines):
             unread[section] = f"this model has no {section}"
         for key in SCHEDULE:
-            if not any(last.homes[key] == f"{section}.{key}" for *_, last in groups):
+            if not any(last.schedule[key].key == f"{section}.{key}" for *_, last in groups):
                 unread[f"{section}.{key}"] = f"the {section} learns in a group, by the keys under model"
     for *others, last in groups:
         reason = f"its group learns by the settings of {last.name}"
@@ -127,7 +127,7 @@ def _group(
 ) -> Group:
     """A group has the schedule and the thresholds of its last component."""
     last = lines[-1]
-    learners = _learners(last)
+    learners = _learners(*last.schedule["optimizer"])
     kind = learners[0].func
     has_encoder = any("vectors" in components[line.name].type.gives for line in lines)
     for line in lines:
@@ -145,9 +145,9 @@ def _group(
             _check_arguments(key, component.scorer, "a schema")
 
     def by_size(key: str, least: int) -> list[int]:
-        value = getattr(last, key)
+        home, value = last.schedule[key]
         if not is_by_size(value, least):
-            raise UserError(f"{last.homes[key]} must be {by_size_rule(least)}, not {value}")
+            raise UserError(f"{home} must be {by_size_rule(least)}, not {value}")
         return for_each_size(value)
 
     columns = learners, by_size("passes", 1), by_size("batch_tokens", 1), by_size("folds", 0)
@@ -155,17 +155,19 @@ def _group(
     members = {line.name: _member(line) for line in lines}
     if all(member.joins_at for member in members.values()):
         raise UserError(f"{last.key}.joins_at is for a component that joins others in a group")
-    return Group(name, members, schedules, _training_pruning(config, last.settings), last.homes["passes"])
+    return Group(
+        name, members, schedules, _training_pruning(config, last.settings), last.schedule["passes"].key
+    )
 
 
-def _learners(line: ComponentConfig) -> list[Any]:
+def _learners(home: str, optimizer: Any) -> list[Any]:
     """One for each size of treebank."""
-    given = line.optimizer if isinstance(line.optimizer, dict) else {}
+    given = optimizer if isinstance(optimizer, dict) else {}
     lists = {key: for_each_size(given[key]) for key in _BY_SIZE if isinstance(given.get(key), list)}
     if not lists:
-        return for_each_size(learner(line.homes["optimizer"], line.optimizer))
+        return for_each_size(learner(home, optimizer))
     changes = (dict(zip(lists, values, strict=True)) for values in zip(*lists.values(), strict=True))
-    return [learner(line.homes["optimizer"], given | change) for change in changes]
+    return [learner(home, given | change) for change in changes]
 
 
 def _member(line: ComponentConfig) -> Member:

@@ -11,6 +11,7 @@ from tagstruct.pipeline.candidates import Pruning
 from tagstruct.pipeline.formalisms import Formalism
 from tagstruct.pipeline.pipeline import ComponentSpec
 from tagstruct.sizes import SIZES, for_size
+from tagstruct.tables import as_text
 
 _HEADING = "component", "type", "scorer", "group", "learner", "passes", "batch_tokens", "folds", "set by"
 _NOTES = """Of several numbers, the next applies from {} training words on.
@@ -105,10 +106,8 @@ class Recipe:
                     how = ("-",) * len(how)
                 together = group.name if len(group.members) > 1 else "-"
                 rows.append((name, _named(spec.make), _named(spec.scorer), together, *how))
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
         sizes = ", ".join(f"{size:,}" for size in SIZES)
-        return "\n".join([*lines, "", _NOTES.format(sizes)])
+        return f"{as_text(rows, align='left')}\n\n{_NOTES.format(sizes)}"
 
 
 def _named(make: Any) -> str:

@@ -71,12 +71,10 @@ class Pruner(Jackknifed, Thresholds):
 
 
 @dataclass
-class Model:
+class Model(Section):
     name: str = MISSING
     formalism: str = MISSING
     components: dict[str, Any] = MISSING
-    passes: BySize = MISSING
-    batch_tokens: BySize = MISSING
     mix: float = MISSING
     beam: int | None = None
     layer: str | None = None

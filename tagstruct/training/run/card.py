@@ -53,8 +53,8 @@ def card_for(
         "layers": [layer.name for layer in pipeline.layers],
     }
     facts |= {"data": data, "scores": scores, "unscored": metrics["unscored"], "sources": _credits(parents)}
-    earlier = parents[short_name(config.init)] if config.init else {}
-    return asdict(config.card) | {"licence": config.card.licence or earlier.get("licence")} | facts
+    source = parents[short_name(config.init)] if config.init else {}
+    return asdict(config.card) | {"licence": config.card.licence or source.get("licence")} | facts
 
 
 def _credits(parents: Mapping[str, Mapping[str, Any]]) -> list[dict[str, Any]]:

@@ -113,12 +113,12 @@ def _train(config: configs.Config, place: Place | None) -> dict[str, Any]:
             if place and not wandb.group:
                 wandb = replace(wandb, group=place.group(Path(config.output).resolve().name))
             data = [annotation(split or []) for split in (splits.train, splits.dev, splits.test, taught)]
-            aided = (
+            auxiliary_key = (
                 rules and rules.to_dict(),
-                auxiliary.earlier and auxiliary.earlier.identity,
+                auxiliary.source and auxiliary.source.identity,
                 repr(auxiliary.rows),
             )
-            key = fingerprint(code, settings, data, *aided)
+            key = fingerprint(code, settings, data, *auxiliary_key)
             tracker.start(wandb, output, (place and place.name) or output.resolve().name, settings, key)
 
         history: dict[str, list[Record]] = {}

@@ -1,43 +1,33 @@
 """The table with which `+experiment=league` ends."""
 
-import json
-import statistics
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 
-from tagstruct.tables import Cell, as_markdown, spread
-from tagstruct.training.run.sweep import without_seed
+from tagstruct.report.runs import read_runs
+from tagstruct.report.scores import figures
+from tagstruct.report.seeds import by_seed
+from tagstruct.tables import as_markdown
 
-_HEADING = "Parser", "Dev UAS", "Dev LAS", "Training, seconds", "Words/s on one thread", "Seeds"
+_COLUMNS = {
+    ("dev", "uas"): "Dev UAS",
+    ("dev", "las"): "Dev LAS",
+    ("training", "seconds"): "Training, seconds",
+    ("pruning", "tokens_per_second"): "Words/s on one thread",
+}
 
 
 class PrintTable(Callback):
     def on_multirun_end(self, config: DictConfig, **kwargs: Any) -> None:
-        print(table(Path(config.hydra.sweep.dir)))
+        print(end=table(Path(config.hydra.sweep.dir)))
 
 
 def table(folder: Path) -> str:
     """In Markdown: every finished run in a sweep's folder, earlier ones too, from the least accurate up."""
-    by_entry: dict[str, list[dict[str, Any]]] = {}
-    for path in sorted(folder.glob("*entry=*/metrics.json")):
-        name = without_seed(path.parent.name).replace("entry=", "")
-        if "dev" in (metrics := json.loads(path.read_bytes())):
-            by_entry.setdefault(name, []).append(metrics)
-
-    def accuracy(name: str) -> float:
-        return statistics.fmean(run["dev"].get("las", run["dev"]["uas"]) for run in by_entry[name])
-
-    rows: list[list[Cell]] = [list(_HEADING)]
-    for name in sorted(by_entry, key=accuracy):
-        runs = by_entry[name]
-        scores = [
-            spread([run["dev"][key] for run in runs]) if key in runs[0]["dev"] else None
-            for key in ("uas", "las")
-        ]
-        times = [run["seconds"] for run in runs], [run["pruning"]["tokens_per_second"] for run in runs]
-        rows.append([name, *scores, *(spread(values, ",.0f") for values in times), len(runs)])
-    has_seeds = any(len(runs) > 1 for runs in by_entry.values())
-    return as_markdown([row if has_seeds else row[:-1] for row in rows]).rstrip()
+    rows = by_seed([run for run in read_runs([folder]) if "entry=" in run.name and "dev" in run.metrics])
+    rows.sort(key=lambda row: row.metrics["dev"][row.measure])
+    heading, *lines = figures([replace(row, name=row.name.replace("entry=", "")) for row in rows], _COLUMNS)
+    return as_markdown([["Parser", *heading[1:]], *lines])

@@ -1,4 +1,4 @@
-"""What a job learns from besides the user's treebank: an earlier model, related treebanks and a word list."""
+"""What a job learns from besides the user's treebank: a source model, related treebanks and a word list."""
 
 import logging
 import os

@@ -1,4 +1,4 @@
-"""Going on from an earlier model: one that the user names, or one of related treebanks."""
+"""A warm start from a source model: one that the user names, or one of related treebanks."""
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 _KNOWN_WORDS, _KNOWN_SYMBOLS = 0.5, 0.9
 _LR_SCALE, _WORDS_FOR_THAT_SCALE = 0.5, 2_000_000
 _LINEAR_LR_SCALE = 0.05
-_TRUSTS = 0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0
+_INTERPOLATION_WEIGHTS = 0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0
 
 
 @dataclass(frozen=True)
@@ -84,9 +84,9 @@ class SourceModel:
 
     def followed_by(self, spec: ModelSpec, recipe: Mapping[str, ComponentSpec]) -> ModelSpec:
         """The new model's description, with room for what it inherits."""
-        earlier, components = self.pipeline.spec, {}
+        source, components = self.pipeline.spec, {}
         for name, planned in recipe.items():
-            ours, theirs = spec.components.get(name), earlier.components.get(name)
+            ours, theirs = spec.components.get(name), source.components.get(name)
             if theirs and theirs.type is planned.type:
                 # What has nothing to learn from the user's data, as a tokeniser may, stays as it was.
                 ours = ours or (theirs if self.extends and theirs.scorer else None)
@@ -95,8 +95,8 @@ class SourceModel:
                 components[name] = ours
         if not self.extends:
             return replace(spec, components=components)
-        inventory = earlier.inventory.extended(spec.inventory)
-        lexicon = earlier.lexicon.extended(spec.lexicon)
+        inventory = source.inventory.extended(spec.inventory)
+        lexicon = source.lexicon.extended(spec.lexicon)
         return replace(spec, components=components, inventory=inventory, lexicon=lexicon)
 
     def _after(self, ours: Any, theirs: Any) -> Any:
@@ -129,17 +129,17 @@ class SourceModel:
         if shared and model.is_linear and self.extends:  # It knows this language already.
             model.lr_scales |= dict.fromkeys(model.parameters(), max(self.lr_scale, _LINEAR_LR_SCALE))
         elif shared and model.is_linear:
-            trust = _trust(examples)
+            factor = _interpolation_weight(examples)
             for weights in (weights for name in shared for weights in components[name].parameters()):
-                weights.detach().mul_(trust)
+                weights.detach().mul_(factor)
 
 
 @torch.no_grad()
-def _trust(examples: Iterable[Example]) -> float:
+def _interpolation_weight(examples: Iterable[Example]) -> float:
     """The factor on linear weights that makes the examples likeliest. For a distant language it is small."""
-    losses = dict.fromkeys(reversed(_TRUSTS), 0.0)
+    losses = dict.fromkeys(reversed(_INTERPOLATION_WEIGHTS), 0.0)
     for example in examples:
         scores = example.scores()
-        for trust in losses:
-            losses[trust] += float(example.log_partition(trust * scores) - trust * (example.gold @ scores))
+        for weight in losses:
+            losses[weight] += float(example.log_partition(weight * scores) - weight * (example.gold @ scores))
     return min(losses, key=losses.__getitem__)

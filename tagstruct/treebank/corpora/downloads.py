@@ -87,10 +87,8 @@ def _downloaded(url: str, checksum: str | None, target: Path) -> Iterator[Path]:
 
 def _verify(path: Path, checksum: str) -> None:
     algorithm, _, published = checksum.partition(":")
-    digest = hashlib.new(algorithm, usedforsecurity=False)
     with path.open("rb") as file:
-        while block := file.read(1 << 16):
-            digest.update(block)
+        digest = hashlib.file_digest(file, lambda: hashlib.new(algorithm, usedforsecurity=False))
     if digest.hexdigest() != published:
         raise ValueError("the hash of its contents does not match the published one")
 

@@ -16,7 +16,7 @@ from tagstruct.errors import UserError
 from tagstruct.pipeline.batch import ANALYSES, POSTERIOR, PROJECTIVE, Batch
 from tagstruct.pipeline.candidates import Candidates
 from tagstruct.pipeline.component import Request, Setup
-from tagstruct.pipeline.constraints import PENALTY, Constraints
+from tagstruct.pipeline.given.constraints import PENALTY, Constraints
 from tagstruct.pipeline.inventory import FIRST_LABEL, FIRST_SPINE
 
 _NEGLIGIBLE = 1e-7

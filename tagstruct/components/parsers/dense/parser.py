@@ -21,7 +21,7 @@ from tagstruct.optim.calibration import Loss, check_temperatures, fit_temperatur
 from tagstruct.optim.example import Cells, Example, Incomplete, Joint
 from tagstruct.pipeline.batch import ANALYSES, Batch
 from tagstruct.pipeline.component import Component, Request, Setup
-from tagstruct.pipeline.constraints import PENALTY
+from tagstruct.pipeline.given.constraints import PENALTY
 from tagstruct.treebank import Sentence
 
 Chart = DenseDistribution[Tensor, Any]
@@ -30,7 +30,7 @@ Chart = DenseDistribution[Tensor, Any]
 _LIKELY_FOR_THE_BEST, LIKELY, _LIKELY_FOR_K_BEST = 0.05, 1e-4, 1e-9
 _PARTS_A_COLUMN = 16  # So is one that is not among so many of the likeliest.
 _LABELS_A_PART = 4  # in the k best
-_TEMPERATURES = torch.arange(-4, 13, device="cpu") / 4  # As powers of 2.
+_LOG2_TEMPERATURES = torch.arange(-4, 13, device="cpu") / 4
 
 
 class Trees(NamedTuple):
@@ -163,7 +163,7 @@ class DenseParser(Component):
     @torch.no_grad()
     def calibrate(self, batches: Iterable[Batch], request: Request) -> None:
         """Set the temperatures at which the held-out trees, and their labels, are likeliest."""
-        fit_temperatures(self.temperatures, self._log_losses(batches), _TEMPERATURES)
+        fit_temperatures(self.temperatures, self._log_losses(batches), _LOG2_TEMPERATURES)
 
     def _log_losses(self, batches: Iterable[Batch]) -> Iterator[list[Loss]]:
         def loss(example: Cells, temperature: float) -> Tensor:

@@ -25,7 +25,7 @@ from tagstruct.grammar.derivation import Derivation, Phrases
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import ANALYSES, Batch
 from tagstruct.pipeline.component import Request, Setup
-from tagstruct.pipeline.hard_constraints import given_brackets, given_heads
+from tagstruct.pipeline.given import given_brackets, given_heads
 from tagstruct.text.tokens import Span
 from tagstruct.treebank import Sentence
 from tagstruct.treebank.sentence import UNKNOWN, Bracket

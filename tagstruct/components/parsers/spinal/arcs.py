@@ -13,7 +13,7 @@ from tagstruct.features.spans import spans
 from tagstruct.pipeline.batch import ANALYSES, Batch
 from tagstruct.pipeline.candidates import Candidates, Pruning
 from tagstruct.pipeline.component import Request, Setup
-from tagstruct.pipeline.constraints import Constraints
+from tagstruct.pipeline.given.constraints import Constraints
 from tagstruct.pipeline.inventory import FIRST_LABEL
 from tagstruct.pipeline.problem import Problem
 from tagstruct.pipeline.stage import Stage, TreeStage

@@ -16,7 +16,7 @@ from tagstruct.optim.example import Example
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates, Pruning
 from tagstruct.pipeline.component import Request, Setup
-from tagstruct.pipeline.constraints import Constraints
+from tagstruct.pipeline.given.constraints import Constraints
 from tagstruct.pipeline.inventory import Inventory
 from tagstruct.pipeline.problem import Problem
 from tagstruct.pipeline.stage import Classifier

@@ -27,7 +27,7 @@ from tagstruct.grammar.derivation import Kind
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.batch import PROJECTIVE, Batch
 from tagstruct.pipeline.candidates import Pruning
-from tagstruct.pipeline.constraints import Constraints
+from tagstruct.pipeline.given.constraints import Constraints
 from tagstruct.pipeline.problem import Problem
 from tagstruct.runtime.jit import kernel
 from tagstruct.treebank.sentence import Bracket

@@ -12,7 +12,7 @@ from tagstruct.optim.example import Example
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates, Pruning
 from tagstruct.pipeline.component import Request, Setup
-from tagstruct.pipeline.constraints import Constraints
+from tagstruct.pipeline.given.constraints import Constraints
 from tagstruct.pipeline.inventory import FIRST_SPINE, ROOT_SPINE, ROOT_TAG
 from tagstruct.pipeline.problem import Problem
 from tagstruct.pipeline.stage import WordClassifier, options_by_key

@@ -30,7 +30,7 @@ from tagstruct.errors import UserError
 from tagstruct.features.hashing import hash_texts
 from tagstruct.pipeline.batch import ANALYSES, K_BEST, Batch
 from tagstruct.pipeline.component import Request, Setup
-from tagstruct.pipeline.constraints import Constraints
+from tagstruct.pipeline.given.constraints import Constraints
 from tagstruct.pipeline.hypotheses import Selection
 from tagstruct.pipeline.inventory import FIRST_LABEL
 

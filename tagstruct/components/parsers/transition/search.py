@@ -10,7 +10,7 @@ from tagstruct.components.parsers.transition.system import AHEAD, S0, S1, SPAN, 
 from tagstruct.features import Tokens
 from tagstruct.features.spans import SpansOnHost
 from tagstruct.features.states import StateOptions, StateScorer
-from tagstruct.pipeline.constraints import PENALTY
+from tagstruct.pipeline.given.constraints import PENALTY
 from tagstruct.runtime.jit import kernel
 
 

@@ -136,7 +136,7 @@ class LearnedTokeniser(Component, Tokeniser):
         }
 
     @classmethod
-    def options_after(cls, options: dict[str, Any], earlier: dict[str, Any]) -> dict[str, Any]:
+    def options_after(cls, options: dict[str, Any], source: dict[str, Any]) -> dict[str, Any]:
         """A model from before format 4 may hold addresses and long numbers, and does not hand them on."""
         known = sorted(form for form in options["known"] if not is_private(form))
         return {**options, "known": known, "rules": [r for r in options["rules"] if not Rule(*r).is_private]}
@@ -258,7 +258,7 @@ class LearnedTokeniser(Component, Tokeniser):
         """A batch has sentences from here and there, so all rows are made now, each among its neighbours."""
         sentences = [s for s in corpus.sentences if has_raw_text(s) and any(map(visible, s.words))]
         self._numbers = {id(sentence): number for number, sentence in enumerate(sentences)}
-        if not sentences:  # It is an earlier model's, and stays as it is.
+        if not sentences:  # It is a source model's, and stays as it is.
             return
         texts = _to_learn_from(list(paragraphs(sentences)))
         gold = GoldText(texts if self.unspaced else in_other_genres(texts, self.vocabulary), self.unspaced)

@@ -20,7 +20,7 @@ from tagstruct.components.trees.rerankers.support import Support, support_table
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.candidates import Candidates
 from tagstruct.pipeline.component import Request, Setup
-from tagstruct.pipeline.constraints import PENALTY, Constraints
+from tagstruct.pipeline.given.constraints import PENALTY, Constraints
 from tagstruct.pipeline.hypotheses import Selection
 
 _MOST_CHANGES = 40  # To a sentence. Few need a tenth as many, and the limit bounds the time for a long one.

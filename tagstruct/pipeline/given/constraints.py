@@ -13,7 +13,7 @@ from tagstruct.grammar.projective import plain_relation
 from tagstruct.pipeline.analysis import Spine
 from tagstruct.pipeline.batch import Batch
 from tagstruct.pipeline.component import Request, Setup
-from tagstruct.pipeline.hard_constraints import given_brackets, given_heads, given_relations
+from tagstruct.pipeline.given import given_brackets, given_heads, given_relations
 from tagstruct.pipeline.inventory import Inventory
 from tagstruct.treebank.sentence import NO_HEAD, UNKNOWN
 

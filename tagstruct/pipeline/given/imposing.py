@@ -18,6 +18,7 @@ from tagstruct.grammar.derivation import Derivation
 from tagstruct.pipeline.analysis import Analysis
 from tagstruct.pipeline.component import Request
 from tagstruct.pipeline.formalisms import Formalism
+from tagstruct.pipeline.given import given_brackets, given_heads, given_relations, is_constrained
 from tagstruct.pipeline.pipeline import ModelSpec
 from tagstruct.pipeline.result import FUNCTIONS, Result, with_analyses
 from tagstruct.text.tokens import Span
@@ -27,23 +28,6 @@ from tagstruct.treebank.sentence import NO_HEAD, TOP, UNKNOWN, Bracket
 from tagstruct.treebank.trees import phrase_spans, tree_of
 
 _ANY_RELATION = "dep"
-
-
-def given_heads(sentence: Sentence, request: Request) -> tuple[int, ...]:
-    return (request.keep_arcs and sentence.heads) or (NO_HEAD,) * len(sentence.words)
-
-
-def given_relations(sentence: Sentence, request: Request) -> tuple[str, ...]:
-    return (request.keep_arcs and sentence.relations) or (UNKNOWN,) * len(sentence.words)
-
-
-def given_brackets(sentence: Sentence, request: Request) -> list[Bracket]:
-    return phrase_spans(sentence.tree) if request.keep_brackets and sentence.tree else []
-
-
-def is_constrained(sentence: Sentence, request: Request) -> bool:
-    has_arcs = request.keep_arcs and (sentence.heads or sentence.relations)
-    return bool(sentence.words and (has_arcs or (request.keep_brackets and sentence.tree)))
 
 
 def refuse_impossible(sentence: Sentence, where: str, request: Request, formalism: Formalism) -> None:

@@ -19,6 +19,7 @@ _CONVINCED = math.log(0.9)
 _STEPS, _STEP_SIZE = 6, 0.2  # The size is a share of the input's length.
 
 
+@torch.no_grad()
 def guided(batch: Batch, log_probabilities: Callable[[Batch], Tensor]) -> Batch:
     """`log_probabilities` gives that of each token's given tag, or 0 if it has none."""
     if batch.encoder_inputs is None or batch.vectors is None:
