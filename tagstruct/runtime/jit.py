@@ -16,7 +16,12 @@ from numba.core.runtime import rtsys
 
 # Every fast-math flag but those that assume finite values: -inf is our zero.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
-OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
+OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "fastmath": _FAST_MATH,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 
 _IMPORT = re.compile(r"^from (tagstruct[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _ABOVE_THE_PACKAGE = Path(__file__).parents[2]
