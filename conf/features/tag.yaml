@@ -100,7 +100,7 @@ full:
       - head.{word,shape,suffix2} + mod.{word,shape} + sibling.coarse + span.direction
       - commas + conjunctions + previous + label
       - sibling.tag[{-1,+1}] + previous + label
-  grandchild:
+  grandchild:  # the paper's grandparent
     basic:
       - "{head.tag, mod.tag, child.tag, head.word, mod.word, child.word,} + label + below"
       - head.tag + mod.tag + child.tag + label.direction + below.direction

@@ -15,7 +15,7 @@ components:  # in order; `settings` names the section of the config that has its
 labelled: null  # null follows the training data, here and in the next two
 projective: null
 single_root: null
-passes: [5, 5, 3]  # by the size of the treebank
+passes: [5, 5, 3]  # of `full`, by the size of the treebank; an encoder's file replaces it
 batch_tokens: [200, 200, 400]
 mix: 0.15     # the weight of the pruner's log-marginals in parsing
 scorer: null  # {_target_: your.Module} stands in for the linear scorer

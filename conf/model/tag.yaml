@@ -12,7 +12,7 @@ components:  # in order; `settings` names the section of the config that has its
   full: {type: second_order, settings: model}
 regular_adjunction: true
 function_tags: false  # learn to write NP-SBJ for NP
-passes: [4, 4, 2]  # by the size of the treebank
+passes: [4, 4, 2]  # of `full`, by the size of the treebank; an encoder's file replaces it
 batch_tokens: [200, 200, 400]
 mix: 0.15     # the weight of the pruner's log-marginals in parsing
 scorer: null  # {_target_: your.Module} stands in for the linear scorer

@@ -1,3 +1,4 @@
+# Every other model's pruner starts from these values.
 passes: 2
 batch_tokens: [400, 400, 1200]  # by the size of the treebank
 folds: [4, 4, 3]  # for the jackknife; 0 turns it off

@@ -25,7 +25,7 @@ _HEAD, _MOD = range(2)
 _LABELS_AN_ARC = 64  # A first guess at the room that the options need.
 
 
-class Labeller(Classifier):
+class LabelPruner(Classifier):
     """A labelled arc's marginal is its arc's times its label's probability. It learns from gold arcs alone.
 
     An arc's options are the labels that both its ends allow. A word allows those that suit one of its

@@ -20,7 +20,7 @@ from tagstruct.pipeline.stage import WordClassifier, options_by_key
 _SPINES_BY_ALPHA = 0.25
 
 
-class SpineRanker(WordClassifier):
+class SpinePruner(WordClassifier):
     """Ranks the spines that were `seen` with a word's tag, right or mistaken, in training."""
 
     needs, gives = frozenset({"tags"}), frozenset({"spines"})

@@ -11,7 +11,7 @@ import numpy as np
 
 from tagstruct.components.parsers.k_best import HEAD, LABEL, k_best_of, with_k_best
 from tagstruct.components.parsers.spinal.arcs import ArcPruner
-from tagstruct.components.parsers.spinal.labels import Labeller
+from tagstruct.components.parsers.spinal.labels import LabelPruner
 from tagstruct.components.words.tagger import tag_names
 from tagstruct.errors import UserError
 from tagstruct.grammar.projective import plain_relation
@@ -74,6 +74,6 @@ class RealArcPruner(_RealArcs, ArcPruner):  # type: ignore[misc]
     """Its chart is over all trees, whether or not their arcs cross."""
 
 
-class RealLabeller(_RealArcs, Labeller):
+class RealLabelPruner(_RealArcs, LabelPruner):
     def prepare(self, corpus: Batch, numbers: Sequence[int]) -> None:
         super().prepare(with_real_gold(self.setup, corpus), numbers)
