@@ -17,6 +17,8 @@ demo: $(VENV)/.has-package
 	$(BIN)/python -m tagstruct.train output=outputs/demo overwrite=true
 	echo "The old ferry left the harbour before dawn." | $(BIN)/tagstruct parse outputs/demo/model --from text --draw
 
+# Each worker has a core, which another's idle threads would otherwise spin on.
+test: export OMP_WAIT_POLICY = PASSIVE
 test: $(VENV)/.has-tools $(VENV)/.has-peers
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -52,11 +54,11 @@ $(VENV)/.has-package: pyproject.toml | $(VENV)/.has-torch
 	$(BIN)/pip install --editable .
 	touch $@
 
-$(VENV)/.has-tools: $(VENV)/.has-package
+$(VENV)/.has-tools: pyproject.toml | $(VENV)/.has-torch
 	$(BIN)/pip install --quiet --editable ".[dev]"
-	touch $@
+	touch $@ $(VENV)/.has-package
 
 # SuPar's charts need none of its other dependencies.
-$(VENV)/.has-peers: $(VENV)/.has-package
+$(VENV)/.has-peers: | $(VENV)/.has-torch
 	$(BIN)/pip install --quiet --no-deps supar==1.1.4 dill
 	touch $@

@@ -3,17 +3,19 @@
 import gc
 import math
 import os
+import pickle
 import sys
-from copy import deepcopy
 from pathlib import Path
 
 import pytest
 import torch
-import yaml
 from filelock import FileLock
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.hydra import Hydra
+from omegaconf import OmegaConf
 
 from tagstruct import cli, load
+from tagstruct.conf_folder import CONF
 from tagstruct.grammar import HeadRules, extract
 from tagstruct.text.detokenising import detokenised
 from tagstruct.treebank import Sentence, read
@@ -51,36 +53,33 @@ def private_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def compose_once():
-    """Hydra composes a whole config just to see whether it is a sweep, which is a quarter of a small job.
+    """Composing is a third of a small job, and hundreds of jobs read and merge the same files of conf/."""
+    load, merge, mode = OmegaConf.load, ConfigLoaderImpl._compose_config_from_defaults_list, Hydra.get_mode
+    pickles = {}
 
-    Only an experiment, or a setting of Hydra's own, can make it one.
-    """
-    real = Hydra.get_mode
+    def once(key, make):
+        if key not in pickles:
+            pickles[key] = pickle.dumps(make())
+        return pickle.loads(pickles[key])
+
+    def load_once(file):
+        is_ours = hasattr(file, "read") and Path(getattr(file, "name", "")).is_relative_to(CONF)
+        return once(file.name, lambda: load(file)) if is_ours else load(file)
+
+    def merge_once(self, defaults, repo):
+        if any(source.scheme() == "file" and Path(source.path) != CONF for source in repo.get_sources()):
+            return merge(self, defaults, repo)
+        return once(repr([vars(default) for default in defaults]), lambda: merge(self, defaults, repo))
 
     def get_mode(self, config_name, overrides):
+        """Hydra composes once more to see if it is a sweep. Only an experiment or its own keys make one."""
         may_sweep = config_name != "train" or any("experiment" in key or "hydra" in key for key in overrides)
-        return real(self, config_name, overrides) if may_sweep else None
+        return mode(self, config_name, overrides) if may_sweep else None
 
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(OmegaConf, "load", staticmethod(load_once))
+        patch.setattr(ConfigLoaderImpl, "_compose_config_from_defaults_list", merge_once)
         patch.setattr(Hydra, "get_mode", get_mode)
-        yield
-
-
-@pytest.fixture(scope="session", autouse=True)
-def parse_configs_once():
-    """Every job reads the same few dozen files of YAML, and does so twice."""
-    real, parsed = yaml.load, {}
-
-    def load(stream, Loader):
-        if not str(getattr(stream, "name", "")).endswith(".yaml"):
-            return real(stream, Loader)
-        key = Path(stream.name).read_bytes(), Loader.__name__
-        if key not in parsed:
-            parsed[key] = real(stream, Loader)
-        return deepcopy(parsed[key])
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(yaml, "load", load)
         yield
 
 

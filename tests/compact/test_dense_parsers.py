@@ -106,7 +106,8 @@ def test_probabilities_agree_with_the_ranked_trees(dense, setting):
 
     for part, chance in chances(result).items():
         among_the_ranked = sum(share for share, parse in shares if part in chances(parse))
-        assert chance == pytest.approx(among_the_ranked, abs=missing + 0.01)
+        noise = 0.11 if len(part) == 5 else 0.01  # A phrase's is from 200 samples: three deviations.
+        assert chance == pytest.approx(among_the_ranked, abs=missing + noise)
 
 
 @pytest.mark.parametrize("setting", ["accurate", "fast"])

@@ -171,7 +171,7 @@ def test_english_keeps_what_it_knew_and_learns_a_new_relation(train, tagstruct, 
     parses = [result._as_sentence() for result in english.parse([s.words for s in tables[:40]])]
     parses = renamed(parses, "relations", {"advmod": "manner"})
     data = f"data.train={saved('own.conllu', parses[:30])}", f"data.dev={saved('dev.conllu', parses[30:])}"
-    assert "with its labels and words" in train(*data, "init=english", "model.passes=40", "cache=null")
+    assert "with its labels and words" in train(*data, "init=english", "model.passes=20", "cache=null")
     assert metrics()["dev"]["las"] > 90 and "manner" in predicted("relations")
     text = "Wow, the geese didn't know that you'd bought 3 mice."
     [before], [after] = (parser.parse_text(text) for parser in (english, load("out/model")))

@@ -30,7 +30,7 @@ def given_tags(sentence: Sentence, inventory: Inventory) -> Cells:
     return [None if tag == UNKNOWN else tag for tag in tags]
 
 
-def given_column(batch: Batch, name: str) -> list[Cells]:
+def given_column(batch: Batch, field: str) -> list[Cells]:
     """That field of each sentence.
 
     Under FEATS, `_` may mean none. It is taken so if the word has a tag, and a fine tag or a lemma too.
@@ -40,19 +40,19 @@ def given_column(batch: Batch, name: str) -> list[Cells]:
         blank = (UNKNOWN,) * len(tags)
         others = zip(tags, sentence.fine_tags or blank, sentence.lemmas or blank, strict=True)
         is_whole = [tag and not {fine_tag, lemma} <= {UNKNOWN, tag} for tag, fine_tag, lemma in others]
-        may_be_none = name == "morphology" and sentence.morphology
-        cells = zip(getattr(sentence, name) or blank, is_whole, strict=True)
+        may_be_none = field == "morphology" and sentence.morphology
+        cells = zip(getattr(sentence, field) or blank, is_whole, strict=True)
         columns.append(
             [cell if cell != UNKNOWN or (may_be_none and whole) else None for cell, whole in cells]
         )
     return columns
 
 
-def filled_in(batch: Batch, name: str, guesses: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+def filled_in(batch: Batch, field: str, guesses: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
     """Each sentence's guesses for a field, with any given cells in their place."""
     if GIVEN_TAGS not in batch.annotations:
         return guesses
-    given = batch.annotations[GIVEN_TAGS] if name == "tags" else given_column(batch, name)
+    given = batch.annotations[GIVEN_TAGS] if field == "tags" else given_column(batch, field)
     return [
         tuple([guess if cell is None else cell for cell, guess in zip(cells, guessed, strict=True)])
         for cells, guessed in zip(given, guesses, strict=True)

@@ -10,6 +10,7 @@ from tagstruct.training.config.schema import Config, Section
 from tagstruct.treebank.formats.columns import learned_column
 
 SCHEDULE = "passes", "batch_tokens", "folds", "optimizer"
+_DEFAULT_SECTION = "tagger"
 _IN_A_NETWORK = "tagger", "pruner", "model"  # With an encoder, the lines of these sections join its group.
 
 
@@ -27,7 +28,7 @@ class ComponentConfig:
     name: str
     type: str | None = None
     _target_: str | None = None
-    settings: str = "tagger"
+    settings: str = _DEFAULT_SECTION
     before: str | None = None
     scorer: dict[str, Any] | None = None
     group: str | None = None
@@ -53,7 +54,9 @@ def component_configs(config: Config) -> list[ComponentConfig]:
             continue
         if not NAME.fullmatch(str(name)) or not isinstance(given, dict):
             raise UserError(f"model.components.{name} needs a plain name, and keys such as {{type: tagger}}")
-        is_in_a_network = "scorer" in config.encoder and given.get("settings", "tagger") in _IN_A_NETWORK
+        is_in_a_network = (
+            "scorer" in config.encoder and given.get("settings", _DEFAULT_SECTION) in _IN_A_NETWORK
+        )
         given = (of_a_network if is_in_a_network else {}) | given
         when = given.pop("when", True)
         if when not in (True, False, None, *FORMALISMS):
@@ -90,7 +93,8 @@ def _schedule(config: Config, line_key: str, line: dict[str, Any]) -> dict[str, 
     sections = {name: vars(section) for name, section in vars(config).items() if isinstance(section, Section)}
     others = {"stack": config.stack, **{f"rerank.{name}": keys for name, keys in config.rerank.items()}}
     sections |= {name: keys for name, keys in others.items() if isinstance(keys, dict) and "passes" in keys}
-    if (name := line.get("settings", "tagger")) not in list(sections):
+    name = line.get("settings", _DEFAULT_SECTION)
+    if name not in list(sections):
         raise UserError(f"{line_key}.settings must be {' or '.join(sections)}, not {name}")
 
     schedule = {key: Setting(f"{name}.{key}", sections[name].get(key, 0)) for key in SCHEDULE}
