@@ -33,9 +33,8 @@ def test_a_read_only_wheel_trains_and_parses_from_another_folder(tmp_path, brief
     package = install(*tmp_path.glob("*.whl"), tmp_path / "site")
     assert next(tmp_path.glob("*.whl")).stat().st_size < 20e6
     assert files(package / "conf") == files(ROOT / "conf")
-    for marker in package.rglob(
-        "__init__.py"
-    ):  # Permissions would not stop root, but a file in the way does.
+    # Permissions would not stop root, but a file in the way does.
+    for marker in package.rglob("__init__.py"):
         marker.with_name("__pycache__").touch()
     before = files(package)
 

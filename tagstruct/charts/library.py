@@ -17,9 +17,8 @@ from torch.utils._pytree import tree_map
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _LIBRARY = torch.library.Library("tagstruct", "DEF")
-_CONSTANTS = frozenset(
-    {str, int, bool, float, type(None)}
-)  # Torch is slow to tell that these are no tensors.
+# Torch is slow to tell that these are no tensors.
+_CONSTANTS = frozenset({str, int, bool, float, type(None)})
 
 
 def eager(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -249,9 +249,8 @@ class Result:
     def _table(self, rank: int, scores: bool, offsets: bool) -> str:
         sentence, output = self.sentence, self._output(rank if scores else None)
         tags: dict[str, Any] = {self._tag_column: self.tags} if self.tags else {}
-        if (
-            sentence.tree is not None and not sentence.conll_lines
-        ):  # It has no columns to keep, and its tags belong in the model's.
+        if sentence.tree is not None and not sentence.conll_lines:
+            # It has no columns to keep, and its tags belong in the model's.
             place = {name: getattr(sentence, name) for name in PLACE}
             sentence = Sentence(sentence.words, **place, **tags)
         predicted: dict[str, Any] = {"heads": self.heads, "relations": self.relations} if self.heads else {}

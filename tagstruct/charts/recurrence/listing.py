@@ -136,9 +136,8 @@ def forests_of(groups: Sequence[Group], backend: str) -> "Forests":
 )
 def _listing(rules: Rules, size: Size) -> Listing:
     where = f"{rules.name}, at length {' by '.join(map(str, size))}"
-    if list(
-        islice(rules.generate(*size), MOST_RULES, MOST_RULES + 1)
-    ):  # Counting is quick, and keeps nothing.
+    # Counting is quick, and keeps nothing.
+    if list(islice(rules.generate(*size), MOST_RULES, MOST_RULES + 1)):
         raise _too_many(where)
     items, rows = _numbered(rules.generate(*size), where)
     parts = _parts(items, rules.parts, where)

@@ -108,10 +108,8 @@ class Tagger(WordClassifier):
     def annotate(self, batch: Batch, request: Request) -> Batch:
         if not request.keep_tags:
             return super().annotate(batch, request)
-        if (
-            has_all_tags(batch) and batch.thresholds.get("tags") == ONLY_THE_BEST
-        ):  # An earlier tagger left them.
-            return batch
+        if has_all_tags(batch) and batch.thresholds.get("tags") == ONLY_THE_BEST:
+            return batch  # An earlier tagger left them.
         if self.scorer.dense:
             batch = guided(batch, partial(self._chances_of_given_tags, pruning=request.pruning))
         tags = batch.annotations[GIVEN_TAGS]
