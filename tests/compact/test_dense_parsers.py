@@ -104,10 +104,12 @@ def test_probabilities_agree_with_the_ranked_trees(dense, setting):
         found |= dict(zip(enumerate(parse.heads), parse.probabilities or arcs, strict=True))
         return found | {phrase[:5]: phrase.probability for phrase in (parse.phrases() if parse.tree else ())}
 
-    noise = 0.11 if result.tree else 0.01  # The span parser's are from 200 samples: three deviations.
     for part, chance in chances(result).items():
         among_the_ranked = sum(share for share, parse in shares if part in chances(parse))
-        assert chance == pytest.approx(among_the_ranked, abs=missing + noise)
+        deviation = (
+            math.sqrt(abs(chance * (1 - chance)) / 200) if result.tree else 0
+        )  # A span parser samples.
+        assert chance == pytest.approx(among_the_ranked, abs=missing + 0.01 + 3 * deviation)
 
 
 @pytest.mark.parametrize("setting", ["accurate", "fast"])
