@@ -29,9 +29,9 @@ BRIEFLY = ["cache=null", "threads=1", "tagger.folds=0", "pruner.folds=0", "prune
 def pytest_collection_modifyitems(items):
     """A test with `cuda` in its name needs a GPU.
 
-    Those go last and the charts first. One worker then compiles the charts' kernels, and another the rest.
+    Those go last, so that one worker gets all the charts' other tests, and compiles what they share once.
     """
-    items.sort(key=lambda item: ("cuda" in item.name, item.path.parent.name != "charts"))
+    items.sort(key=lambda item: "cuda" in item.name)
     for item in items:
         if "cuda" in item.name and not torch.cuda.is_available():
             item.add_marker(pytest.mark.skip(reason="needs a GPU"))

@@ -12,7 +12,7 @@ from torch.utils._pytree import tree_leaves
 from tagstruct.charts import CKY, Eisner, Grandchild, LinearChain, Sibling, SpanningTree
 
 from .enumeration import Enumeration, candidates, indices
-from .recurrences import COUNTED, Counted
+from .recurrences import COUNTED, Counted, catalan
 
 TENSORS = {Eisner: 1, Sibling: 2, Grandchild: 3, SpanningTree: 1, CKY: 1, LinearChain: 2}
 TOLERANCE = {torch.float64: 1e-9, torch.float32: 2e-4}
@@ -84,7 +84,7 @@ class Case(NamedTuple):
         if self.chart is LinearChain:
             return 11**n
         if self.chart is CKY:
-            return math.comb(2 * n - 2, n - 1) // n
+            return catalan(n - 1)
         if self.chart is SpanningTree:
             return (n if single_root else n + 1) ** (n - 1)
         return math.comb(3 * n - 2, n - 1) // n if single_root else math.comb(3 * n, n) // (2 * n + 1)

@@ -106,9 +106,8 @@ def test_probabilities_agree_with_the_ranked_trees(dense, setting):
 
     for part, chance in chances(result).items():
         among_the_ranked = sum(share for share, parse in shares if part in chances(parse))
-        deviation = (
-            math.sqrt(abs(chance * (1 - chance)) / 200) if result.tree else 0
-        )  # A span parser samples.
+        # A span parser's chances are shares of 200 samples.
+        deviation = math.sqrt(abs(chance * (1 - chance)) / 200) if result.tree else 0
         assert chance == pytest.approx(among_the_ranked, abs=missing + 0.01 + 3 * deviation)
 
 

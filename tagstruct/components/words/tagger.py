@@ -108,13 +108,14 @@ class Tagger(WordClassifier):
     def annotate(self, batch: Batch, request: Request) -> Batch:
         if not request.keep_tags:
             return super().annotate(batch, request)
-        if has_all_tags(batch) and batch.thresholds.get("tags") == ONLY_THE_BEST:
+        is_complete = has_all_tags(batch)
+        if is_complete and batch.thresholds.get("tags") == ONLY_THE_BEST:
             return batch  # An earlier tagger left them.
         if self.scorer.dense:
             batch = guided(batch, partial(self._chances_of_given_tags, pruning=request.pruning))
         tags = batch.annotations[GIVEN_TAGS]
         given = Candidates.one_each(self.inventory.number_tags(tags))
-        if has_all_tags(batch):
+        if is_complete:
             return self.leave(batch, given, ONLY_THE_BEST)
         is_gap = given.token.new_tensor([tag is None for cells in tags for tag in ("", *cells)]).bool()
         guesses = super().annotate(batch, request).candidates["tags"]
